@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(dray VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2") # g++ 12 gives false warnings at -O3
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # fires inside std::string (GCC bug 105329)
+endif()
+
+option(DRAY_TESTS "Build the tests and the simulated kubelet" ON)
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(CLI11 REQUIRED)
+find_package(CURL 7.77 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# One library per folder of src/.
+function(dray_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(dray_${name} STATIC ${module_SOURCES})
+  target_include_directories(dray_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(dray_${name} PUBLIC ${module_PUBLIC} PRIVATE ${module_PRIVATE})
+endfunction()
+
+# A module may depend only on those before it.
+foreach(module base api fleet plan kube telemetry controller cli)
+  add_subdirectory(src/${module})
+endforeach()
+
+if(DRAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

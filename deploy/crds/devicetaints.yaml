@@ -1,0 +1,194 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: devicetaints.dray.dev
+spec:
+  group: dray.dev
+  scope: Cluster
+  names:
+    kind: DeviceTaint
+    listKind: DeviceTaintList
+    plural: devicetaints
+    singular: devicetaint
+    categories: [dray]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Key, type: string, jsonPath: .spec.taint.key}
+        - {name: Effect, type: string, jsonPath: .spec.taint.effect}
+        - {name: Devices, type: integer, jsonPath: .status.matchedDevices}
+        - {name: Enforced, type: string, jsonPath: '.status.conditions[?(@.type=="Enforced")].status'}
+        - {name: Drained, type: string, jsonPath: '.status.conditions[?(@.type=="Drained")].status'}
+        - {name: Blocked, type: string, jsonPath: '.status.conditions[?(@.type=="Blocked")].status'}
+        - {name: Pods left, type: integer, jsonPath: .status.podsLeft, priority: 1}
+        - {name: Expires, type: string, jsonPath: .spec.expiresAt, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Reason, type: string, jsonPath: .spec.reason}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            DeviceTaint keeps new pods off the devices that it selects and, with effect NoExecute, evicts their pods
+            within disruption budgets. Deleting it returns the devices to service.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: Which devices to taint, and how.
+              type: object
+              required: [selector, taint]
+              properties:
+                selector:
+                  description: All given criteria must hold. Selecting a card selects its partitions.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        (has(self.all) && self.all) != (has(self.ids) || has(self.node) || has(self.driver) ||
+                        has(self.pool) || has(self.device) || has(self.deviceClassName) || has(self.selectors))
+                      message: "give either criteria (ids, node, driver, pool, device) or all: true; an empty selector is invalid"
+                    - rule: "!has(self.deviceClassName) && !has(self.selectors)"
+                      message: this version of dray cannot select by deviceClassName or CEL
+                  properties:
+                    ids:
+                      description: >-
+                        Whole hardware IDs, in any letter case; a device needs one of them as its own ID or its
+                        parent's. The taint follows a card through renames and covers partitions made later.
+                      type: array
+                      minItems: 1
+                      maxItems: 64
+                      items: {type: string, minLength: 1, maxLength: 64}
+                    node: {description: The node that the device is attached to., type: string, minLength: 1, maxLength: 253}
+                    driver: {description: The DRA driver's name., type: string, minLength: 1, maxLength: 63}
+                    pool: {description: The pool's name., type: string, minLength: 1, maxLength: 253}
+                    device: {description: The device's name in its pool., type: string, minLength: 1, maxLength: 63}
+                    deviceClassName:
+                      description: Reserved. It is refused, since dropping it would select more than was meant.
+                      type: string
+                    selectors:
+                      description: Reserved. It is refused, since dropping it would select more than was meant.
+                      type: array
+                      maxItems: 32
+                      items:
+                        type: object
+                        properties:
+                          cel: {type: object, properties: {expression: {type: string, maxLength: 10240}}}
+                    all: {description: Every device in the cluster., type: boolean}
+                taint:
+                  description: The taint. Kubernetes itself sees it with effect NoSchedule; dray does the evicting.
+                  type: object
+                  required: [key, effect]
+                  properties:
+                    key:
+                      description: A label key, such as example.com/ecc.
+                      type: string
+                      maxLength: 317
+                      pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
+                    value:
+                      description: A label value.
+                      type: string
+                      maxLength: 63
+                      pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+                    effect:
+                      description: None only reports what is selected, NoSchedule keeps new pods off, NoExecute also evicts.
+                      type: string
+                      enum: [None, NoSchedule, NoExecute]
+                reason:
+                  description: Why. It is shown by dray describe and in the events of evicted pods.
+                  type: string
+                  maxLength: 1024
+                expiresAt:
+                  description: When the taint stops applying. The object stays, with the reason Expired.
+                  type: string
+                  format: date-time
+                  pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
+                overrideLimit:
+                  description: Act even if more than the controller's --max-unavailable share of devices would be out of service.
+                  type: boolean
+                eviction:
+                  description: What effect NoExecute may do.
+                  type: object
+                  properties:
+                    force: {description: Also evict pods that nothing will re-create., type: boolean}
+                    deleteEmptyDirData: {description: Also evict pods with emptyDir volumes., type: boolean}
+                    ignoreDaemonSets:
+                      description: Do not wait for DaemonSets' pods. They are never evicted.
+                      type: boolean
+                    ignoreBudgetsAfter:
+                      description: >-
+                        How long after evictions began to delete the pods that a disruption budget still holds, such as
+                        30m. They get their usual grace period.
+                      type: string
+                      maxLength: 32
+                      pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$'
+            status:
+              description: What the controller has done. It resumes from this after a restart.
+              type: object
+              properties:
+                observedGeneration: {description: The generation that this status is about., type: integer, format: int64}
+                conditions:
+                  description: >-
+                    Enforced: the scheduler has been told. Drained: the devices are released. Blocked: the fleet's limit
+                    or a pod is in the way, as the reason says.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                matchedDevices: {description: How many devices are selected., type: integer}
+                devices:
+                  description: The first 2048 of them, including those whose ResourceSlice is missing.
+                  type: array
+                  items:
+                    type: object
+                    required: [driver, pool, device]
+                    properties:
+                      driver: {type: string, minLength: 1}
+                      pool: {type: string, minLength: 1}
+                      device: {type: string, minLength: 1}
+                      node: {type: string}
+                      id: {type: string}
+                      parentID: {type: string}
+                podsLeft: {description: "How many pods, or claims without one, have yet to leave.", type: integer}
+                pods:
+                  description: The first 100 that are still on the devices, those that need a person first.
+                  type: array
+                  items:
+                    type: object
+                    required: [driver, pool, device]
+                    properties:
+                      namespace: {type: string}
+                      name: {description: Absent for a claim that no pod uses., type: string}
+                      claim: {type: string}
+                      driver: {type: string, minLength: 1}
+                      pool: {type: string, minLength: 1}
+                      device: {type: string, minLength: 1}
+                      hold:
+                        description: >-
+                          What keeps it there: NoController, EmptyDir, DaemonSet, DisruptionBudget, Refused, SharedClaim,
+                          NotEnforced, Toleration, Evicting, Terminating, Releasing, or Exempt if it may stay.
+                        type: string
+                      message: {type: string}
+                evictingSince:
+                  description: When evictions began. Tolerations and ignoreBudgetsAfter count from it.
+                  type: string
+                  format: date-time
+                admitted:
+                  description: The shape in which the taint passed the fleet's limit; it is not checked again unless that grows.
+                  type: object
+                  properties:
+                    selectorDigest: {type: string}
+                    nodes: {type: integer}

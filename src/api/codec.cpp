@@ -1,0 +1,132 @@
+#include "api/codec.h"
+
+#include "base/lookup.h"
+
+namespace dray::api {
+namespace {
+
+Owner read_owner(const Field& field) {
+  return {.api_version = field["apiVersion"].text(),
+          .kind = field["kind"].text(),
+          .name = field["name"].text(),
+          .uid = field["uid"].text(),
+          .controller = field["controller"].flag()};
+}
+
+json::object owner_json(const Owner& owner) {
+  json::object out{{"apiVersion", owner.api_version}, {"kind", owner.kind}, {"name", owner.name}, {"uid", owner.uid}};
+  set_if_any(out, "controller", owner.controller);
+  return out;
+}
+
+json::object meta_json(const Meta& meta) {
+  json::object out{{"name", meta.name}};
+  set_if_any(out, "namespace", json::string(meta.ns));
+  set_if_any(out, "uid", json::string(meta.uid));
+  set_if_any(out, "resourceVersion", json::string(meta.resource_version));
+  set_if_any(out, "labels", object_of(meta.labels, std::identity{}));
+  set_if_any(out, "annotations", object_of(meta.annotations, std::identity{}));
+  set_if_any(out, "ownerReferences", array_of(meta.owners, owner_json));
+  return out;
+}
+
+}  // namespace
+
+Meta read_meta(const Field& root) {
+  const Field field = root["metadata"];
+  if (!field) root.refuse("metadata is missing");
+  Meta meta{.ns = field["namespace"].text(),
+            .name = field["name"] || !field["generateName"] ? field.required("name") : field["generateName"].text(),
+            .uid = field["uid"].text(),
+            .resource_version = field["resourceVersion"].loose_text(),
+            .generation = field["generation"].integer(),
+            .created = field["creationTimestamp"].time(),
+            .deleting = static_cast<bool>(field["deletionTimestamp"]),
+            .labels = field["labels"].map(&Field::loose_text),
+            .owners = field["ownerReferences"].list(read_owner)};
+  for (const auto& [key, value] : field["annotations"].members()) {
+    if (key.starts_with(keys::prefix)) meta.annotations.emplace(key, value.loose_text());
+  }
+  return meta;
+}
+
+Taint read_taint(const Field& field) {
+  const auto effect = enum_named<Effect>(effect_names, field["effect"].view());
+  return {.key = field["key"].text(),
+          .value = field["value"].loose_text(),
+          .effect = effect.value_or(Effect::None),
+          .time_added = field["timeAdded"].time(),
+          .rest = field.rest({"key", "value", "timeAdded", effect ? "effect" : ""})};
+}
+
+json::object taint_json(const Taint& taint) {
+  json::object out{{"key", taint.key}};
+  set_if_any(out, "value", json::string(taint.value));
+  out["effect"] = name_of(taint.effect);
+  set_if_any(out, "timeAdded", to_json(taint.time_added));
+  restore(out, taint.rest);
+  return out;
+}
+
+Toleration read_toleration(const Field& field) {
+  using Operator = Toleration::Operator;
+  constexpr std::array<std::string_view, 2> operators{"Equal", "Exists"};
+  Toleration toleration{.key = field["key"].text(), .value = field["value"].loose_text()};
+  if (const auto op = field["operator"].view(); !op.empty()) {
+    toleration.op = enum_named<Operator>(operators, op).value_or(Operator::Other);
+  }
+  if (const auto effect = field["effect"].view(); !effect.empty()) {
+    toleration.effect = enum_named<Effect>(effect_names, effect).value_or(Effect::None);
+  }
+  if (const Field seconds = field["tolerationSeconds"]) toleration.period = std::chrono::seconds(seconds.integer());
+  return toleration;
+}
+
+Object read_object(Kind kind, const Field& root) {
+  switch (kind) {
+    case Kind::Node:
+      return read_node(root);
+    case Kind::Pod:
+      return read_pod(root);
+    case Kind::Budget:
+      return read_budget(root);
+    case Kind::Slice:
+      return read_slice(root);
+    case Kind::Claim:
+      return read_claim(root);
+    case Kind::ClaimTemplate:
+      return read_claim_template(root);
+    case Kind::DeviceClass:
+      return read_device_class(root);
+    case Kind::Rule:
+      return read_rule(root);
+    case Kind::DeviceTaint:
+      return read_device_taint(root);
+    case Kind::Lease:
+      return read_lease(root);
+    case Kind::Event:
+      break;
+  }
+  throw std::logic_error("dray does not read events");
+}
+
+json::value to_json(const Object& object, std::string_view version) {
+  const Kind kind = kind_of(object);
+  json::object out{
+      {"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}, {"metadata", meta_json(meta_of(object))}};
+  std::visit(Match{[&](const Slice& slice) { out["spec"] = spec_json(slice.spec, version); },
+                   [&](const Lease& lease) { out["spec"] = spec_json(lease); },
+                   [&](const Rule& rule) {
+                     // The scheduler would apply a rule without criteria to every device in the cluster.
+                     if (rule.selector.driver.empty() && rule.selector.pool.empty()) {
+                       throw std::logic_error("a rule must name a driver or a pool");
+                     }
+                     out["spec"] = {{"deviceSelector", filter_json(rule.selector)}, {"taint", taint_json(rule.taint)}};
+                   },
+                   [&](const DeviceTaint& taint) { out["spec"] = spec_json(taint.spec); },
+                   [](const auto&) { throw std::logic_error("dray models this kind only in part"); }},
+             object);
+  return out;
+}
+
+}  // namespace dray::api

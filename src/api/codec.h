@@ -1,0 +1,47 @@
+#pragma once
+
+// Objects to and from JSON. Readers throw FieldError, so call them through read_fields.
+
+#include <string_view>
+
+#include "api/json.h"
+#include "api/object.h"
+
+namespace dray::api {
+
+/// Takes the shape of any served version.
+[[nodiscard]] Object read_object(Kind kind, const Field& root);
+
+/// Only for the kinds that dray writes whole: slices, rules, DeviceTaints and leases.
+[[nodiscard]] json::value to_json(const Object& object, std::string_view version);
+[[nodiscard]] json::value to_json(const Event& event);
+
+[[nodiscard]] Meta read_meta(const Field& root);
+[[nodiscard]] Taint read_taint(const Field& field);
+[[nodiscard]] Toleration read_toleration(const Field& field);
+[[nodiscard]] DeviceFilter read_filter(const Field& field);
+[[nodiscard]] DeviceKey read_device_key(const Field& field);
+/// The node that a node selector names, if it names exactly one.
+[[nodiscard]] std::string read_single_node(const Field& selector);
+
+[[nodiscard]] Node read_node(const Field& root);
+[[nodiscard]] Pod read_pod(const Field& root);
+[[nodiscard]] Budget read_budget(const Field& root);
+[[nodiscard]] Lease read_lease(const Field& root);
+[[nodiscard]] Slice read_slice(const Field& root);
+[[nodiscard]] Claim read_claim(const Field& root);
+[[nodiscard]] ClaimTemplate read_claim_template(const Field& root);
+[[nodiscard]] DeviceClass read_device_class(const Field& root);
+[[nodiscard]] Rule read_rule(const Field& root);
+[[nodiscard]] DeviceTaint read_device_taint(const Field& root);
+
+[[nodiscard]] json::object taint_json(const Taint& taint);
+[[nodiscard]] json::object attribute_json(const Attribute& attribute);
+[[nodiscard]] json::object amount_json(const Amount& amount);
+[[nodiscard]] json::object filter_json(const DeviceFilter& filter);
+[[nodiscard]] json::object spec_json(const SliceSpec& spec, std::string_view version);
+[[nodiscard]] json::object spec_json(const DeviceTaintSpec& spec);
+[[nodiscard]] json::object spec_json(const Lease& lease);
+[[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
+
+}  // namespace dray::api

@@ -1,0 +1,137 @@
+#include "api/codec.h"
+#include "base/lookup.h"
+
+namespace dray::api {
+namespace {
+
+Attribute read_attribute(const Field& field) {
+  if (const Field text = field["string"]) return text.text();
+  if (const Field version = field["version"]) return Version{version.text()};
+  if (const Field integer = field["int"]) return integer.integer();
+  if (const Field flag = field["bool"]) return flag.flag();
+  return field.rest({});
+}
+
+Amount read_amount(const Field& field) {
+  const bool bare = !field.is_object();  // v1alpha3 has no wrapper around the quantity
+  const Field value = bare ? field : field["value"];
+  return {.value = (value ? value : field).unwrap(Quantity::parse(value.loose_text())),
+          .rest = bare ? Unmodelled{} : field.rest({"value"})};
+}
+
+std::vector<CounterSet> read_counter_sets(const Field& list, std::string_view name_key) {
+  return list.list([&](const Field& field) {
+    return CounterSet{.name = field.required(name_key),
+                      .counters = field["counters"].map(read_amount),
+                      .rest = field.rest({name_key, "counters"})};
+  });
+}
+
+json::array counter_sets_json(const std::vector<CounterSet>& sets, std::string_view name_key) {
+  return array_of(sets, [&](const CounterSet& set) {
+    json::object out{{name_key, set.name}, {"counters", object_of(set.counters, amount_json)}};
+    restore(out, set.rest);
+    return out;
+  });
+}
+
+Device read_device(const Field& field) {
+  const Field body = field["basic"] ? field["basic"] : field;
+  return {.name = field.required("name"),
+          .attributes = body["attributes"].map(read_attribute),
+          .capacity = body["capacity"].map(read_amount),
+          .taints = body["taints"].list(read_taint),
+          .consumes = read_counter_sets(body["consumesCounters"], "counterSet"),
+          .node = body["nodeName"].text(),
+          .rest = body.rest({"name", "attributes", "capacity", "taints", "consumesCounters", "nodeName"})};
+}
+
+json::object device_json(const Device& device, std::string_view version) {
+  json::object out{{"name", device.name}};
+  json::object& body = version == "v1beta1" ? out["basic"].emplace_object() : out;
+  set_if_any(body, "attributes", object_of(device.attributes, attribute_json));
+  set_if_any(body, "capacity", object_of(device.capacity, amount_json));
+  set_if_any(body, "taints", array_of(device.taints, taint_json));
+  set_if_any(body, "consumesCounters", counter_sets_json(device.consumes, "counterSet"));
+  set_if_any(body, "nodeName", json::string(device.node));
+  restore(body, device.rest);
+  return out;
+}
+
+json::object selector_of_node(std::string_view node) {
+  const json::object requirement{
+      {"key", "metadata.name"}, {"operator", "In"}, {"values", json::array(1, json::string(node))}};
+  const json::object term{{"matchFields", json::array(1, requirement)}};
+  return {{"nodeSelectorTerms", json::array(1, term)}};
+}
+
+}  // namespace
+
+std::string read_single_node(const Field& selector) {
+  const auto terms = selector["nodeSelectorTerms"].items();
+  if (terms.size() != 1) return {};
+  for (const Field& requirement : terms.front()["matchFields"].items()) {
+    const auto values = requirement["values"].texts();
+    const bool by_name = requirement["key"].view() == "metadata.name" && requirement["operator"].view() == "In";
+    if (by_name && values.size() == 1) return values.front();
+  }
+  return {};
+}
+
+Slice read_slice(const Field& root) {
+  const Field field = root["spec"];
+  if (!field) root.refuse("spec is missing");
+  const Field pool = field["pool"];
+  if (!pool) field.refuse("pool is missing");
+  SliceSpec spec{.pool = {.driver = field.required("driver"), .name = pool.required("name")},
+                 .generation = pool["generation"].integer(),
+                 .slice_count = pool["resourceSliceCount"].integer(1),
+                 .node = field["nodeName"].text(),
+                 .devices = field["devices"].list(read_device),
+                 .shared_counters = read_counter_sets(field["sharedCounters"], "name"),
+                 .pool_rest = pool.rest({"name", "generation", "resourceSliceCount"})};
+  const std::string selected = read_single_node(field["nodeSelector"]);
+  if (!selected.empty() && *field["nodeSelector"].raw() == selector_of_node(selected)) {
+    spec.reach = Reach::NodeSelector;
+    spec.node = selected;
+  } else if (spec.node.empty()) {
+    spec.reach = field["perDeviceNodeSelection"].flag() ? Reach::PerDevice : Reach::Other;
+  }
+  const bool selector_is_modelled = spec.reach != Reach::Other;
+  spec.rest = field.rest({"driver", "pool", "nodeName", "perDeviceNodeSelection", "devices", "sharedCounters",
+                          selector_is_modelled ? "nodeSelector" : "", selector_is_modelled ? "allNodes" : ""});
+  return {.meta = read_meta(root), .spec = std::move(spec)};
+}
+
+json::object attribute_json(const Attribute& attribute) {
+  json::object out;
+  std::visit(Match{[&](const std::string& text) { out["string"] = text; },
+                   [&](const Version& version) { out["version"] = version.text; },
+                   [&](std::int64_t integer) { out["int"] = integer; }, [&](bool flag) { out["bool"] = flag; },
+                   [&](const Unmodelled& other) { restore(out, other); }},
+             attribute);
+  return out;
+}
+
+json::object amount_json(const Amount& amount) {
+  json::object out{{"value", amount.value.text()}};
+  restore(out, amount.rest);
+  return out;
+}
+
+json::object spec_json(const SliceSpec& spec, std::string_view version) {
+  json::object pool{
+      {"name", spec.pool.name}, {"generation", spec.generation}, {"resourceSliceCount", spec.slice_count}};
+  restore(pool, spec.pool_rest);
+  json::object out{{"driver", spec.pool.driver}, {"pool", std::move(pool)}};
+  if (spec.reach == Reach::NodeName) out["nodeName"] = spec.node;
+  if (spec.reach == Reach::NodeSelector) out["nodeSelector"] = selector_of_node(spec.node);
+  if (spec.reach == Reach::PerDevice) out["perDeviceNodeSelection"] = true;
+  set_if_any(out, "devices",
+             array_of(spec.devices, [&](const Device& device) { return device_json(device, version); }));
+  set_if_any(out, "sharedCounters", counter_sets_json(spec.shared_counters, "name"));
+  restore(out, spec.rest);
+  return out;
+}
+
+}  // namespace dray::api

@@ -1,0 +1,86 @@
+#pragma once
+
+// The built-in resources, as far as dray needs them.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/kind.h"
+#include "api/labels.h"
+#include "api/meta.h"
+#include "api/taint.h"
+
+namespace dray::api {
+
+struct Node {
+  static constexpr Kind kind = Kind::Node;
+  Meta meta;
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+};
+
+enum class ContainerRole : std::uint8_t { Main, Init, Sidecar };
+
+struct ContainerUse {
+  std::string container;
+  ContainerRole role = ContainerRole::Main;
+  std::string request;  ///< Empty for all of the claim's requests.
+};
+
+/// A claim that a pod uses: by name, through a template, or behind an extended resource.
+struct PodClaim {
+  std::string name;        ///< Empty until a template's claim has been created.
+  bool generated = false;  ///< Made for this pod or its group.
+  std::vector<ContainerUse> containers;
+};
+
+enum class Phase : std::uint8_t { Pending, Running, Finished };
+
+struct Pod {
+  static constexpr Kind kind = Kind::Pod;
+  Meta meta;
+  std::string node;
+  Phase phase = Phase::Pending;
+  bool ready = false;
+  bool has_empty_dir = false;
+  std::vector<PodClaim> claims;
+  std::vector<Toleration> tolerations;  ///< Of node taints.
+};
+
+/// A PodDisruptionBudget.
+struct Budget {
+  static constexpr Kind kind = Kind::Budget;
+  Meta meta;
+  std::optional<LabelSelector> selector;  ///< Nothing selects no pod.
+  bool always_allows_unhealthy = false;
+  std::int64_t disruptions_allowed = 0;
+  std::int64_t current_healthy = 0;
+  std::int64_t desired_healthy = 0;
+  /// Pods whose eviction the server has granted and already subtracted.
+  std::vector<std::string> disrupted_pods;
+};
+
+struct Lease {
+  static constexpr Kind kind = Kind::Lease;
+  Meta meta;
+  std::string holder;
+  Duration duration{};
+  std::optional<Time> acquired;
+  std::optional<Time> renewed;
+  std::int64_t transitions = 0;
+};
+
+struct Event {
+  static constexpr Kind kind = Kind::Event;
+  Kind about_kind = Kind::Pod;
+  ObjectRef about;
+  std::string about_uid;
+  bool warning = false;
+  std::string reason;
+  std::string message;
+  Time time;
+};
+
+}  // namespace dray::api

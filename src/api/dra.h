@@ -1,0 +1,180 @@
+#pragma once
+
+// The resources of resource.k8s.io, in one shape for all served versions.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/kind.h"
+#include "api/meta.h"
+#include "api/taint.h"
+#include "base/quantity.h"
+
+namespace dray::api {
+
+struct PoolKey {
+  std::string driver;
+  std::string name;
+
+  [[nodiscard]] std::string text() const { return driver + "/" + name; }
+  auto operator<=>(const PoolKey&) const = default;
+};
+
+struct DeviceKey {
+  PoolKey pool;
+  std::string name;
+
+  /// DRIVER/POOL/DEVICE
+  [[nodiscard]] std::string text() const { return pool.text() + "/" + name; }
+  /// POOL/DEVICE
+  [[nodiscard]] std::string short_text() const { return pool.name + "/" + name; }
+  auto operator<=>(const DeviceKey&) const = default;
+};
+
+struct Version {
+  std::string text;
+  bool operator==(const Version&) const = default;
+};
+
+using Attribute = std::variant<std::string, std::int64_t, bool, Version, Unmodelled>;
+
+/// A capacity or a counter.
+struct Amount {
+  Quantity value;
+  Unmodelled rest;
+  bool operator==(const Amount&) const = default;
+};
+
+/// The counters that a slice offers, or what a device takes from them.
+struct CounterSet {
+  std::string name;
+  Named<Amount> counters;
+  Unmodelled rest;
+  bool operator==(const CounterSet&) const = default;
+};
+
+struct Device {
+  std::string name;
+  Named<Attribute> attributes;  ///< As published: a name without a domain belongs to the driver's.
+  Named<Amount> capacity;
+  std::vector<Taint> taints;
+  std::vector<CounterSet> consumes;
+  std::string node;  ///< Only in a slice with per-device node selection.
+  Unmodelled rest;
+  bool operator==(const Device&) const = default;
+};
+
+/// How a slice says where its devices can be used.
+enum class Reach : std::uint8_t {
+  NodeName,      ///< spec.nodeName: the only slices that a node's driver and kubelet see.
+  NodeSelector,  ///< A node selector that names exactly one node.
+  PerDevice,     ///< Each device says.
+  Other,         ///< All nodes, or any other selector.
+};
+
+struct SliceSpec {
+  PoolKey pool;
+  std::int64_t generation = 0;
+  std::int64_t slice_count = 1;
+  Reach reach = Reach::NodeName;
+  std::string node;  ///< For NodeName and NodeSelector.
+  std::vector<Device> devices;
+  std::vector<CounterSet> shared_counters;
+  Unmodelled pool_rest;
+  Unmodelled rest;
+  bool operator==(const SliceSpec&) const = default;
+};
+
+struct Slice {
+  static constexpr Kind kind = Kind::Slice;
+  Meta meta;
+  SliceSpec spec;
+
+  [[nodiscard]] bool is_overlay() const { return meta.made_by_dray() && !meta.annotation(keys::overlay_node).empty(); }
+};
+
+struct CelSelector {
+  std::string expression;
+  bool operator==(const CelSelector&) const = default;
+};
+
+/// An exact request, or one alternative of a prioritised one.
+struct DeviceRequest {
+  std::string name;  ///< "main/sub" for an alternative, as in allocation results.
+  std::string device_class;
+  std::vector<CelSelector> selectors;
+  std::optional<std::int64_t> count;  ///< Nothing for mode All.
+  bool admin_access = false;
+  std::vector<Toleration> tolerations;
+};
+
+struct Allocation {
+  std::string request;
+  DeviceKey device;
+  bool admin_access = false;
+  std::vector<Toleration> tolerations;
+};
+
+struct Consumer {
+  std::string resource;
+  std::string name;
+  std::string uid;
+
+  [[nodiscard]] bool is_pod() const { return resource == "pods"; }
+};
+
+struct Claim {
+  static constexpr Kind kind = Kind::Claim;
+  Meta meta;
+  std::vector<DeviceRequest> requests;
+  std::vector<Allocation> allocations;
+  std::string node;  ///< Set if the allocation is tied to exactly one node.
+  std::vector<Consumer> reserved_for;
+};
+
+struct ClaimTemplate {
+  static constexpr Kind kind = Kind::ClaimTemplate;
+  Meta meta;
+  std::vector<DeviceRequest> requests;
+};
+
+struct DeviceClass {
+  static constexpr Kind kind = Kind::DeviceClass;
+  Meta meta;
+  std::vector<CelSelector> selectors;
+  std::string extended_resource;
+};
+
+/// The criteria that rules and DeviceTaints share. An empty one is no criterion.
+struct DeviceFilter {
+  std::string driver;
+  std::string pool;
+  std::string device;
+  std::string device_class;
+  std::vector<CelSelector> selectors;
+
+  [[nodiscard]] bool admits(const PoolKey& key) const {
+    return (driver.empty() || driver == key.driver) && (pool.empty() || pool == key.name);
+  }
+  [[nodiscard]] bool names(const DeviceKey& key) const {
+    return admits(key.pool) && (device.empty() || device == key.name);
+  }
+  [[nodiscard]] bool needs_cel() const { return !device_class.empty() || !selectors.empty(); }
+  bool operator==(const DeviceFilter&) const = default;
+};
+
+/// A DeviceTaintRule. An absent selector reads as an empty one, since the scheduler lets both match every device.
+struct Rule {
+  static constexpr Kind kind = Kind::Rule;
+  Meta meta;
+  DeviceFilter selector;
+  Taint taint;
+
+  /// The DeviceTaint that dray made this rule for; empty for another party's rule.
+  [[nodiscard]] std::string_view made_for() const { return meta.made_by_dray() ? meta.annotation(keys::enforces) : ""; }
+};
+
+}  // namespace dray::api

@@ -1,0 +1,89 @@
+#include "api/dump.h"
+
+#include <array>
+#include <span>
+
+#include "base/text.h"
+
+namespace dray::api {
+namespace {
+
+// Paths of the fields to keep, so that a field which Kubernetes adds later is left out. Lists are looked through.
+using Paths = std::span<const std::string_view>;
+
+constexpr auto meta_paths = std::to_array<std::string_view>(
+    {"name", "namespace", "uid", "generation", "creationTimestamp", "deletionTimestamp", "labels", "ownerReferences"});
+constexpr auto node_paths =
+    std::to_array<std::string_view>({"spec.unschedulable", "spec.taints", "status.allocatable", "status.capacity",
+                                     "status.conditions.type", "status.conditions.status"});
+constexpr auto pod_paths = std::to_array<std::string_view>(
+    {"spec.nodeName", "spec.nodeSelector", "spec.affinity", "spec.tolerations", "spec.resourceClaims",
+     "spec.containers.name", "spec.containers.resources", "spec.initContainers.name", "spec.initContainers.resources",
+     "spec.initContainers.restartPolicy", "spec.volumes.name", "spec.volumes.emptyDir", "status.phase", "status.reason",
+     "status.conditions.type", "status.conditions.status", "status.resourceClaimStatuses",
+     "status.extendedResourceClaimStatus"});
+constexpr auto claim_paths = std::to_array<std::string_view>({"spec.devices.requests", "spec.devices.constraints",
+                                                              "status.allocation.devices.results",
+                                                              "status.allocation.nodeSelector", "status.reservedFor"});
+constexpr auto template_paths =
+    std::to_array<std::string_view>({"spec.spec.devices.requests", "spec.spec.devices.constraints"});
+constexpr auto class_paths = std::to_array<std::string_view>({"spec.selectors", "spec.extendedResourceName"});
+constexpr auto whole = std::to_array<std::string_view>({"spec", "status"});
+
+Paths paths_of(Kind kind) {
+  switch (kind) {
+    case Kind::Node:
+      return node_paths;
+    case Kind::Pod:
+      return pod_paths;
+    case Kind::Claim:
+      return claim_paths;
+    case Kind::ClaimTemplate:
+      return template_paths;
+    case Kind::DeviceClass:
+      return class_paths;
+    default:
+      return whole;
+  }
+}
+
+void copy_path(const json::value& from, std::span<const std::string_view> path, json::value& to) {
+  if (path.empty()) {
+    to = from;
+  } else if (const auto* array = from.if_array()) {
+    if (!to.is_array()) to = json::array(array->size());
+    for (std::size_t index = 0; index < array->size(); ++index) copy_path((*array)[index], path, to.get_array()[index]);
+  } else if (const auto* object = from.if_object()) {
+    if (!to.is_object()) to.emplace_object();
+    if (const auto* member = object->if_contains(path.front())) {
+      copy_path(*member, path.subspan(1), to.get_object()[path.front()]);
+    }
+  }
+}
+
+}  // namespace
+
+json::value without_secrets(Kind kind, std::string_view version, const json::value& object) {
+  json::value kept{{"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}};
+  for (const std::string_view field : meta_paths) {
+    copy_path(object, std::array<std::string_view, 2>{"metadata", field}, kept);
+  }
+  for (const auto& [key, value] : Field(&object)["metadata"]["annotations"].members()) {
+    if (key.starts_with(keys::prefix))
+      copy_path(object, std::array<std::string_view, 3>{"metadata", "annotations", key}, kept);
+  }
+  for (const std::string_view path : paths_of(kind)) copy_path(object, split(path, '.'), kept);
+  return kept;
+}
+
+json::value make_dump(json::array items, const Provenance& provenance) {
+  json::object header{{"format", dump_format}};
+  set_if_any(header, "taken", to_json(provenance.taken));
+  if (provenance.server_minor) header["serverMinor"] = *provenance.server_minor;
+  set_if_any(header, "refused", array_of(provenance.refused, [](Kind kind) { return info(kind).name; }));
+  json::object dump{{"apiVersion", "v1"}, {"kind", "List"}, {"dray", std::move(header)}};
+  dump["items"] = std::move(items);
+  return dump;
+}
+
+}  // namespace dray::api

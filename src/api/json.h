@@ -1,0 +1,149 @@
+#pragma once
+
+// What every JSON reader and writer shares. Include it from source files only.
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <boost/json/value.hpp>
+
+#include "api/meta.h"
+#include "base/result.h"
+
+namespace dray {
+namespace json = boost::json;
+}
+
+namespace dray::api {
+
+inline constexpr std::size_t deepest_nesting = 200;
+
+/// One JSON value. Errors name the line.
+[[nodiscard]] Result<json::value> parse_json(std::string_view text);
+/// Any number of values, one after the other.
+[[nodiscard]] Result<std::vector<json::value>> parse_json_sequence(std::string_view text);
+
+[[nodiscard]] std::string to_compact_json(const json::value& value);
+/// Indented, with a final newline, and with whatever could control a terminal escaped.
+[[nodiscard]] std::string to_pretty_json(const json::value& value);
+
+/// Thrown by Field; `read_fields` turns it into an Error.
+class FieldError : public std::runtime_error {
+ public:
+  FieldError(const json::value* at, const std::string& problem) : std::runtime_error(problem), at_(at) {}
+  /// The problem, preceded by the path from `root` to the field.
+  [[nodiscard]] Error explain(const json::value& root) const;
+
+ private:
+  const json::value* at_;
+};
+
+/// A place in a JSON document. Absent and null read as empty; a value of the wrong type throws FieldError.
+class Field {
+ public:
+  explicit Field(const json::value* value = nullptr) : value_(value && !value->is_null() ? value : nullptr) {}
+
+  explicit operator bool() const { return value_ != nullptr; }
+  [[nodiscard]] Field operator[](std::string_view key) const;
+  [[nodiscard]] const json::value* raw() const { return value_; }
+  [[nodiscard]] bool is_object() const { return value_ && value_->is_object(); }
+
+  [[nodiscard]] std::string_view view() const;
+  [[nodiscard]] std::string text() const { return std::string(view()); }
+  /// Also takes a number or a boolean, as an unquoted YAML scalar may turn out to be.
+  [[nodiscard]] std::string loose_text() const;
+  /// The text under a key of this object, which must not be empty.
+  [[nodiscard]] std::string required(std::string_view key) const;
+  [[nodiscard]] std::int64_t integer(std::int64_t otherwise = 0) const;
+  [[nodiscard]] bool flag() const;
+  [[nodiscard]] std::optional<Time> time() const;
+  [[nodiscard]] std::vector<std::string> texts() const { return list(&Field::text); }
+
+  [[nodiscard]] std::vector<Field> items() const;
+  [[nodiscard]] std::vector<std::pair<std::string_view, Field>> members() const;
+  /// The members other than these.
+  [[nodiscard]] Unmodelled rest(std::initializer_list<std::string_view> modelled) const;
+
+  template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+  [[nodiscard]] std::vector<T> list(Read read) const {
+    const std::vector<Field> fields = items();
+    std::vector<T> values;
+    values.reserve(fields.size());
+    for (const Field& item : fields) values.push_back(std::invoke(read, item));
+    return values;
+  }
+
+  template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+  [[nodiscard]] Named<T> map(Read read) const {
+    Named<T> values;
+    for (const auto& [key, member] : members()) values.emplace_hint(values.end(), key, std::invoke(read, member));
+    return values;
+  }
+
+  /// The value of a parse of this field, or its error blamed on this field.
+  template <class T>
+  [[nodiscard]] T unwrap(Result<T> parsed) const {
+    if (!parsed) refuse(parsed.error().message);
+    return *std::move(parsed);
+  }
+
+  [[noreturn]] void refuse(const std::string& problem) const { throw FieldError(value_, problem); }
+
+ private:
+  void expect(json::kind kind, std::string_view name) const;
+
+  const json::value* value_;
+};
+
+/// Runs a reader over a document. No FieldError gets past this.
+template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+[[nodiscard]] Result<T> read_fields(const json::value& root, Read read) {
+  try {
+    if constexpr (std::is_void_v<T>) {
+      read(Field(&root));
+      return {};
+    } else {
+      return read(Field(&root));
+    }
+  } catch (const FieldError& error) {
+    return std::unexpected(error.explain(root));
+  }
+}
+
+template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+[[nodiscard]] Result<T> read_json(std::string_view text, Read read) {
+  const json::value root = DRAY_TRY(parse_json(text));
+  return read_fields(root, read);
+}
+
+/// Adds a member unless it is null, false, or an empty string, array or object.
+void set_if_any(json::object& object, std::string_view key, json::value value);
+/// Adds the members that a reader kept aside.
+void restore(json::object& object, const Unmodelled& rest);
+/// Null if absent.
+[[nodiscard]] json::value to_json(std::optional<Time> time);
+
+template <class Range, class Write>
+[[nodiscard]] json::array array_of(const Range& range, Write write) {
+  json::array array;
+  for (const auto& element : range) array.emplace_back(std::invoke(write, element));
+  return array;
+}
+
+template <class Map, class Write>
+[[nodiscard]] json::object object_of(const Map& map, Write write) {
+  json::object object;
+  for (const auto& [key, element] : map) object[key] = std::invoke(write, element);
+  return object;
+}
+
+/// The JSON merge patch that turns one value into another.
+[[nodiscard]] json::value merge_patch(const json::value& from, const json::value& to);
+
+}  // namespace dray::api

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dray::api {
+
+enum class Kind : std::uint8_t {
+  Node,
+  Pod,
+  Budget,
+  Slice,
+  Claim,
+  ClaimTemplate,
+  DeviceClass,
+  Rule,
+  DeviceTaint,
+  Lease,
+  Event,
+};
+
+struct KindInfo {
+  std::string_view name;
+  std::string_view plural;
+  std::string_view group;
+  /// The versions that dray speaks, best first.
+  std::span<const std::string_view> versions;
+  bool namespaced;
+};
+
+inline constexpr std::string_view dra_group = "resource.k8s.io";
+inline constexpr std::string_view dray_group = "dray.dev";
+
+[[nodiscard]] const KindInfo& info(Kind kind);
+[[nodiscard]] std::span<const KindInfo> all_kinds();
+
+/// Nothing for a kind that dray does not know, or a namesake from another group.
+[[nodiscard]] std::optional<Kind> kind_named(std::string_view api_version, std::string_view name);
+
+/// "v1", or "policy/v1".
+[[nodiscard]] std::string api_version(Kind kind, std::string_view version);
+
+}  // namespace dray::api

@@ -1,0 +1,33 @@
+#include "api/meta.h"
+
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::api {
+
+const Owner* Meta::controller() const { return find_by(owners, true, &Owner::controller); }
+
+std::string_view Meta::annotation(std::string_view key) const {
+  const std::string* value = find_in(annotations, key);
+  return value ? *value : std::string_view{};
+}
+
+bool Meta::made_by_dray() const {
+  const std::string* manager = find_in(labels, keys::managed_by);
+  return manager && *manager == "dray";
+}
+
+Meta own_meta(std::string_view readable_name, std::string_view identity) {
+  std::string name;
+  for (const char c : to_lower(readable_name.substr(0, 48))) {
+    if (is_digit(c) || (c >= 'a' && c <= 'z')) {
+      name += c;
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  if (!name.empty() && !name.ends_with('-')) name += '-';
+  return {.name = name + digest(identity), .labels = {{std::string(keys::managed_by), "dray"}}};
+}
+
+}  // namespace dray::api

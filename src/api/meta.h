@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace dray::api {
+
+template <class T>
+using Named = std::map<std::string, T, std::less<>>;
+using Labels = Named<std::string>;
+
+/// The fields of an object that dray does not model, kept so that a copy loses nothing. Only the codec looks inside.
+struct Unmodelled {
+  std::string json;
+  bool operator==(const Unmodelled&) const = default;
+};
+
+struct ObjectRef {
+  std::string ns;  ///< Empty for a cluster-scoped object.
+  std::string name;
+
+  [[nodiscard]] std::string text() const { return ns.empty() ? name : ns + "/" + name; }
+  auto operator<=>(const ObjectRef&) const = default;
+};
+
+struct Owner {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+  bool controller = false;
+  bool operator==(const Owner&) const = default;
+};
+
+struct Meta {
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  std::int64_t generation = 0;
+  std::optional<Time> created;
+  bool deleting = false;
+  Labels labels;
+  Labels annotations;  ///< Only dray's own.
+  std::vector<Owner> owners;
+
+  [[nodiscard]] ObjectRef ref() const { return {.ns = ns, .name = name}; }
+  [[nodiscard]] const Owner* controller() const;
+  /// Empty if absent.
+  [[nodiscard]] std::string_view annotation(std::string_view key) const;
+  [[nodiscard]] bool made_by_dray() const;
+};
+
+/// The labels, annotations and taint keys that dray writes. Stored objects depend on them.
+namespace keys {
+inline constexpr std::string_view prefix = "dray.dev/";
+inline constexpr std::string_view managed_by = "app.kubernetes.io/managed-by";
+inline constexpr std::string_view cordoned = "dray.dev/cordoned";
+/// On a node, while the pods of a shared claim leave it together.
+inline constexpr std::string_view fence = "dray.dev/releasing-shared-claim";
+/// On a rule or an overlay: the DeviceTaints that it enforces, separated by commas.
+inline constexpr std::string_view enforces = "dray.dev/device-taints";
+/// On an overlay: the node whose pool it replaces.
+inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
+inline constexpr std::string_view requested_by = "dray.dev/requested-by";
+inline constexpr std::string_view requested_at = "dray.dev/requested-at";
+inline constexpr std::string_view changed_by = "dray.dev/changed-by";
+inline constexpr std::string_view changed_at = "dray.dev/changed-at";
+}  // namespace keys
+
+/// Metadata that says dray made the object. The name is made valid and unique by a digest of `identity`.
+[[nodiscard]] Meta own_meta(std::string_view readable_name, std::string_view identity);
+
+/// Hand-written files often leave UIDs out; an absent one matches any.
+[[nodiscard]] inline bool same_uid(std::string_view a, std::string_view b) { return a.empty() || b.empty() || a == b; }
+
+}  // namespace dray::api

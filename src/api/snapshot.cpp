@@ -1,0 +1,58 @@
+#include "api/snapshot.h"
+
+#include "api/codec.h"
+#include "api/dump.h"
+#include "api/yaml.h"
+
+namespace dray::api {
+namespace {
+
+void read_header(const Field& header, Provenance& provenance) {
+  if (header["format"].integer() > dump_format) header.refuse("a later dray wrote this dump; upgrade to read it");
+  provenance.taken = header["taken"].time();
+  if (const Field minor = header["serverMinor"]) provenance.server_minor = static_cast<int>(minor.integer());
+  for (const std::string& name : header["refused"].texts()) {
+    if (const auto kind = kind_named("", name)) provenance.refused.insert(*kind);
+  }
+}
+
+/// The items of a list such as PodList, straight from the server, do not repeat their kind.
+void read_item(const Field& item, std::string_view implied_version, std::string_view implied_kind, Snapshot& snapshot) {
+  if (item.raw() && item.raw()->is_array()) {
+    for (const Field& element : item.items()) read_item(element, "", "", snapshot);
+    return;
+  }
+  if (!item.is_object()) item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
+  const std::string_view version = item["apiVersion"] ? item["apiVersion"].view() : implied_version;
+  std::string_view name = item["kind"] ? item["kind"].view() : implied_kind;
+  if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
+
+  if (name.ends_with("List")) {
+    name.remove_suffix(std::string_view("List").size());
+    if (const Field header = item["dray"]) read_header(header, snapshot.provenance);
+    for (const Field& element : item["items"].items()) {
+      if (element) read_item(element, name.empty() ? "" : version, name, snapshot);
+    }
+  } else if (const auto kind = kind_named(version, name); kind && kind != Kind::Event) {
+    Object& object = snapshot.objects.emplace_back(read_object(*kind, item));
+    std::visit(
+        [](auto& typed) {
+          if (info(typed.kind).namespaced && typed.meta.ns.empty()) typed.meta.ns = "default";
+          if (!info(typed.kind).namespaced) typed.meta.ns.clear();
+        },
+        object);
+  }
+}
+
+}  // namespace
+
+Result<> read_into(Snapshot& snapshot, std::string file_content) {
+  const auto documents = DRAY_TRY(parse_documents(std::move(file_content)));
+  for (std::size_t index = 0; index < documents.size(); ++index) {
+    auto read = read_fields(documents[index], [&](const Field& root) { read_item(root, "", "", snapshot); });
+    DRAY_TRY(documents.size() == 1 ? read : within(fmt::format("document {}", index + 1), read));
+  }
+  return {};
+}
+
+}  // namespace dray::api

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace dray {
+
+struct Character {
+  std::uint32_t code;
+  std::size_t bytes;
+};
+
+/// The character that a non-empty text starts with; nothing if that is not valid UTF-8.
+[[nodiscard]] std::optional<Character> first_character(std::string_view text);
+
+[[nodiscard]] constexpr bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U;
+}
+
+/// Control characters, line separators and the marks that change the direction of text.
+[[nodiscard]] bool controls_terminal(std::uint32_t code);
+
+/// Drops a byte order mark, and converts the text if the mark says UTF-16.
+[[nodiscard]] Result<std::string> to_utf8(std::string bytes);
+
+[[nodiscard]] std::string encode_base64(std::string_view bytes);
+
+/// Ignores white space, as found in wrapped certificates.
+[[nodiscard]] Result<std::string> decode_base64(std::string_view text);
+
+[[nodiscard]] std::string escape_for_url(std::string_view text);
+
+}  // namespace dray

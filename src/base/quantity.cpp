@@ -1,0 +1,91 @@
+#include "base/quantity.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <ranges>
+
+#include "base/text.h"
+
+namespace dray {
+namespace {
+
+using Nanos = Quantity::Nanos;
+
+constexpr Nanos nanos_per_unit = 1'000'000'000;
+constexpr Nanos largest = nanos_per_unit * nanos_per_unit * nanos_per_unit * nanos_per_unit;
+
+/// A factor of 10^decimal * 1024^binary.
+struct Scale {
+  std::int64_t decimal = 0;
+  std::size_t binary = 0;
+};
+
+std::optional<Scale> parse_suffix(std::string_view suffix) {
+  if (suffix.empty()) return Scale{};
+  if (suffix.size() == 1) {
+    const auto step = std::string_view("num_kMGTPE").find(suffix);
+    if (step == std::string_view::npos || suffix == "_") return std::nullopt;
+    return Scale{.decimal = (3 * static_cast<std::int64_t>(step)) - 9};
+  }
+  if (suffix.size() == 2 && suffix.back() == 'i') {
+    const auto step = std::string_view("KMGTPE").find(suffix.front());
+    if (step == std::string_view::npos) return std::nullopt;
+    return Scale{.binary = step + 1};
+  }
+  if (suffix.front() != 'e' && suffix.front() != 'E') return std::nullopt;
+  const bool explicit_plus = suffix.size() > 2 && suffix[1] == '+' && is_digit(suffix[2]);
+  const auto exponent = parse_integer(suffix.substr(explicit_plus ? 2 : 1));
+  if (!exponent) return std::nullopt;
+  return Scale{.decimal = std::clamp<std::int64_t>(*exponent, -10'000, 10'000)};
+}
+
+void multiply_by_1024(std::string& digits) {
+  int carry = 0;
+  for (char& digit : std::views::reverse(digits)) {
+    carry += (digit - '0') * 1024;
+    digit = static_cast<char>('0' + (carry % 10));
+    carry /= 10;
+  }
+  digits.insert(0, std::to_string(carry));
+}
+
+/// digits * 10^shift, rounded up.
+Nanos shifted(std::string_view digits, std::int64_t shift) {
+  const auto kept = static_cast<std::size_t>(std::max<std::int64_t>(std::ssize(digits) + shift, 0));
+  Nanos value = 0;
+  for (std::size_t at = 0; at < kept && value < largest; ++at) {
+    value = (value * 10) + (at < digits.size() ? digits[at] - '0' : 0);
+  }
+  if (digits.find_first_not_of('0', kept) != std::string_view::npos) ++value;
+  return std::min(value, largest);
+}
+
+}  // namespace
+
+Result<Quantity> Quantity::parse(std::string_view text) {
+  std::string_view rest = text;
+  if (rest.starts_with('-') || rest.starts_with('+')) rest.remove_prefix(1);
+  std::string digits(rest.substr(0, rest.find_first_not_of("0123456789.")));
+  const auto scale = parse_suffix(rest.substr(digits.size()));
+  std::int64_t decimals = 0;
+  if (const auto point = digits.find('.'); point != std::string::npos) {
+    digits.erase(point, 1);
+    decimals = static_cast<std::int64_t>(digits.size() - point);
+  }
+  if (!scale || digits.empty() || digits.contains('.')) {
+    return fail(Fault::BadInput, "\"{}\" is not a quantity such as 80Gi or 1500m", text);
+  }
+
+  for (std::size_t step = 0; step < scale->binary; ++step) multiply_by_1024(digits);
+  Nanos magnitude = shifted(digits, scale->decimal + 9 - decimals);
+  if (scale->binary > 0) magnitude = std::min(magnitude, std::numeric_limits<std::int64_t>::max() * nanos_per_unit);
+
+  Quantity quantity;
+  quantity.text_ = text;
+  quantity.nanos_ = text.starts_with('-') ? -magnitude : magnitude;
+  return quantity;
+}
+
+}  // namespace dray

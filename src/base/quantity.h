@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace dray {
+
+/// A Kubernetes quantity such as 80Gi or 1500m. Compares by value and remembers its spelling.
+class Quantity {
+ public:
+  __extension__ using Nanos = __int128;
+
+  /// Exact to 1n, rounded away from zero. Magnitudes beyond 10^27 count as 10^27.
+  [[nodiscard]] static Result<Quantity> parse(std::string_view text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] Nanos nanos() const { return nanos_; }
+
+  bool operator==(const Quantity& other) const { return nanos_ == other.nanos_; }
+  std::strong_ordering operator<=>(const Quantity& other) const { return nanos_ <=> other.nanos_; }
+
+ private:
+  std::string text_ = "0";
+  Nanos nanos_ = 0;
+};
+
+}  // namespace dray

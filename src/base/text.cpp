@@ -1,0 +1,108 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "base/encoding.h"
+
+namespace dray {
+namespace {
+
+constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+bool equals_ignoring_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, lower, lower); }
+
+bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
+  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+bool natural_less(std::string_view a, std::string_view b) {
+  const auto digits_at_start = [](std::string_view text) {
+    return std::ranges::find_if_not(text, is_digit) - text.begin();
+  };
+  for (; !a.empty() && !b.empty(); a.remove_prefix(1), b.remove_prefix(1)) {
+    const auto in_a = digits_at_start(a);
+    const auto in_b = digits_at_start(b);
+    if (in_a > 0 && in_b > 0 && in_a != in_b) return in_a < in_b;
+    if (a.front() != b.front()) return a.front() < b.front();
+  }
+  return a.size() < b.size();
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    if (!character) {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else if (character->code == '\n') {
+      safe += "\\n";
+    } else if (controls_terminal(character->code)) {
+      safe += fmt::format("\\u{:04x}", character->code);
+    } else {
+      safe += text.substr(0, character->bytes);
+    }
+    text.remove_prefix(character ? character->bytes : 1);
+  }
+  return safe;
+}
+
+std::string_view truncate(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return text;
+  while (bytes > 0 && continues_character(text[bytes])) --bytes;
+  return text.substr(0, bytes);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325U;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
+  return fmt::format("{:012x}", (hash ^ (hash >> 48U)) & 0xffffffffffffU);
+}
+
+std::string join_some(std::vector<std::string> items, std::string_view separator, std::size_t most) {
+  if (const std::size_t all = items.size(); all > most) {
+    items.resize(most);
+    items.push_back(fmt::format("and {} more", all - most));
+  }
+  return join(items, separator);
+}
+
+}  // namespace dray

@@ -1,0 +1,92 @@
+#include "cli/cluster.h"
+
+#include <future>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/files.h"
+#include "kube/read.h"
+
+namespace dray::cli {
+
+Survey Survey::of(api::Snapshot snapshot, const fleet::IdScheme& ids) {
+  Survey survey{.fleet = fleet::Fleet(ids), .provenance = std::move(snapshot.provenance)};
+  survey.fleet.apply({std::move_iterator(snapshot.objects.begin()), std::move_iterator(snapshot.objects.end())});
+  return survey;
+}
+
+Result<> Survey::require(api::Kind kind) const {
+  if (!provenance.refused.contains(kind)) return {};
+  return fail(Fault::Forbidden, "listing {} across the cluster is forbidden; ask a cluster admin for that permission",
+              api::info(kind).plural);
+}
+
+Cluster::Cluster(const Options& options, const kube::Config& config)
+    : ns_(options.ns.value_or(config.ns)), ids_(options.ids), lease_(options.lease.lease) {
+  kube::ClientOptions client_options = options.client;
+  client_options.on_warning = warn;
+  client_ = std::make_unique<kube::Client>(config, std::move(client_options));
+}
+
+Result<Cluster> Cluster::connect(const Options& options) {
+  const kube::Config config = DRAY_TRY(kube::load_config(options.config, kube::Environment::of_process()));
+  Cluster cluster(options, config);
+  // One request first, so that a server that is down costs one timeout and not one for each kind.
+  DRAY_TRY(cluster.client().version_of(api::Kind::Slice));
+  const auto minor = kube::server_minor(cluster.client());
+  if (!failed_with(minor, Fault::Forbidden)) cluster.server_minor_ = DRAY_TRY(minor);
+  return cluster;
+}
+
+Result<api::Provenance> Cluster::gather(std::span<const api::Kind> kinds,
+                                        const std::function<Result<>(api::Kind, const std::string&)>& list) const {
+  api::Provenance provenance{.server_minor = server_minor_, .taken = kube::now()};
+  std::vector<std::future<Result<>>> listings;
+  for (const api::Kind kind : kinds) listings.push_back(std::async(std::launch::async, list, kind, ""));
+  for (std::size_t index = 0; index < kinds.size(); ++index) {
+    const api::Kind kind = kinds[index];
+    Result<> result = listings[index].get();
+    if (kind != api::Kind::Slice && failed_with(result, Fault::Forbidden)) {
+      provenance.refused.insert(kind);
+      if (api::info(kind).namespaced) result = list(kind, ns_);
+      if (failed_with(result, Fault::Forbidden)) continue;
+    }
+    if (!failed_with(result, Fault::NotServed)) DRAY_TRY(std::move(result));
+  }
+  return provenance;
+}
+
+Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
+  api::Snapshot snapshot;
+  std::mutex mutex;
+  snapshot.provenance = DRAY_TRY(gather(kinds, [&](api::Kind kind, const std::string& ns) -> Result<> {
+    kube::Listed listed = DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns}));
+    const std::scoped_lock lock(mutex);
+    std::ranges::move(listed.objects, std::back_inserter(snapshot.objects));
+    return {};
+  }));
+  return Survey::of(std::move(snapshot), ids_);
+}
+
+Result<> Cluster::refresh_taints(Survey& survey) const {
+  auto listed = kube::list(client(), {.kind = api::Kind::DeviceTaint});
+  if (failed_with(listed, Fault::NotServed)) return {};
+  std::vector<api::Object> taints = DRAY_TRY(std::move(listed)).objects;
+  survey.fleet.apply({api::Listing{api::Kind::DeviceTaint, std::move(taints)}});
+  return {};
+}
+
+bool Cluster::controller_holds_lease() const { return kube::lease_is_held(client(), lease_).value_or(false); }
+
+Result<Survey> survey(const Options& options) {
+  if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey();
+  return Survey::of(DRAY_TRY(read_files(options.from)), options.ids);
+}
+
+void warn_if_partial(const api::Provenance& provenance) {
+  if (provenance.refused.empty()) return;
+  warn(fmt::format("this is a partial view: listing {} across the cluster is forbidden",
+                   join(provenance.refused, ", ", [](api::Kind kind) { return api::info(kind).plural; })));
+}
+
+}  // namespace dray::cli

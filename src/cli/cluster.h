@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "api/snapshot.h"
+#include "cli/options.h"
+
+namespace dray::cli {
+
+/// A fleet as it was at one moment.
+struct Survey {
+  fleet::Fleet fleet;
+  api::Provenance provenance;
+
+  [[nodiscard]] static Survey of(api::Snapshot snapshot, const fleet::IdScheme& ids);
+  [[nodiscard]] Time time() const { return provenance.taken.value_or(kube::now()); }
+  [[nodiscard]] fleet::DeviceView view_of(const fleet::Device& device) const {
+    return fleet::view_of(fleet, provenance, device, time());
+  }
+  /// Fails if the server would not list this kind.
+  [[nodiscard]] Result<> require(api::Kind kind) const;
+};
+
+/// What it takes to tell which devices there are and what taints they have.
+inline constexpr std::array inventory_kinds{api::Kind::Slice, api::Kind::Rule, api::Kind::Node, api::Kind::DeviceTaint};
+/// That, and who uses them.
+inline constexpr std::array fleet_kinds{api::Kind::Slice, api::Kind::Rule,   api::Kind::Node,       api::Kind::Claim,
+                                        api::Kind::Pod,   api::Kind::Budget, api::Kind::DeviceTaint};
+
+/// The live cluster that a command line names.
+class Cluster {
+ public:
+  [[nodiscard]] static Result<Cluster> connect(const Options& options);
+
+  [[nodiscard]] kube::Client& client() const { return *client_; }
+
+  /// Calls `list(kind, namespace)` for all kinds at once, from several threads. A kind that is forbidden cluster-wide
+  /// is tried again in the user's namespace and noted as refused. Only slices are indispensable.
+  [[nodiscard]] Result<api::Provenance> gather(
+      std::span<const api::Kind> kinds, const std::function<Result<>(api::Kind, const std::string&)>& list) const;
+
+  [[nodiscard]] Result<Survey> survey(std::span<const api::Kind> kinds = fleet_kinds) const;
+  [[nodiscard]] Result<> refresh_taints(Survey& survey) const;
+
+  /// False also where that cannot be told.
+  [[nodiscard]] bool controller_holds_lease() const;
+
+ private:
+  Cluster(const Options& options, const kube::Config& config);
+
+  std::unique_ptr<kube::Client> client_;
+  std::string ns_;
+  fleet::IdScheme ids_;
+  api::ObjectRef lease_;
+  std::optional<int> server_minor_;
+};
+
+/// From the files of --from, or else from the cluster.
+[[nodiscard]] Result<Survey> survey(const Options& options);
+
+/// Says which kinds the server refused, if any.
+void warn_if_partial(const api::Provenance& provenance);
+
+}  // namespace dray::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/options.h"
+
+namespace dray::cli {
+
+[[nodiscard]] Result<> get(const Options& options);
+[[nodiscard]] Result<> describe(const Options& options);
+[[nodiscard]] Result<> who(const Options& options);
+[[nodiscard]] Result<> dump(const Options& options);
+
+/// cordon, drain, and taint KEY:EFFECT
+[[nodiscard]] Result<> mark(const Options& options);
+/// uncordon, and taint KEY-
+[[nodiscard]] Result<> unmark(const Options& options, const Removal& removal);
+[[nodiscard]] Result<> cleanup(const Options& options);
+
+}  // namespace dray::cli

@@ -1,0 +1,102 @@
+#include "cli/documents.h"
+
+#include "api/codec.h"
+#include "api/yaml.h"
+#include "cli/console.h"
+
+namespace dray::cli {
+namespace {
+
+using api::array_of;
+using api::set_if_any;
+
+json::object identity_json(const fleet::Device& device) {
+  json::object out{{"driver", device.key.pool.driver},
+                   {"pool", device.key.pool.name},
+                   {"name", device.key.name},
+                   {"node", device.node},
+                   {"id", device.id}};
+  set_if_any(out, "parentID", json::string(device.parent_id));
+  return out;
+}
+
+json::object taint_json(const fleet::AppliedTaint& applied) {
+  json::object out = api::taint_json(applied.taint);
+  out["source"] = applied.source.text();
+  if (!applied.in_force()) out["inForce"] = false;
+  if (const api::DeviceTaint* request = applied.request) {
+    set_if_any(out, "reason", json::string(request->spec.reason));
+    set_if_any(out, "requestedBy", json::string(request->meta.annotation(api::keys::requested_by)));
+    set_if_any(out, "requestedAt", api::to_json(request->meta.created));
+    set_if_any(out, "expiresAt", api::to_json(request->spec.expires_at));
+  }
+  return out;
+}
+
+json::object user_json(const Survey& survey, const fleet::User& user) {
+  constexpr std::array<std::string_view, 3> roles{"main", "init", "sidecar"};
+  json::object out{{"namespace", user.claim->meta.ns},
+                   {"pod", user.pod_name},
+                   {"claim", user.claim->meta.name},
+                   {"adminAccess", user.allocation->admin_access}};
+  if (!user.pod) return out;
+  set_if_any(out, "owner", json::string(fleet::workload_of(*user.pod)));
+  set_if_any(out, "terminating", user.pod->meta.deleting);
+  set_if_any(out, "containers", array_of(fleet::containers_of(user), [&](const api::ContainerUse& use) {
+               return json::object{{"name", use.container}, {"role", roles.at(std::to_underlying(use.role))}};
+             }));
+  set_if_any(out, "budgets", array_of(survey.fleet.budgets_of(*user.pod), [](const api::Budget* budget) {
+               return json::object{{"name", budget->meta.name}, {"disruptionsAllowed", budget->disruptions_allowed}};
+             }));
+  return out;
+}
+
+template <class T, class Write>
+json::object with_domains(const fleet::Device& device, api::Named<T> api::Device::* values, Write write) {
+  json::object out;
+  if (!device.published) return out;
+  for (const auto& [name, value] : *device.published.*values)
+    out[fleet::qualified(device.key.pool.driver, name)] = write(value);
+  return out;
+}
+
+json::object device_json(const Survey& survey, const fleet::DeviceView& view) {
+  json::object out = identity_json(view.device);
+  out["state"] = fleet::name_of(view.state);
+  set_if_any(out, "stateReason", json::string(view.state_reason));
+  set_if_any(out, "missing", !view.device.published);
+  out["attributes"] = with_domains(view.device, &api::Device::attributes, api::attribute_json);
+  out["capacity"] = with_domains(view.device, &api::Device::capacity, api::amount_json);
+  out["taints"] = array_of(view.taints, taint_json);
+  out["users"] = array_of(view.users, [&](const fleet::User& user) { return user_json(survey, user); });
+  return out;
+}
+
+void print_items(const Survey& survey, json::array items, Format format) {
+  json::value root;
+  json::object& list = root.emplace_object();
+  list["items"] = std::move(items);
+  set_if_any(list, "refused", array_of(survey.provenance.refused, [](api::Kind kind) { return api::info(kind).name; }));
+  print_document(format == Format::Yaml ? api::to_yaml(root) : api::to_pretty_json(root));
+}
+
+}  // namespace
+
+void print_devices(const Survey& survey, std::span<const fleet::DeviceView> views, Format format) {
+  print_items(survey, array_of(views, [&](const fleet::DeviceView& view) { return device_json(survey, view); }),
+              format);
+}
+
+void print_users(const Survey& survey, std::span<const fleet::DeviceView> views, Format format) {
+  json::array items;
+  for (const fleet::DeviceView& view : views) {
+    for (const fleet::User& user : view.users) {
+      json::object item = user_json(survey, user);
+      item["device"] = identity_json(view.device);
+      items.emplace_back(std::move(item));
+    }
+  }
+  print_items(survey, std::move(items), format);
+}
+
+}  // namespace dray::cli

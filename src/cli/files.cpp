@@ -1,0 +1,53 @@
+#include "cli/files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "kube/host.h"
+
+namespace dray::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<std::vector<fs::path>> files_under(const fs::path& path) {
+  constexpr std::array<std::string_view, 3> extensions{".json", ".yaml", ".yml"};
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(path, error); !error && entry != fs::end(entry); entry.increment(error)) {
+    const bool hidden = entry->path().filename().string().starts_with('.');
+    if (hidden) entry.disable_recursion_pending();
+    if (!hidden && contains(extensions, to_lower(entry->path().extension().string())) && !entry->is_directory(error)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) return fail(Fault::BadInput, "cannot read {}: {}", path.string(), error.message());
+  if (files.empty()) return fail(Fault::BadInput, "{} holds no .json, .yaml or .yml file", path.string());
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+Result<api::Snapshot> read_files(std::span<const std::string> paths) {
+  api::Snapshot snapshot;
+  for (const std::string& path : paths) {
+    for (const fs::path& file : DRAY_TRY(files_under(path))) {
+      const std::string name = file == "-" ? "standard input" : file.string();
+      auto content = file == "-" ? kube::read_all(stdin, name) : kube::read_file(file);
+      if (!content) return fail(Fault::BadInput, "{}", content.error().message);
+      DRAY_TRY(within(name, api::read_into(snapshot, *std::move(content))));
+    }
+  }
+  const bool has_claims = find_by(snapshot.objects, api::Kind::Claim, api::kind_of) != nullptr;
+  // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
+  if (!has_claims && !snapshot.provenance.taken)
+    note("note: the input holds no ResourceClaims, so no device shows as in use");
+  return snapshot;
+}
+
+}  // namespace dray::cli

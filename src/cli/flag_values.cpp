@@ -1,0 +1,179 @@
+#include "cli/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/encoding.h"
+#include "base/lookup.h"
+#include "base/text.h"
+#include "cli/help.h"
+
+namespace dray::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t longest_reason = 1024;
+
+Result<Removal> parse_removal(std::string_view text) {
+  text.remove_suffix(1);
+  Removal removal{.key = std::string(text.substr(0, text.find_first_of("=:")))};
+  DRAY_TRY(api::check_key(removal.key));
+  if (text.contains(':')) removal.effect = DRAY_TRY(api::parse_effect(text.substr(text.rfind(':') + 1)));
+  return removal;
+}
+
+/// The last word of `dray taint` is the taint.
+Result<> take_taint(Options& options) {
+  auto& words = options.query.targets;
+  if (words.empty() || trim(words.back()).empty()) {
+    return fail(Fault::BadInput, "no taint; write: dray taint TARGET KEY[=VALUE]:EFFECT, or KEY- to remove one");
+  }
+  const std::string word(trim(words.back()));
+  words.pop_back();
+  if (word.ends_with('-')) {
+    options.removal = DRAY_TRY(parse_removal(word));
+  } else {
+    options.wish.taint = DRAY_TRY(api::parse_taint(word));
+  }
+  if (options.query.all && !words.empty()) return fail(Fault::BadInput, "give either a target or --all");
+  return {};
+}
+
+Result<> refuse_nodes(const Options& options) {
+  for (const std::string& target : options.query.targets) {
+    const auto node = fleet::node_named(target);
+    if (!node || node->empty()) continue;
+    const bool undo = options.command == Command::Uncordon;
+    const std::string_view effect = options.command == Command::Drain ? ":NoExecute" : ":NoSchedule";
+    return fail(Fault::BadInput,
+                "this version cannot {0} a node itself. For all of its devices, use: dray taint node/{1} KEY{2}; for "
+                "the node, use: kubectl {0} {1}",
+                help_for(options.command).name, *node, undo ? "-" : effect);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> non_empty(const std::string& text) {
+  if (trim(text).empty()) return fail(Fault::BadInput, "the value is empty; is a shell variable unset?");
+  return std::string(trim(text));
+}
+
+Result<Format> parse_format(std::string_view text) {
+  constexpr std::array<std::string_view, 5> names{"table", "wide", "json", "yaml", "name"};
+  if (const auto format = enum_named<Format>(names, to_lower(text))) return *format;
+  return fail(Fault::BadInput, "unknown format \"{}\"; use wide, json, yaml or name", text);
+}
+
+Result<DryRun> parse_dry_run(std::string_view text) {
+  constexpr std::array<std::string_view, 3> names{"none", "client", "server"};
+  if (text.empty() || text == "true" || text == "{}") return DryRun::Client;
+  if (const auto mode = enum_named<DryRun>(names, to_lower(text))) return *mode;
+  return fail(Fault::BadInput, "unknown mode \"{}\"; use client, server or none", text);
+}
+
+Result<api::LabelSelector> parse_node_labels(const std::string& text) {
+  DRAY_TRY(non_empty(text));
+  return api::parse_label_selector(text);
+}
+
+Result<std::string> parse_reason(const std::string& text) {
+  if (text.size() > longest_reason) return fail(Fault::BadInput, "longer than {} bytes", longest_reason);
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto character = first_character(rest);
+    if (!character) return fail(Fault::BadInput, "not valid UTF-8");
+    rest.remove_prefix(character->bytes);
+  }
+  return text;
+}
+
+Result<std::optional<Duration>> parse_timeout(std::string_view text) {
+  const Duration timeout = DRAY_TRY(parse_duration(text));
+  if (timeout == 0s) return std::nullopt;
+  return std::min<Duration>(timeout, std::chrono::years(1));
+}
+
+Result<Duration> parse_request_timeout(std::string_view text) {
+  return DRAY_TRY(parse_timeout(text)).value_or(std::chrono::years(1));
+}
+
+Result<Duration> parse_lease_duration(std::string_view text) {
+  const Duration duration = DRAY_TRY(parse_duration(text));
+  if (duration < 2s || duration > 1h) return fail(Fault::BadInput, "use a duration from 2s to 1h");
+  return duration;
+}
+
+Result<Time> parse_expiry(std::string_view text) {
+  const Duration duration = DRAY_TRY(parse_duration(text));
+  if (duration < 1s) return fail(Fault::BadInput, "use at least 1s");
+  return std::chrono::ceil<std::chrono::seconds>(kube::now() + duration);
+}
+
+Result<double> parse_rate(std::string_view text) {
+  double rate = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
+  if (error == std::errc{} && end == text.data() + text.size() && rate >= 0.01 && rate <= 1e6) return rate;
+  return fail(Fault::BadInput, "\"{}\" is not a number from 0.01 to 1000000", text);
+}
+
+Result<int> parse_burst(std::string_view text) {
+  if (const auto burst = parse_integer(text); burst && *burst >= 1 && *burst <= 1'000'000)
+    return static_cast<int>(*burst);
+  return fail(Fault::BadInput, "\"{}\" is not a whole number from 1 to 1000000", text);
+}
+
+Result<> add_states(std::set<fleet::State>& states, std::string_view text) {
+  for (const std::string_view word : split(text, ',')) {
+    const std::string_view* name = find_by(fleet::state_names, to_lower(trim(word)), to_lower);
+    if (!name) return fail(Fault::BadInput, "unknown state \"{}\"; use {}", word, join(fleet::state_names, ", "));
+    states.insert(static_cast<fleet::State>(name - fleet::state_names.data()));
+  }
+  return {};
+}
+
+Result<> add_id_attributes(fleet::IdScheme& scheme, std::string_view text) {
+  const auto sides = split(text, '=');
+  const auto names = split(sides.back(), ',');
+  if (sides.size() != 2 || names.size() > 2 || sides.front().empty() || contains(names, "")) {
+    return fail(Fault::BadInput, "\"{}\" is not DRIVER=ID or DRIVER=ID,PARENT, such as gpu.amd.com=deviceID", text);
+  }
+  fleet::IdAttributes attributes{.id = std::string(names.front())};
+  if (names.size() == 2) attributes.parent_id = names.back();
+  scheme.emplace(sides.front(), std::move(attributes));
+  return {};
+}
+
+Result<> complete(Options& options, const kube::Environment& environment) {
+  const std::string configured = environment["DRAY_ID_ATTRIBUTES"];
+  for (const std::string_view entry : split(configured, ' ')) {
+    if (!entry.empty()) DRAY_TRY(within("DRAY_ID_ATTRIBUTES", add_id_attributes(options.ids, entry)));
+  }
+  if (!options.config.as_groups.empty() && options.config.as_user.empty())
+    return fail(Fault::BadInput, "--as-group needs --as");
+
+  const std::string cordoned(api::keys::cordoned);
+  switch (options.command) {
+    case Command::Cordon:
+    case Command::Drain:
+      options.wish.taint = {
+          .key = cordoned,
+          .effect = options.command == Command::Drain ? api::Effect::NoExecute : api::Effect::NoSchedule};
+      options.wish.only_escalate = true;
+      return refuse_nodes(options);
+    case Command::Uncordon:
+      options.removal = {.key = cordoned};
+      return refuse_nodes(options);
+    case Command::Taint:
+      return take_taint(options);
+    case Command::Dump:
+      if (options.format == Format::Wide || options.format == Format::Name)
+        return fail(Fault::BadInput, "a dump is json or yaml");
+      return {};
+    default:
+      return {};
+  }
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,76 @@
+#include <csignal>
+#include <thread>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "controller/controller.h"
+
+namespace dray::cli {
+namespace {
+
+Result<> run_controller(const Options& options) {
+  const kube::Config config = DRAY_TRY(kube::load_config(options.config, kube::Environment::of_process()));
+  const controller::Settings settings{.ids = options.ids,
+                                      .limit = options.limit,
+                                      .election = options.leader_elect ? std::optional(options.lease) : std::nullopt,
+                                      .metrics_address = options.metrics_address};
+  // Blocked before any thread starts, so that only the one below receives them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  std::stop_source shutdown;
+  const std::jthread listener([&](const std::stop_token& done) {
+    const timespec patience{.tv_nsec = 200'000'000};
+    while (!done.stop_requested()) {
+      if (sigtimedwait(&signals, nullptr, &patience) > 0) shutdown.request_stop();
+    }
+  });
+  return controller::run(config, options.client, settings, shutdown.get_token());
+}
+
+Result<> dispatch(const Options& options) {
+  switch (options.command) {
+    case Command::Get:
+      return get(options);
+    case Command::Describe:
+      return describe(options);
+    case Command::Who:
+      return who(options);
+    case Command::Dump:
+      return dump(options);
+    case Command::Cordon:
+    case Command::Drain:
+    case Command::Uncordon:
+    case Command::Taint:
+      return options.removal ? unmark(options, *options.removal) : mark(options);
+    case Command::Cleanup:
+      return cleanup(options);
+    case Command::Controller:
+      return run_controller(options);
+    case Command::Version:
+      say("dray " DRAY_VERSION);
+      return {};
+  }
+  std::unreachable();
+}
+
+Result<> run(const std::vector<std::string>& arguments) {
+  const std::optional<Options> options = DRAY_TRY(parse_options(arguments, kube::Environment::of_process()));
+  if (options) DRAY_TRY(dispatch(*options));
+  return finish_output();
+}
+
+}  // namespace
+}  // namespace dray::cli
+
+int main(int argc, char** argv) {
+  // A closed pipe or socket is an error to handle; it must not end a drain halfway.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  const auto result = dray::cli::run({argv + 1, argv + argc});
+  if (result) return 0;
+  dray::cli::note("error: " + result.error().message);
+  return result.error().fault == dray::Fault::BadInput ? 2 : 1;
+}

@@ -1,0 +1,228 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "cli/flag_values.h"
+#include "cli/help.h"
+
+namespace dray::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Declares flags that write straight into an Options, and keeps the first value that cannot be read.
+class Parser {
+ public:
+  explicit Parser(const kube::Environment& environment) : environment_(environment) {
+    app_.footer(std::string(program_footer));
+    app_.require_subcommand(0, 1);
+    app_.fallthrough();
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    app_.set_version_flag("--version", "dray " DRAY_VERSION);
+    connection_flags();
+    reading_commands();
+    writing_commands();
+    controller_flags(command(Command::Controller));
+    command(Command::Version);
+  }
+
+  Result<std::optional<Options>> parse(const std::vector<std::string>& arguments) && {
+    try {
+      app_.parse(reversed_for_cli11(arguments));
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      return fail(Fault::BadInput, "{} (see: dray {}--help)", error.what(), chosen_.empty() ? "" : chosen_ + " ");
+    }
+    if (chosen_.empty()) return fail(Fault::BadInput, "no command; dray --help lists them");
+    DRAY_TRY(std::move(problem_));
+    DRAY_TRY(complete(options_, environment_));
+    return std::move(options_);
+  }
+
+ private:
+  /// CLI11 reads "--flag=" as a flag that takes the next word, and "-o=x" as the value "=x".
+  static std::vector<std::string> reversed_for_cli11(const std::vector<std::string>& arguments) {
+    std::vector<std::string> words;
+    for (const std::string& word : arguments) {
+      const auto equals = word.find('=');
+      if (word.starts_with('-') && equals != std::string::npos && (equals == 2 || equals + 1 == word.size())) {
+        words.push_back(word.substr(0, equals));
+        words.push_back(word.substr(equals + 1));
+      } else {
+        words.push_back(word);
+      }
+    }
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+    return {words.rbegin(), words.rend()};
+  }
+
+  CLI::App& command(Command which) {
+    const CommandHelp& help = help_for(which);
+    CLI::App& added = *app_.add_subcommand(std::string(help.name), std::string(help.summary));
+    added.footer(
+        fmt::format("Examples:\n{}\n\nFor the flags that every command takes, see: dray --help", help.examples));
+    added.preparse_callback([this, which](std::size_t) {
+      options_.command = which;
+      chosen_ = help_for(which).name;
+      if (which != Command::Drain) options_.timeout = 1min;
+    });
+    return added;
+  }
+
+  using Reader = std::function<Result<>(const std::string&)>;
+
+  CLI::Option& value(CLI::App& app, const std::string& names, const std::string& type, const std::string& help,
+                     Reader read) {
+    const auto each = [this, name = names.substr(names.rfind(',') + 1),
+                       read = std::move(read)](const CLI::results_t& values) {
+      for (const std::string& text : values) {
+        if (problem_) problem_ = within(name, read(text));
+      }
+      return true;
+    };
+    return *app.add_option(names, CLI::callback_t(each), help)->type_name(type);
+  }
+
+  /// A reader that stores the result of a parse.
+  template <class Field, class Parse>
+  static Reader into(Field& field, Parse parse) {
+    return [&field, parse](const std::string& text) -> Result<> {
+      field = DRAY_TRY(parse(text));
+      return {};
+    };
+  }
+
+  static Reader appending_to(std::vector<std::string>& list) {
+    return [&list](const std::string& text) -> Result<> {
+      list.push_back(DRAY_TRY(non_empty(text)));
+      return {};
+    };
+  }
+
+  static void flag(CLI::App& app, const std::string& names, bool& field, const std::string& help) {
+    app.add_flag(names, field, help)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  void connection_flags() {
+    Options& o = options_;
+    value(app_, "--kubeconfig", "FILE", "Use this kubeconfig instead of KUBECONFIG or ~/.kube/config",
+          into(o.config.kubeconfig, non_empty));
+    value(app_, "--context", "NAME", "Use this kubeconfig context", into(o.config.context, non_empty));
+    value(app_, "--as", "USER", "Impersonate this user", into(o.config.as_user, non_empty));
+    value(app_, "--as-group", "GROUP", "Impersonate this group; may be repeated", appending_to(o.config.as_groups));
+    value(app_, "-n,--namespace", "NAME", "List only this namespace's pods as users", into(o.ns, non_empty));
+    app_.add_flag_callback("-A,--all-namespaces", [&o] { o.ns.reset(); }, "List users in all namespaces (the default)");
+    value(app_, "--request-timeout", "DURATION", "Give up on one request after this long (30s)",
+          into(o.client.timeout, parse_request_timeout));
+    value(app_, "--kube-api-qps", "NUMBER", "Requests a second, at most (50)", into(o.client.qps, parse_rate));
+    value(app_, "--kube-api-burst", "NUMBER", "Requests at once, at most (100)", into(o.client.burst, parse_burst));
+    value(app_, "--id-attribute", "DRIVER=ID[,PARENT]",
+          "The attributes with a driver's hardware IDs (uuid,parentUUID); may be repeated",
+          [&o](const std::string& text) { return add_id_attributes(o.ids, text); });
+    value(app_, "--leader-elect-namespace", "NAME", "Where the controller's lease is (kube-system)",
+          into(o.lease.lease.ns, non_empty));
+  }
+
+  CLI::App& targeted(Command which, const std::string& positional = "TARGET") {
+    CLI::App& app = command(which);
+    fleet::Query& query = options_.query;
+    app.add_option(positional, query.targets,
+                   "A hardware ID or its prefix, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME")
+        ->type_name("");
+    value(app, "--driver", "NAME", "Only this driver's devices", into(query.driver, non_empty));
+    value(app, "-l,--selector", "LABELS", "Only devices on nodes with these labels",
+          into(query.node_labels, parse_node_labels));
+    return app;
+  }
+
+  void reading_commands() {
+    for (const Command which : {Command::Get, Command::Describe, Command::Who}) {
+      CLI::App& app = targeted(which);
+      value(app, "-o,--output", "FORMAT", "wide, json, yaml or name", into(options_.format, parse_format));
+      app.add_flag_callback("--no-headers", [this] { options_.headers = false; }, "Leave out the table's first line");
+      value(app, "--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated",
+            appending_to(options_.from));
+      if (which != Command::Get) continue;
+      value(app, "--state", "STATE,...", "Only devices in these states: " + join(fleet::state_names, ", "),
+            [this](const std::string& text) { return add_states(options_.states, text); });
+    }
+    value(command(Command::Dump), "-o,--output", "FORMAT", "json (the default) or yaml",
+          into(options_.format, parse_format));
+  }
+
+  void writing_commands() {
+    marking_flags(targeted(Command::Cordon));
+    eviction_flags(marking_flags(targeted(Command::Drain)));
+    writing_flags(targeted(Command::Uncordon));
+    CLI::App& taint = eviction_flags(marking_flags(targeted(Command::Taint, "TARGET_AND_TAINT")));
+    flag(taint, "--all", options_.query.all, "Every device in the cluster, instead of a target");
+    flag(writing_flags(command(Command::Cleanup)), "-y,--yes", options_.confirmed, "Do not ask for confirmation");
+  }
+
+  CLI::App& writing_flags(CLI::App& app) {
+    value(app, "--dry-run", "", "Say what would happen, and write nothing; =server has the server check it too",
+          into(options_.dry_run, parse_dry_run))
+        .expected(0);
+    value(app, "--timeout", "DURATION", "How long to wait; 0 is for ever (drain: 0, others: 1m)",
+          into(options_.timeout, parse_timeout));
+    return app;
+  }
+
+  CLI::App& marking_flags(CLI::App& app) {
+    plan::Wish& wish = options_.wish;
+    value(app, "--reason", "TEXT", "Why; shown to others, and in the events of evicted pods",
+          into(wish.reason, parse_reason));
+    value(app, "--expires-in", "DURATION", "Return the devices to service after this long",
+          into(wish.expires_at, parse_expiry));
+    flag(app, "--override-limit", wish.override_limit,
+         "Go ahead even if too much of the fleet would be out of service");
+    return writing_flags(app);
+  }
+
+  CLI::App& eviction_flags(CLI::App& app) {
+    api::EvictionPolicy& policy = options_.wish.eviction;
+    flag(app, "--force", policy.force, "Also evict pods that nothing will re-create");
+    flag(app, "--delete-emptydir-data", policy.delete_empty_dir_data,
+         "Also evict pods with emptyDir volumes, whose data is lost");
+    flag(app, "--ignore-daemonsets", policy.ignore_daemon_sets,
+         "Leave DaemonSets' pods in place, and do not wait for them");
+    value(app, "--ignore-budgets-after", "DURATION",
+          "Delete the pods that a disruption budget still holds after this long",
+          into(policy.ignore_budgets_after, parse_duration));
+    return app;
+  }
+
+  void controller_flags(CLI::App& app) {
+    Options& o = options_;
+    value(app, "--max-unavailable", "PERCENT", "The share of all devices that taints may take out of service (25%)",
+          into(o.limit, plan::Limit::parse));
+    value(app, "--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
+          into(o.metrics_address, telemetry::ListenAddress::parse));
+    flag(app, "--leader-elect", o.leader_elect, "Act only while holding the lease (true; turn it off with =false)");
+    value(app, "--leader-elect-lease-duration", "DURATION", "How long a standby waits for a dead leader (15s)",
+          into(o.lease.duration, parse_lease_duration));
+  }
+
+  const kube::Environment& environment_;
+  Options options_{.client = {.user_agent = "dray/" DRAY_VERSION}};
+  Result<> problem_;
+  std::string chosen_;
+  CLI::App app_{std::string(program_summary), "dray"};
+};
+
+}  // namespace
+
+Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments,
+                                             const kube::Environment& environment) {
+  return Parser(environment).parse(arguments);
+}
+
+}  // namespace dray::cli

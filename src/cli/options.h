@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fleet/target.h"
+#include "fleet/view.h"
+#include "kube/client.h"
+#include "kube/election.h"
+#include "plan/limit.h"
+#include "plan/marking.h"
+#include "telemetry/server.h"
+
+namespace dray::cli {
+
+enum class Command : std::uint8_t {
+  Get,
+  Describe,
+  Who,
+  Dump,
+  Cordon,
+  Drain,
+  Uncordon,
+  Taint,
+  Cleanup,
+  Controller,
+  Version
+};
+enum class Format : std::uint8_t { Default, Wide, Json, Yaml, Name };
+enum class DryRun : std::uint8_t { None, Client, Server };
+
+/// A taint to remove: KEY- or KEY:EFFECT-.
+struct Removal {
+  std::string key;
+  std::optional<api::Effect> effect;
+};
+
+/// A command line, checked. Each command reads the parts that its flags can set.
+struct Options {
+  Command command = Command::Version;
+
+  kube::ConfigFlags config;
+  kube::ClientOptions client;
+  fleet::IdScheme ids;
+  kube::LeaseSettings lease;
+  /// Files, folders or "-" to read instead of a cluster.
+  std::vector<std::string> from;
+  /// Show only the users in this namespace.
+  std::optional<std::string> ns;
+
+  fleet::Query query;
+  std::set<fleet::State> states;
+  Format format = Format::Default;
+  bool headers = true;
+
+  plan::Wish wish;
+  std::optional<Removal> removal;
+  DryRun dry_run = DryRun::None;
+  /// Nothing to wait for ever.
+  std::optional<Duration> timeout;
+  bool confirmed = false;
+
+  plan::Limit limit;
+  bool leader_elect = true;
+  std::optional<telemetry::ListenAddress> metrics_address;
+};
+
+/// Nothing if the command line only asked for help, which has been printed.
+[[nodiscard]] Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments,
+                                                           const kube::Environment& environment);
+
+}  // namespace dray::cli

@@ -1,0 +1,82 @@
+#include "cli/selection.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/console.h"
+
+namespace dray::cli {
+
+Result<std::vector<fleet::DeviceView>> select_views(const Survey& survey, const Options& options) {
+  fleet::Query query = options.query;
+  query.all = query.targets.empty();
+  if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
+  warn_if_partial(survey.provenance);
+
+  std::vector<fleet::DeviceView> views;
+  std::set<std::string> not_in_force;
+  for (const fleet::Device& device : DRAY_TRY(fleet::resolve(survey.fleet, query)).devices) {
+    fleet::DeviceView& view = views.emplace_back(survey.view_of(device));
+    std::erase_if(view.users, [&](const fleet::User& user) { return options.ns && options.ns != user.claim->meta.ns; });
+    for (const fleet::AppliedTaint& applied : view.taints) {
+      if (!applied.in_force()) not_in_force.insert(applied.source.text());
+    }
+  }
+  if (!not_in_force.empty()) {
+    warn(fmt::format("not in force, so pods can still get their devices: {} (see: kubectl get devicetaints)",
+                     join_some({not_in_force.begin(), not_in_force.end()}, ", ", 5)));
+  }
+  return views;
+}
+
+Result<fleet::Resolution> resolve_for_writing(const Survey& survey, const fleet::Query& query) {
+  DRAY_TRY(survey.require(api::Kind::DeviceTaint));
+  if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
+  return fleet::resolve(survey.fleet, query);
+}
+
+void print_names(std::span<const fleet::DeviceView> views) {
+  print_document(
+      join(views, "", [](const fleet::DeviceView& view) { return printable(view.device.key.text()) + "\n"; }));
+}
+
+std::string name_of(const fleet::User& user) {
+  const api::Meta& claim = user.claim->meta;
+  return user.pod_name.empty() ? "claim:" + claim.ref().text() : fmt::format("{}/{}", claim.ns, user.pod_name);
+}
+
+std::string budgets_of(const Survey& survey, const fleet::User& user) {
+  if (user.pod_name.empty()) return "<none>";
+  if (!user.pod) return "<unknown>";
+  const auto budgets = survey.fleet.budgets_of(*user.pod);
+  if (budgets.empty() && !survey.require(api::Kind::Budget)) return "<unknown>";
+  return or_none(join(budgets, ", ", [](const api::Budget* budget) {
+    return fmt::format("{} (allows {})", budget->meta.name, budget->disruptions_allowed);
+  }));
+}
+
+std::string owner_of(const fleet::User& user) {
+  if (user.pod) return or_none(fleet::workload_of(*user.pod));
+  return user.pod_name.empty() ? "<none>" : "<unknown>";
+}
+
+std::string container_names(const fleet::User& user) {
+  constexpr std::array<std::string_view, 3> marks{"", "(init)", "(sidecar)"};
+  return or_none(join(fleet::containers_of(user), ",", [&](const api::ContainerUse& use) {
+    return fmt::format("{}{}", use.container, marks.at(std::to_underlying(use.role)));
+  }));
+}
+
+std::string name_of(std::span<const fleet::Device> devices) {
+  if (devices.empty()) return "no device";
+  const fleet::Device& first = devices.front();
+  if (devices.size() == 1) return first.key.short_text() + (first.id.empty() ? "" : fmt::format(" ({})", first.id));
+  std::vector<std::string> names;
+  for (const fleet::Device& device : devices) names.push_back(device.key.short_text());
+  const bool one_card =
+      !first.card().empty() && std::ranges::all_of(devices, [&](const auto& d) { return d.card() == first.card(); });
+  return fmt::format("{}{} ({})", counted(devices.size(), "device"), one_card ? " of " + first.card() : "",
+                     join_some(std::move(names), ", ", 3));
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+
+#include "fleet/fleet.h"
+#include "kube/client.h"
+#include "kube/election.h"
+#include "plan/limit.h"
+#include "telemetry/server.h"
+
+namespace dray::controller {
+
+struct Settings {
+  fleet::IdScheme ids;
+  plan::Limit limit;
+  /// Nothing to act without an election.
+  std::optional<kube::LeaseSettings> election;
+  std::optional<telemetry::ListenAddress> metrics_address;
+};
+
+/// Runs until told to stop. Fails if the server cannot be reached at the start, or if the lease is lost.
+[[nodiscard]] Result<> run(const kube::Config& config, kube::ClientOptions client_options, const Settings& settings,
+                           const std::stop_token& stop);
+
+}  // namespace dray::controller

@@ -1,0 +1,48 @@
+#include "controller/instruments.h"
+
+#include <algorithm>
+
+namespace dray::controller {
+namespace {
+
+using telemetry::Gauge;
+
+constexpr Gauge devices_gauge{"dray_devices", "Devices in the cluster."};
+constexpr Gauge tainted_gauge{"dray_devices_tainted", "Devices that DeviceTaints take out of service."};
+constexpr Gauge taints_gauge{"dray_device_taints", "DeviceTaints."};
+constexpr Gauge conditions_gauge{"dray_device_taint_conditions", "DeviceTaints for which a condition is true."};
+constexpr Gauge pods_gauge{"dray_drain_pods", "Pods still on drained devices, by what holds them."};
+constexpr Gauge overlays_gauge{"dray_overlays", "Pools that have an overlay."};
+constexpr Gauge rules_gauge{"dray_rules", "DeviceTaintRules that dray made."};
+
+}  // namespace
+
+void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
+             const api::Named<std::map<api::Hold, std::size_t>>& holds_by_taint, telemetry::Metrics& metrics) {
+  const auto set = [&](const Gauge& gauge, auto count, const telemetry::Labels& labels = {}) {
+    metrics.set(gauge, labels, static_cast<double>(count));
+  };
+  std::set<api::DeviceKey> tainted;
+  for (const auto& [name, cover] : coverage.covers()) {
+    if (cover.standing != plan::Standing::Active) continue;
+    for (const fleet::Device& device : fleet::devices_in(cover.selection)) tainted.insert(device.key);
+  }
+  set(devices_gauge, fleet.device_count());
+  set(tainted_gauge, tainted.size());
+  set(taints_gauge, fleet.taints().size());
+  set(overlays_gauge, std::ranges::count_if(fleet.pools(), [](const auto& e) { return !e.second.overlay.empty(); }));
+  set(rules_gauge, std::ranges::count_if(fleet.rules(), [](const auto& e) { return !e.second.made_for().empty(); }));
+
+  for (const std::string_view type : {api::conditions::enforced, api::conditions::drained, api::conditions::blocked}) {
+    const auto holds = [&](const auto& entry) { return entry.second.status.is(type); };
+    set(conditions_gauge, std::ranges::count_if(fleet.taints(), holds), {{"condition", std::string(type)}});
+  }
+  api::Named<std::size_t> pods;
+  for (const std::string_view hold : api::hold_names) pods.emplace(hold, 0);
+  for (const auto& [name, holds] : holds_by_taint) {
+    for (const auto& [hold, count] : holds) pods.at(std::string(api::name_of(hold))) += count;
+  }
+  for (const auto& [hold, count] : pods) set(pods_gauge, count, {{"hold", hold}});
+}
+
+}  // namespace dray::controller

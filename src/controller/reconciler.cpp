@@ -1,0 +1,193 @@
+#include "controller/reconciler.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "controller/instruments.h"
+#include "plan/events.h"
+#include "plan/fence.h"
+#include "plan/overlay.h"
+#include "plan/rules.h"
+#include "telemetry/log.h"
+
+namespace dray::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using Type = Subject::Type;
+
+constexpr Duration between_progress_reports = 1s;
+/// A conflict is routine, and worth a word only once it keeps happening.
+constexpr int conflicts_to_ignore = 4;
+
+/// Sets or clears an entry, and returns whether that changed it.
+template <class Map>
+bool assign(Map& map, const typename Map::key_type& key, const std::optional<std::string>& value) {
+  if (!value) return map.erase(key) > 0;
+  return std::exchange(map[key], *value) != *value;
+}
+
+}  // namespace
+
+Reconciler::Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Limit limit, std::function<void()> on_rejection)
+    : outlet_(outlet),
+      on_rejection_(std::move(on_rejection)),
+      fleet_(std::move(ids)),
+      coverage_(limit),
+      evictor_(outlet, setbacks_, stale_) {}
+
+void Reconciler::apply(std::vector<api::Update> updates, Time now) {
+  for (const api::Update& update : updates) lanes_.observe(update);
+  coverage_.refresh(fleet_, fleet_.apply(std::move(updates)), now, stale_);
+}
+
+std::optional<Time> Reconciler::act(plan::Features features, Time now) {
+  if (std::exchange(features_, features) != features) invalidate_everything();
+  wake(now);
+  const plan::Situation situation{fleet_, coverage_, features, setbacks_, now};
+  for (const api::PoolKey& pool : std::exchange(stale_.pools, {})) act_on_pool(situation, pool);
+  for (const std::string& taint : std::exchange(stale_.taints, {})) act_on_taint(situation, taint);
+  // Last, since the taints have only now said which nodes to fence.
+  for (const std::string& node : std::exchange(stale_.nodes, {})) act_on_node(node);
+
+  if (!stale_.taints.empty()) return now;
+  std::optional<Time> next = lanes_.next_reopening();
+  for (const auto& [subject, time] : timers_) keep_earliest(next, time);
+  return next;
+}
+
+void Reconciler::suspend() { evictor_.withdraw_all(); }
+
+void Reconciler::measure() const { controller::measure(fleet_, coverage_, holds_, outlet_.metrics); }
+
+void Reconciler::invalidate(const Subject& subject) {
+  if (subject.type == Type::Overlay) {
+    stale_.pools.insert(subject.pool);
+  } else {
+    (subject.type == Type::Fence ? stale_.nodes : stale_.taints).insert(subject.name);
+  }
+}
+
+void Reconciler::invalidate_everything() {
+  for (const auto& [name, taint] : fleet_.taints()) stale_.taints.insert(name);
+  for (const auto& [key, pool] : fleet_.pools()) stale_.pools.insert(key);
+}
+
+void Reconciler::wake(Time now) {
+  for (const Subject& subject : lanes_.reopen(now)) invalidate(subject);
+  fleet::Changes aged;  // A taint that has expired changes no object, but may change what the limit lets through.
+  for (const auto& [subject, time] : timers_) {
+    if (time > now) continue;
+    invalidate(subject);
+    const api::DeviceTaint* taint = find_in(fleet_.taints(), subject.name);
+    if (taint && taint->spec.expired(now)) aged.taints.insert(subject.name);
+  }
+  std::erase_if(timers_, [&](const auto& entry) { return entry.second <= now; });
+  if (!aged.taints.empty()) coverage_.refresh(fleet_, aged, now, stale_);
+}
+
+void Reconciler::revisit_at(const Subject& subject, std::optional<Time> time) {
+  if (!time) return;
+  Time& due = timers_.try_emplace(subject, *time).first->second;
+  due = std::min(due, *time);
+}
+
+void Reconciler::act_on_pool(const plan::Situation& situation, const api::PoolKey& pool) {
+  const Subject subject{.type = Type::Overlay, .pool = pool};
+  const std::vector<plan::Write> writes = plan::plan_overlay(situation, pool);
+  if (const auto until = churn_.postponed_until(pool, writes, situation.now)) {
+    set_setback(subject, fmt::format("something keeps deleting the overlay of pool {}; backing off", pool.text()));
+    return revisit_at(subject, until);
+  }
+  submit(subject, writes, [this, pool, writes] { churn_.record(pool, writes, kube::now()); });
+}
+
+void Reconciler::act_on_taint(const plan::Situation& situation, const std::string& name) {
+  submit({.type = Type::Rules, .name = name}, plan::plan_rules(situation, name));
+  const api::DeviceTaint* taint = find_in(fleet_.taints(), name);
+  const plan::TaintPlan plan = taint ? plan::plan_taint(situation, *taint) : plan::TaintPlan{};
+
+  std::vector<Evictor::Order> orders;
+  orders.reserve(plan.drain.evictions.size());
+  for (const plan::Eviction& eviction : plan.drain.evictions) {
+    orders.push_back({eviction, plan::event_for(fleet_, *taint, eviction, situation.now)});
+  }
+  evictor_.want(name, orders);
+  want_fences(name, plan.drain.fences);
+  holds_.erase(name);
+  for (const api::Occupant& occupant : plan.drain.occupants) ++holds_[name][occupant.hold];
+
+  const Subject status{.type = Type::Status, .name = name};
+  timers_.erase(status);
+  revisit_at(status, plan.revisit);
+  if (taint) {
+    report(*taint, plan, situation.now);
+  } else {
+    last_report_.erase(name);
+    lanes_.settle(status);
+  }
+}
+
+void Reconciler::report(const api::DeviceTaint& taint, const plan::TaintPlan& plan, Time now) {
+  const Subject subject{.type = Type::Status, .name = taint.meta.name};
+  if (plan.status == taint.status || !lanes_.is_open(subject)) return;
+  Time& last = last_report_[taint.meta.name];
+  if (!plan.status_is_urgent && now < last + between_progress_reports) {
+    return revisit_at(subject, last + between_progress_reports);
+  }
+  last = now;
+  submit(subject, {plan::SetStatus{taint.meta, plan.status}},
+         [this, events = plan::events_for(fleet_, taint, plan.status, now)] {
+           for (const api::Event& event : events) outlet_.announce(event);
+         });
+}
+
+void Reconciler::want_fences(const std::string& taint, std::set<std::string> nodes) {
+  if (auto before = fences_.extract(taint)) stale_.nodes.merge(before.mapped());
+  stale_.nodes.insert(nodes.begin(), nodes.end());
+  if (!nodes.empty()) fences_.emplace(taint, std::move(nodes));
+}
+
+void Reconciler::act_on_node(const std::string& name) {
+  const api::Node* node = find_in(fleet_.nodes(), name);
+  const bool wanted = std::ranges::any_of(fences_, [&](const auto& entry) { return entry.second.contains(name); });
+  submit({.type = Type::Fence, .name = name}, node ? plan::plan_fence(*node, wanted) : std::vector<plan::Write>{});
+}
+
+void Reconciler::submit(const Subject& subject, std::vector<plan::Write> writes, std::function<void()> on_success) {
+  if (writes.empty()) {
+    lanes_.settle(subject);
+    return set_setback(subject, std::nullopt);
+  }
+  if (!lanes_.is_open(subject)) return;
+  lanes_.begin(subject, writes);
+  outlet_.write(std::move(writes), [this, subject, on_success = std::move(on_success)](const Result<>& result) {
+    if (result) {
+      lanes_.succeed(subject, kube::now());
+      return on_success();
+    }
+    const Fault fault = result.error().fault;
+    const bool routine = fault == Fault::Conflict || fault == Fault::NotFound;
+    if (lanes_.fail(subject, kube::now()) <= (routine ? conflicts_to_ignore : 0) || fault == Fault::Cancelled) return;
+    if (subject.type == Type::Status) log::warn("{}", result.error().message);
+    set_setback(subject, result.error().message);
+    if (fault == Fault::Rejected && subject.type == Type::Overlay) on_rejection_();
+  });
+}
+
+void Reconciler::set_setback(const Subject& subject, const std::optional<std::string>& message) {
+  std::vector<std::string> affected;
+  if (subject.type == Type::Overlay && assign(setbacks_.overlays, subject.pool, message)) {
+    affected = coverage_.active_on(subject.pool);
+  } else if (subject.type == Type::Rules && assign(setbacks_.rules, subject.name, message)) {
+    affected = {subject.name};
+  } else if (subject.type == Type::Fence && assign(setbacks_.fences, subject.name, message)) {
+    for (const auto& [taint, nodes] : fences_) affected.push_back(taint);
+  } else {
+    return;
+  }
+  if (message) log::warn("{}", *message);
+  stale_.taints.insert(affected.begin(), affected.end());
+}
+
+}  // namespace dray::controller

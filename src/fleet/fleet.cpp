@@ -1,0 +1,210 @@
+#include "fleet/fleet.h"
+
+#include "base/lookup.h"
+
+namespace dray::fleet {
+namespace {
+
+/// Adds a value to the set under a key or removes it, leaving no empty set behind.
+template <class Key, class Value>
+void set_member(std::map<Key, std::set<Value>>& index, const Key& key, const Value& value, bool member) {
+  if (member) {
+    index[key].insert(value);
+  } else if (auto* values = find_in(index, key); values && values->erase(value) > 0 && values->empty()) {
+    index.erase(key);
+  }
+}
+
+/// The objects whose keys an index lists under `key`.
+template <class Store, class Index>
+auto look_up(const Store& objects, const Index& index, const typename Index::key_type& key) {
+  std::vector<const typename Store::mapped_type*> found;
+  if (const auto* keys = find_in(index, key)) {
+    for (const auto& each : *keys) found.push_back(&objects.at(each));
+  }
+  return found;
+}
+
+template <class Store>
+std::vector<api::ObjectRef> refs_in(const Store& objects) {
+  std::vector<api::ObjectRef> refs;
+  for (const auto& [key, object] : objects) {
+    if constexpr (std::is_same_v<typename Store::key_type, std::string>) {
+      refs.push_back({.name = key});
+    } else {
+      refs.push_back(key);
+    }
+  }
+  return refs;
+}
+
+}  // namespace
+
+bool is_relevant(const api::Object& object) {
+  const auto* pod = std::get_if<api::Pod>(&object);
+  return !pod || !pod->claims.empty();
+}
+
+Changes Fleet::apply(std::vector<api::Update> updates) {
+  for (api::Update& update : updates) {
+    std::visit(Match{[&](api::Object& object) { put(std::move(object)); }, [&](api::ObjectId& id) { drop(id); },
+                     [&](api::Listing& listing) {
+                       for (auto& ref : stored(listing.kind)) drop({.kind = listing.kind, .ref = std::move(ref)});
+                       for (api::Object& object : listing.objects) put(std::move(object));
+                     }},
+               update);
+  }
+  for (const api::PoolKey& key : changes_.pools) rebuild(key);
+  return std::exchange(changes_, {});
+}
+
+template <class Store, class Value>
+void Fleet::store(Store& objects, const typename Store::key_type& key, Value value) {
+  erase(objects, key);
+  index(objects.emplace(key, std::move(value)).first->second, Link::Add);
+}
+
+template <class Store>
+void Fleet::erase(Store& objects, const typename Store::key_type& key) {
+  if (const auto old = objects.extract(key)) index(old.mapped(), Link::Remove);
+}
+
+void Fleet::put(api::Object object) {
+  const api::ObjectRef ref = api::meta_of(object).ref();
+  std::visit(Match{[&](api::Node& node) { store(nodes_, ref.name, std::move(node)); },
+                   [&](api::Pod& pod) { store(pods_, ref, std::move(pod)); },
+                   [&](api::Budget& budget) { store(budgets_, ref, std::move(budget)); },
+                   [&](api::Slice& slice) { store(slices_, ref.name, std::make_shared<api::Slice>(std::move(slice))); },
+                   [&](api::Claim& claim) { store(claims_, ref, std::move(claim)); },
+                   [&](api::Rule& rule) { store(rules_, ref.name, std::move(rule)); },
+                   [&](api::DeviceTaint& taint) { store(taints_, ref.name, std::move(taint)); }, [](auto&) {}},
+             object);
+}
+
+void Fleet::drop(const api::ObjectId& id) {
+  using enum api::Kind;
+  if (id.kind == Node) erase(nodes_, id.ref.name);
+  if (id.kind == Pod) erase(pods_, id.ref);
+  if (id.kind == Budget) erase(budgets_, id.ref);
+  if (id.kind == Slice) erase(slices_, id.ref.name);
+  if (id.kind == Claim) erase(claims_, id.ref);
+  if (id.kind == Rule) erase(rules_, id.ref.name);
+  if (id.kind == DeviceTaint) erase(taints_, id.ref.name);
+}
+
+std::vector<api::ObjectRef> Fleet::stored(api::Kind kind) const {
+  using enum api::Kind;
+  if (kind == Node) return refs_in(nodes_);
+  if (kind == Pod) return refs_in(pods_);
+  if (kind == Budget) return refs_in(budgets_);
+  if (kind == Slice) return refs_in(slices_);
+  if (kind == Claim) return refs_in(claims_);
+  if (kind == Rule) return refs_in(rules_);
+  if (kind == DeviceTaint) return refs_in(taints_);
+  return {};
+}
+
+void Fleet::index(const api::Node& node, Link /*link*/) {
+  changes_.nodes.insert(node.meta.name);
+  if (const auto* pools = find_in(pools_by_node_, node.meta.name)) changes_.pools.insert(pools->begin(), pools->end());
+}
+
+void Fleet::index(const api::Pod& pod, Link link) {
+  for (const api::PodClaim& use : pod.claims) {
+    if (use.name.empty()) continue;
+    const api::ObjectRef ref{.ns = pod.meta.ns, .name = use.name};
+    set_member(pods_by_claim_, ref, pod.meta.ref(), link == Link::Add);
+    if (const api::Claim* claim = find_in(claims_, ref)) {
+      for (const api::Allocation& allocation : claim->allocations) changes_.usage.insert(allocation.device.pool);
+    }
+  }
+}
+
+void Fleet::index(const api::Budget& /*budget*/, Link /*link*/) { changes_.budgets = true; }
+
+void Fleet::index(const SlicePtr& slice, Link link) {
+  set_member(slices_by_pool_, slice->spec.pool, slice->meta.name, link == Link::Add);
+  changes_.pools.insert(slice->spec.pool);
+}
+
+void Fleet::index(const api::Claim& claim, Link link) {
+  for (const api::Allocation& allocation : claim.allocations) {
+    const api::DeviceKey& key = allocation.device;
+    set_member(claims_by_device_, key, claim.meta.ref(), link == Link::Add);
+    changes_.usage.insert(key.pool);
+    // A device that is not published exists only as long as something refers to it.
+    const Pool* pool = find_in(pools_, key.pool);
+    const Device* device = pool ? pool->find(key.name) : nullptr;
+    if (!device || !device->published) changes_.pools.insert(key.pool);
+  }
+}
+
+void Fleet::index(const api::Rule& rule, Link link) {
+  const std::string taint(rule.made_for());
+  if (taint.empty()) return;
+  set_member(rules_by_taint_, taint, rule.meta.name, link == Link::Add);
+  changes_.taints.insert(taint);
+}
+
+void Fleet::index(const api::DeviceTaint& taint, Link link) {
+  changes_.taints.insert(taint.meta.name);
+  // A fleet-wide selector needs no memory, and would otherwise remember every node that ever left.
+  if (!taint.spec.selector.is_local()) return;
+  for (const api::DeviceIdentity& device : taint.status.devices) {
+    set_member(taints_remembering_, device.key.pool, taint.meta.name, link == Link::Add);
+    changes_.pools.insert(device.key.pool);
+  }
+}
+
+PoolSources Fleet::sources_of(const api::PoolKey& key) const {
+  PoolSources sources;
+  for (const SlicePtr* slice : look_up(slices_, slices_by_pool_, key)) sources.slices.push_back(*slice);
+  for (const api::DeviceTaint* taint : look_up(taints_, taints_remembering_, key)) {
+    for (const api::DeviceIdentity& device : taint->status.devices) {
+      if (device.key.pool == key) sources.remembered.push_back(device);
+    }
+  }
+  for (auto entry = claims_by_device_.lower_bound({.pool = key});
+       entry != claims_by_device_.end() && entry->first.pool == key; ++entry) {
+    sources.allocated.push_back({.key = entry->first, .node = claims_.at(*entry->second.begin()).node});
+  }
+  return sources;
+}
+
+void Fleet::rebuild(const api::PoolKey& key) {
+  if (const auto old = pools_.extract(key)) {
+    device_count_ -= old.mapped().devices.size();
+    set_member(pools_by_node_, old.mapped().node, key, false);
+  }
+  const PoolSources sources = sources_of(key);
+  const IdAttributes* ids = find_in(ids_, key.driver);
+  Pool pool = assemble_pool(key, sources, ids ? *ids : IdAttributes{});
+  if (sources.slices.empty() && pool.devices.empty()) return;
+  device_count_ += pool.devices.size();
+  set_member(pools_by_node_, pool.node, key, true);
+  pools_.emplace(key, std::move(pool));
+}
+
+std::vector<const api::Claim*> Fleet::claims_on(const api::DeviceKey& device) const {
+  return look_up(claims_, claims_by_device_, device);
+}
+
+std::vector<const api::Pod*> Fleet::pods_naming(const api::ObjectRef& claim) const {
+  return look_up(pods_, pods_by_claim_, claim);
+}
+
+std::vector<const api::Rule*> Fleet::rules_made_for(const std::string& taint) const {
+  return look_up(rules_, rules_by_taint_, taint);
+}
+
+std::vector<const api::Budget*> Fleet::budgets_of(const api::Pod& pod) const {
+  std::vector<const api::Budget*> found;
+  for (auto entry = budgets_.lower_bound({.ns = pod.meta.ns});
+       entry != budgets_.end() && entry->first.ns == pod.meta.ns; ++entry) {
+    const api::Budget& budget = entry->second;
+    if (budget.selector && api::matches(*budget.selector, pod.meta.labels)) found.push_back(&budget);
+  }
+  return found;
+}
+
+}  // namespace dray::fleet

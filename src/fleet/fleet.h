@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/object.h"
+#include "fleet/pool.h"
+
+namespace dray::fleet {
+
+/// By driver; a driver that is not listed has the defaults.
+using IdScheme = api::Named<IdAttributes>;
+
+/// What a batch of updates touched, so that only that needs to be decided again.
+struct Changes {
+  std::set<api::PoolKey> pools;  ///< Their devices, slices or node.
+  std::set<api::PoolKey> usage;  ///< The claims on their devices, or those claims' pods.
+  std::set<std::string> taints;  ///< A DeviceTaint, or a rule made for it.
+  std::set<std::string> nodes;
+  bool budgets = false;
+};
+
+/// Whether the fleet has any use for an object. Most pods use no device.
+[[nodiscard]] bool is_relevant(const api::Object& object);
+
+/// The devices of a cluster, joined with everything that refers to them.
+/// Pointers and references into it are valid until the next `apply`.
+class Fleet {
+ public:
+  explicit Fleet(IdScheme ids = {}) : ids_(std::move(ids)) {}
+
+  /// Takes time in proportion to what the updates touch, not to the size of the fleet.
+  Changes apply(std::vector<api::Update> updates);
+
+  [[nodiscard]] const std::map<api::PoolKey, Pool>& pools() const { return pools_; }
+  [[nodiscard]] std::size_t device_count() const { return device_count_; }
+  [[nodiscard]] const api::Named<api::Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const api::Named<api::DeviceTaint>& taints() const { return taints_; }
+  [[nodiscard]] const api::Named<api::Rule>& rules() const { return rules_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Pod>& pods() const { return pods_; }
+
+  [[nodiscard]] std::vector<const api::Claim*> claims_on(const api::DeviceKey& device) const;
+  /// The pods that name this claim, whether or not it is reserved for them.
+  [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
+  [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
+  [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
+
+ private:
+  enum class Link : bool { Remove, Add };
+
+  void put(api::Object object);
+  void drop(const api::ObjectId& id);
+  [[nodiscard]] std::vector<api::ObjectRef> stored(api::Kind kind) const;
+
+  // Each enters an object into the indexes or takes it out, and notes what that touches.
+  void index(const api::Node& node, Link link);
+  void index(const api::Pod& pod, Link link);
+  void index(const api::Budget& budget, Link link);
+  void index(const SlicePtr& slice, Link link);
+  void index(const api::Claim& claim, Link link);
+  void index(const api::Rule& rule, Link link);
+  void index(const api::DeviceTaint& taint, Link link);
+
+  template <class Store, class Value>
+  void store(Store& objects, const typename Store::key_type& key, Value value);
+  template <class Store>
+  void erase(Store& objects, const typename Store::key_type& key);
+
+  [[nodiscard]] PoolSources sources_of(const api::PoolKey& key) const;
+  void rebuild(const api::PoolKey& key);
+
+  IdScheme ids_;
+  api::Named<api::Node> nodes_;
+  api::Named<SlicePtr> slices_;
+  api::Named<api::Rule> rules_;
+  api::Named<api::DeviceTaint> taints_;
+  std::map<api::ObjectRef, api::Pod> pods_;
+  std::map<api::ObjectRef, api::Claim> claims_;
+  std::map<api::ObjectRef, api::Budget> budgets_;
+
+  std::map<api::PoolKey, Pool> pools_;
+  std::size_t device_count_ = 0;
+  std::map<api::PoolKey, std::set<std::string>> slices_by_pool_;
+  std::map<api::PoolKey, std::set<std::string>> taints_remembering_;
+  std::map<std::string, std::set<api::PoolKey>> pools_by_node_;
+  std::map<api::DeviceKey, std::set<api::ObjectRef>> claims_by_device_;
+  std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
+  std::map<std::string, std::set<std::string>> rules_by_taint_;
+  Changes changes_;
+};
+
+}  // namespace dray::fleet

@@ -1,0 +1,130 @@
+#include "fleet/pool.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::fleet {
+namespace {
+
+std::string_view name_of(const Device& device) { return device.key.name; }
+
+std::vector<SlicePtr> of_highest_generation(std::vector<SlicePtr> slices) {
+  if (slices.empty()) return slices;
+  const auto generation = [](const SlicePtr& slice) { return slice->spec.generation; };
+  const std::int64_t highest = generation(std::ranges::max(slices, {}, generation));
+  std::erase_if(slices, [&](const SlicePtr& slice) { return generation(slice) != highest; });
+  return slices;
+}
+
+std::string id_in(const api::Device& device, std::string_view driver, std::string_view attribute) {
+  const api::Attribute* value = find_attribute(device, driver, attribute);
+  if (const auto* number = std::get_if<std::int64_t>(value)) return std::to_string(*number);
+  const auto* text = std::get_if<std::string>(value);
+  return text ? *text : "";
+}
+
+std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids) {
+  std::vector<Device> devices;
+  for (const SlicePtr& slice : pool.current) {
+    for (const api::Device& device : slice->spec.devices) {
+      api::DeviceIdentity identity{.key = {.pool = pool.key, .name = device.name},
+                                   .node = device.node.empty() ? slice->spec.node : device.node,
+                                   .id = id_in(device, pool.key.driver, ids.id),
+                                   .parent_id = id_in(device, pool.key.driver, ids.parent_id)};
+      devices.push_back({std::move(identity), {slice, &device}});
+    }
+  }
+  return devices;
+}
+
+/// A device that is no longer published still matters while its slice may return, while a claim holds it, and while
+/// its card is absent: a card that fell off the bus is likely to come back under its old name.
+bool still_matters(const api::DeviceIdentity& device, const Pool& pool, const PoolSources& sources) {
+  if (!pool.complete || find_by(sources.allocated, device.key, &api::DeviceIdentity::key)) return true;
+  const auto same_card = [&](const Device& other) {
+    return other.published && equals_ignoring_case(other.card(), device.card());
+  };
+  return !device.card().empty() && std::ranges::none_of(pool.devices, same_card);
+}
+
+void add_unless_present(Pool& pool, const api::DeviceIdentity& device) {
+  const auto place = std::ranges::lower_bound(pool.devices, device.key.name, {}, name_of);
+  if (place == pool.devices.end() || place->key != device.key) pool.devices.insert(place, {device, nullptr});
+}
+
+std::string local_node(const Pool& pool) {
+  if (!pool.current.empty()) {
+    const std::string& node = pool.current.front()->spec.node;
+    const auto on_node = [&](const SlicePtr& s) {
+      return s->spec.reach == api::Reach::NodeName && s->spec.node == node;
+    };
+    return std::ranges::all_of(pool.current, on_node) ? node : "";
+  }
+  if (!pool.overlay.empty()) return std::string(pool.overlay.front()->meta.annotation(api::keys::overlay_node));
+  if (pool.devices.empty()) return "";
+  const std::string& node = pool.devices.front().node;
+  return std::ranges::all_of(pool.devices, [&](const Device& device) { return device.node == node; }) ? node : "";
+}
+
+}  // namespace
+
+const Device* Pool::find(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(devices, name, {}, name_of);
+  return found != devices.end() && found->key.name == name ? &*found : nullptr;
+}
+
+SlicePtr Pool::slice_of(const Device& device) const {
+  const auto lists_it = [&](const SlicePtr& slice) { return find_published({&slice, 1}, device.key.name) != nullptr; };
+  const auto found = std::ranges::find_if(current, lists_it);
+  return found == current.end() ? nullptr : *found;
+}
+
+std::vector<SlicePtr> Pool::overlay_in_force() const {
+  auto slices = of_highest_generation(overlay);
+  const bool outranked =
+      !slices.empty() && !current.empty() && slices.front()->spec.generation <= current.front()->spec.generation;
+  if (outranked) slices.clear();
+  return slices;
+}
+
+Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids) {
+  Pool pool{.key = std::move(key)};
+  for (const SlicePtr& slice : sources.slices) (slice->is_overlay() ? pool.overlay : pool.current).push_back(slice);
+  pool.current = of_highest_generation(std::move(pool.current));
+  pool.complete = !pool.current.empty() && std::ssize(pool.current) == pool.current.front()->spec.slice_count;
+
+  pool.devices = published_devices(pool, ids);
+  std::ranges::stable_sort(pool.devices, {}, name_of);
+  const auto duplicates = std::ranges::unique(pool.devices, {}, name_of);
+  pool.has_duplicates = !duplicates.empty();
+  pool.devices.erase(duplicates.begin(), duplicates.end());
+
+  for (const auto& device : sources.remembered) {
+    if (!pool.find(device.key.name) && still_matters(device, pool, sources)) add_unless_present(pool, device);
+  }
+  for (const auto& device : sources.allocated) add_unless_present(pool, device);
+  pool.node = local_node(pool);
+  return pool;
+}
+
+const api::Device* find_published(std::span<const SlicePtr> slices, std::string_view name) {
+  for (const SlicePtr& slice : slices) {
+    if (const api::Device* device = find_by(slice->spec.devices, name, &api::Device::name)) return device;
+  }
+  return nullptr;
+}
+
+std::string qualified(std::string_view driver, std::string_view name) {
+  return name.contains('/') ? std::string(name) : fmt::format("{}/{}", driver, name);
+}
+
+const api::Attribute* find_attribute(const api::Device& device, std::string_view driver, std::string_view name) {
+  if (const api::Attribute* found = find_in(device.attributes, name)) return found;
+  const auto slash = name.find('/');
+  if (slash == std::string_view::npos) return find_in(device.attributes, qualified(driver, name));
+  return name.substr(0, slash) == driver ? find_in(device.attributes, name.substr(slash + 1)) : nullptr;
+}
+
+}  // namespace dray::fleet

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/device_taint.h"
+#include "api/dra.h"
+
+namespace dray::fleet {
+
+/// The attributes that hold a device's hardware ID and, for a partition, its card's.
+struct IdAttributes {
+  std::string id = "uuid";
+  std::string parent_id = "parentUUID";
+};
+
+struct Device : api::DeviceIdentity {
+  /// Null for a device that no current slice lists, but that a claim holds or a DeviceTaint remembers.
+  std::shared_ptr<const api::Device> published;
+};
+
+using SlicePtr = std::shared_ptr<const api::Slice>;
+
+struct Pool {
+  api::PoolKey key;
+  /// The one node that publishes this pool under spec.nodeName; empty for any other pool.
+  std::string node;
+  /// The driver's slices of its highest generation, by name.
+  std::vector<SlicePtr> current;
+  /// dray's slices of any generation, by name.
+  std::vector<SlicePtr> overlay;
+  /// Whether `current` has as many slices as the driver announced.
+  bool complete = false;
+  bool has_duplicates = false;
+  /// By name.
+  std::vector<Device> devices;
+
+  [[nodiscard]] const Device* find(std::string_view name) const;
+  /// The current slice that lists a device; null if none does.
+  [[nodiscard]] SlicePtr slice_of(const Device& device) const;
+  /// The overlay slices that the scheduler uses in place of `current`; none if it uses `current`.
+  [[nodiscard]] std::vector<SlicePtr> overlay_in_force() const;
+};
+
+/// What a pool is made from.
+struct PoolSources {
+  std::vector<SlicePtr> slices;
+  std::vector<api::DeviceIdentity> remembered;
+  std::vector<api::DeviceIdentity> allocated;
+};
+
+[[nodiscard]] Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids);
+
+/// The device of this name in any of these slices.
+[[nodiscard]] const api::Device* find_published(std::span<const SlicePtr> slices, std::string_view name);
+
+/// An attribute's or capacity's name with its domain, which defaults to the driver's name.
+[[nodiscard]] std::string qualified(std::string_view driver, std::string_view name);
+
+/// Takes the name with or without the driver's domain.
+[[nodiscard]] const api::Attribute* find_attribute(const api::Device& device, std::string_view driver,
+                                                   std::string_view name);
+
+}  // namespace dray::fleet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/labels.h"
+#include "base/result.h"
+#include "fleet/fleet.h"
+
+namespace dray::fleet {
+
+/// Devices as a person names them on the command line.
+struct Query {
+  /// Hardware IDs or their prefixes, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME.
+  std::vector<std::string> targets;
+  std::string driver;
+  std::optional<api::LabelSelector> node_labels;
+  bool all = false;
+
+  [[nodiscard]] bool empty() const { return targets.empty() && driver.empty() && !node_labels && !all; }
+};
+
+struct Resolution {
+  /// Selectors that will go on meaning these devices: by hardware ID wherever there is one.
+  std::vector<api::DeviceSelector> selectors;
+  /// Each once, in natural order.
+  std::vector<Device> devices;
+};
+
+/// NAME, for a target of the form node/NAME.
+[[nodiscard]] std::optional<std::string> node_named(std::string_view target);
+
+/// Refuses a query that is empty, or has an empty target.
+[[nodiscard]] Result<> check(const Query& query);
+
+/// An empty, unmatched or ambiguous target is an error. A query of filters alone may match nothing.
+[[nodiscard]] Result<Resolution> resolve(const Fleet& fleet, const Query& query);
+
+}  // namespace dray::fleet

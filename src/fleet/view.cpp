@@ -1,0 +1,151 @@
+#include "fleet/view.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "fleet/select.h"
+
+namespace dray::fleet {
+namespace {
+
+using api::Kind;
+
+bool is_dormant(const api::DeviceTaint& taint, Time now) {
+  const api::Condition* enforced = taint.status.condition(api::conditions::enforced);
+  return taint.spec.expired(now) || (enforced && enforced->reason == api::conditions::over_limit);
+}
+
+void add_taints(const Fleet& fleet, const Pool& pool, Time now, DeviceView& view) {
+  const Device& device = view.device;
+  if (device.published) {
+    for (const api::Taint& taint : device.published->taints) {
+      view.taints.push_back({.taint = taint, .source = {Kind::Slice, pool.slice_of(device)->meta.ref()}});
+    }
+  }
+  for (const auto& [name, taint] : fleet.taints()) {
+    if (!selects(taint.spec.selector, pool, device)) continue;
+    if (is_dormant(taint, now)) {
+      view.dormant.push_back(&taint);
+    } else {
+      view.taints.push_back(
+          {.taint = taint.spec.taint, .source = {Kind::DeviceTaint, {.name = name}}, .request = &taint});
+    }
+  }
+  for (const auto& [name, rule] : fleet.rules()) {
+    if (!rule.selector.names(device.key) || rule.selector.needs_cel()) continue;
+    // dray's own rule is listed only where it blocks more than its DeviceTaint says, as when no controller runs.
+    const api::ObjectId made_for{Kind::DeviceTaint, {.name = std::string(rule.made_for())}};
+    if (find_by(view.taints, made_for, &AppliedTaint::source)) continue;
+    view.taints.push_back({.taint = rule.taint, .source = {Kind::Rule, {.name = name}}});
+  }
+}
+
+std::string refusal(const api::Provenance& provenance, std::initializer_list<Kind> kinds) {
+  for (const Kind kind : kinds) {
+    if (provenance.refused.contains(kind)) return fmt::format("not allowed to list {}", api::info(kind).plural);
+  }
+  return "";
+}
+
+/// Why the device may have taints that are not listed.
+std::string doubt_about_taints(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceKey& key) {
+  for (const auto& [name, rule] : fleet.rules()) {
+    if (rule.selector.needs_cel() && rule.taint.effect != api::Effect::None && rule.selector.names(key)) {
+      return fmt::format("DeviceTaintRule/{} selects by class or CEL, which this version cannot evaluate", name);
+    }
+  }
+  return refusal(provenance, {Kind::Rule, Kind::DeviceTaint});
+}
+
+bool is_occupied(const Fleet& fleet, const api::DeviceKey& key) {
+  return std::ranges::any_of(fleet.claims_on(key), [&](const api::Claim* claim) {
+    return std::ranges::any_of(claim->allocations,
+                               [&](const auto& use) { return use.device == key && !use.admin_access; });
+  });
+}
+
+/// What is left of a shared counter after the pool's allocated devices have taken their part.
+Quantity::Nanos left_of(const Fleet& fleet, const Pool& pool, const std::string& set_name, const std::string& counter) {
+  const auto amount_in = [&](const std::vector<api::CounterSet>& sets) -> Quantity::Nanos {
+    const api::CounterSet* set = find_by(sets, set_name, &api::CounterSet::name);
+    const api::Amount* amount = set ? find_in(set->counters, counter) : nullptr;
+    return amount ? amount->value.nanos() : 0;
+  };
+  Quantity::Nanos left = 0;
+  for (const SlicePtr& slice : pool.current) left += amount_in(slice->spec.shared_counters);
+  for (const Device& device : pool.devices) {
+    const Quantity::Nanos taken = device.published ? amount_in(device.published->consumes) : 0;
+    if (taken > 0 && left >= 0 && is_occupied(fleet, device.key)) left -= taken;
+  }
+  return left;
+}
+
+/// Why the scheduler would not hand out a device that is neither tainted nor in use.
+std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
+                            const Device& device) {
+  if (!device.published) return "no current ResourceSlice lists it";
+  if (pool.has_duplicates) return "its pool is invalid: a device name repeats";
+  // Schedulers before 1.35 allocate from incomplete pools.
+  if (!pool.complete && provenance.server_minor.value_or(35) >= 35) return "its pool is incomplete";
+  if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
+    const api::Device* copy = find_published(overlay, device.key.name);
+    if (!copy || copy->taints.size() > device.published->taints.size())
+      return "dray's overlay of its pool withholds it";
+  }
+  if (const api::Node* node = find_in(fleet.nodes(), device.node)) {
+    if (node->unschedulable) return "its node is cordoned";
+    if (find_by(node->taints, api::keys::fence, &api::Taint::key))
+      return "its node is closed until a shared claim is released";
+  }
+  for (const api::CounterSet& set : device.published->consumes) {
+    for (const auto& [name, needed] : set.counters) {
+      if (needed.value.nanos() > left_of(fleet, pool, set.name, name)) {
+        return fmt::format("other devices have used up counter {}/{}", set.name, name);
+      }
+    }
+  }
+  return "";
+}
+
+bool someone_must_leave(const DeviceView& view) {
+  return std::ranges::any_of(view.taints, [&](const AppliedTaint& applied) {
+    return std::ranges::any_of(view.users, [&](const User& user) {
+      return api::time_allowed(applied.taint, tolerations_of(user)).has_value();
+    });
+  });
+}
+
+std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
+                                       const DeviceView& view) {
+  api::Effect worst = api::Effect::None;
+  for (const AppliedTaint& applied : view.taints) worst = std::max(worst, applied.taint.effect);
+  const std::string claims_doubt = refusal(provenance, {Kind::Claim});
+
+  if (someone_must_leave(view)) return {State::Draining, ""};
+  if (worst == api::Effect::NoExecute && !claims_doubt.empty()) return {State::Unknown, claims_doubt};
+  if (worst != api::Effect::None) return {State::Cordoned, ""};
+  if (auto doubt = doubt_about_taints(fleet, provenance, view.device.key); !doubt.empty())
+    return {State::Unknown, doubt};
+  if (is_occupied(fleet, view.device.key)) return {State::InUse, ""};
+  if (!claims_doubt.empty()) return {State::Unknown, claims_doubt};
+  if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};
+  if (auto doubt = refusal(provenance, {Kind::Node}); !doubt.empty()) return {State::Unknown, doubt};
+  return {State::Free, ""};
+}
+
+}  // namespace
+
+bool AppliedTaint::in_force() const {
+  return !request || taint.effect == api::Effect::None || request->status.is(api::conditions::enforced);
+}
+
+DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
+  const Pool& pool = fleet.pools().at(device.key.pool);
+  DeviceView view{.device = std::move(device)};
+  view.users = users_of(fleet, view.device.key);
+  add_taints(fleet, pool, now, view);
+  std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
+  return view;
+}
+
+}  // namespace dray::fleet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "api/snapshot.h"
+#include "fleet/fleet.h"
+#include "fleet/users.h"
+
+namespace dray::fleet {
+
+enum class State : std::uint8_t { Draining, Cordoned, InUse, Unavailable, Free, Unknown };
+inline constexpr std::array<std::string_view, 6> state_names{"Draining",    "Cordoned", "InUse",
+                                                             "Unavailable", "Free",     "Unknown"};
+[[nodiscard]] inline std::string_view name_of(State state) { return state_names.at(std::to_underlying(state)); }
+
+struct AppliedTaint {
+  api::Taint taint;
+  api::ObjectId source;
+  /// Set if the source is a DeviceTaint.
+  const api::DeviceTaint* request = nullptr;
+
+  /// False for a DeviceTaint that no controller has put in force.
+  [[nodiscard]] bool in_force() const;
+};
+
+/// One device and everything that bears on it.
+struct DeviceView {
+  Device device;
+  State state = State::Free;
+  /// Why the state is Unavailable or Unknown.
+  std::string state_reason;
+  std::vector<AppliedTaint> taints;
+  /// DeviceTaints that select the device but have expired or exceed the fleet's limit.
+  std::vector<const api::DeviceTaint*> dormant;
+  std::vector<User> users;
+};
+
+[[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);
+
+}  // namespace dray::fleet

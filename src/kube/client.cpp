@@ -1,0 +1,168 @@
+#include "kube/client.h"
+
+#include <algorithm>
+
+#include "api/json.h"
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_attempts = 6;
+
+Fault fault_of(long status) {
+  switch (status) {
+    case 401:
+      return Fault::Unauthenticated;
+    case 403:
+      return Fault::Forbidden;
+    case 404:
+      return Fault::NotFound;
+    case 409:
+      return Fault::Conflict;
+    case 410:
+      return Fault::Gone;
+    case 429:
+      return Fault::Throttled;
+    default:
+      return status >= 500 ? Fault::Unavailable : Fault::Rejected;
+  }
+}
+
+std::string read_explanation(const api::Field& status) {
+  std::string message = status.required("message");
+  for (const api::Field& cause : status["details"]["causes"].items()) {
+    if (cause["reason"].view() == "DisruptionBudget") message += fmt::format(" {}", cause["message"].view());
+  }
+  return message;
+}
+
+std::unexpected<Error> not_served(api::Kind kind) {
+  const api::KindInfo& about = api::info(kind);
+  if (about.group == api::dray_group) {
+    return fail(Fault::NotServed,
+                "dray's CRDs are not installed ({}.{} is missing); install them with: kubectl apply -f deploy/crds/",
+                about.plural, about.group);
+  }
+  return fail(Fault::NotServed,
+              "this cluster does not serve {}.{}. Dynamic Resource Allocation needs Kubernetes 1.34, or 1.32 with the "
+              "DynamicResourceAllocation feature gate and --runtime-config={}/v1beta1=true",
+              about.plural, about.group, about.group);
+}
+
+}  // namespace
+
+Error error_from_status(long status, std::string_view body) {
+  Error error{
+      .fault = fault_of(status),
+      .message = api::read_json(body, read_explanation)
+                     .value_or(fmt::format("the server answered HTTP {}: {}", status, truncate(trim(body), 200)))};
+  if (error.fault == Fault::Unauthenticated)
+    error.message += "; the server rejects your credentials, so log in again or check the kubeconfig";
+  if (error.fault == Fault::Forbidden)
+    error.message += "; ask a cluster admin for that permission, or use another --context";
+  return error;
+}
+
+Client::Client(const Config& config, ClientOptions options)
+    : options_(std::move(options)),
+      headers_{"Accept: application/json", "Expect:", "User-Agent: " + options_.user_agent},
+      http_(config.endpoint),
+      credentials_(config),
+      limiter_(options_.qps, options_.burst) {
+  if (!config.identity.as_user.empty()) headers_.push_back("Impersonate-User: " + config.identity.as_user);
+  for (const std::string& group : config.identity.as_groups) headers_.push_back("Impersonate-Group: " + group);
+}
+
+Result<HttpResponse> Client::exchange(const Request& request, const Credentials& credentials) {
+  const bool its_turn = pause_for(limiter_.reserve(Steady::now()), request.stop);
+  if (!its_turn || request.withdraw.stop_requested()) return fail(Fault::Cancelled, "cancelled");
+  if (request.method != "GET" && options_.may_write && !options_.may_write()) {
+    return fail(Fault::Cancelled, "no longer the leader");
+  }
+  HttpRequest outgoing{.method = request.method,
+                       .path = request.path,
+                       .body = request.body,
+                       .headers = headers_,
+                       .timeout = request.timeout.value_or(options_.timeout),
+                       .on_data = request.on_data,
+                       .stop = request.stop};
+  if (!request.body.empty()) {
+    outgoing.headers.emplace_back(request.method == "PATCH" ? "Content-Type: application/merge-patch+json"
+                                                            : "Content-Type: application/json");
+  }
+  HttpResponse response = DRAY_TRY(http_.send(outgoing, credentials));
+  const std::scoped_lock lock(warnings_mutex_);
+  for (const std::string& warning : response.warnings) {
+    if (warnings_.insert(warning).second && options_.on_warning) options_.on_warning(warning);
+  }
+  return response;
+}
+
+Result<std::string> Client::send(const Request& request) {
+  Backoff backoff(250ms, 4s);
+  Credentials credentials = DRAY_TRY(credentials_.get(request.stop));
+  for (int attempt = 1;; ++attempt) {
+    HttpResponse response = DRAY_TRY(exchange(request, credentials));
+    if (response.ok()) return std::move(response.body);
+
+    bool again = false;
+    if (response.status == 401) {
+      credentials_.reject(credentials);
+      const Credentials renewed = DRAY_TRY(credentials_.get(request.stop));
+      again = attempt == 1 && std::exchange(credentials, renewed) != renewed;
+    } else if (request.patient && (response.status == 429 || (response.status >= 500 && response.retry_after))) {
+      const Duration wait = response.retry_after.value_or(backoff.next());
+      again = attempt < most_attempts && wait <= options_.timeout;
+      if (again && !pause_for(wait, request.stop)) return fail(Fault::Cancelled, "cancelled");
+    }
+    if (!again) return std::unexpected(error_from_status(response.status, response.body));
+  }
+}
+
+Result<Client::Group> Client::discover(std::string_view group, const std::stop_token& stop) {
+  const auto names_at = [&](const std::string& path, std::string_view list,
+                            std::string_view key) -> Result<std::vector<std::string>> {
+    auto answer = send({.path = path, .stop = stop});
+    if (failed_with(answer, Fault::NotFound)) return {};
+    const std::string body = DRAY_TRY(std::move(answer));
+    auto names = api::read_json(body, [&](const api::Field& root) {
+      return root[list].list([&](const api::Field& entry) { return entry[key].text(); });
+    });
+    if (!names)
+      return fail(Fault::Rejected,
+                  "the answer to GET {} is not from a Kubernetes API server; check the kubeconfig's server", path);
+    return names;
+  };
+  Group served;
+  for (const std::string& version : DRAY_TRY(names_at(fmt::format("/apis/{}", group), "versions", "version"))) {
+    const auto plurals = DRAY_TRY(names_at(fmt::format("/apis/{}/{}", group, version), "resources", "name"));
+    served[version].insert(plurals.begin(), plurals.end());
+  }
+  return served;
+}
+
+Result<std::string> Client::version_of(api::Kind kind, const std::stop_token& stop) {
+  const api::KindInfo& about = api::info(kind);
+  if (about.group != api::dra_group && about.group != api::dray_group) return std::string(about.versions.front());
+  const std::scoped_lock lock(groups_mutex_);
+  if (!groups_.contains(about.group)) {
+    Group group = DRAY_TRY(discover(about.group, stop));
+    groups_.emplace(about.group, std::move(group));
+  }
+  for (const std::string_view version : about.versions) {
+    const auto* plurals = find_in(groups_.at(about.group), version);
+    if (plurals && plurals->contains(about.plural)) return std::string(version);
+  }
+  return not_served(kind);
+}
+
+void Client::rediscover(api::Kind kind) {
+  const std::scoped_lock lock(groups_mutex_);
+  groups_.erase(api::info(kind).group);
+}
+
+}  // namespace dray::kube

@@ -1,0 +1,216 @@
+#include "kube/config.h"
+
+#include <ranges>
+
+#include "api/yaml.h"
+#include "base/encoding.h"
+#include "base/lookup.h"
+#include "base/text.h"
+#include "kube/url.h"
+
+namespace dray::kube {
+namespace {
+
+namespace fs = std::filesystem;
+using api::Field;
+
+struct File {
+  fs::path path;
+  json::value content;
+};
+
+/// Kubeconfig files in order of precedence.
+class Kubeconfig {
+ public:
+  explicit Kubeconfig(std::vector<File> files) : files_(std::move(files)) {}
+
+  [[nodiscard]] Result<std::string> current_context() const {
+    for (const File& file : files_) {
+      std::string name = DRAY_TRY(read(file, [](const Field& root) { return root["current-context"].loose_text(); }));
+      if (!name.empty()) return name;
+    }
+    return fail(Fault::BadInput, "{} sets no current-context; choose one with --context{}", paths(), known("context"));
+  }
+
+  /// Reads the first cluster, user or context of this name. The reader also gets the folder that paths start from.
+  template <class Read, class T = std::invoke_result_t<Read, const Field&, const fs::path&>>
+  [[nodiscard]] Result<T> entry(const std::string& type, const std::string& name, Read reader) const {
+    for (const File& file : files_) {
+      auto found = DRAY_TRY(read(file, [&](const Field& root) -> std::optional<T> {
+        for (const Field& each : root[type + "s"].items()) {
+          if (each["name"].loose_text() == name) return reader(each[type], file.path.parent_path());
+        }
+        return std::nullopt;
+      }));
+      if (found) return *std::move(found);
+    }
+    return fail(Fault::BadInput, "{} has no {} \"{}\"{}", paths(), type, name, known(type));
+  }
+
+ private:
+  template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+  static Result<T> read(const File& file, Read reader) {
+    return within("kubeconfig " + file.path.string(), api::read_fields(file.content, reader));
+  }
+
+  [[nodiscard]] std::string paths() const {
+    return "kubeconfig " + join(files_, ":", [](const File& file) { return file.path.string(); });
+  }
+
+  [[nodiscard]] std::string known(const std::string& type) const {
+    std::vector<std::string> names;
+    for (const File& file : files_) {
+      // This only decorates another error, so a malformed list adds nothing.
+      std::ignore = read(file, [&](const Field& root) {
+        for (const Field& each : root[type + "s"].items()) names.push_back(each["name"].loose_text());
+      });
+    }
+    return names.empty() ? "" : fmt::format(" (it has: {})", join_some(std::move(names), ", ", 8));
+  }
+
+  std::vector<File> files_;
+};
+
+/// KEY-data, else the file that KEY names.
+Secret read_secret(const Field& entry, const std::string& key, const fs::path& folder) {
+  if (const Field data = entry[key + "-data"]; !data.view().empty())
+    return {.value = data.unwrap(decode_base64(data.view()))};
+  if (entry[key].view().empty()) return {};
+  Secret secret{.file = folder / entry[key].view()};
+  secret.value = entry[key].unwrap(read_file(secret.file));
+  return secret;
+}
+
+struct Cluster {
+  Endpoint endpoint;
+  api::Unmodelled plugin_config;
+};
+
+Cluster read_cluster(const Field& field, const fs::path& folder) {
+  Cluster cluster{.endpoint = {.url = field.required("server"),
+                               .ca_pem = read_secret(field, "certificate-authority", folder).value,
+                               .skip_verification = field["insecure-skip-tls-verify"].flag(),
+                               .tls_server_name = field["tls-server-name"].text(),
+                               .proxy = field["proxy-url"].text()}};
+  cluster.endpoint.url = field["server"].unwrap(parse_url(cluster.endpoint.url)).text();
+  for (const Field& extension : field["extensions"].items()) {
+    if (extension["name"].view() == "client.authentication.k8s.io/exec")
+      cluster.plugin_config = extension["extension"].rest({});
+  }
+  return cluster;
+}
+
+ExecPlugin read_plugin(const Field& field, const fs::path& folder, Environment environment) {
+  constexpr std::array<std::string_view, 3> modes{"Never", "IfAvailable", "Always"};
+  const std::string command = field.required("command");
+  for (const Field& variable : field["env"].items())
+    environment.set(variable.required("name"), variable["value"].loose_text());
+  ExecPlugin plugin{
+      .api_version = field.required("apiVersion"),
+      .program = {.arguments = field["args"].list(&Field::loose_text), .environment = std::move(environment)},
+      .interactive = enum_named<ExecPlugin::Interactive>(modes, field["interactiveMode"].view())
+                         .value_or(ExecPlugin::Interactive::IfAvailable),
+      .install_hint = field["installHint"].text(),
+      .wants_cluster_info = field["provideClusterInfo"].flag()};
+  auto& arguments = plugin.program.arguments;
+  arguments.insert(arguments.begin(), command.contains('/') ? (folder / command).string() : command);
+  return plugin;
+}
+
+Identity read_user(const Field& field, const fs::path& folder, const Environment& environment) {
+  Identity identity{.token = read_secret(field, "tokenFile", folder),
+                    .certificate = read_secret(field, "client-certificate", folder),
+                    .key = read_secret(field, "client-key", folder),
+                    .username = field["username"].loose_text(),
+                    .password = field["password"].loose_text(),
+                    .as_user = field["as"].text(),
+                    .as_groups = field["as-groups"].texts()};
+  if (identity.token.file.empty()) identity.token.value = field["token"].loose_text();
+  if (identity.certificate.value.empty() != identity.key.value.empty()) {
+    field.refuse("a client certificate and its key must be given together");
+  }
+  if (const Field exec = field["exec"]) identity.plugin = read_plugin(exec, folder, environment);
+  if (const Field provider = field["auth-provider"]) {
+    identity.token = {.value = provider["config"]["id-token"].text()};
+    if (identity.token.value.empty()) provider.refuse("not supported; switch this user to an exec plugin");
+  }
+  return identity;
+}
+
+Result<Config> from_kubeconfig(const Kubeconfig& files, std::string context_name, const Environment& environment) {
+  struct Context {
+    std::string cluster;
+    std::string user;
+    std::string ns;
+  };
+  if (context_name.empty()) context_name = DRAY_TRY(files.current_context());
+  const Context context = DRAY_TRY(files.entry("context", context_name, [](const Field& field, const fs::path&) {
+    return Context{field["cluster"].loose_text(), field["user"].loose_text(), field["namespace"].loose_text()};
+  }));
+  const Cluster cluster = DRAY_TRY(files.entry("cluster", context.cluster, read_cluster));
+  Config config{.endpoint = cluster.endpoint};
+  if (!context.ns.empty()) config.ns = context.ns;
+  if (!context.user.empty()) {
+    config.identity = DRAY_TRY(files.entry("user", context.user, [&](const Field& field, const fs::path& folder) {
+      return read_user(field, folder, environment);
+    }));
+  }
+  if (config.identity.plugin) config.identity.plugin->cluster_config = cluster.plugin_config;
+  return config;
+}
+
+Result<Config> from_service_account(const fs::path& folder, const Environment& environment) {
+  const std::string host = environment["KUBERNETES_SERVICE_HOST"];
+  const std::string port = environment["KUBERNETES_SERVICE_PORT"];
+  Config config{.identity = {.token = {.file = folder / "token"}}};
+  config.endpoint.url = Url{"https", host.contains(':') ? "[" + host + "]" : host, port.empty() ? "443" : port}.text();
+  config.endpoint.ca_pem = DRAY_TRY(read_file(folder / "ca.crt"));
+  config.identity.token.value = DRAY_TRY(read_file(config.identity.token.file));
+  if (const auto ns = read_file(folder / "namespace")) config.ns = trim(*ns);
+  return config;
+}
+
+std::vector<std::string> candidate_paths(const ConfigFlags& flags, const Environment& environment) {
+  if (!flags.kubeconfig.empty()) return {flags.kubeconfig};
+  std::vector<std::string> paths;
+  const std::string list = environment["KUBECONFIG"];
+  for (const std::string_view path : split(list, ':')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  if (paths.empty()) paths.push_back(environment["HOME"] + "/.kube/config");
+  return paths;
+}
+
+Result<Config> find_config(const ConfigFlags& flags, const Environment& environment) {
+  const std::vector<std::string> paths = candidate_paths(flags, environment);
+  std::vector<File> files;
+  for (const std::string& path : paths) {
+    auto content = read_file(path);
+    if (failed_with(content, Fault::NotFound) && flags.kubeconfig.empty()) continue;
+    std::string text = DRAY_TRY(std::move(content));
+    auto documents = DRAY_TRY(within("kubeconfig " + path, api::parse_documents(std::move(text))));
+    if (!documents.empty()) files.push_back({.path = fs::absolute(path), .content = std::move(documents.front())});
+  }
+  if (!files.empty()) return from_kubeconfig(Kubeconfig(std::move(files)), flags.context, environment);
+  if (flags.kubeconfig.empty() && flags.context.empty() && !environment["KUBERNETES_SERVICE_HOST"].empty()) {
+    return within("in-cluster credentials", from_service_account(flags.service_account, environment));
+  }
+  return fail(
+      Fault::BadInput,
+      "no cluster to talk to: {} is missing or empty. Set KUBECONFIG or --kubeconfig, or read a dump with --from",
+      join(paths, ", "));
+}
+
+}  // namespace
+
+Result<Config> load_config(const ConfigFlags& flags, const Environment& environment) {
+  Result<Config> config = find_config(flags, environment);
+  if (!config) return fail(Fault::BadInput, "{}", config.error().message);
+  if (!flags.as_user.empty()) config->identity.as_user = flags.as_user;
+  if (!flags.as_groups.empty()) config->identity.as_groups = flags.as_groups;
+  const Url url = DRAY_TRY(parse_url(config->endpoint.url));
+  if (config->endpoint.proxy.empty()) config->endpoint.proxy = proxy_for(url, environment);
+  return config;
+}
+
+}  // namespace dray::kube

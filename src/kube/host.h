@@ -1,0 +1,48 @@
+#pragma once
+
+// The machine that dray runs on: its files, environment and programs.
+
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+#include "base/result.h"
+
+namespace dray::kube {
+
+class Environment {
+ public:
+  Environment() = default;
+  explicit Environment(api::Named<std::string> variables) : variables_(std::move(variables)) {}
+  [[nodiscard]] static Environment of_process();
+
+  /// Empty if unset.
+  [[nodiscard]] std::string operator[](std::string_view name) const;
+  void set(const std::string& name, std::string value) { variables_[name] = std::move(value); }
+  [[nodiscard]] const api::Named<std::string>& variables() const { return variables_; }
+
+ private:
+  api::Named<std::string> variables_;
+};
+
+/// Fails with NotFound if there is no such file, and with BadInput otherwise.
+[[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path);
+[[nodiscard]] Result<std::string> read_all(std::FILE* stream, std::string_view name);
+
+[[nodiscard]] std::string host_name();
+
+struct Program {
+  std::vector<std::string> arguments;
+  Environment environment;
+  /// Whether it gets dray's standard input and as much time as it likes.
+  bool interactive = false;
+};
+
+/// The standard output of a program that succeeds. Fails with NotFound if it is not installed.
+[[nodiscard]] Result<std::string> capture(const Program& program, const std::stop_token& stop);
+
+}  // namespace dray::kube

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "kube/config.h"
+#include "kube/credentials.h"
+
+namespace dray::kube {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string path;
+  std::string body;
+  std::vector<std::string> headers;
+  /// For the whole exchange or, in a stream, for any silence.
+  Duration timeout{};
+  /// Makes it a stream: a successful response's body arrives here in pieces, the first of them empty.
+  /// Returning false ends it.
+  std::function<bool(std::string_view)> on_data;
+  std::stop_token stop;
+};
+
+struct HttpResponse {
+  long status = 0;
+  std::string body;
+  std::optional<Duration> retry_after;
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
+};
+
+/// HTTP to one server, from any number of threads, over connections that are kept open.
+class Http {
+ public:
+  explicit Http(Endpoint endpoint);
+  Http(const Http&) = delete;
+  Http& operator=(const Http&) = delete;
+  ~Http();
+
+  /// Any status is a response; an error means that there was none, or only part of one.
+  [[nodiscard]] Result<HttpResponse> send(const HttpRequest& request, const Credentials& credentials);
+
+ private:
+  class Connection;
+
+  Endpoint endpoint_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+}  // namespace dray::kube

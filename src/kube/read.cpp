@@ -1,0 +1,101 @@
+#include "kube/read.h"
+
+#include "api/codec.h"
+#include "base/encoding.h"
+#include "base/text.h"
+#include "fleet/fleet.h"
+
+namespace dray::kube {
+namespace {
+
+using api::Field;
+
+/// An answer that dray cannot read is the server's fault, not the user's.
+template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+Result<T> read_answer(std::string_view body, std::string_view what, Read read) {
+  auto result = api::read_json(body, read);
+  if (!result) return fail(Fault::Rejected, "cannot read the server's {}: {}", what, result.error().message);
+  return result;
+}
+
+Result<std::string> list_pages(Client& client, const ListRequest& request, const ItemSink& sink) {
+  const std::string path = DRAY_TRY(path_of(client, request.kind, {.ns = request.ns}, request.stop));
+  sink.start();
+  std::string version;
+  for (std::string next; version.empty() || !next.empty();) {
+    std::string page = fmt::format("{}?limit={}", path, request.page_size);
+    if (!request.name.empty()) page += "&fieldSelector=" + escape_for_url("metadata.name=" + request.name);
+    if (!next.empty()) page += "&continue=" + escape_for_url(next);
+    const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
+    DRAY_TRY(read_answer(body, api::info(request.kind).plural, [&](const Field& root) {
+      version = root["metadata"].required("resourceVersion");
+      next = root["metadata"]["continue"].text();
+      for (const Field& item : root["items"].items()) sink.add(item);
+    }));
+  }
+  return version;
+}
+
+}  // namespace
+
+Result<std::string> path_of(Client& client, api::Kind kind, const api::ObjectRef& ref, const std::stop_token& stop) {
+  const api::KindInfo& about = api::info(kind);
+  const std::string version = DRAY_TRY(client.version_of(kind, stop));
+  std::string path = fmt::format("/{}/{}", about.group.empty() ? "api" : "apis", api::api_version(kind, version));
+  if (about.namespaced && !ref.ns.empty()) path += "/namespaces/" + escape_for_url(ref.ns);
+  return fmt::format("{}/{}{}{}", path, about.plural, ref.name.empty() ? "" : "/", escape_for_url(ref.name));
+}
+
+Result<api::Object> decode(api::Kind kind, std::string_view body) {
+  return read_answer(body, api::info(kind).name, [&](const Field& root) { return api::read_object(kind, root); });
+}
+
+Result<api::Object> get(Client& client, const api::ObjectId& id, const std::stop_token& stop) {
+  const std::string path = DRAY_TRY(path_of(client, id.kind, id.ref, stop));
+  const std::string body = DRAY_TRY(client.send({.path = path, .stop = stop}));
+  return decode(id.kind, body);
+}
+
+Result<std::string> list_into(Client& client, const ListRequest& request, const ItemSink& sink) {
+  auto version = list_pages(client, request, sink);
+  if (!failed_with(version, Fault::Gone)) return version;
+  ListRequest at_once = request;
+  at_once.page_size = 0;  // A single page cannot expire.
+  return list_pages(client, at_once, sink);
+}
+
+Result<Listed> list(Client& client, const ListRequest& request) {
+  Listed listed;
+  const ItemSink sink{.start = [&] { listed.objects.clear(); },
+                      .add =
+                          [&](const Field& item) {
+                            api::Object object = api::read_object(request.kind, item);
+                            if (fleet::is_relevant(object)) listed.objects.push_back(std::move(object));
+                          }};
+  listed.resource_version = DRAY_TRY(list_into(client, request, sink));
+  return listed;
+}
+
+Result<int> server_minor(Client& client, const std::stop_token& stop) {
+  const std::string body = DRAY_TRY(client.send({.path = "/version", .stop = stop}));
+  return read_answer(body, "version", [](const Field& root) {
+    // Managed clusters append a "+", and some builds leave all but gitVersion empty.
+    const auto parts = split(root["gitVersion"].view(), '.');
+    const std::string_view reported = root["minor"].view();
+    const std::string_view minor = reported.empty() && parts.size() > 1 ? parts[1] : reported;
+    const auto number = parse_integer(minor.substr(0, minor.find_first_not_of("0123456789")));
+    if (!number) root.refuse("it has no minor version; is this a Kubernetes API server?");
+    return static_cast<int>(*number);
+  });
+}
+
+Result<std::string> user_name(Client& client) {
+  const std::string body =
+      DRAY_TRY(client.send({.method = "POST",
+                            .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+                            .body = R"({"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"})"}));
+  return read_answer(body, "SelfSubjectReview",
+                     [](const Field& root) { return root["status"]["userInfo"].required("username"); });
+}
+
+}  // namespace dray::kube

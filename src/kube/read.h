@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "api/object.h"
+#include "kube/client.h"
+
+namespace dray::api {
+class Field;
+}
+
+namespace dray::kube {
+
+/// The path of a collection, or of one object if `ref` has a name. An empty namespace stands for all.
+[[nodiscard]] Result<std::string> path_of(Client& client, api::Kind kind, const api::ObjectRef& ref,
+                                          const std::stop_token& stop = {});
+
+[[nodiscard]] Result<api::Object> decode(api::Kind kind, std::string_view body);
+
+[[nodiscard]] Result<api::Object> get(Client& client, const api::ObjectId& id, const std::stop_token& stop = {});
+
+struct ListRequest {
+  api::Kind kind;
+  std::string ns;
+  /// Only the object of this name.
+  std::string name;
+  std::size_t page_size = 500;
+  std::stop_token stop;
+};
+
+/// Receives a list's items while its pages arrive, so that only one page is in memory.
+struct ItemSink {
+  /// Comes first, and again if the list expires between two pages and has to start over.
+  std::function<void()> start;
+  std::function<void(const api::Field&)> add;
+};
+
+/// Returns the resource version from which to watch.
+[[nodiscard]] Result<std::string> list_into(Client& client, const ListRequest& request, const ItemSink& sink);
+
+struct Listed {
+  /// Only those that the fleet has a use for.
+  std::vector<api::Object> objects;
+  std::string resource_version;
+};
+
+[[nodiscard]] Result<Listed> list(Client& client, const ListRequest& request);
+
+/// 34 for Kubernetes 1.34.
+[[nodiscard]] Result<int> server_minor(Client& client, const std::stop_token& stop = {});
+
+/// The name by which the server knows the caller.
+[[nodiscard]] Result<std::string> user_name(Client& client);
+
+}  // namespace dray::kube

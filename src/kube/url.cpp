@@ -1,0 +1,81 @@
+#include "kube/url.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+
+#include "base/text.h"
+
+namespace dray::kube {
+namespace {
+
+/// The 4 or 16 bytes of an IP address; empty for a host name.
+std::vector<unsigned char> address_of(std::string_view host) {
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  std::vector<unsigned char> bytes(host.contains(':') ? 16 : 4);
+  if (inet_pton(host.contains(':') ? AF_INET6 : AF_INET, std::string(host).c_str(), bytes.data()) != 1) bytes.clear();
+  return bytes;
+}
+
+/// `network` is an address or a CIDR range.
+bool is_in_network(std::string_view host, std::string_view network) {
+  const auto parts = split(network, '/');
+  const auto address = address_of(host);
+  const auto base = address_of(parts.front());
+  const auto bits = parts.size() == 1 ? std::ssize(base) * 8 : parse_integer(parts.back()).value_or(-1);
+  if (address.empty() || address.size() != base.size() || bits < 0 || bits > std::ssize(base) * 8) return false;
+  for (std::size_t bit = 0; std::cmp_less(bit, bits); ++bit) {
+    if ((static_cast<unsigned>(address[bit / 8] ^ base[bit / 8]) & (0x80U >> (bit % 8))) != 0) return false;
+  }
+  return true;
+}
+
+bool is_exempt(const Url& url, std::string_view entry) {
+  if (entry == "*") return true;
+  if (is_in_network(url.host, entry)) return true;
+  if (entry.ends_with(":" + url.port)) entry.remove_suffix(url.port.size() + 1);
+  if (entry.starts_with("*.")) entry.remove_prefix(1);
+  if (entry.empty()) return false;
+  return url.host == entry ||
+         url.host.ends_with(entry.starts_with('.') ? std::string(entry) : fmt::format(".{}", entry));
+}
+
+}  // namespace
+
+std::string Url::text() const { return fmt::format("{}://{}:{}{}", scheme, host, port, path); }
+
+bool Url::is_loopback() const {
+  return host == "localhost" || is_in_network(host, "127.0.0.0/8") || is_in_network(host, "::1");
+}
+
+Result<Url> parse_url(const std::string& text) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> handle(curl_url(), curl_url_cleanup);
+  const auto part = [&](CURLUPart which) {
+    char* value = nullptr;
+    curl_url_get(handle.get(), which, &value, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(value, curl_free);
+    return std::string(value ? value : "");
+  };
+  const bool parsed = curl_url_set(handle.get(), CURLUPART_URL, text.c_str(), CURLU_DEFAULT_SCHEME) == CURLUE_OK;
+  Url url{part(CURLUPART_SCHEME), to_lower(part(CURLUPART_HOST)), part(CURLUPART_PORT), part(CURLUPART_PATH)};
+  if (!parsed || (url.scheme != "https" && url.scheme != "http")) {
+    return fail(Fault::BadInput, "\"{}\" is not an address such as https://host:6443", text);
+  }
+  while (url.path.ends_with('/')) url.path.pop_back();
+  return url;
+}
+
+std::string proxy_for(const Url& url, const Environment& environment) {
+  const auto variable = [&](const std::string& name) {
+    return environment[name].empty() ? environment[to_lower(name)] : environment[name];
+  };
+  const std::string exemptions = to_lower(variable("NO_PROXY"));
+  const auto exempts = [&](std::string_view entry) { return is_exempt(url, trim(entry)); };
+  if (url.is_loopback() || std::ranges::any_of(split(exemptions, ','), exempts)) return "";
+  return variable(url.scheme == "https" ? "HTTPS_PROXY" : "HTTP_PROXY");
+}
+
+}  // namespace dray::kube

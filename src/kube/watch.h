@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "api/object.h"
+#include "kube/client.h"
+
+namespace dray::kube {
+
+/// Whether the updates delivered so far describe the kind as it is now.
+struct WatchHealth {
+  api::Kind kind;
+  /// Why not; NotServed while the server has no such kind.
+  std::optional<Error> problem;
+};
+
+struct WatchHandlers {
+  std::function<void(api::Update)> on_update;
+  /// Called whenever the answer changes.
+  std::function<void(WatchHealth)> on_health;
+};
+
+struct WatchOptions {
+  /// The server ends each watch after this long, so one that stays silent for longer is dead.
+  std::chrono::seconds lifetime{60};
+  Duration grace = std::chrono::seconds(15);
+  Duration first_retry{200};
+  /// Also how often to look for a kind that is not served.
+  Duration longest_retry = std::chrono::seconds(10);
+  /// After an outage, list again instead of replaying what was missed. Costlier, but never healthy while behind.
+  bool relist_after_outage = false;
+};
+
+/// Follows one kind until told to stop: a Listing first, and again whenever the position in the stream is lost, then
+/// single changes. An object that the fleet has no use for is reported as gone.
+void watch(Client& client, api::Kind kind, const WatchHandlers& handlers, const WatchOptions& options,
+           const std::stop_token& stop);
+
+}  // namespace dray::kube

@@ -1,0 +1,152 @@
+#include "kube/write.h"
+
+#include "api/codec.h"
+#include "base/lookup.h"
+#include "kube/read.h"
+
+namespace dray::kube {
+namespace {
+
+using api::Kind;
+
+class Writer {
+ public:
+  Writer(Client& client, const WriteOptions& options) : client_(client), options_(options) {}
+
+  Result<std::string> send(std::string method, const api::ObjectId& id, std::string_view subresource,
+                           const json::value& body) {
+    const std::string path = DRAY_TRY(path_of(client_, id.kind, id.ref, options_.stop));
+    const std::string_view dry_run = options_.rehearse ? "&dryRun=All" : "";
+    return client_.send(
+        {.method = std::move(method),
+         .path = fmt::format("{}{}?fieldManager=dray&fieldValidation=Strict{}", path, subresource, dry_run),
+         .body = api::to_compact_json(body),
+         .stop = options_.stop});
+  }
+
+  Result<> operator()(const plan::Put& write) {
+    const api::Object stored = DRAY_TRY(put(client_, write.object, options_));
+    const auto* slice = std::get_if<api::Slice>(&write.object);
+    if (slice && slice->spec != std::get<api::Slice>(stored).spec) {
+      return fail(Fault::Rejected, "the server did not store it as written; has a feature gate or a webhook changed?");
+    }
+    return {};
+  }
+
+  Result<> operator()(const plan::Remove& write) {
+    json::object body{{"preconditions", {{"uid", write.meta.uid}}}};
+    // A DeviceTaint's status changes all the time, and the order to remove it holds whatever that says.
+    if (write.kind != Kind::DeviceTaint)
+      body["preconditions"].as_object()["resourceVersion"] = write.meta.resource_version;
+    if (options_.rehearse) body["dryRun"] = json::array(1, "All");
+    const auto result = send("DELETE", {write.kind, write.meta.ref()}, "", body);
+    if (!result && result.error().fault != Fault::NotFound) return std::unexpected(result.error());
+    return {};
+  }
+
+  Result<> operator()(const plan::Amend& write) {
+    const std::string version = DRAY_TRY(client_.version_of(Kind::DeviceTaint, options_.stop));
+    return patch(Kind::DeviceTaint, write.from.meta,
+                 api::merge_patch(api::to_json(write.from, version), api::to_json(write.to, version)));
+  }
+
+  Result<> operator()(const plan::SetStatus& write) {
+    const std::string version = DRAY_TRY(client_.version_of(Kind::DeviceTaint, options_.stop));
+    json::value body = api::to_json(api::DeviceTaint{.meta = write.meta}, version);
+    body.as_object().erase("spec");
+    body.as_object()["status"] = api::status_json(write.status);
+    DRAY_TRY(send("PUT", {Kind::DeviceTaint, write.meta.ref()}, "/status", body));
+    return {};
+  }
+
+  Result<> operator()(const plan::SetNodeTaints& write) {
+    json::object spec;
+    spec["taints"] = api::array_of(write.taints, api::taint_json);
+    return patch(Kind::Node, write.meta, json::object{{"spec", std::move(spec)}});
+  }
+
+ private:
+  Result<> patch(Kind kind, const api::Meta& meta, json::value body) {
+    json::value& metadata = body.as_object()["metadata"];
+    (metadata.is_object() ? metadata.get_object() : metadata.emplace_object())["resourceVersion"] =
+        meta.resource_version;
+    DRAY_TRY(send("PATCH", {kind, meta.ref()}, "", body));
+    return {};
+  }
+
+  Client& client_;
+  const WriteOptions& options_;
+};
+
+/// Whether the server would store a slice with this one device unchanged.
+Result<bool> keeps(Client& client, api::Device device, const std::stop_token& stop) {
+  const api::Slice slice{.meta = {.name = "dray-feature-probe"},
+                         .spec = {.pool = {.driver = "probe.dray.dev", .name = "probe"},
+                                  .reach = device.node.empty() ? api::Reach::NodeSelector : api::Reach::PerDevice,
+                                  .node = device.node.empty() ? "probe" : "",
+                                  .devices = {std::move(device)}}};
+  const auto result = perform(client, plan::Put{slice}, {.rehearse = true, .stop = stop});
+  if (!result && result.error().fault != Fault::Rejected) return std::unexpected(result.error());
+  return result.has_value();
+}
+
+}  // namespace
+
+Result<api::Object> put(Client& client, const api::Object& object, const WriteOptions& options) {
+  api::ObjectId id = api::id_of(object);
+  const bool is_new = api::meta_of(object).resource_version.empty();
+  if (is_new) id.ref.name.clear();
+  const std::string version = DRAY_TRY(client.version_of(id.kind, options.stop));
+  const std::string body =
+      DRAY_TRY(Writer(client, options).send(is_new ? "POST" : "PUT", id, "", api::to_json(object, version)));
+  return decode(id.kind, body);
+}
+
+Result<> perform(Client& client, const plan::Write& write, const WriteOptions& options) {
+  return within("cannot " + plan::describe(write), std::visit(Writer(client, options), write));
+}
+
+Result<> evict(Client& client, const plan::Eviction& eviction, const std::stop_token& withdraw,
+               const std::stop_token& stop) {
+  const json::object options{{"preconditions", {{"uid", eviction.uid}}}};
+  Request request{
+      .method = "DELETE", .body = api::to_compact_json(options), .patient = false, .stop = stop, .withdraw = withdraw};
+  request.path = DRAY_TRY(path_of(client, Kind::Pod, eviction.pod, stop));
+  if (!eviction.past_budget) {
+    request.method = "POST";
+    request.path += "/eviction";
+    request.body = api::to_compact_json({{"apiVersion", "policy/v1"},
+                                         {"kind", "Eviction"},
+                                         {"metadata", {{"namespace", eviction.pod.ns}, {"name", eviction.pod.name}}},
+                                         {"deleteOptions", options}});
+  }
+  auto result = client.send(request);
+  if (failed_with(result, Fault::Conflict) && result.error().message.contains("UID"))
+    result.error().fault = Fault::NotFound;
+  DRAY_TRY(std::move(result));
+  return {};
+}
+
+Result<> record(Client& client, const api::Event& event, const std::stop_token& stop) {
+  const api::ObjectId events{Kind::Event, {.ns = event.about.ns.empty() ? "default" : event.about.ns}};
+  const WriteOptions options{.stop = stop};
+  DRAY_TRY(Writer(client, options).send("POST", events, "", api::to_json(event)));
+  return {};
+}
+
+Result<plan::Features> probe_features(Client& client, const std::stop_token& stop) {
+  const api::Taint taint{
+      .key = "dray.dev/probe", .effect = api::Effect::NoSchedule, .time_added = Time{std::chrono::days(1)}};
+  plan::Features features;
+  features.server_minor = DRAY_TRY(server_minor(client, stop));
+  if (features.server_minor < 33) return features;
+  features.slice_taints = DRAY_TRY(keeps(client, {.name = "probe", .taints = {taint}}, stop));
+  features.per_device_nodes = DRAY_TRY(keeps(client, {.name = "probe", .node = "probe"}, stop));
+  const auto rules = client.version_of(Kind::Rule, stop);
+  if (!rules && rules.error().fault != Fault::NotServed) return std::unexpected(rules.error());
+  // Rules can be served while the feature is off, and then they do nothing.
+  features.rules = rules && features.slice_taints;
+  return features;
+}
+
+}  // namespace dray::kube

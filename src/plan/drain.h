@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plan/situation.h"
+
+namespace dray::plan {
+
+struct Eviction {
+  api::ObjectRef pod;
+  std::string uid;
+  api::DeviceKey device;
+  /// A plain deletion, with the pod's own grace period, because the taint says to ignore budgets by now.
+  bool past_budget = false;
+};
+
+struct Drain {
+  /// Everything that is still on the devices, those that need a person first.
+  std::vector<api::Occupant> occupants;
+  /// The pods to evict now.
+  std::vector<Eviction> evictions;
+  /// The nodes to fence. Pods that need a fence are evicted only once it stands.
+  std::set<std::string> fences;
+  /// When the passage of time alone changes this plan.
+  std::optional<Time> revisit;
+};
+
+struct DrainRequest {
+  const api::DeviceTaintSpec& spec;
+  const fleet::Selection& selection;
+  /// When evictions began; tolerations and ignoreBudgetsAfter count from it.
+  Time since;
+  /// Pools on which the taint is not in force: a replacement could land right back on them.
+  std::set<api::PoolKey> unenforced;
+};
+
+/// Who must leave the devices of a NoExecute taint, and what holds each.
+[[nodiscard]] Drain plan_drain(const fleet::Fleet& fleet, const DrainRequest& request, const Setbacks& setbacks,
+                               Time now);
+
+}  // namespace dray::plan

@@ -1,0 +1,65 @@
+#include "plan/events.h"
+
+#include "base/lookup.h"
+
+namespace dray::plan {
+namespace {
+
+std::string cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::DeviceKey& key) {
+  const fleet::Pool* pool = find_in(fleet.pools(), key.pool);
+  const fleet::Device* device = pool ? pool->find(key.name) : nullptr;
+  const std::string id = device && !device->card().empty() ? fmt::format(" ({})", device->card()) : "";
+  return fmt::format("device {}{} has taint {} from DeviceTaint {}{}{}", key.text(), id, taint.spec.taint.text(),
+                     taint.meta.name, taint.spec.reason.empty() ? "" : ": ", taint.spec.reason);
+}
+
+bool is_news(const api::Condition& condition, const api::Condition* before) {
+  const bool changed = !before || before->holds != condition.holds || before->reason != condition.reason;
+  if (condition.type == api::conditions::enforced) {
+    return changed && condition.reason != api::conditions::pending && condition.reason != api::conditions::over_limit;
+  }
+  return changed && condition.holds;
+}
+
+}  // namespace
+
+std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
+                                   const api::DeviceTaintStatus& status, Time now) {
+  std::vector<api::Event> events;
+  for (const api::Condition& condition : status.conditions) {
+    if (!is_news(condition, taint.status.condition(condition.type))) continue;
+    const bool intended = condition.reason == "Expired" || condition.reason == "Preview";
+    events.push_back({.about_kind = api::Kind::DeviceTaint,
+                      .about = taint.meta.ref(),
+                      .about_uid = taint.meta.uid,
+                      .warning = condition.type == api::conditions::blocked || (!condition.holds && !intended),
+                      .reason = condition.holds ? condition.type : condition.reason,
+                      .message = condition.message,
+                      .time = now});
+  }
+  for (const api::Occupant& occupant : status.pods) {
+    const api::Occupant* before = find_by(taint.status.pods, occupant.text(), &api::Occupant::text);
+    const api::Pod* pod = find_in(fleet.pods(), api::ObjectRef{.ns = occupant.ns, .name = occupant.pod});
+    if (!pod || !api::is_obstacle(occupant.hold) || (before && before->hold == occupant.hold)) continue;
+    events.push_back({.about = pod->meta.ref(),
+                      .about_uid = pod->meta.uid,
+                      .warning = true,
+                      .reason = "DeviceDrainBlocked",
+                      .message = fmt::format("Cannot be evicted yet: {}. It must leave because {}", occupant.message,
+                                             cause(fleet, taint, occupant.device)),
+                      .time = now});
+  }
+  return events;
+}
+
+api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const Eviction& eviction, Time now) {
+  return {.about = eviction.pod,
+          .about_uid = eviction.uid,
+          .warning = true,
+          .reason = "DeviceTaintEviction",
+          .message = fmt::format("{} because {}", eviction.past_budget ? "Deleted in spite of its budget" : "Evicted",
+                                 cause(fleet, taint, eviction.device)),
+          .time = now};
+}
+
+}  // namespace dray::plan

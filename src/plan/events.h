@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/drain.h"
+
+namespace dray::plan {
+
+/// The events that announce a change of status.
+[[nodiscard]] std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
+                                                 const api::DeviceTaintStatus& status, Time now);
+
+/// The event that tells a pod's owner why it had to go.
+[[nodiscard]] api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const Eviction& eviction,
+                                   Time now);
+
+}  // namespace dray::plan

@@ -1,0 +1,45 @@
+#include "plan/leftovers.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "plan/fence.h"
+#include "plan/overlay.h"
+
+namespace dray::plan {
+namespace {
+
+bool is_being_drained(const fleet::Fleet& fleet, const std::string& node) {
+  return std::ranges::any_of(fleet.taints(), [&](const auto& entry) {
+    const api::DeviceTaint& taint = entry.second;
+    if (taint.spec.taint.effect != api::Effect::NoExecute || taint.status.is(api::conditions::drained)) return false;
+    const auto devices = fleet::devices_in(fleet::select(taint.spec.selector, fleet));
+    return find_by(devices, node, &fleet::Device::node) != nullptr;
+  });
+}
+
+}  // namespace
+
+Leftovers find_leftovers(const fleet::Fleet& fleet) {
+  Leftovers leftovers;
+  const auto add = [&](std::vector<Write> writes) { std::ranges::move(writes, std::back_inserter(leftovers.writes)); };
+  const auto exists = [&](std::string_view taint) { return fleet.taints().contains(taint); };
+
+  for (const auto& [name, rule] : fleet.rules()) {
+    if (!rule.made_for().empty() && !exists(rule.made_for())) add({Remove{api::Kind::Rule, rule.meta}});
+  }
+  for (const auto& [key, pool] : fleet.pools()) {
+    const auto taints = taints_in_overlay(pool);
+    if (std::ranges::none_of(taints, exists)) {
+      add(plan_overlay_removal(fleet, pool));
+    } else if (!std::ranges::all_of(taints, exists)) {
+      leftovers.shared_overlays.push_back(key);
+    }
+  }
+  for (const auto& [name, node] : fleet.nodes()) {
+    if (is_fenced(node) && !is_being_drained(fleet, name)) add(plan_fence(node, false));
+  }
+  return leftovers;
+}
+
+}  // namespace dray::plan

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fleet/fleet.h"
+#include "plan/write.h"
+
+namespace dray::plan {
+
+/// What DeviceTaints that no longer exist have left behind.
+struct Leftovers {
+  /// The next steps in removing it; none when that is done.
+  std::vector<Write> writes;
+  /// Overlays that other DeviceTaints still need, which only the controller can rewrite.
+  std::vector<api::PoolKey> shared_overlays;
+
+  [[nodiscard]] bool empty() const { return writes.empty() && shared_overlays.empty(); }
+};
+
+/// For the command line, which must be able to undo dray's work when no controller runs.
+[[nodiscard]] Leftovers find_leftovers(const fleet::Fleet& fleet);
+
+}  // namespace dray::plan

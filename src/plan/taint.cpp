@@ -1,0 +1,180 @@
+#include "plan/taint.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "plan/overlay.h"
+#include "plan/rules.h"
+
+namespace dray::plan {
+namespace {
+
+namespace conditions = api::conditions;
+
+// Keep a status far below the size limit of an object.
+constexpr std::size_t most_devices_listed = 2048;
+constexpr std::size_t most_pods_listed = 100;
+
+struct Verdict {
+  bool holds = false;
+  std::string_view reason;
+  std::string message;
+};
+
+struct Enforcement {
+  /// The pools on which the taint is not in force.
+  std::set<api::PoolKey> unenforced;
+  /// Whether that is about to change for some of them.
+  bool pending = false;
+  std::optional<Verdict> failure;
+  /// Whether an overlay has to leave devices out, rather than taint them.
+  bool hides = false;
+};
+
+/// What keeps a taint from being put in force on a pool, other than the time that a write takes.
+std::optional<Verdict> obstacle(const Situation& situation, const api::DeviceTaint& taint, const fleet::Pool& pool) {
+  if (!situation.features.rules && pool.node.empty()) {
+    return Verdict{false, "PoolNotOverlayable",
+                   fmt::format("pool {} has no spec.nodeName, so it cannot be overlaid, and this cluster has no "
+                               "DeviceTaintRules; enable the DRADeviceTaints feature and its API",
+                               pool.key.text())};
+  }
+  const std::string* setback = situation.features.rules ? find_in(situation.setbacks.rules, taint.meta.name)
+                                                        : find_in(situation.setbacks.overlays, pool.key);
+  if (setback) return Verdict{false, "WriteFailed", *setback};
+  return std::nullopt;
+}
+
+Enforcement enforcement_of(const Situation& situation, const api::DeviceTaint& taint, const Cover& cover) {
+  const fleet::Fleet& fleet = situation.fleet;
+  Enforcement enforcement;
+  for (const auto& [key, devices] : cover.selection) {
+    const fleet::Pool& pool = fleet.pools().at(key);
+    if (situation.features.rules && rules_cover(fleet, taint, devices)) continue;
+    if (overlay_covers(pool, taint, devices)) {
+      const auto overlay = pool.overlay_in_force();
+      enforcement.hides = enforcement.hides || std::ranges::any_of(devices, [&](const fleet::Device& device) {
+                            return device.published && !fleet::find_published(overlay, device.key.name);
+                          });
+      continue;
+    }
+    // With neither slices nor a node there is nothing to overlay, and nothing to allocate.
+    if (!situation.features.rules && pool.current.empty() && !fleet.nodes().contains(pool.node)) continue;
+    enforcement.unenforced.insert(key);
+    auto failure = obstacle(situation, taint, pool);
+    enforcement.pending = enforcement.pending || !failure;
+    if (!enforcement.failure) enforcement.failure = std::move(failure);
+  }
+  return enforcement;
+}
+
+std::optional<Verdict> why_not_acted_on(const api::DeviceTaint& taint, const Cover& cover, std::size_t matched) {
+  switch (cover.standing) {
+    case Standing::Invalid:
+      return Verdict{false, "Invalid", cover.objection};
+    case Standing::Expired:
+      return Verdict{false, "Expired", "expired at " + format_time(taint.spec.expires_at.value_or(Time{}))};
+    case Standing::OverLimit:
+      return Verdict{false, conditions::over_limit,
+                     cover.objection + "; to go ahead, set overrideLimit (--override-limit)"};
+    case Standing::Preview:
+      return Verdict{false, "Preview",
+                     fmt::format("effect None changes nothing; it selects {}", counted(matched, "device"))};
+    case Standing::Active:
+      break;
+  }
+  if (matched == 0)
+    return Verdict{false, "NoDevices", "no device matches the selector; it applies as soon as one does"};
+  return std::nullopt;
+}
+
+Verdict enforced_verdict(const Enforcement& enforcement, Features features, std::size_t matched) {
+  if (enforcement.failure) return *enforcement.failure;
+  if (enforcement.pending) return {false, conditions::pending, "being put in force"};
+  const std::string devices = counted(matched, "device");
+  if (features.rules) return {true, "Rule", fmt::format("in force on {} through DeviceTaintRules", devices)};
+  return {true, "Overlay",
+          fmt::format("in force on {} through an overlay{}", devices,
+                      enforcement.hides ? " that hides them, so tolerations have no effect on placement" : "")};
+}
+
+Verdict drained_verdict(const api::DeviceTaint& taint, const Verdict& enforced, const Drain& drain, std::size_t left) {
+  if (taint.spec.taint.effect != api::Effect::NoExecute) return {false, "NotRequested", "only effect NoExecute evicts"};
+  if (left > 0) return {false, "PodsLeft", fmt::format("{} left", counted(left, "pod"))};
+  if (!enforced.holds) return {false, "NotEnforced", "the taint is not in force"};
+  if (drain.occupants.empty()) return {true, "Released", "no claim holds the devices"};
+  return {true, "ExemptPodsRemain", fmt::format("all have left but {}", counted(drain.occupants.size(), "exempt pod"))};
+}
+
+Verdict blocked_verdict(const Verdict& enforced, const Drain& drain) {
+  if (enforced.reason == conditions::over_limit) return {true, enforced.reason, enforced.message};
+  if (drain.occupants.empty() || !api::is_obstacle(drain.occupants.front().hold)) return {false, "NotBlocked", ""};
+  const api::Occupant& first = drain.occupants.front();
+  return {true, api::name_of(first.hold), fmt::format("cannot evict {}: {}", first.text(), first.message)};
+}
+
+api::Condition condition(std::string_view type, const Verdict& verdict, const api::DeviceTaint& taint, Time now) {
+  const api::Condition* before = taint.status.condition(type);
+  return {.type = std::string(type),
+          .holds = verdict.holds,
+          .reason = std::string(verdict.reason),
+          .message = verdict.message,
+          .since = before && before->since && before->holds == verdict.holds ? before->since : whole_seconds(now),
+          .observed_generation = taint.meta.generation};
+}
+
+/// Whether two statuses agree on all that a restarted controller would rely on.
+bool same_intent(const api::DeviceTaintStatus& a, const api::DeviceTaintStatus& b) {
+  return a.observed_generation == b.observed_generation && a.devices == b.devices && a.admitted == b.admitted &&
+         a.evicting_since == b.evicting_since;
+}
+
+bool same_verdicts(const api::DeviceTaintStatus& a, const api::DeviceTaintStatus& b) {
+  return std::ranges::equal(a.conditions, b.conditions, [](const api::Condition& x, const api::Condition& y) {
+    return x.holds == y.holds && x.reason == y.reason;
+  });
+}
+
+}  // namespace
+
+TaintPlan plan_taint(const Situation& situation, const api::DeviceTaint& taint) {
+  const Cover& cover = situation.coverage.covers().at(taint.meta.name);
+  const Time now = situation.now;
+  TaintPlan plan;
+  api::DeviceTaintStatus& status = plan.status;
+  status.observed_generation = taint.meta.generation;
+  for (const fleet::Device& device : fleet::devices_in(cover.selection)) {
+    if (++status.matched <= most_devices_listed) status.devices.push_back(device);
+  }
+  if (cover.standing == Standing::Active) status.admitted = admission_of({&taint, &cover.selection});
+
+  const auto inaction = why_not_acted_on(taint, cover, status.matched);
+  const Enforcement enforcement = inaction ? Enforcement{} : enforcement_of(situation, taint, cover);
+  const Verdict enforced = inaction ? *inaction : enforced_verdict(enforcement, situation.features, status.matched);
+
+  if (!inaction && taint.spec.taint.effect == api::Effect::NoExecute) {
+    const bool in_force_somewhere = !enforcement.pending && enforcement.unenforced.size() < cover.selection.size();
+    status.evicting_since = taint.status.evicting_since;
+    if (!status.evicting_since && in_force_somewhere) status.evicting_since = whole_seconds(now);
+    const DrainRequest request{taint.spec, cover.selection, status.evicting_since.value_or(now),
+                               enforcement.unenforced};
+    plan.drain = plan_drain(situation.fleet, request, situation.setbacks, now);
+    if (enforcement.pending || !same_intent(status, taint.status)) plan.drain.evictions.clear();
+  }
+  for (const api::Occupant& occupant : plan.drain.occupants) {
+    if (occupant.hold != api::Hold::Exempt) ++status.pods_left;
+    if (status.pods.size() < most_pods_listed) status.pods.push_back(occupant);
+  }
+
+  status.conditions = {
+      condition(conditions::enforced, enforced, taint, now),
+      condition(conditions::drained, drained_verdict(taint, enforced, plan.drain, status.pods_left), taint, now),
+      condition(conditions::blocked, blocked_verdict(enforced, plan.drain), taint, now)};
+  plan.status_is_urgent = !same_intent(status, taint.status) || !same_verdicts(status, taint.status);
+  plan.revisit = plan.drain.revisit;
+  if (!taint.spec.expired(now)) keep_earliest(plan.revisit, taint.spec.expires_at);
+  return plan;
+}
+
+}  // namespace dray::plan

@@ -1,0 +1,28 @@
+#include "plan/write.h"
+
+#include "base/lookup.h"
+
+namespace dray::plan {
+
+api::ObjectId subject_of(const Write& write) {
+  using api::Kind;
+  using api::ObjectId;
+  return std::visit(Match{[](const Put& put) { return api::id_of(put.object); },
+                          [](const Remove& remove) { return ObjectId{remove.kind, remove.meta.ref()}; },
+                          [](const Amend& amend) { return ObjectId{Kind::DeviceTaint, amend.from.meta.ref()}; },
+                          [](const SetStatus& set) { return ObjectId{Kind::DeviceTaint, set.meta.ref()}; },
+                          [](const SetNodeTaints& set) { return ObjectId{Kind::Node, set.meta.ref()}; }},
+                    write);
+}
+
+std::string describe(const Write& write) {
+  const char* verb = std::visit(
+      Match{[](const Put& put) { return api::meta_of(put.object).resource_version.empty() ? "create" : "update"; },
+            [](const Remove&) { return "delete"; }, [](const Amend&) { return "update"; },
+            [](const SetStatus&) { return "set the status of"; },
+            [](const SetNodeTaints&) { return "set the taints of"; }},
+      write);
+  return fmt::format("{} {}", verb, subject_of(write).text());
+}
+
+}  // namespace dray::plan

@@ -1,0 +1,5 @@
+add_library(simulated_kubelet STATIC support/simulated_kubelet.cpp)
+target_include_directories(simulated_kubelet PUBLIC .)
+target_link_libraries(simulated_kubelet PUBLIC dray_kube)
+add_executable(simulated-kubelet support/simulated_kubelet_main.cpp)
+target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
