@@ -1,0 +1,59 @@
+# Two Deployments for fleet.yaml: "train" on whole H100s under a disruption budget, and "serve" on MIG partitions.
+apiVersion: v1
+kind: Namespace
+metadata: {name: ml}
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata: {name: train, namespace: ml}
+spec:
+  spec:
+    devices:
+      requests:
+        - name: gpu
+          exactly:
+            deviceClassName: gpu.nvidia.com
+            selectors:
+              - cel: {expression: "device.attributes['gpu.nvidia.com'].productName.contains('H100')"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: train, namespace: ml}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: train}}
+  template:
+    metadata: {labels: {app: train}}
+    spec:
+      resourceClaims: [{name: gpu, resourceClaimTemplateName: train}]
+      containers: [{name: main, image: example.com/train, resources: {claims: [{name: gpu}]}}]
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata: {name: serve, namespace: ml}
+spec:
+  spec:
+    devices:
+      requests:
+        - name: gpu
+          exactly:
+            deviceClassName: mig.nvidia.com
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: serve, namespace: ml}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: serve}}
+  template:
+    metadata: {labels: {app: serve}}
+    spec:
+      resourceClaims: [{name: gpu, resourceClaimTemplateName: serve}]
+      containers: [{name: main, image: example.com/serve, resources: {claims: [{name: gpu}]}}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: train, namespace: ml}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: train}}
