@@ -16,6 +16,15 @@ void read_header(const Field& header, Provenance& provenance) {
   }
 }
 
+/// Manifests leave out the namespace "default", and sometimes give one to an object that has none.
+void settle_namespace(Kind kind, Meta& meta) {
+  if (!info(kind).namespaced) {
+    meta.ns.clear();
+  } else if (meta.ns.empty()) {
+    meta.ns = "default";
+  }
+}
+
 /// The items of a list such as PodList, straight from the server, do not repeat their kind.
 void read_item(const Field& item, std::string_view implied_version, std::string_view implied_kind, Snapshot& snapshot) {
   if (item.raw() && item.raw()->is_array()) {
@@ -35,12 +44,7 @@ void read_item(const Field& item, std::string_view implied_version, std::string_
     }
   } else if (const auto kind = kind_named(version, name); kind && kind != Kind::Event) {
     Object& object = snapshot.objects.emplace_back(read_object(*kind, item));
-    std::visit(
-        [](auto& typed) {
-          if (info(typed.kind).namespaced && typed.meta.ns.empty()) typed.meta.ns = "default";
-          if (!info(typed.kind).namespaced) typed.meta.ns.clear();
-        },
-        object);
+    std::visit([](auto& typed) { settle_namespace(typed.kind, typed.meta); }, object);
   }
 }
 

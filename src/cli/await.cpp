@@ -130,7 +130,7 @@ Result<Taints> await_enforced(const Cluster& cluster, const std::vector<std::str
   const Deadline since_written(std::nullopt);
   for (;;) {
     const bool patience_left = since_written.elapsed() < controller_patience;
-    const Taints taints = DRAY_TRY(read_taints(cluster, names)).value_or(Taints{});
+    Taints taints = DRAY_TRY(read_taints(cluster, names)).value_or(Taints{});
     std::vector<std::string> waiting;
     for (const api::DeviceTaint& taint : taints) {
       if (!DRAY_TRY(is_enforced(taint, patience_left))) waiting.push_back("DeviceTaint/" + taint.meta.name);

@@ -76,9 +76,8 @@ std::vector<Party> parties_of(std::vector<Tenant>& tenants) {
     Party& party = parties.emplace_back(Party{&first});
     for (std::size_t next = 0; next < party.size(); ++next) {
       for (const auto& [claim, node] : party[next]->shared_claims) {
-        for (Tenant* other : std::exchange(by_claim[claim], {})) {
-          if (placed.insert(other).second) party.push_back(other);
-        }
+        std::ranges::copy_if(std::exchange(by_claim[claim], {}), std::back_inserter(party),
+                             [&](const Tenant* other) { return placed.insert(other).second; });
       }
     }
   }

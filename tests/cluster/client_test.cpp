@@ -1,0 +1,206 @@
+// Ways of reaching and reading a real API server.
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/encoding.h"
+#include "cluster/scenario.h"
+#include "kube/read.h"
+#include "kube/url.h"
+
+namespace dray::test {
+namespace {
+
+/// An HTTP proxy for one connection, which it tunnels to a port on loopback.
+class Tunnel {
+ public:
+  explicit Tunnel(int to_port) {
+    sockaddr_in address = loopback(0);
+    socklen_t size = sizeof address;
+    if (bind(listener_, generic(address), size) != 0 || listen(listener_, 1) != 0)
+      throw std::runtime_error("cannot listen");
+    getsockname(listener_, generic(address), &size);
+    url = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
+    thread_ = std::jthread([this, to_port] { serve(to_port); });
+  }
+  Tunnel(const Tunnel&) = delete;
+  Tunnel& operator=(const Tunnel&) = delete;
+  ~Tunnel() {
+    finish();
+    close(listener_);
+  }
+
+  /// The request that opened it, once the client has hung up.
+  std::string finish() {
+    shutdown(listener_, SHUT_RDWR);
+    if (thread_.joinable()) thread_.join();
+    return request_;
+  }
+
+  std::string url;
+
+ private:
+  static sockaddr_in loopback(int port) {
+    return {.sin_family = AF_INET,
+            .sin_port = htons(static_cast<std::uint16_t>(port)),
+            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  }
+  static sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
+
+  static std::string receive(int from) {
+    std::string data(65536, '\0');
+    data.resize(static_cast<std::size_t>(std::max<ssize_t>(recv(from, data.data(), data.size(), 0), 0)));
+    return data;
+  }
+  static bool pass(std::string_view data, int to) {
+    return !data.empty() && send(to, data.data(), data.size(), MSG_NOSIGNAL) > 0;
+  }
+
+  void serve(int to_port) {
+    const int client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
+    if (client < 0) return;
+    request_ = receive(client);
+    const int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    sockaddr_in address = loopback(to_port);
+    bool open = connect(server, generic(address), sizeof address) == 0 && pass("HTTP/1.1 200 OK\r\n\r\n", client);
+    std::array<pollfd, 2> ends{{{client, POLLIN, 0}, {server, POLLIN, 0}}};
+    while (open && poll(ends.data(), ends.size(), 10'000) > 0) {
+      open = ends[0].revents != 0 ? pass(receive(client), server) : pass(receive(server), client);
+    }
+    close(client);
+    close(server);
+  }
+
+  int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  std::string request_;
+  std::jthread thread_;
+};
+
+/// Who the server says this is, or the error.
+std::string whoami(const kube::Config& config) {
+  kube::Client client(config, {});
+  const auto name = kube::user_name(client);
+  return name ? *name : name.error().message;
+}
+
+TEST_P(Anywhere, ClientCertificatesAndExecPluginsAreAccepted) {
+  Scratch files;
+  const Outcome signing = Process({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=carol",
+                                   "-CA", plane.file("client-ca.crt"), "-CAkey", plane.file("client-ca.key"), "-keyout",
+                                   files.path("user.key"), "-out", files.path("user.crt")})
+                              .wait();
+  ASSERT_EQ(signing.status, 0) << signing;
+  const std::string certificate = must(kube::read_file(files.path("user.crt")));
+  const std::string secret = must(kube::read_file(files.path("user.key")));
+  files.write("token.json", api::to_compact_json({{"status", {{"token", plane.config().identity.token.value}}}}));
+  files.write("cert.json",
+              api::to_compact_json({{"status", {{"clientCertificateData", certificate}, {"clientKeyData", secret}}}}));
+  const auto as = [&](const std::string& user) {
+    return whoami(must(kube::load_config(
+        {.kubeconfig = files.write(
+             "config",
+             fmt::format("{{current-context: c, contexts: [{{name: c, context: {{cluster: k, user: u}}}}], users: "
+                         "[{{name: u, user: {{{}}}}}], "
+                         "clusters: [{{name: k, cluster: {{server: '{}', certificate-authority-data: {}}}}}]}}",
+                         user, plane.config().endpoint.url, encode_base64(plane.config().endpoint.ca_pem)))},
+        {})));
+  };
+  const auto plugin = [&](const char* file) {
+    return fmt::format("exec: {{apiVersion: client.authentication.k8s.io/v1, command: cat, args: ['{}']}}",
+                       files.path(file));
+  };
+  EXPECT_EQ(as("client-certificate: user.crt, client-key: user.key"), "carol");
+  EXPECT_EQ(as(fmt::format("client-certificate-data: {}, client-key-data: {}", encode_base64(certificate),
+                           encode_base64(secret))),
+            "carol");
+  EXPECT_EQ(as(plugin("cert.json")), "carol");
+  EXPECT_EQ(as(plugin("token.json")), "admin");
+  EXPECT_EQ(as(plugin("token.json") + ", as: dave"), "dave");
+  EXPECT_THAT(as("token: wrong"), HasSubstr("rejects your credentials"));
+}
+
+TEST_P(Anywhere, ThePodsServiceAccountIsAccepted) {
+  Scratch files;
+  plane.create("{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, namespace: ml}}");
+  files.write("token", plane.kubectl({"create", "token", "robot", "-n", "ml"}).out);
+  files.write("ca.crt", plane.config().endpoint.ca_pem);
+  const kube::Environment pod_environment(
+      {{"HOME", files.path()},
+       {"KUBERNETES_SERVICE_HOST", "127.0.0.1"},
+       {"KUBERNETES_SERVICE_PORT", must(kube::parse_url(plane.config().endpoint.url)).port}});
+  EXPECT_EQ(whoami(must(kube::load_config({.service_account = files.path()}, pod_environment))),
+            "system:serviceaccount:ml:robot");
+}
+
+TEST_P(Anywhere, TheServerIsVerifiedUnderItsTlsNameAlsoThroughAProxy) {
+  kube::Config config = plane.config();
+  config.endpoint.tls_server_name = "wrong.invalid";
+  EXPECT_THAT(whoami(config), HasSubstr("tls-server-name"));
+
+  const std::string port = must(kube::parse_url(config.endpoint.url)).port;
+  Tunnel proxy(std::stoi(port));
+  config.endpoint.tls_server_name = "kubernetes.default.svc";
+  config.endpoint.proxy = proxy.url;
+  EXPECT_EQ(whoami(config), "admin");
+  EXPECT_THAT(proxy.finish(), StartsWith("CONNECT 127.0.0.1:" + port));
+
+  config = plane.config();
+  config.endpoint.ca_pem = must(kube::read_file(plane.file("client-ca.crt")));
+  EXPECT_THAT(whoami(config), HasSubstr("certificate-authority"));
+  config.endpoint.skip_verification = true;
+  EXPECT_EQ(whoami(config), "admin");
+}
+
+TEST_P(Anywhere, ListsComeInPages) {
+  for (int i = 0; i < 5; ++i) add_node(fmt::format("n{}", i), {});
+  EXPECT_THAT(must(kube::list(plane.client(), {.kind = api::Kind::Node, .page_size = 2})).objects, SizeIs(5));
+}
+
+TEST_P(Anywhere, WhatIsForbiddenIsUnknownAndNeverFree) {
+  add_node("n1", gpus("n1", 1));
+  const Outcome stranger = dray({"get", "--as", "stranger"});
+  EXPECT_EQ(stranger.status, 1);
+  EXPECT_THAT(stranger.err, AllOf(HasSubstr("forbidden"), HasSubstr("ask a cluster admin")));
+
+  ASSERT_EQ(plane.kubectl({"create", "clusterrole", "slices", "--verb=list", "--resource=resourceslices,devicetaints"})
+                .status,
+            0);
+  ASSERT_EQ(plane.kubectl({"create", "clusterrolebinding", "slices", "--clusterrole=slices", "--user=viewer"}).status,
+            0);
+  ASSERT_TRUE(eventually([&] { return dray({"get", "--as", "viewer"}).out.contains("Unknown"); }));
+  EXPECT_EQ(dray({"who", "GPU-n1-0", "--as", "viewer"}).status, 1);
+  EXPECT_THAT(dray({"cordon", "GPU-n1-0", "--as", "viewer"}).err, HasSubstr("cannot create resource \"devicetaints\""));
+}
+
+TEST_P(Everywhere, ADumpShowsWhatTheClusterShowsAndNoSecret) {
+  add_node("n1", gpus("n1", 2));
+  run({});
+  set_budget(1);
+  start_controller();
+  must_dray({"cordon", "GPU-n1-1", "--reason", "yes"});
+  Scratch files;
+  const std::string live = must_dray({"get", "-o", "json"});
+  for (const char* format : {"json", "yaml"}) {
+    const std::string dump = must_dray({"dump", "-o", format});
+    EXPECT_THAT(dump, Not(HasSubstr("hunter2")));
+    EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("dump", dump)}), live);
+    const Outcome listed =
+        plane.kubectl({"get", "-A", "-o", format, "resourceslices,resourceclaims,pods,pdb,nodes,devicetaints"});
+    EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("listed", listed.out)}), live);
+  }
+}
+
+TEST(NoDra, EveryCommandSaysWhatTheClusterLacks) {
+  const ControlPlane& plane = ControlPlane::with({"no-dra", "1.32.3"});
+  for (const char* command : {"get", "cordon", "uncordon"}) {
+    const Outcome outcome =
+        Process({DRAY_PROGRAM, command, "GPU-20f3", "--kubeconfig", plane.file("kubeconfig")}).wait();
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("does not serve resourceslices"), HasSubstr("feature gate")));
+  }
+}
+
+}  // namespace
+}  // namespace dray::test

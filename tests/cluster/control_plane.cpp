@@ -1,0 +1,102 @@
+#include "cluster/control_plane.h"
+
+#include "base/text.h"
+#include "kube/read.h"
+#include "support/simulated_kubelet.h"
+#include "support/testing.h"
+
+namespace dray::test {
+namespace {
+
+constexpr const char* script = DRAY_SOURCE_DIR "/scripts/control-plane";
+
+void require_success(const Outcome& outcome) {
+  if (outcome.status != 0) throw std::runtime_error(outcome.err);
+}
+
+}  // namespace
+
+ControlPlane& ControlPlane::with(const Profile& profile) {
+  static api::Named<ControlPlane> running;
+  return running.try_emplace(testing::PrintToString(profile), profile).first->second;
+}
+
+ControlPlane::ControlPlane(const Profile& profile) {
+  // The pipe closes when this process ends, even by a crash or a kill, and the shell then stops the control plane.
+  const std::string cleanup = fmt::format("trap '' INT TERM; cat >/dev/null; exec '{}' down '{}'", script, file(""));
+  undertaker_.reset(popen(cleanup.c_str(), "we"));  // NOLINT(cert-env33-c,bugprone-command-processor): a fixed command
+  api::Named<std::string> environment = kube::Environment::of_process().variables();
+  environment.erase("KUBECONFIG");
+  require_success(Process({script, "up", file(""), profile.features, profile.version}, environment).wait(10min));
+
+  config_ = must(kube::load_config({.kubeconfig = file("kubeconfig")}, {}));
+  client_ = std::make_unique<kube::Client>(config_, kube::ClientOptions{.qps = 1000, .burst = 1000});
+  kubelet_ = std::jthread([this](const std::stop_token& stop) { simulate_kubelet(config_, stop); });
+  create(
+      "{apiVersion: v1, kind: Namespace, metadata: {name: ml, labels: {resource.kubernetes.io/admin-access: 'true', "
+      "resource.k8s.io/admin-access: 'true'}}}");
+  create("{apiVersion: v1, kind: Namespace, metadata: {name: web}}");
+}
+
+Outcome ControlPlane::kubectl(std::vector<std::string> arguments, std::string_view input) const {
+  arguments.insert(arguments.begin(), file("bin/kubectl"));
+  return Process(std::move(arguments), {{"KUBECONFIG", file("kubeconfig")}, {"KUBECACHEDIR", file("cache")}}, input)
+      .wait();
+}
+
+void ControlPlane::create(std::string_view yaml) const {
+  require_success(kubectl({"create", "--validate=false", "-f", "-"}, fmt::format("---\n{}", yaml)));
+}
+
+void ControlPlane::install_crds() const {
+  client_->rediscover(api::Kind::DeviceTaint);
+  if (client_->version_of(api::Kind::DeviceTaint)) return;
+  require_success(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
+  const auto served = [&] {
+    client_->rediscover(api::Kind::DeviceTaint);
+    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}).has_value();
+  };
+  if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
+}
+
+std::vector<std::string> ControlPlane::writes() const {
+  std::string log = kube::read_file(file("audit.log")).value_or("");
+  log.erase(log.rfind('\n') + 1);
+  std::vector<std::string> lines;
+  for (const json::value& entry : must(api::parse_json_sequence(log))) {
+    const api::Field event(&entry);
+    const std::string resource = event["objectRef"]["resource"].text();
+    const std::string sub = event["objectRef"]["subresource"].text();
+    if (event["requestURI"].view().contains("dryRun") || resource == "selfsubjectreviews" || resource == "leases")
+      continue;
+    lines.push_back(fmt::format("{} {}{}{}", event["verb"].view(), resource, sub.empty() ? "" : "/", sub));
+  }
+  return lines;
+}
+
+void ControlPlane::reset() const {
+  using api::Kind;
+  const auto clear = [&](const Result<std::string>& path) {
+    if (path) std::ignore = client_->send({.method = "DELETE", .path = *path + "?gracePeriodSeconds=0"});
+  };
+  const auto is_empty = [&](Kind kind) {
+    return kube::list(*client_, {.kind = kind}).value_or(kube::Listed{}).objects.empty();
+  };
+  const auto swept = [&] {
+    for (const std::string ns : {"ml", "web"}) {
+      for (const char* kind : {"deployments", "replicasets", "daemonsets"})
+        clear(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns, kind));
+      for (const Kind kind : {Kind::Pod, Kind::Budget, Kind::Claim, Kind::ClaimTemplate, Kind::Event}) {
+        clear(kube::path_of(*client_, kind, {.ns = ns}));
+      }
+    }
+    for (const Kind kind : {Kind::DeviceTaint, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+      clear(kube::path_of(*client_, kind, {}));
+    std::ignore = client_->send(
+        {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});
+    return is_empty(Kind::Pod) && is_empty(Kind::Claim);
+  };
+  if (!eventually(swept) || !eventually(swept)) throw std::runtime_error("the cluster cannot be emptied");
+}
+
+}  // namespace dray::test

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "api/json.h"
+#include "kube/client.h"
+#include "support/process.h"
+
+namespace dray::test {
+
+/// The arguments of scripts/control-plane.
+struct Profile {
+  const char* features;
+  const char* version;
+
+  [[nodiscard]] bool has_rules() const { return std::string_view(features) == "rules"; }
+  friend std::ostream& operator<<(std::ostream& out, const Profile& p) { return out << p.features << " " << p.version; }
+};
+
+/// A real etcd, API server, scheduler and controller manager, with a simulated kubelet.
+class ControlPlane {
+ public:
+  /// Starts it on first use. It runs until the test program ends, however that happens.
+  [[nodiscard]] static ControlPlane& with(const Profile& profile);
+
+  explicit ControlPlane(const Profile& profile);
+
+  [[nodiscard]] std::string file(std::string_view name) const {
+    return scratch_.path("plane") + "/" + std::string(name);
+  }
+  [[nodiscard]] const kube::Config& config() const { return config_; }
+  [[nodiscard]] kube::Client& client() const { return *client_; }
+
+  [[nodiscard]] Outcome kubectl(std::vector<std::string> arguments, std::string_view input = "") const;
+  /// Creates the objects in a YAML text; a failure ends the test.
+  void create(std::string_view yaml) const;
+  void install_crds() const;
+
+  /// "create pods/eviction", for each write so far by the user "dray" other than dry runs and reviews.
+  [[nodiscard]] std::vector<std::string> writes() const;
+
+  /// Deletes whatever a test may have made.
+  void reset() const;
+
+ private:
+  struct Closer {
+    void operator()(std::FILE* pipe) const { pclose(pipe); }
+  };
+
+  Scratch scratch_;
+  std::unique_ptr<std::FILE, Closer> undertaker_;
+  kube::Config config_;
+  std::unique_ptr<kube::Client> client_;
+  std::jthread kubelet_;
+};
+
+}  // namespace dray::test

@@ -1,0 +1,76 @@
+#include "support/builders.h"
+
+namespace dray::test {
+
+api::DeviceKey key(std::string_view pool_and_device) {
+  const auto slash = pool_and_device.rfind('/');
+  return {{driver, std::string(pool_and_device.substr(0, slash))}, std::string(pool_and_device.substr(slash + 1))};
+}
+
+api::Device gpu(std::string name, std::string id) {
+  return {.name = std::move(name), .attributes = {{"uuid", std::move(id)}}};
+}
+
+api::Device partition(std::string name, std::string parent_id) {
+  return {.name = std::move(name), .attributes = {{"parentUUID", std::move(parent_id)}}};
+}
+
+api::CounterSet memory_counter(std::string set, std::string_view memory) {
+  return {.name = std::move(set), .counters = {{"memory", {Quantity::parse(memory).value()}}}};
+}
+
+api::Device consuming(api::Device device, std::string set, std::string_view memory) {
+  device.consumes.push_back(memory_counter(std::move(set), memory));
+  return device;
+}
+
+std::vector<api::Device> gpus(std::string_view node, int count) {
+  std::vector<api::Device> devices;
+  devices.reserve(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) devices.push_back(gpu(fmt::format("gpu-{}", i), fmt::format("GPU-{}-{}", node, i)));
+  return devices;
+}
+
+api::Slice slice(const std::string& node, std::vector<api::Device> devices, int index, int of) {
+  return {.meta = {.name = fmt::format("{}-slice-{}", node, index)},
+          .spec = {
+              .pool = {driver, node}, .generation = 1, .slice_count = of, .node = node, .devices = std::move(devices)}};
+}
+
+api::Node node(const std::string& name) { return {.meta = {.name = name, .uid = "uid-" + name}}; }
+
+api::Pod pod(const std::string& name, const std::string& claim) {
+  return {.meta = {.ns = "ml",
+                   .name = name,
+                   .uid = "uid-" + name,
+                   .labels = {{"app", "app"}},
+                   .owners = {{.kind = "ReplicaSet", .name = "app", .controller = true}}},
+          .node = "n1",
+          .phase = api::Phase::Running,
+          .ready = true,
+          .claims = {{.name = claim}}};
+}
+
+api::Claim claim(const std::string& name, std::string_view device, const std::vector<std::string>& pods) {
+  api::Claim made{.meta = {.ns = "ml", .name = name},
+                  .requests = {{.name = "gpu"}},
+                  .allocations = {{.request = "gpu", .device = key(device)}},
+                  .node = key(device).pool.name};
+  for (const std::string& each : pods) made.reserved_for.push_back({"pods", each, "uid-" + each});
+  if (pods.size() == 1)
+    made.meta.owners = {{.kind = "Pod", .name = pods[0], .uid = "uid-" + pods[0], .controller = true}};
+  return made;
+}
+
+api::Budget budget(int disruptions_allowed) {
+  return {.meta = {.ns = "ml", .name = "app"},
+          .selector = api::LabelSelector{{.key = "app", .values = {"app"}}},
+          .disruptions_allowed = disruptions_allowed};
+}
+
+api::DeviceTaint device_taint(const std::string& name, api::DeviceSelector selector, api::Effect effect) {
+  return {.meta = {.name = name, .uid = "uid-" + name, .generation = 1, .created = start_of_test},
+          .spec = {.selector = std::move(selector), .taint = {.key = "example.com/" + name, .effect = effect}}};
+}
+
+}  // namespace dray::test

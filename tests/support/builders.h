@@ -1,0 +1,40 @@
+#pragma once
+
+// Small objects for scenarios. Devices belong to one driver, and pools are named after their nodes.
+
+#include <string>
+#include <vector>
+
+#include "api/object.h"
+
+namespace dray::test {
+
+inline constexpr const char* driver = "gpu.example.com";
+inline constexpr Time start_of_test{std::chrono::days(20'000)};
+
+/// "n1/gpu-0"
+[[nodiscard]] api::DeviceKey key(std::string_view pool_and_device);
+
+[[nodiscard]] api::Device gpu(std::string name, std::string id);
+/// Without an ID of its own, as with dynamic MIG.
+[[nodiscard]] api::Device partition(std::string name, std::string parent_id);
+/// The device, consuming this much memory from a counter set.
+[[nodiscard]] api::Device consuming(api::Device device, std::string set, std::string_view memory);
+[[nodiscard]] api::CounterSet memory_counter(std::string set, std::string_view memory);
+
+/// gpu-0, gpu-1, ... with IDs GPU-NODE-0, GPU-NODE-1, ...
+[[nodiscard]] std::vector<api::Device> gpus(std::string_view node, int count);
+
+[[nodiscard]] api::Slice slice(const std::string& node, std::vector<api::Device> devices, int index = 0, int of = 1);
+[[nodiscard]] api::Node node(const std::string& name);
+
+/// A running pod of ReplicaSet "app" in namespace "ml", labelled app=app, that uses a claim.
+[[nodiscard]] api::Pod pod(const std::string& name, const std::string& claim);
+/// Allocated and reserved. With one pod it is that pod's own claim; with more it is shared.
+[[nodiscard]] api::Claim claim(const std::string& name, std::string_view device, const std::vector<std::string>& pods);
+[[nodiscard]] api::Budget budget(int disruptions_allowed);
+
+[[nodiscard]] api::DeviceTaint device_taint(const std::string& name, api::DeviceSelector selector,
+                                            api::Effect effect = api::Effect::NoSchedule);
+
+}  // namespace dray::test

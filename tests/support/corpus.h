@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "kube/host.h"
+#include "support/testing.h"
+
+namespace dray::test {
+
+/// Tests on other projects' data, which is not part of this repository. DRAY_CORPUS names its folder.
+class Corpus : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (folder.empty()) GTEST_SKIP() << "DRAY_CORPUS does not name a folder of test data";
+  }
+
+  std::filesystem::path folder = kube::Environment::of_process()["DRAY_CORPUS"];
+};
+
+}  // namespace dray::test

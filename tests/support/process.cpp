@@ -1,0 +1,91 @@
+#include "support/process.h"
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kube/clock.h"
+#include "kube/host.h"
+
+namespace dray::test {
+
+namespace fs = std::filesystem;
+
+Scratch::Scratch() {
+  std::string pattern = fs::temp_directory_path() / "dray-test-XXXXXX";
+  if (!mkdtemp(pattern.data())) throw std::runtime_error("cannot create " + pattern);
+  root_ = pattern;
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  fs::remove_all(root_, ignored);
+}
+
+std::string Scratch::write(std::string_view name, std::string_view content) {
+  const fs::path file = root_ / name;
+  fs::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << content;
+  if (content.starts_with("#!")) fs::permissions(file, fs::perms::owner_all);
+  return file;
+}
+
+Process::Process(std::vector<std::string> arguments, api::Named<std::string> environment, std::string_view input) {
+  environment.emplace("PATH", kube::Environment::of_process()["PATH"]);
+  environment.emplace("HOME", scratch_.path());
+  std::vector<std::string> words{"env", "-i"};
+  for (const auto& [name, value] : environment) words.push_back(fmt::format("{}={}", name, value));
+  std::ranges::move(arguments, std::back_inserter(words));
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  const std::array files{scratch_.write("in", input), scratch_.write("out", ""), scratch_.write("err", "")};
+
+  pid_ = fork();
+  if (pid_ < 0) throw std::runtime_error("cannot fork");
+  if (pid_ > 0) return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (std::size_t fd = 0; fd < files.size(); ++fd)
+    dup2(open(files.at(fd).c_str(), O_RDWR | O_CLOEXEC), static_cast<int>(fd));
+  execv("/usr/bin/env", argv.data());
+  _exit(127);
+}
+
+Process::~Process() { wait(Duration{}); }
+
+void Process::signal(int number) const {
+  if (status_ < 0) kill(pid_, number);
+}
+
+Outcome Process::wait(Duration longest) {
+  if (status_ < 0) {
+    int raw = 0;
+    if (!eventually([&] { return waitpid(pid_, &raw, WNOHANG) == pid_; }, longest)) {
+      signal(SIGKILL);
+      waitpid(pid_, &raw, 0);
+    }
+    status_ = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
+  }
+  return so_far();
+}
+
+Outcome Process::so_far() const {
+  return {.status = status_,
+          .out = kube::read_file(scratch_.path("out")).value(),
+          .err = kube::read_file(scratch_.path("err")).value()};
+}
+
+bool eventually(const std::function<bool()>& condition, Duration longest) {
+  const auto deadline = kube::Steady::now() + longest;
+  for (kube::Backoff backoff(Duration(2), Duration(100)); !condition(); std::this_thread::sleep_for(backoff.next())) {
+    if (kube::Steady::now() > deadline) return false;
+  }
+  return true;
+}
+
+}  // namespace dray::test

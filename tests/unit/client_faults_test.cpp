@@ -1,0 +1,216 @@
+// Faults that a real API server will not produce on demand.
+
+#include <deque>
+#include <thread>
+
+#include <httplib.h>
+
+#include "base/lookup.h"
+#include "kube/read.h"
+#include "kube/watch.h"
+#include "kube/write.h"
+#include "support/process.h"
+#include "support/testing.h"
+
+namespace dray::test {
+namespace {
+
+struct Reply {
+  int status = 200;
+  std::string body;
+  httplib::Headers headers;
+  /// Sends the body a byte at a time, and then goes silent.
+  bool stalls = false;
+};
+
+std::string node_json(std::string_view name, int version) {
+  return fmt::format(R"({{"metadata":{{"name":"{}","resourceVersion":"{}"}}}})", name, version);
+}
+
+Reply page(std::string_view items, int version, std::string_view next = "") {
+  return {.body = fmt::format(R"({{"metadata":{{"resourceVersion":"{}","continue":"{}"}},"items":[{}]}})", version,
+                              next, items)};
+}
+
+std::string event(std::string_view type, std::string_view object) {
+  return fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
+}
+
+/// Answers requests with the replies of a script, in order, and stalls once that has run out.
+class ScriptedServer : public testing::Test {
+ protected:
+  void SetUp() override {
+    const auto answer = [this](const httplib::Request& request, httplib::Response& response) {
+      respond(request, response);
+    };
+    server_.Get(".*", answer).Post(".*", answer);
+    config.endpoint.url = fmt::format("http://127.0.0.1:{}", server_.bind_to_any_port("127.0.0.1"));
+    server_.set_keep_alive_max_count(1);
+    thread_ = std::jthread([this] { server_.listen_after_bind(); });
+    ASSERT_TRUE(eventually([&] { return server_.is_running(); }));
+  }
+
+  void TearDown() override { server_.stop(); }
+
+  std::vector<std::string> requests() {
+    const std::scoped_lock lock(mutex_);
+    return requests_;
+  }
+
+  /// What a watch of nodes reports until the script has run out.
+  std::vector<std::string> watch_nodes() {
+    const std::size_t replies = script.size();
+    std::vector<std::string> seen;
+    kube::Client client(config, {});
+    const kube::WatchHandlers handlers{
+        .on_update =
+            [&](const api::Update& update) {
+              seen.push_back(
+                  std::visit(Match{[](const api::Object& object) { return "put " + api::meta_of(object).name; },
+                                   [](const api::ObjectId& id) { return "drop " + id.ref.name; },
+                                   [](const api::Listing& all) { return fmt::format("list {}", all.objects.size()); }},
+                             update));
+            },
+        .on_health =
+            [&](const kube::WatchHealth& health) { problems += health.problem ? health.problem->message : ""; }};
+    {
+      const std::jthread watcher([&](const std::stop_token& stop) {
+        kube::watch(client, api::Kind::Node, handlers, {.lifetime = 0s, .grace = 500ms, .first_retry = 1ms}, stop);
+      });
+      EXPECT_TRUE(eventually([&] { return requests().size() > replies; }));
+    }
+    return seen;
+  }
+
+  kube::Config config;
+  std::deque<Reply> script;
+  std::string problems;
+
+ private:
+  void respond(const httplib::Request& request, httplib::Response& response) {
+    const std::scoped_lock lock(mutex_);
+    requests_.push_back(request.target + " " + request.get_header_value("Authorization"));
+    const Reply reply = script.empty() ? Reply{.stalls = true} : script.front();
+    if (!script.empty()) script.pop_front();
+    response.status = reply.status;
+    response.headers = reply.headers;
+    if (!reply.stalls) return response.set_content(reply.body, "application/json");
+    // Not as JSON, which this server would compress and so hold back.
+    response.set_chunked_content_provider("application/octet-stream",
+                                          [reply](std::size_t sent, httplib::DataSink& sink) {
+                                            if (sent < reply.body.size()) return sink.write(&reply.body[sent], 1);
+                                            std::this_thread::sleep_for(10ms);
+                                            return true;
+                                          });
+  }
+
+  httplib::Server server_;
+  std::jthread thread_;
+  std::mutex mutex_;
+  std::vector<std::string> requests_;
+};
+
+TEST_F(ScriptedServer, ABusyServerIsAskedAgainButNotForEver) {
+  const Reply busy{.status = 429, .body = R"({"message":"too many requests"})", .headers = {{"Retry-After", "0"}}};
+  script = {busy, {.status = 503, .headers = {{"Retry-After", "0"}}}, {.body = "done"}};
+  kube::Client client(config, {});
+  EXPECT_EQ(must(client.send({.path = "/x"})), "done");
+  script.assign(6, busy);
+  EXPECT_EQ(error_of(client.send({.path = "/x"})), "too many requests");
+}
+
+TEST_F(ScriptedServer, RetryAfterIsWaitedOut) {
+  script = {{.status = 429, .headers = {{"Retry-After", "1"}}}, {}};
+  const auto start = kube::Steady::now();
+  must(kube::Client(config, {}).send({.path = "/x"}));
+  EXPECT_GE(kube::Steady::now() - start, 1s);
+}
+
+TEST_F(ScriptedServer, AnEvictionIsNeverRepeatedBehindThePlansBack) {
+  script = {{.status = 429, .headers = {{"Retry-After", "0"}}}};
+  kube::Client client(config, {});
+  EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, {}, {}), Fault::Throttled));
+  std::stop_source withdrawal;
+  withdrawal.request_stop();
+  EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, withdrawal.get_token(), {}), Fault::Cancelled));
+  EXPECT_THAT(requests(), SizeIs(1));
+}
+
+TEST_F(ScriptedServer, ARotatedTokenIsPickedUp) {
+  Scratch files;
+  config.identity.token.file = files.write("token", "old");
+  script = {{}, {.status = 401}, {}};
+  kube::Client client(config, {});
+  must(client.send({.path = "/x"}));
+  files.write("token", "new\n");
+  must(client.send({.path = "/x"}));
+  EXPECT_THAT(requests(), ElementsAre("/x Bearer old", "/x Bearer old", "/x Bearer new"));
+}
+
+TEST_F(ScriptedServer, EachWarningIsShownOnce) {
+  script.assign(2, {.headers = {{"Warning", R"(299 - "field \"x\" is deprecated")"}}});
+  std::vector<std::string> warnings;
+  kube::Client client(config, {.on_warning = [&](std::string_view text) { warnings.emplace_back(text); }});
+  for (int i = 0; i < 2; ++i) must(client.send({.path = "/x"}));
+  EXPECT_THAT(warnings, ElementsAre("field \"x\" is deprecated"));
+}
+
+TEST_F(ScriptedServer, ASilentServerTimesOut) {
+  EXPECT_THAT(error_of(kube::Client(config, {.timeout = 100ms}).send({.path = "/x"})),
+              HasSubstr("did not answer for 100ms"));
+}
+
+TEST_F(ScriptedServer, AListThatExpiresBetweenPagesStartsOver) {
+  script = {
+      page(node_json("stale", 1), 1, "a+b"), {.status = 410}, page(node_json("a", 2) + "," + node_json("b", 2), 2)};
+  kube::Client client(config, {});
+  EXPECT_THAT(must(kube::list(client, {.kind = api::Kind::Node})).objects, SizeIs(2));
+  EXPECT_THAT(requests().at(1), HasSubstr("continue=a%2Bb"));
+}
+
+TEST_F(ScriptedServer, EachResourceGetsItsOwnBestVersion) {
+  script = {{.body = R"({"versions":[{"version":"v1beta1"},{"version":"v1beta2"},{"version":"v1alpha3"}]})"},
+            {.body = R"({"resources":[{"name":"resourceslices"},{"name":"resourceclaims"}]})"},
+            {.body = R"({"resources":[{"name":"resourceslices"}]})"},
+            {.body = R"({"resources":[{"name":"devicetaintrules"}]})"}};
+  kube::Client client(config, {});
+  EXPECT_EQ(must(client.version_of(api::Kind::Slice)), "v1beta2");
+  EXPECT_EQ(must(client.version_of(api::Kind::Claim)), "v1beta1");
+  EXPECT_EQ(must(client.version_of(api::Kind::Rule)), "v1alpha3");
+  EXPECT_TRUE(failed_with(client.version_of(api::Kind::DeviceClass), Fault::NotServed));
+}
+
+TEST_F(ScriptedServer, AStalledWatchResumesFromItsBookmark) {
+  script = {page("", 1),
+            {.body = event("ADDED", node_json("a", 2)) + event("BOOKMARK", R"({"metadata":{"resourceVersion":"9"}})") +
+                     "{\"ty",
+             .stalls = true},
+            {.body = event("DELETED", node_json("a", 10))}};
+  EXPECT_THAT(watch_nodes(), ElementsAre("list 0", "put a", "drop a"));
+  EXPECT_THAT(requests().at(2), HasSubstr("resourceVersion=9 "));
+  EXPECT_THAT(problems, HasSubstr("did not answer"));
+}
+
+TEST_F(ScriptedServer, AWatchListsAgainAfter410OrGarbage) {
+  script = {page("", 1),
+            {.status = 410},
+            page("", 2),
+            {.body = event("ERROR", R"({"code":410,"message":"too old"})"), .stalls = true},
+            page("", 3),
+            {.body = "<html>\n"},
+            page(node_json("a", 4), 4)};
+  EXPECT_THAT(watch_nodes(), ElementsAre("list 0", "list 0", "list 0", "list 1"));
+  EXPECT_THAT(problems, HasSubstr("too old"));
+}
+
+TEST(RateLimiter, AllowsABurstAndThenTheRate) {
+  kube::RateLimiter limiter(10, 3);
+  const auto now = kube::Steady::now();
+  std::vector<long> waits(5);
+  std::ranges::generate(waits, [&] { return limiter.reserve(now) / 1ms; });
+  EXPECT_THAT(waits, ElementsAre(0, 0, 0, 100, 200));
+  EXPECT_EQ(limiter.reserve(now + 1s), 0s);
+}
+
+}  // namespace
+}  // namespace dray::test

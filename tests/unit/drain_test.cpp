@@ -1,0 +1,220 @@
+
+#include "plan/events.h"
+#include "plan/fence.h"
+#include "support/property.h"
+#include "unit/world.h"
+
+namespace dray::test {
+namespace {
+
+using api::Kind;
+
+class Drains : public testing::Test {
+ protected:
+  Drains() { world.put(node("n1"), slice("n1", gpus("n1", 8))); }
+
+  void drain(api::EvictionPolicy policy = {}) {
+    api::DeviceTaint taint = device_taint("t", {.node = "n1"}, api::Effect::NoExecute);
+    taint.spec.eviction = policy;
+    taint.spec.reason = "Xid 79";
+    world.put(taint);
+    world.settle();
+  }
+
+  void share(const std::vector<api::Pod>& pods) {
+    std::vector<std::string> names;
+    for (const api::Pod& each : pods) {
+      names.push_back(each.meta.name);
+      world.put(each);
+    }
+    world.put(claim("shared", "n1/gpu-0", names));
+  }
+
+  [[nodiscard]] std::vector<std::string> evicted() const {
+    std::vector<std::string> names;
+    for (const auto& each : world.plan_of("t").drain.evictions)
+      names.push_back(each.pod.name + (each.past_budget ? "!" : ""));
+    return names;
+  }
+
+  [[nodiscard]] std::vector<std::string> holds() const {
+    std::vector<std::string> lines;
+    for (const auto& each : world.plan_of("t").drain.occupants)
+      lines.push_back(fmt::format("{} {}", each.pod, name_of(each.hold)));
+    return lines;
+  }
+
+  [[nodiscard]] bool fenced() const { return plan::is_fenced(world.fleet.nodes().at("n1")); }
+
+  World world;
+};
+
+TEST_F(Drains, EvictOnlyOnceTheTaintIsInForceAndThatIsRecorded) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  world.put(device_taint("t", {.node = "n1"}, api::Effect::NoExecute));
+  EXPECT_THAT(evicted(), IsEmpty());
+  world.settle();
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+
+  world.put(device_taint("t", {.node = "n1"}, api::Effect::NoExecute));
+  EXPECT_THAT(evicted(), IsEmpty()) << "in force, but the status is lost";
+}
+
+TEST_F(Drains, EndOnlyWhenTheClaimIsReleased) {
+  api::Pod leaving = pod("a", "ca");
+  leaving.meta.deleting = true;
+  world.run_pod(leaving, "n1/gpu-0");
+  drain();
+  EXPECT_THAT(holds(), ElementsAre("a Terminating"));
+  world.remove(Kind::Pod, "a");
+  EXPECT_THAT(holds(), ElementsAre("a Releasing"));
+  world.remove(Kind::Claim, "ca");
+  world.settle();
+  EXPECT_EQ(world.condition("t", "Drained"), "Released");
+}
+
+TEST_F(Drains, DestroyNothingWithoutBeingTold) {
+  api::Pod bare = pod("bare", "c0");
+  bare.meta.owners.clear();
+  api::Pod scratch = pod("scratch", "c1");
+  scratch.has_empty_dir = true;
+  api::Pod daemon = pod("daemon", "c2");
+  daemon.meta.owners[0].kind = "DaemonSet";
+  world.run_pod(bare, "n1/gpu-0");
+  world.run_pod(scratch, "n1/gpu-1");
+  world.run_pod(daemon, "n1/gpu-2");
+  drain();
+  EXPECT_THAT(holds(), ElementsAre("bare NoController", "scratch EmptyDir", "daemon DaemonSet"));
+  EXPECT_THAT(evicted(), IsEmpty());
+
+  drain({.force = true, .delete_empty_dir_data = true, .ignore_daemon_sets = true});
+  EXPECT_THAT(evicted(), ElementsAre("bare", "scratch"));
+  EXPECT_THAT(holds(), Contains("daemon Exempt"));
+}
+
+TEST_F(Drains, NameTheBudgetAndGoPastItOnlyWhenTold) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  world.run_pod(pod("b", "cb"), "n1/gpu-1");
+  world.put(budget(1));
+  drain({.ignore_budgets_after = 10min});
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+  EXPECT_EQ(world.plan_of("t").status.condition("Blocked")->message,
+            "cannot evict pod ml/b: PodDisruptionBudget ml/app allows 0 disruptions");
+  EXPECT_EQ(world.plan_of("t").revisit, world.now + 10min);
+  world.pass(10min);
+  EXPECT_THAT(evicted(), ElementsAre("a", "b!"));
+}
+
+TEST_F(Drains, KnowThatAnUnreadyPodCostsAHealthyWorkloadNothing) {
+  api::Pod crashing = pod("a", "ca");
+  crashing.ready = false;
+  world.run_pod(crashing, "n1/gpu-0");
+  api::Budget tight = budget(0);
+  tight.desired_healthy = 2;
+  tight.current_healthy = 1;
+  world.put(tight);
+  drain();
+  EXPECT_THAT(evicted(), IsEmpty());
+  tight.current_healthy = 2;
+  world.put(tight);
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+}
+
+TEST_F(Drains, HonourTheTolerationsOfTheRequest) {
+  api::Claim patient = claim("ca", "n1/gpu-0", {"a"});
+  patient.requests[0].tolerations = {
+      {.op = api::Toleration::Operator::Exists, .effect = api::Effect::NoExecute, .period = 60s}};
+  world.put(patient, pod("a", "ca"));
+  drain();
+  EXPECT_THAT(holds(), ElementsAre("a Toleration"));
+  world.pass(60s);
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+}
+
+TEST_F(Drains, WaitBeforeAskingAgainAfterARefusal) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  drain();
+  world.setbacks.evictions["uid-a"] = {.message = "a webhook said no", .retry_at = world.now + 3s};
+  EXPECT_THAT(evicted(), IsEmpty());
+  EXPECT_THAT(holds(), ElementsAre("a Refused"));
+  world.pass(3s);
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+}
+
+TEST_F(Drains, GoOnWhileTheSliceIsMissing) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-3");
+  world.put(device_taint("t", {.ids = {"GPU-n1-3"}}, api::Effect::NoExecute));
+  world.settle();
+  world.remove(Kind::Slice, "n1-slice-0");
+  world.settle();
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+}
+
+TEST_F(Drains, TellThePodWhichDeviceAndWhy) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-3");
+  drain();
+  const api::Event event =
+      plan::event_for(world.fleet, world.fleet.taints().at("t"), world.plan_of("t").drain.evictions.at(0), world.now);
+  EXPECT_THAT(event.message, AllOf(HasSubstr("n1/gpu-3"), HasSubstr("GPU-n1-3"), HasSubstr("Xid 79")));
+}
+
+TEST_F(Drains, FenceTheNodeFromFirstEvictionUntilASharedClaimIsReleased) {
+  share({pod("a", "shared"), pod("b", "shared")});
+  drain();
+  EXPECT_TRUE(fenced());
+  EXPECT_THAT(evicted(), ElementsAre("a", "b"));
+  world.put(node("n1"));
+  EXPECT_THAT(evicted(), IsEmpty()) << "the fence is down";
+
+  world.settle();
+  world.remove(Kind::Pod, "a");
+  world.remove(Kind::Pod, "b");
+  world.settle();
+  EXPECT_TRUE(fenced());
+  world.remove(Kind::Claim, "shared");
+  world.settle();
+  EXPECT_FALSE(fenced());
+}
+
+TEST_F(Drains, MoveASharedClaimsPodsTogetherOrNotAtAll) {
+  share({pod("a", "shared"), pod("b", "shared")});
+  world.put(budget(1));
+  drain();
+  EXPECT_THAT(holds(), ElementsAre("a DisruptionBudget", "b DisruptionBudget"));
+  EXPECT_FALSE(fenced());
+
+  api::Pod bare = pod("b", "shared");
+  bare.meta.owners.clear();
+  world.put(budget(2), bare);
+  EXPECT_THAT(holds(), ElementsAre("b NoController", "a SharedClaim"));
+}
+
+TEST_F(Drains, DoNotChurnPodsThatWouldJumpTheFence) {
+  api::Pod jumper = pod("a", "shared");
+  jumper.tolerations = {{.op = api::Toleration::Operator::Exists}};
+  share({jumper, pod("b", "shared")});
+  drain();
+  EXPECT_THAT(evicted(), IsEmpty());
+  EXPECT_THAT(world.plan_of("t").drain.occupants.at(0).message, HasSubstr("scale ReplicaSet/app to zero"));
+}
+
+RC_GTEST_FIXTURE_PROP(Drains, NeverExceedABudgetOrTouchAProtectedPod, ()) {
+  const int allowed = pick(5);
+  world.put(budget(allowed));
+  int movable = 0;
+  for (int i = 0; i < 8; ++i) {
+    const bool owned = *rc::gen::arbitrary<bool>();
+    const bool has_data = *rc::gen::arbitrary<bool>();
+    api::Pod each = pod(fmt::format("{}-{}", owned && !has_data ? "movable" : "protected", i), fmt::format("c{}", i));
+    each.meta.owners[0].controller = owned;
+    each.has_empty_dir = has_data;
+    movable += owned && !has_data ? 1 : 0;
+    world.run_pod(each, fmt::format("n1/gpu-{}", i));
+  }
+  drain();
+  RC_ASSERT(std::ssize(evicted()) == std::min(allowed, movable));
+  for (const std::string& name : evicted()) RC_ASSERT(name.starts_with("movable"));
+}
+
+}  // namespace
+}  // namespace dray::test

@@ -1,0 +1,107 @@
+#include "unit/world.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "plan/fence.h"
+#include "plan/overlay.h"
+#include "plan/rules.h"
+
+namespace dray::test {
+
+void World::apply(std::vector<api::Update> updates) {
+  plan::Stale stale;
+  coverage_.refresh(fleet, fleet.apply(std::move(updates)), now, stale);
+}
+
+void World::remove(api::Kind kind, const std::string& name) {
+  apply({api::ObjectId{kind, {api::info(kind).namespaced ? "ml" : "", name}}});
+}
+
+void World::run_pod(api::Pod pod, std::string_view device) {
+  put(claim(pod.claims.front().name, device, {pod.meta.name}));
+  put(std::move(pod));
+}
+
+void World::pass(Duration time) {
+  now += time;
+  std::vector<api::Update> unchanged;
+  for (const auto& [name, taint] : fleet.taints()) unchanged.emplace_back(taint);
+  apply(std::move(unchanged));
+}
+
+void World::perform(const plan::Write& write) {
+  std::visit(Match{[&](plan::Put stored) {
+                     std::visit([](auto& object) { object.meta.resource_version += "v"; }, stored.object);
+                     apply({std::move(stored.object)});
+                   },
+                   [&](const plan::Remove&) { apply({plan::subject_of(write)}); },
+                   [&](const plan::Amend& amend) { put(amend.to); },
+                   [&](const plan::SetStatus& set) {
+                     put(api::DeviceTaint{set.meta, fleet.taints().at(set.meta.name).spec, set.status});
+                   },
+                   [&](const plan::SetNodeTaints& set) { put(api::Node{.meta = set.meta, .taints = set.taints}); }},
+             write);
+}
+
+std::vector<plan::Write> World::next_writes() const {
+  std::vector<plan::Write> writes;
+  const auto add = [&](const std::vector<plan::Write>& more) { writes.insert(writes.end(), more.begin(), more.end()); };
+  std::set<std::string> names;
+  std::set<std::string> fences;
+  for (const auto& [name, rule] : fleet.rules()) names.emplace(rule.made_for());
+  for (const auto& [name, taint] : fleet.taints()) {
+    names.insert(name);
+    plan::TaintPlan plan = plan_of(name);
+    fences.merge(plan.drain.fences);
+    if (plan.status != taint.status) add({plan::SetStatus{taint.meta, plan.status}});
+  }
+  for (const std::string& name : names) add(plan::plan_rules(situation(), name));
+  for (const auto& [pool_key, each] : fleet.pools()) add(plan::plan_overlay(situation(), pool_key));
+  for (const auto& [name, each] : fleet.nodes()) add(plan::plan_fence(each, fences.contains(name)));
+  return writes;
+}
+
+std::vector<plan::Write> World::settle() {
+  std::vector<plan::Write> all;
+  for (int round = 0; round < 20; ++round) {
+    const std::vector<plan::Write> writes = next_writes();
+    if (writes.empty()) return all;
+    for (const plan::Write& write : writes) perform(all.emplace_back(write));
+  }
+  throw std::runtime_error("the plans do not converge; the last write: " + plan::describe(all.back()));
+}
+
+plan::TaintPlan World::plan_of(const std::string& taint) const {
+  return plan::plan_taint(situation(), fleet.taints().at(taint));
+}
+
+std::string World::condition(const std::string& taint, std::string_view type) const {
+  const api::Condition* found = fleet.taints().at(taint).status.condition(type);
+  if (!found) return "";
+  return (found->holds ? "" : "!") + found->reason;
+}
+
+fleet::DeviceView World::view(std::string_view device) const {
+  const api::DeviceKey wanted = key(device);
+  const fleet::Device* found = fleet.pools().at(wanted.pool).find(wanted.name);
+  if (!found) throw std::runtime_error("no device " + wanted.text());
+  return fleet::view_of(fleet, provenance, *found, now);
+}
+
+std::vector<std::string> World::offered(const std::string& pool_name) const {
+  std::vector<std::string> names;
+  const fleet::Pool* found = find_in(fleet.pools(), api::PoolKey{driver, pool_name});
+  if (!found) return names;
+  const auto overlay = found->overlay_in_force();
+  for (const fleet::SlicePtr& each : overlay.empty() ? found->current : overlay) {
+    for (const api::Device& device : each->spec.devices) {
+      const auto hits = [&](const auto& entry) { return entry.second.selector.names({found->key, device.name}); };
+      if (device.taints.empty() && std::ranges::none_of(fleet.rules(), hits)) names.push_back(device.name);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace dray::test
