@@ -172,14 +172,15 @@ spec:
                     properties:
                       namespace: {type: string}
                       name: {description: Absent for a claim that no pod uses., type: string}
+                      uid: {type: string}
                       claim: {type: string}
                       driver: {type: string, minLength: 1}
                       pool: {type: string, minLength: 1}
                       device: {type: string, minLength: 1}
                       hold:
                         description: >-
-                          What keeps it there: NoController, EmptyDir, DaemonSet, DisruptionBudget, Refused, SharedClaim,
-                          NotEnforced, Toleration, Evicting, Terminating, Releasing, or Exempt if it may stay.
+                          What keeps it there: NoController, EmptyDir, DaemonSet, DisruptionBudget, Refused, Stuck,
+                          SharedClaim, NotEnforced, Toleration, Evicting, Terminating, Releasing, or Exempt if it may stay.
                         type: string
                       message: {type: string}
                 evictingSince:

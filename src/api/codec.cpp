@@ -41,7 +41,7 @@ Meta read_meta(const Field& root) {
             .resource_version = field["resourceVersion"].loose_text(),
             .generation = field["generation"].integer(),
             .created = field["creationTimestamp"].time(),
-            .deleting = static_cast<bool>(field["deletionTimestamp"]),
+            .deleting = field["deletionTimestamp"].time(),
             .labels = field["labels"].map(&Field::loose_text),
             .owners = field["ownerReferences"].list(read_owner)};
   for (const auto& [key, value] : field["annotations"].members()) {

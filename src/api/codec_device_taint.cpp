@@ -68,6 +68,7 @@ json::object identity_json(const DeviceIdentity& identity) {
 Occupant read_occupant(const Field& field) {
   return {.ns = field["namespace"].text(),
           .pod = field["name"].text(),
+          .uid = field["uid"].text(),
           .claim = field["claim"].text(),
           .device = read_device_key(field),
           .hold = enum_named<Hold>(hold_names, field["hold"].view()).value_or(Hold::Refused),
@@ -78,6 +79,7 @@ json::object occupant_json(const Occupant& occupant) {
   json::object out = key_json(occupant.device);
   out["namespace"] = occupant.ns;
   set_if_any(out, "name", json::string(occupant.pod));
+  set_if_any(out, "uid", json::string(occupant.uid));
   out["claim"] = occupant.claim;
   out["hold"] = name_of(occupant.hold);
   out["message"] = occupant.message;

@@ -91,6 +91,7 @@ enum class Hold : std::uint8_t {
   DaemonSet,
   Budget,
   Refused,
+  Stuck,
   SharedClaim,
   NotEnforced,
   Toleration,
@@ -99,8 +100,8 @@ enum class Hold : std::uint8_t {
   Releasing,
   Exempt,
 };
-inline constexpr std::array<std::string_view, 12> hold_names{
-    "NoController", "EmptyDir",   "DaemonSet", "DisruptionBudget", "Refused",   "SharedClaim",
+inline constexpr std::array<std::string_view, 13> hold_names{
+    "NoController", "EmptyDir",   "DaemonSet", "DisruptionBudget", "Refused",   "Stuck", "SharedClaim",
     "NotEnforced",  "Toleration", "Evicting",  "Terminating",      "Releasing", "Exempt"};
 [[nodiscard]] inline std::string_view name_of(Hold hold) { return hold_names.at(std::to_underlying(hold)); }
 /// Whether only a flag of the drain lets this pod be evicted or left.
@@ -111,6 +112,7 @@ inline constexpr std::array<std::string_view, 12> hold_names{
 struct Occupant {
   std::string ns;
   std::string pod;  ///< Empty for a claim that no pod uses.
+  std::string uid;
   std::string claim;
   DeviceKey device;
   Hold hold = Hold::Evicting;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/lookup.h"
+#include "base/text.h"
 
 namespace dray::api {
 namespace {
@@ -39,7 +40,8 @@ std::span<const KindInfo> all_kinds() { return kinds; }
 std::optional<Kind> kind_named(std::string_view api_version, std::string_view name) {
   const auto slash = api_version.find('/');
   const std::string_view group = slash == std::string_view::npos ? "" : api_version.substr(0, slash);
-  const KindInfo* found = find_by(kinds, name, &KindInfo::name);
+  const KindInfo* found =
+      find_by(kinds, true, [&](const KindInfo& kind) { return equals_ignoring_case(kind.name, name); });
   if (!found || (!api_version.empty() && found->group != group)) return std::nullopt;
   return static_cast<Kind>(found - kinds.data());
 }

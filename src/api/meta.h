@@ -45,7 +45,8 @@ struct Meta {
   std::string resource_version;
   std::int64_t generation = 0;
   std::optional<Time> created;
-  bool deleting = false;
+  /// Set once it is being deleted; for a pod, the end of its grace period.
+  std::optional<Time> deleting;
   Labels labels;
   Labels annotations;  ///< Only dray's own.
   std::vector<Owner> owners;

@@ -3,6 +3,7 @@
 #include "api/codec.h"
 #include "api/dump.h"
 #include "api/yaml.h"
+#include "base/text.h"
 
 namespace dray::api {
 namespace {
@@ -36,8 +37,8 @@ void read_item(const Field& item, std::string_view implied_version, std::string_
   std::string_view name = item["kind"] ? item["kind"].view() : implied_kind;
   if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
 
-  if (name.ends_with("List")) {
-    name.remove_suffix(std::string_view("List").size());
+  if (item["items"] || item["dray"]) {
+    name = to_lower(name).ends_with("list") ? name.substr(0, name.size() - std::string_view("list").size()) : "";
     if (const Field header = item["dray"]) read_header(header, snapshot.provenance);
     for (const Field& element : item["items"].items()) {
       if (element) read_item(element, name.empty() ? "" : version, name, snapshot);

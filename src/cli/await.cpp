@@ -34,7 +34,8 @@ Result<std::optional<Taints>> read_taints(const Cluster& cluster, const std::vec
   for (const std::string& name : names) {
     const api::Object* found =
         find_by(objects, name, [](const api::Object& object) { return api::meta_of(object).name; });
-    if (!found) return fail(Fault::NotFound, "called off: someone has removed DeviceTaint/{}", name);
+    if (!found || api::meta_of(*found).deleting)
+      return fail(Fault::NotFound, "called off: someone has removed DeviceTaint/{}", name);
     taints.push_back(std::get<api::DeviceTaint>(*found));
   }
   return taints;
@@ -97,7 +98,7 @@ class Progress {
   [[nodiscard]] std::string summary() const {
     std::vector<std::string> lines;
     std::ranges::transform(latest_, std::back_inserter(lines), line_for);
-    return fmt::format("{} to leave{}{}", counted(left_, "pod"), lines.empty() ? "" : ":\n  ",
+    return fmt::format("{} to leave{}{}", counted(left_, "pod"), latest_.empty() ? "" : ":\n  ",
                        join_some(std::move(lines), "\n  ", 10));
   }
 
@@ -132,14 +133,25 @@ Result<Taints> await_enforced(const Cluster& cluster, const std::vector<std::str
     const bool patience_left = since_written.elapsed() < controller_patience;
     Taints taints = DRAY_TRY(read_taints(cluster, names)).value_or(Taints{});
     std::vector<std::string> waiting;
+    std::vector<std::string> failures;
+    std::vector<std::string> going_ahead;
     for (const api::DeviceTaint& taint : taints) {
-      if (!DRAY_TRY(is_enforced(taint, patience_left))) waiting.push_back("DeviceTaint/" + taint.meta.name);
+      const Result<bool> enforced = is_enforced(taint, patience_left);
+      if (!enforced) failures.push_back(enforced.error().message);
+      if (enforced == false) waiting.push_back("DeviceTaint/" + taint.meta.name);
+      if (enforced == true)
+        going_ahead.push_back(
+            fmt::format("DeviceTaint/{} ({}) IS in force, and goes ahead", taint.meta.name, taint.spec.taint.text()));
     }
-    if (!taints.empty() && waiting.empty()) return taints;
+    if (!taints.empty() && waiting.empty()) {
+      if (failures.empty()) return taints;
+      failures.insert(failures.end(), going_ahead.begin(), going_ahead.end());
+      return fail(Fault::Rejected, "{}", join(failures, "\n"));
+    }
 
     const std::string subject = taints.empty() ? "the taint" : join_some(std::move(waiting), ", ", 3);
     const bool ignored = !taints.empty() && !std::ranges::all_of(taints, &api::DeviceTaint::observed);
-    if (ignored && !patience_left && !cluster.controller_holds_lease()) {
+    if (ignored && !patience_left && cluster.lacks_controller()) {
       return fail(Fault::Unavailable, "{} is recorded but NOT in force: no controller is acting on it; {}", subject,
                   how_to_start);
     }
@@ -154,24 +166,22 @@ Result<std::size_t> await_drained(const Cluster& cluster, const std::vector<std:
   progress.update(first, std::nullopt);
   bool asked_for_controller = false;
   for (;;) {
-    if (const auto taints = DRAY_TRY(read_taints(cluster, names))) {
-      bool drained = true;
-      std::vector<api::Occupant> occupants;
-      std::size_t left = 0;
-      for (const api::DeviceTaint& taint : *taints) {
-        if (taint.spec.taint.effect != api::Effect::NoExecute) {
-          return fail(Fault::Conflict, "called off: someone has changed DeviceTaint/{} to {}", taint.meta.name,
-                      taint.spec.taint.text());
-        }
-        drained = DRAY_TRY(is_enforced(taint, true)) && taint.status.is(api::conditions::drained) && drained;
-        occupants.insert(occupants.end(), taint.status.pods.begin(), taint.status.pods.end());
-        left += taint.status.pods_left;
+    const Taints taints = DRAY_TRY(await_enforced(cluster, names, deadline));
+    std::vector<api::Occupant> occupants;
+    std::size_t left = 0;
+    for (const api::DeviceTaint& taint : taints) {
+      if (taint.spec.taint.effect != api::Effect::NoExecute) {
+        return fail(Fault::Conflict, "called off: someone has changed DeviceTaint/{} to {}", taint.meta.name,
+                    taint.spec.taint.text());
       }
-      progress.update(occupants, left);
-      if (drained && DRAY_TRY(looks_drained_here_too(cluster, *taints))) return progress.exempt();
+      occupants.insert(occupants.end(), taint.status.pods.begin(), taint.status.pods.end());
+      left += taint.status.pods_left;
     }
+    progress.update(occupants, left);
+    if (left == 0 && DRAY_TRY(looks_drained_here_too(cluster, taints))) return progress.exempt();
+
     if (progress.is_quiet_for(controller_patience) && !std::exchange(asked_for_controller, true) &&
-        !cluster.controller_holds_lease()) {
+        cluster.lacks_controller()) {
       warn(fmt::format("no controller is seen to hold the lease; if none is running, {}", how_to_start));
     }
     if (progress.is_quiet_for(between_reminders)) {

@@ -76,7 +76,7 @@ Result<> Cluster::refresh_taints(Survey& survey) const {
   return {};
 }
 
-bool Cluster::controller_holds_lease() const { return kube::lease_is_held(client(), lease_).value_or(false); }
+bool Cluster::lacks_controller() const { return kube::lease_is_held(client(), lease_) == false; }
 
 Result<Survey> survey(const Options& options) {
   if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey();

@@ -45,8 +45,8 @@ class Cluster {
   [[nodiscard]] Result<Survey> survey(std::span<const api::Kind> kinds = fleet_kinds) const;
   [[nodiscard]] Result<> refresh_taints(Survey& survey) const;
 
-  /// False also where that cannot be told.
-  [[nodiscard]] bool controller_holds_lease() const;
+  /// Whether the lease shows that no controller leads. False if it cannot be read.
+  [[nodiscard]] bool lacks_controller() const;
 
  private:
   Cluster(const Options& options, const kube::Config& config);

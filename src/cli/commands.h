@@ -12,7 +12,7 @@ namespace dray::cli {
 /// cordon, drain, and taint KEY:EFFECT
 [[nodiscard]] Result<> mark(const Options& options);
 /// uncordon, and taint KEY-
-[[nodiscard]] Result<> unmark(const Options& options, const Removal& removal);
+[[nodiscard]] Result<> unmark(const Options& options, const plan::Removal& removal);
 [[nodiscard]] Result<> cleanup(const Options& options);
 
 }  // namespace dray::cli

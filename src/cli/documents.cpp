@@ -23,7 +23,7 @@ json::object identity_json(const fleet::Device& device) {
 json::object taint_json(const fleet::AppliedTaint& applied) {
   json::object out = api::taint_json(applied.taint);
   out["source"] = applied.source.text();
-  if (!applied.in_force()) out["inForce"] = false;
+  if (!applied.in_force) out["inForce"] = false;
   if (const api::DeviceTaint* request = applied.request) {
     set_if_any(out, "reason", json::string(request->spec.reason));
     set_if_any(out, "requestedBy", json::string(request->meta.annotation(api::keys::requested_by)));
@@ -41,7 +41,7 @@ json::object user_json(const Survey& survey, const fleet::User& user) {
                    {"adminAccess", user.allocation->admin_access}};
   if (!user.pod) return out;
   set_if_any(out, "owner", json::string(fleet::workload_of(*user.pod)));
-  set_if_any(out, "terminating", user.pod->meta.deleting);
+  set_if_any(out, "terminating", user.pod->meta.deleting.has_value());
   set_if_any(out, "containers", array_of(fleet::containers_of(user), [&](const api::ContainerUse& use) {
                return json::object{{"name", use.container}, {"role", roles.at(std::to_underlying(use.role))}};
              }));

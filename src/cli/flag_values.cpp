@@ -13,11 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t longest_reason = 1024;
-
-Result<Removal> parse_removal(std::string_view text) {
+Result<plan::Removal> parse_removal(std::string_view text) {
   text.remove_suffix(1);
-  Removal removal{.key = std::string(text.substr(0, text.find_first_of("=:")))};
+  plan::Removal removal{.key = std::string(text.substr(0, text.find_first_of("=:")))};
   DRAY_TRY(api::check_key(removal.key));
   if (text.contains(':')) removal.effect = DRAY_TRY(api::parse_effect(text.substr(text.rfind(':') + 1)));
   return removal;
@@ -80,7 +78,7 @@ Result<api::LabelSelector> parse_node_labels(const std::string& text) {
 }
 
 Result<std::string> parse_reason(const std::string& text) {
-  if (text.size() > longest_reason) return fail(Fault::BadInput, "longer than {} bytes", longest_reason);
+  if (text.size() > plan::longest_reason) return fail(Fault::BadInput, "longer than {} bytes", plan::longest_reason);
   for (std::string_view rest = text; !rest.empty();) {
     const auto character = first_character(rest);
     if (!character) return fail(Fault::BadInput, "not valid UTF-8");
@@ -153,6 +151,10 @@ Result<> complete(Options& options, const kube::Environment& environment) {
   if (!options.config.as_groups.empty() && options.config.as_user.empty())
     return fail(Fault::BadInput, "--as-group needs --as");
 
+  if (options.ns && (options.command == Command::Drain || options.command == Command::Taint)) {
+    return fail(Fault::BadInput, "--namespace does not apply: a taint affects the pods of every namespace");
+  }
+
   const std::string cordoned(api::keys::cordoned);
   switch (options.command) {
     case Command::Cordon:
@@ -161,6 +163,7 @@ Result<> complete(Options& options, const kube::Environment& environment) {
           .key = cordoned,
           .effect = options.command == Command::Drain ? api::Effect::NoExecute : api::Effect::NoSchedule};
       options.wish.only_escalate = true;
+      options.wish.sets_eviction = options.command == Command::Drain;
       return refuse_nodes(options);
     case Command::Uncordon:
       options.removal = {.key = cordoned};

@@ -10,10 +10,9 @@ namespace {
 
 Result<> run_controller(const Options& options) {
   const kube::Config config = DRAY_TRY(kube::load_config(options.config, kube::Environment::of_process()));
-  const controller::Settings settings{.ids = options.ids,
-                                      .limit = options.limit,
-                                      .election = options.leader_elect ? std::optional(options.lease) : std::nullopt,
-                                      .metrics_address = options.metrics_address};
+  controller::Settings settings = options.controller;
+  settings.ids = options.ids;
+  if (options.leader_elect) settings.election = options.lease;
   // Blocked before any thread starts, so that only the one below receives them.
   sigset_t signals;
   sigemptyset(&signals);

@@ -58,6 +58,29 @@ Result<Markings> record(const Cluster& cluster, Survey& survey, const fleet::Res
   }
 }
 
+bool is_in_force(const Survey& survey, const api::DeviceTaint& taint) {
+  return std::ranges::all_of(
+      fleet::devices_in(fleet::select(taint.spec.selector, survey.fleet)), [&](const auto& device) {
+        return std::ranges::all_of(survey.view_of(device).taints, [&](const fleet::AppliedTaint& applied) {
+          return applied.in_force || applied.source.ref.name != taint.meta.name;
+        });
+      });
+}
+
+/// Nothing makes a controller answer a repeated command, so the status may be from one that is long gone.
+Result<> check_unchanged(const Cluster& cluster, const Survey& before, const Markings& markings) {
+  for (const plan::Marking& marking : markings) {
+    if (marking.write || is_in_force(before, marking.taint)) continue;
+    const Survey now = DRAY_TRY(cluster.survey(inventory_kinds));
+    if (is_in_force(now, marking.taint)) continue;
+    return fail(Fault::Unavailable,
+                "DeviceTaint/{} is recorded but NOT in force: its rule or overlay is gone; start a controller with: "
+                "dray controller",
+                marking.taint.meta.name);
+  }
+  return {};
+}
+
 void report_enforced(const Survey& survey, const api::DeviceTaint& taint, bool changed, const Options& options) {
   std::string what = "cordoned";
   if (options.command == Command::Taint) what = "tainted " + taint.spec.taint.text();
@@ -66,6 +89,9 @@ void report_enforced(const Survey& survey, const api::DeviceTaint& taint, bool c
   const auto devices = fleet::devices_in(fleet::select(taint.spec.selector, survey.fleet));
   say(fmt::format("{} {}{} by DeviceTaint/{}{}", name_of(devices), changed ? "" : "already ", what, taint.meta.name,
                   taint.spec.expires_at ? " until " + format_time(*taint.spec.expires_at) : ""));
+  if (options.wish.expires_at && options.wish.expires_at != taint.spec.expires_at) {
+    warn("--expires-in cannot shorten a taint that is already there; remove that first");
+  }
 }
 
 void report_occupants(const Survey& survey, const Markings& markings, api::Effect effect) {
@@ -105,6 +131,7 @@ Result<> mark(const Options& options) {
   std::vector<std::string> names;
   for (const plan::Marking& marking : markings) names.push_back(marking.taint.meta.name);
   const auto taints = DRAY_TRY(await_enforced(cluster, names, deadline));
+  DRAY_TRY(check_unchanged(cluster, known, markings));
   for (std::size_t index = 0; index < taints.size(); ++index) {
     report_enforced(known, taints[index], markings[index].write.has_value(), options);
   }

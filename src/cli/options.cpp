@@ -195,7 +195,7 @@ class Parser {
     flag(app, "--ignore-daemonsets", policy.ignore_daemon_sets,
          "Leave DaemonSets' pods in place, and do not wait for them");
     value(app, "--ignore-budgets-after", "DURATION",
-          "Delete the pods that a disruption budget still holds after this long",
+          "Delete the pods that a disruption budget still holds this long from now",
           into(policy.ignore_budgets_after, parse_duration));
     return app;
   }
@@ -203,9 +203,11 @@ class Parser {
   void controller_flags(CLI::App& app) {
     Options& o = options_;
     value(app, "--max-unavailable", "PERCENT", "The share of all devices that taints may take out of service (25%)",
-          into(o.limit, plan::Limit::parse));
+          into(o.controller.limit, plan::Limit::parse));
     value(app, "--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
-          into(o.metrics_address, telemetry::ListenAddress::parse));
+          into(o.controller.metrics_address, telemetry::ListenAddress::parse));
+    flag(app, "--use-rules", o.controller.use_rules,
+         "Use DeviceTaintRules where the cluster has them (true; =false uses overlays)");
     flag(app, "--leader-elect", o.leader_elect, "Act only while holding the lease (true; turn it off with =false)");
     value(app, "--leader-elect-lease-duration", "DURATION", "How long a standby waits for a dead leader (15s)",
           into(o.lease.duration, parse_lease_duration));

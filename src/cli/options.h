@@ -6,13 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "controller/controller.h"
 #include "fleet/target.h"
 #include "fleet/view.h"
 #include "kube/client.h"
-#include "kube/election.h"
-#include "plan/limit.h"
 #include "plan/marking.h"
-#include "telemetry/server.h"
 
 namespace dray::cli {
 
@@ -31,12 +29,6 @@ enum class Command : std::uint8_t {
 };
 enum class Format : std::uint8_t { Default, Wide, Json, Yaml, Name };
 enum class DryRun : std::uint8_t { None, Client, Server };
-
-/// A taint to remove: KEY- or KEY:EFFECT-.
-struct Removal {
-  std::string key;
-  std::optional<api::Effect> effect;
-};
 
 /// A command line, checked. Each command reads the parts that its flags can set.
 struct Options {
@@ -57,15 +49,15 @@ struct Options {
   bool headers = true;
 
   plan::Wish wish;
-  std::optional<Removal> removal;
+  std::optional<plan::Removal> removal;
   DryRun dry_run = DryRun::None;
   /// Nothing to wait for ever.
   std::optional<Duration> timeout;
   bool confirmed = false;
 
-  plan::Limit limit;
   bool leader_elect = true;
-  std::optional<telemetry::ListenAddress> metrics_address;
+  /// Its IDs and election follow from the flags above.
+  controller::Settings controller;
 };
 
 /// Nothing if the command line only asked for help, which has been printed.

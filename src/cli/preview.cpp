@@ -23,7 +23,8 @@ std::string forecast(const Survey& survey, const api::Occupant& occupant, api::E
   const std::string budgets = join(survey.fleet.budgets_of(*pod), "", [](const api::Budget* budget) {
     return fmt::format("; PodDisruptionBudget {} allows {}", budget->meta.ref().text(), budget->disruptions_allowed);
   });
-  return fmt::format("{} would be evicted ({}{})", where, or_none(fleet::workload_of(*pod)), budgets);
+  return fmt::format("{} would be evicted ({}{}){}", where, or_none(fleet::workload_of(*pod)), budgets,
+                     occupant.message == "evicting" ? "" : ": " + occupant.message);
 }
 
 void warn_if_over_limit(Survey& survey, std::span<const plan::Marking> markings) {

@@ -19,7 +19,7 @@ Result<std::vector<fleet::DeviceView>> select_views(const Survey& survey, const 
     fleet::DeviceView& view = views.emplace_back(survey.view_of(device));
     std::erase_if(view.users, [&](const fleet::User& user) { return options.ns && options.ns != user.claim->meta.ns; });
     for (const fleet::AppliedTaint& applied : view.taints) {
-      if (!applied.in_force()) not_in_force.insert(applied.source.text());
+      if (!applied.in_force) not_in_force.insert(applied.source.text());
     }
   }
   if (!not_in_force.empty()) {

@@ -34,7 +34,7 @@ Result<> remove_taints(const Cluster& cluster, Survey& survey, const std::vector
       DRAY_TRY(kube::perform(cluster.client(), write, {.rehearse = dry_run == DryRun::Server}));
     say(dry_run == DryRun::None ? "removed " + summary_of(taint) : "would remove " + summary_of(taint) + " (dry run)");
     for (const api::Occupant& occupant : taint.status.pods) {
-      const bool spared = occupant.hold < api::Hold::Terminating;
+      const bool spared = occupant.hold < api::Hold::Terminating && occupant.hold != api::Hold::Stuck;
       if (spared)
         say(fmt::format("{} {} on {}", occupant.text(), dry_run == DryRun::None ? "stays" : "would stay",
                         occupant.device.short_text()));
@@ -65,7 +65,7 @@ Result<Survey> await_tidy(const Cluster& cluster, bool insist, const Deadline& d
     const plan::Leftovers leftovers = plan::find_leftovers(now.fleet);
     if (leftovers.empty()) return now;
 
-    if (insist || (since_removal.elapsed() > head_start && !cluster.controller_holds_lease())) {
+    if (insist || (since_removal.elapsed() > head_start && cluster.lacks_controller())) {
       DRAY_TRY(perform_all(cluster, leftovers.writes));
       if (leftovers.writes.empty() && since_removal.elapsed() > 4 * head_start) {
         return fail(Fault::Unavailable,
@@ -101,8 +101,21 @@ bool report_remaining(const Survey& survey, const fleet::Resolution& target, boo
   return !devices_by_taint.empty();
 }
 
+/// A taint with this key that covers more than the target cannot be lifted from the target alone.
+Result<> check_not_covered(const Survey& survey, const fleet::Resolution& target, const plan::Removal& removal) {
+  for (const fleet::Device& device : target.devices) {
+    if (!survey.fleet.pools().contains(device.key.pool)) continue;
+    for (const fleet::AppliedTaint& applied : survey.view_of(device).taints) {
+      if (!applied.request || !removal.matches(applied.taint)) continue;
+      return fail(Fault::Rejected, "nothing was removed: {} covers more than the target ({}); name all of that instead",
+                  applied.source.text(), applied.request->spec.selector.text());
+    }
+  }
+  return {};
+}
+
 Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
-  if (cluster.controller_holds_lease()) return {};
+  if (!cluster.lacks_controller()) return {};
   auto lease = kube::get(cluster.client(), {api::Kind::Lease, ref});
   if (failed_with(lease, Fault::NotFound)) return {};
   const api::Object object = DRAY_TRY(within("cannot remove the controller's lease", std::move(lease)));
@@ -112,14 +125,14 @@ Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
 
 }  // namespace
 
-Result<> unmark(const Options& options, const Removal& removal) {
+Result<> unmark(const Options& options, const plan::Removal& removal) {
   DRAY_TRY(fleet::check(options.query));
   const Deadline deadline(options.timeout);
   const Cluster cluster = DRAY_TRY(Cluster::connect(options));
   DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
   Survey known = DRAY_TRY(cluster.survey());
   const fleet::Resolution target = DRAY_TRY(resolve_for_writing(known, options.query));
-  const auto lifted = plan::taints_to_lift(known.fleet, target, removal.key, removal.effect);
+  const auto lifted = plan::taints_to_lift(known.fleet, target, removal);
   if (lifted.empty() && target.devices.empty())
     return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
   warn_if_partial(known.provenance);
@@ -130,6 +143,7 @@ Result<> unmark(const Options& options, const Removal& removal) {
   const bool still_tainted = report_remaining(known, target, rehearsal);
   const std::string devices = target.devices.empty() ? target.selectors.front().text() : name_of(target.devices);
   if (lifted.empty()) {
+    DRAY_TRY(check_not_covered(known, target, removal));
     say(options.command == Command::Uncordon && !still_tainted
             ? devices + " already uncordoned"
             : fmt::format("nothing to remove: no DeviceTaint with key {} covers just {}", removal.key, devices));

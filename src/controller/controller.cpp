@@ -59,7 +59,7 @@ Result<> run(const kube::Config& config, kube::ClientOptions client_options, con
   telemetry::Metrics metrics;
   Mailbox mailbox;
   std::optional<Workers> workers(std::in_place, mailbox);
-  Loop loop(mailbox, {client, *workers, metrics}, settings.ids, settings.limit, leading);
+  Loop loop(mailbox, {client, *workers, metrics}, settings, leading);
   std::optional<telemetry::Server> server;
   if (settings.metrics_address) {
     server = DRAY_TRY(telemetry::Server::start(*settings.metrics_address, pages_for(metrics, loop)));

@@ -14,6 +14,8 @@ namespace dray::controller {
 struct Settings {
   fleet::IdScheme ids;
   plan::Limit limit;
+  /// Off to use overlays even where the cluster has rules.
+  bool use_rules = true;
   /// Nothing to act without an election.
   std::optional<kube::LeaseSettings> election;
   std::optional<telemetry::ListenAddress> metrics_address;

@@ -22,11 +22,12 @@ std::string_view mechanism(const plan::Features& features) {
 
 }  // namespace
 
-Loop::Loop(Mailbox& mailbox, Outlet outlet, fleet::IdScheme ids, plan::Limit limit, std::function<bool()> leading)
+Loop::Loop(Mailbox& mailbox, Outlet outlet, const Settings& settings, std::function<bool()> leading)
     : mailbox_(mailbox),
       outlet_(outlet),
+      settings_(settings),
       leading_(std::move(leading)),
-      reconciler_(outlet, std::move(ids), limit, [this] { doubt_features(); }),
+      reconciler_(outlet, settings.ids, settings.limit, [this] { doubt_features(); }),
       readiness_(check_watches()) {}
 
 void Loop::run(const std::stop_token& stop) {
@@ -122,7 +123,7 @@ void Loop::probe_features() {
             next_probe_ = kube::now() + between_failed_probes;
           } else if (doubts == doubts_) {
             plan::Features& known = features_.emplace(*features);
-            known.rules = known.rules && has_rules_;
+            known.rules = known.rules && has_rules_ && settings_.use_rules;
             log::info("Kubernetes 1.{}: enforcing taints through {}", known.server_minor, mechanism(known));
           }
         };

@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "controller/controller.h"
 #include "controller/reconciler.h"
 
 namespace dray::controller {
@@ -17,7 +18,7 @@ inline constexpr std::array watched_kinds{api::Kind::Slice, api::Kind::Claim,  a
 /// the cluster's features are known.
 class Loop {
  public:
-  Loop(Mailbox& mailbox, Outlet outlet, fleet::IdScheme ids, plan::Limit limit, std::function<bool()> leading);
+  Loop(Mailbox& mailbox, Outlet outlet, const Settings& settings, std::function<bool()> leading);
 
   void run(const std::stop_token& stop);
 
@@ -33,6 +34,7 @@ class Loop {
 
   Mailbox& mailbox_;
   Outlet outlet_;
+  const Settings& settings_;
   std::function<bool()> leading_;
   Reconciler reconciler_;
   std::map<api::Kind, std::optional<Error>> problems_;

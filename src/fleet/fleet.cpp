@@ -77,7 +77,11 @@ void Fleet::put(api::Object object) {
                    [&](api::Slice& slice) { store(slices_, ref.name, std::make_shared<api::Slice>(std::move(slice))); },
                    [&](api::Claim& claim) { store(claims_, ref, std::move(claim)); },
                    [&](api::Rule& rule) { store(rules_, ref.name, std::move(rule)); },
-                   [&](api::DeviceTaint& taint) { store(taints_, ref.name, std::move(taint)); }, [](auto&) {}},
+                   [&](api::DeviceTaint& taint) {
+                     // Somebody's finalizer must not keep a removed taint evicting.
+                     taint.meta.deleting ? erase(taints_, ref.name) : store(taints_, ref.name, std::move(taint));
+                   },
+                   [](auto&) {}},
              object);
 }
 
@@ -161,7 +165,9 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
   for (const SlicePtr* slice : look_up(slices_, slices_by_pool_, key)) sources.slices.push_back(*slice);
   for (const api::DeviceTaint* taint : look_up(taints_, taints_remembering_, key)) {
     for (const api::DeviceIdentity& device : taint->status.devices) {
-      if (device.key.pool == key) sources.remembered.push_back(device);
+      if (device.key.pool != key) continue;
+      sources.remembered.push_back(device);
+      if (!taint->spec.selector.ids.empty()) sources.followed.push_back(device);
     }
   }
   for (auto entry = claims_by_device_.lower_bound({.pool = key});

@@ -104,6 +104,13 @@ Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttribu
   for (const auto& device : sources.remembered) {
     if (!pool.find(device.key.name) && still_matters(device, pool, sources)) add_unless_present(pool, device);
   }
+  for (api::DeviceIdentity device : sources.followed) {
+    const auto same_card = [&](const Device& other) { return equals_ignoring_case(other.card(), device.card()); };
+    if (std::ranges::any_of(pool.devices, same_card)) continue;
+    // Another card has taken its name, and it must still be recognised when it returns.
+    device.key.name = "absent-" + digest(to_lower(device.card()));
+    add_unless_present(pool, device);
+  }
   for (const auto& device : sources.allocated) add_unless_present(pool, device);
   pool.node = local_node(pool);
   return pool;

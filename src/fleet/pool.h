@@ -48,7 +48,9 @@ struct Pool {
 /// What a pool is made from.
 struct PoolSources {
   std::vector<SlicePtr> slices;
+  /// From the status of DeviceTaints; `followed` only from those that select by ID.
   std::vector<api::DeviceIdentity> remembered;
+  std::vector<api::DeviceIdentity> followed;
   std::vector<api::DeviceIdentity> allocated;
 };
 

@@ -15,7 +15,18 @@ bool is_dormant(const api::DeviceTaint& taint, Time now) {
   return taint.spec.expired(now) || (enforced && enforced->reason == api::conditions::over_limit);
 }
 
-void add_taints(const Fleet& fleet, const Pool& pool, Time now, DeviceView& view) {
+bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceTaint& taint,
+                 const Device& device) {
+  if (taint.spec.taint.effect == api::Effect::None) return true;
+  if (!device.published || provenance.refused.contains(Kind::Rule)) return taint.status.is(api::conditions::enforced);
+  const auto names_it = [&](const api::Rule* rule) { return rule->selector.names(device.key); };
+  if (std::ranges::any_of(fleet.rules_made_for(taint.meta.name), names_it)) return true;
+  const auto overlay = fleet.pools().at(device.key.pool).overlay_in_force();
+  const api::Device* copy = find_published(overlay, device.key.name);
+  return !overlay.empty() && (!copy || find_by(copy->taints, taint.spec.taint.key, &api::Taint::key));
+}
+
+void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool, Time now, DeviceView& view) {
   const Device& device = view.device;
   if (device.published) {
     for (const api::Taint& taint : device.published->taints) {
@@ -27,8 +38,10 @@ void add_taints(const Fleet& fleet, const Pool& pool, Time now, DeviceView& view
     if (is_dormant(taint, now)) {
       view.dormant.push_back(&taint);
     } else {
-      view.taints.push_back(
-          {.taint = taint.spec.taint, .source = {Kind::DeviceTaint, {.name = name}}, .request = &taint});
+      view.taints.push_back({.taint = taint.spec.taint,
+                             .source = {Kind::DeviceTaint, {.name = name}},
+                             .request = &taint,
+                             .in_force = is_in_force(fleet, provenance, taint, device)});
     }
   }
   for (const auto& [name, rule] : fleet.rules()) {
@@ -135,15 +148,11 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
 
 }  // namespace
 
-bool AppliedTaint::in_force() const {
-  return !request || taint.effect == api::Effect::None || request->status.is(api::conditions::enforced);
-}
-
 DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
   const Pool& pool = fleet.pools().at(device.key.pool);
   DeviceView view{.device = std::move(device)};
   view.users = users_of(fleet, view.device.key);
-  add_taints(fleet, pool, now, view);
+  add_taints(fleet, provenance, pool, now, view);
   std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
   return view;
 }

@@ -21,9 +21,8 @@ struct AppliedTaint {
   api::ObjectId source;
   /// Set if the source is a DeviceTaint.
   const api::DeviceTaint* request = nullptr;
-
-  /// False for a DeviceTaint that no controller has put in force.
-  [[nodiscard]] bool in_force() const;
+  /// False for a DeviceTaint that no rule or overlay backs, whatever its status says.
+  bool in_force = true;
 };
 
 /// One device and everything that bears on it.

@@ -13,6 +13,9 @@ namespace {
 
 using api::Hold;
 
+/// How long past its grace period a pod may still be there before a person should look.
+constexpr Duration stuck_after = std::chrono::minutes(1);
+
 /// A pod on the drained devices, or a claim there that no known pod uses.
 struct Tenant {
   api::Occupant occupant;
@@ -28,7 +31,7 @@ struct Tenant {
     occupant.message = std::move(message);
   }
   [[nodiscard]] bool is(Hold why) const { return occupant.hold == why; }
-  [[nodiscard]] bool is_on_its_way() const { return is(Hold::Terminating) || is(Hold::Releasing); }
+  [[nodiscard]] bool is_on_its_way() const { return is(Hold::Terminating) || is(Hold::Stuck) || is(Hold::Releasing); }
 };
 
 /// Tenants that are tied together by shared claims, which are released only when all of them have left.
@@ -39,24 +42,38 @@ bool outlives_its_pods(const api::Claim& claim) {
   return !claim.meta.deleting && (!owner || owner->kind != "Pod");
 }
 
+std::vector<fleet::User> users_of(const fleet::Fleet& fleet, const DrainRequest& request) {
+  std::vector<fleet::User> users;
+  for (const fleet::Device& device : fleet::devices_in(request.selection)) {
+    std::ranges::move(fleet::users_of(fleet, device.key), std::back_inserter(users));
+  }
+  for (const api::Occupant& occupant : request.earlier) {
+    std::ranges::copy_if(fleet::users_of(fleet, occupant.device), std::back_inserter(users),
+                         [&](const fleet::User& user) { return user.pod && user.pod->meta.uid == occupant.uid; });
+  }
+  return users;
+}
+
 std::vector<Tenant> tenants_of(const fleet::Fleet& fleet, const DrainRequest& request) {
   std::map<std::string, Tenant> tenants;
-  for (const fleet::Device& device : fleet::devices_in(request.selection)) {
-    for (const fleet::User& user : fleet::users_of(fleet, device.key)) {
-      const api::Occupant occupant{
-          .ns = user.claim->meta.ns, .pod = user.pod_name, .claim = user.claim->meta.name, .device = device.key};
-      Tenant& tenant =
-          tenants.try_emplace(occupant.text(), Tenant{.occupant = occupant, .pod = user.pod}).first->second;
-      const auto allowed = api::time_allowed(request.spec.taint, fleet::tolerations_of(user));
-      if (!allowed) continue;
-      if (!tenant.time_allowed || *allowed < *tenant.time_allowed) {
-        tenant.time_allowed = allowed;
-        tenant.occupant = occupant;
-      }
-      tenant.enforced = tenant.enforced && !request.unenforced.contains(device.key.pool);
-      if (outlives_its_pods(*user.claim)) {
-        tenant.shared_claims.emplace(user.claim->meta.ref(), device.node.empty() ? user.claim->node : device.node);
-      }
+  for (const fleet::User& user : users_of(fleet, request)) {
+    const api::DeviceKey& device = user.allocation->device;
+    const api::Occupant occupant{.ns = user.claim->meta.ns,
+                                 .pod = user.pod_name,
+                                 .uid = user.pod ? user.pod->meta.uid : "",
+                                 .claim = user.claim->meta.name,
+                                 .device = device};
+    Tenant& tenant = tenants.try_emplace(occupant.text(), Tenant{.occupant = occupant, .pod = user.pod}).first->second;
+    const auto allowed = api::time_allowed(request.spec.taint, fleet::tolerations_of(user));
+    if (!allowed) continue;
+    if (!tenant.time_allowed || *allowed < *tenant.time_allowed) {
+      tenant.time_allowed = allowed;
+      tenant.occupant = occupant;
+    }
+    tenant.enforced = tenant.enforced && !request.unenforced.contains(device.pool);
+    if (outlives_its_pods(*user.claim)) {
+      const std::string& node = fleet.pools().at(device.pool).find(device.name)->node;
+      tenant.shared_claims.emplace(user.claim->meta.ref(), node.empty() ? user.claim->node : node);
     }
   }
   std::vector<Tenant> sorted;
@@ -109,7 +126,7 @@ class Planner {
     } else if (!pod || pod->phase == api::Phase::Finished) {
       tenant.hold(Hold::Releasing, fmt::format("waiting for Kubernetes to release claim {}", tenant.occupant.claim));
     } else if (pod->meta.deleting) {
-      tenant.hold(Hold::Terminating, "terminating");
+      judge_terminating(tenant, *pod->meta.deleting);
     } else if (daemon && policy.ignore_daemon_sets) {
       tenant.hold(Hold::Exempt, fmt::format("it belongs to DaemonSet {}, so it stays", owner->name));
     } else if (daemon) {
@@ -131,6 +148,15 @@ class Planner {
     }
   }
 
+  void judge_terminating(Tenant& tenant, Time end_of_grace) {
+    if (now_ >= end_of_grace + stuck_after) {
+      return tenant.hold(Hold::Stuck, fmt::format("it should have ended by {}; check its node's kubelet and DRA driver",
+                                                  format_time(end_of_grace)));
+    }
+    tenant.hold(Hold::Terminating, "terminating");
+    keep_earliest(drain_.revisit, end_of_grace + stuck_after);
+  }
+
   void judge_together(const Party& party) {
     Party movers = party;
     std::erase_if(movers, [](const Tenant* tenant) { return !tenant->is(Hold::Evicting); });
@@ -148,7 +174,18 @@ class Planner {
 
     const bool fenced = raise_fences(party, !movers.empty());
     for (Tenant* tenant : movers) {
+      if (!objection.empty() && tenant->is(Hold::Evicting))
+        tenant->hold(Hold::Evicting, "deleting it in spite of its budget");
       if (fenced) evict(*tenant, !objection.empty());
+    }
+    for (Tenant* tenant : party) mention_fence(*tenant);
+  }
+
+  void mention_fence(Tenant& tenant) const {
+    for (const auto& [claim, node] : tenant.shared_claims) {
+      if (!drain_.fences.contains(node) || !(tenant.is(Hold::Evicting) || tenant.is_on_its_way())) continue;
+      tenant.occupant.message +=
+          fmt::format("; node {} is closed to new pods until claim {} is released", node, claim.name);
     }
   }
 
@@ -210,7 +247,6 @@ class Planner {
 
   void evict(Tenant& tenant, bool past_budget) {
     const api::Meta& pod = tenant.pod->meta;
-    if (past_budget) tenant.hold(Hold::Evicting, "deleting it in spite of its budget");
     if (const Refusal* refusal = find_in(setbacks_.evictions, pod.uid)) {
       tenant.hold(Hold::Refused, refusal->message);
       if (refusal->retry_at > now_) return keep_earliest(drain_.revisit, refusal->retry_at);

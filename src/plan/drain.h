@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct DrainRequest {
   Time since;
   /// Pools on which the taint is not in force: a replacement could land right back on them.
   std::set<api::PoolKey> unenforced;
+  /// Who was on the devices before. Such a pod must leave even if its device's name has passed to another card.
+  std::span<const api::Occupant> earlier;
 };
 
 /// Who must leave the devices of a NoExecute taint, and what holds each.

@@ -9,8 +9,7 @@
 namespace dray::plan {
 namespace {
 
-api::DeviceTaint new_taint(const api::DeviceSelector& selector, const Wish& wish, Time now) {
-  const std::string& key = wish.taint.key;
+api::DeviceTaint new_taint(const api::DeviceSelector& selector, const std::string& key) {
   const std::string what = key == api::keys::cordoned ? "cordon" : key.substr(key.find('/') + 1, 16);
   std::string where = selector.ids.empty() ? "" : selector.ids.front().substr(0, 12);
   if (where.empty()) where = fmt::format("{} {} {}", selector.node, selector.filter.pool, selector.filter.device);
@@ -18,21 +17,48 @@ api::DeviceTaint new_taint(const api::DeviceSelector& selector, const Wish& wish
 
   api::DeviceTaint taint{.meta = api::own_meta(what + " " + where, key + " " + selector.text()),
                          .spec = {.selector = selector}};
-  taint.meta.annotations.emplace(api::keys::requested_by, wish.user);
-  taint.meta.annotations.emplace(api::keys::requested_at, format_time(now));
   return taint;
 }
 
-api::DeviceTaintSpec granted(api::DeviceTaintSpec spec, const Wish& wish, Time now) {
-  if (spec.expired(now)) spec = {.selector = spec.selector};
-  if (!wish.only_escalate || wish.taint.effect >= spec.taint.effect) {
-    spec.taint = wish.taint;
+void sign(api::DeviceTaint& taint, std::string_view by, std::string_view at, const Wish& wish, Time now) {
+  taint.meta.annotations[std::string(by)] = wish.user;
+  taint.meta.annotations[std::string(at)] = format_time(now);
+}
+
+/// The taint as the wish alone would have it.
+api::DeviceTaint begun(api::DeviceTaint taint, const Wish& wish, Time now) {
+  taint.spec = {.selector = taint.spec.selector,
+                .taint = wish.taint,
+                .reason = wish.reason,
+                .expires_at = wish.expires_at,
+                .override_limit = wish.override_limit,
+                .eviction = wish.eviction};
+  taint.meta.annotations.clear();
+  sign(taint, api::keys::requested_by, api::keys::requested_at, wish, now);
+  return taint;
+}
+
+/// A second request adds to the first: it never ends the taint sooner, or loses the first one's reason.
+api::DeviceTaint amended(const api::DeviceTaint& existing, const Wish& wish, Time now) {
+  api::DeviceTaint taint = existing;
+  api::DeviceTaintSpec& spec = taint.spec;
+  if (!wish.only_escalate || wish.taint.effect >= spec.taint.effect) spec.taint = wish.taint;
+  if (wish.sets_eviction) {
     spec.eviction = wish.eviction;
+    // The field counts from the first eviction, but the user counts from now.
+    auto& after = spec.eviction.ignore_budgets_after;
+    if (after && after != Duration{} && existing.status.evicting_since) {
+      *after += std::max<Duration>(std::chrono::ceil<std::chrono::seconds>(now - *existing.status.evicting_since), {});
+    }
   }
-  if (wish.reason) spec.reason = *wish.reason;
-  if (wish.expires_at) spec.expires_at = whole_seconds(*wish.expires_at);
+  if (!spec.reason.contains(wish.reason)) {
+    const std::string both = spec.reason + "; " + wish.reason;
+    spec.reason = spec.reason.empty() || both.size() > longest_reason ? wish.reason : both;
+  }
+  spec.expires_at = spec.expires_at && wish.expires_at ? std::max(spec.expires_at, wish.expires_at) : std::nullopt;
   spec.override_limit = spec.override_limit || wish.override_limit;
-  return spec;
+  if (spec != existing.spec) sign(taint, api::keys::changed_by, api::keys::changed_at, wish, now);
+  return taint;
 }
 
 }  // namespace
@@ -40,22 +66,18 @@ api::DeviceTaintSpec granted(api::DeviceTaintSpec spec, const Wish& wish, Time n
 Marking plan_marking(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const Wish& wish, Time now) {
   for (const auto& [name, existing] : fleet.taints()) {
     if (existing.spec.taint.key != wish.taint.key || existing.spec.selector.text() != selector.text()) continue;
-    api::DeviceTaint taint = existing;
-    taint.spec = granted(existing.spec, wish, now);
+    api::DeviceTaint taint = existing.spec.expired(now) ? begun(existing, wish, now) : amended(existing, wish, now);
     if (taint.spec == existing.spec) return {.taint = std::move(taint)};
-    taint.meta.annotations[std::string(api::keys::changed_by)] = wish.user;
-    taint.meta.annotations[std::string(api::keys::changed_at)] = format_time(now);
     return {.taint = taint, .write = Amend{.from = existing, .to = taint}};
   }
-  api::DeviceTaint taint = new_taint(selector, wish, now);
+  api::DeviceTaint taint = begun(new_taint(selector, wish.taint.key), wish, now);
   // Someone may have edited the one that was made under this name into something else.
   while (fleet.taints().contains(taint.meta.name)) taint.meta.name += "-2";
-  taint.spec = granted(taint.spec, wish, now);
   return {.taint = taint, .write = Put{taint}};
 }
 
 std::vector<api::DeviceTaint> taints_to_lift(const fleet::Fleet& fleet, const fleet::Resolution& target,
-                                             std::string_view key, std::optional<api::Effect> effect) {
+                                             const Removal& removal) {
   std::set<api::DeviceKey> targeted;
   for (const fleet::Device& device : target.devices) targeted.insert(device.key);
   const bool everything = std::ranges::any_of(target.selectors, &api::DeviceSelector::all);
@@ -70,8 +92,7 @@ std::vector<api::DeviceTaint> taints_to_lift(const fleet::Fleet& fleet, const fl
 
   std::vector<api::DeviceTaint> lifted;
   for (const auto& [name, taint] : fleet.taints()) {
-    const api::Taint& its = taint.spec.taint;
-    if (its.key == key && effect.value_or(its.effect) == its.effect && names_only_the_target(taint.spec.selector)) {
+    if (removal.matches(taint.spec.taint) && names_only_the_target(taint.spec.selector)) {
       lifted.push_back(taint);
     }
   }

@@ -11,12 +11,16 @@
 
 namespace dray::plan {
 
+inline constexpr std::size_t longest_reason = 1024;
+
 struct Wish {
   api::Taint taint;
-  std::optional<std::string> reason;
+  std::string reason;
   std::optional<Time> expires_at;
   bool override_limit = false;
+  /// It replaces that of an earlier command, except in a cordon.
   api::EvictionPolicy eviction;
+  bool sets_eviction = true;
   /// Leave a harsher effect in place: cordoning a GPU must not call off its drain.
   bool only_escalate = false;
   std::string user;
@@ -33,8 +37,18 @@ struct Marking {
 [[nodiscard]] Marking plan_marking(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const Wish& wish,
                                    Time now);
 
-/// The DeviceTaints with this key, and effect if given, that cover nothing but the target.
+/// KEY- or KEY:EFFECT-
+struct Removal {
+  std::string key;
+  std::optional<api::Effect> effect;
+
+  [[nodiscard]] bool matches(const api::Taint& taint) const {
+    return taint.key == key && effect.value_or(taint.effect) == taint.effect;
+  }
+};
+
+/// The matching DeviceTaints that cover nothing but the target.
 [[nodiscard]] std::vector<api::DeviceTaint> taints_to_lift(const fleet::Fleet& fleet, const fleet::Resolution& target,
-                                                           std::string_view key, std::optional<api::Effect> effect);
+                                                           const Removal& removal);
 
 }  // namespace dray::plan

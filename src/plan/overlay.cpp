@@ -142,6 +142,19 @@ std::vector<Write> converge(const fleet::Fleet& fleet, const fleet::Pool& pool, 
   return writes;
 }
 
+/// No rule can cover a card that is away, since it may return under any name. And an overlay stays until rules have
+/// taken over.
+bool rules_suffice(const fleet::Fleet& fleet, const fleet::Pool& pool, const api::DeviceTaint& taint,
+                   std::span<const fleet::Device> devices) {
+  const auto is_away = [&](const std::string& id) {
+    const auto of_card = fleet::select_in({.ids = {id}}, pool);
+    return !of_card.empty() &&
+           std::ranges::none_of(of_card, [](const auto& device) { return device.published != nullptr; });
+  };
+  if (pool.complete && std::ranges::any_of(taint.spec.selector.ids, is_away)) return false;
+  return pool.overlay.empty() || rules_cover(fleet, taint, devices);
+}
+
 }  // namespace
 
 std::vector<Write> plan_overlay(const Situation& situation, const api::PoolKey& key) {
@@ -154,8 +167,7 @@ std::vector<Write> plan_overlay(const Situation& situation, const api::PoolKey& 
   for (const std::string& name : situation.coverage.active_on(key)) {
     const api::DeviceTaint& taint = fleet.taints().at(name);
     const auto& devices = situation.coverage.covers().at(name).selection.at(key);
-    // Where rules have become available, an overlay stays only until they have taken over.
-    if (situation.features.rules && (pool->overlay.empty() || rules_cover(fleet, taint, devices))) continue;
+    if (situation.features.rules && rules_suffice(fleet, *pool, taint, devices)) continue;
     names.push_back(name);
     const api::Taint enforced = as_enforced(taint);
     for (const fleet::Device& device : devices) {

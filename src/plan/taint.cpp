@@ -157,8 +157,9 @@ TaintPlan plan_taint(const Situation& situation, const api::DeviceTaint& taint) 
     const bool in_force_somewhere = !enforcement.pending && enforcement.unenforced.size() < cover.selection.size();
     status.evicting_since = taint.status.evicting_since;
     if (!status.evicting_since && in_force_somewhere) status.evicting_since = whole_seconds(now);
-    const DrainRequest request{taint.spec, cover.selection, status.evicting_since.value_or(now),
-                               enforcement.unenforced};
+    DrainRequest request{taint.spec, cover.selection, status.evicting_since.value_or(now), enforcement.unenforced};
+    if (!taint.spec.selector.ids.empty() && taint.status.admitted == status.admitted)
+      request.earlier = taint.status.pods;
     plan.drain = plan_drain(situation.fleet, request, situation.setbacks, now);
     if (enforcement.pending || !same_intent(status, taint.status)) plan.drain.evictions.clear();
   }

@@ -13,12 +13,13 @@
 
 namespace dray::test {
 
-/// The arguments of scripts/control-plane.
+/// The arguments of scripts/control-plane, and how to run dray there.
 struct Profile {
   const char* features;
   const char* version;
+  /// For the controller.
+  const char* flag = "--use-rules";
 
-  [[nodiscard]] bool has_rules() const { return std::string_view(features) == "rules"; }
   friend std::ostream& operator<<(std::ostream& out, const Profile& p) { return out << p.features << " " << p.version; }
 };
 

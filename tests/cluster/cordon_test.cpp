@@ -99,6 +99,8 @@ TEST_P(Everywhere, CleanupRemovesAllThatDrayMade) {
   const auto before = writes();
   EXPECT_THAT(must_dray({"cleanup", "--dry-run=server"}), HasSubstr("would remove DeviceTaint/repair-n1-"));
   EXPECT_EQ(writes(), before);
+  EXPECT_THAT(dray({"taint", "GPU-n1-0", "example.com/repair-"}).err,
+              HasSubstr("covers more than the target (node=n1)"));
   must_dray({"cleanup"});
   EXPECT_THAT(traces(), IsEmpty());
   EXPECT_THAT(snapshot().taints(), IsEmpty());

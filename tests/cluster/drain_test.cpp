@@ -25,7 +25,8 @@ TEST_P(Everywhere, ABudgetHoldsTheDrainAndIsNamed) {
   must_dray({"cordon", "GPU-n1-0", "--reason", "Xid 79"});
   const Outcome held = dray({"drain", "GPU-n1-0", "--timeout", "2s"});
   EXPECT_EQ(held.status, 1);
-  EXPECT_THAT(held.err, HasSubstr("PodDisruptionBudget ml/app-budget allows 0 disruptions"));
+  EXPECT_THAT(held.err, testing::ContainsRegex("1 pod to leave:\n  pod ml/app-[-a-z0-9]+ on n1/gpu-0: "
+                                               "PodDisruptionBudget ml/app-budget allows 0 disruptions\n"));
   EXPECT_EQ(the_taint().status.condition("Blocked")->reason, "DisruptionBudget");
   EXPECT_EQ(running(), before);
 
@@ -152,6 +153,16 @@ TEST_P(Anywhere, ABudgetIsIgnoredOnlyAfterTheGivenTime) {
   EXPECT_THAT(must_dray({"drain", "GPU-n1-0", "--ignore-budgets-after", "2s", "--timeout", "30s"}),
               HasSubstr("allows 0 disruptions"));
   EXPECT_EQ(count_writes("delete pods"), 1);
+}
+
+TEST_P(Anywhere, ARefusedDrainWithdrawsAnEarlierForce) {
+  add_node("n1", gpus("n1", 1));
+  run({.kind = "Pod"});
+  set_budget(0);
+  start_controller();
+  EXPECT_EQ(dray({"drain", "GPU-n1-0", "--force", "--timeout", "1s"}).status, 1);
+  EXPECT_THAT(dray({"drain", "GPU-n1-0"}).err, HasSubstr("--force"));
+  EXPECT_EQ(the_taint().status.condition("Blocked")->reason, "NoController");
 }
 
 TEST_P(Anywhere, ADrainThatSomeoneCallsOffFails) {

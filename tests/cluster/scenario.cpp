@@ -114,8 +114,8 @@ std::string Scenario::must_dray(std::vector<std::string> arguments) {
 }
 
 void Scenario::start_controller(std::vector<std::string> flags) {
-  flags.insert(flags.begin(),
-               {"controller", "--metrics-address", "127.0.0.1:0", "--leader-elect-lease-duration", "4s"});
+  flags.insert(flags.begin(), {"controller", GetParam().flag, "--metrics-address", "127.0.0.1:0",
+                               "--leader-elect-lease-duration", "4s"});
   controller = start(std::move(flags));
   if (!eventually([&] { return controller->so_far().err.contains("enforcing taints through"); })) {
     throw std::runtime_error("the controller does not start: " + controller->so_far().err);

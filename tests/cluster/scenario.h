@@ -82,7 +82,7 @@ class WithRules : public Scenario {};
 class WithOverlays : public Scenario {};
 
 inline constexpr Profile rules_134{"rules", "1.34.3"};
-inline constexpr Profile taints_134{"taints", "1.34.3"};
+inline constexpr Profile taints_134{"rules", "1.34.3", "--use-rules=false"};
 inline constexpr Profile plain_134{"plain", "1.34.3"};
 inline constexpr Profile plain_132{"plain", "1.32.3"};
 

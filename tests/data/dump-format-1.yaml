@@ -29,6 +29,15 @@ items:
       observedGeneration: 1
       conditions: [{type: Enforced, status: "True", reason: Rule, message: in force}]
       devices: [{driver: gpu.nvidia.com, pool: n1, device: gpu-0, node: n1, id: GPU-20f3}]
+  - apiVersion: resource.k8s.io/v1alpha3
+    kind: DeviceTaintRule
+    metadata:
+      name: dray-inc-4412
+      labels: {app.kubernetes.io/managed-by: dray}
+      annotations: {dray.dev/device-taints: inc-4412}
+    spec:
+      deviceSelector: {driver: gpu.nvidia.com, pool: n1, device: gpu-0}
+      taint: {key: dray.dev/cordoned, effect: NoSchedule}
   - apiVersion: resource.k8s.io/v1
     kind: ResourceClaim
     metadata: {name: train-0-gpu, namespace: ml}

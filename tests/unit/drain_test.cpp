@@ -62,10 +62,12 @@ TEST_F(Drains, EvictOnlyOnceTheTaintIsInForceAndThatIsRecorded) {
 
 TEST_F(Drains, EndOnlyWhenTheClaimIsReleased) {
   api::Pod leaving = pod("a", "ca");
-  leaving.meta.deleting = true;
+  leaving.meta.deleting = world.now + 30s;
   world.run_pod(leaving, "n1/gpu-0");
   drain();
   EXPECT_THAT(holds(), ElementsAre("a Terminating"));
+  world.pass(90s);
+  EXPECT_THAT(holds(), ElementsAre("a Stuck"));
   world.remove(Kind::Pod, "a");
   EXPECT_THAT(holds(), ElementsAre("a Releasing"));
   world.remove(Kind::Claim, "ca");
@@ -150,6 +152,20 @@ TEST_F(Drains, GoOnWhileTheSliceIsMissing) {
   EXPECT_THAT(evicted(), ElementsAre("a"));
 }
 
+TEST_F(Drains, FinishWithAPodWhoseDeviceNameHasPassedToAnotherCard) {
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  world.put(device_taint("t", {.ids = {"GPU-n1-0"}}, api::Effect::NoExecute));
+  world.settle();
+  world.put(slice("n1", {gpu("gpu-0", "GPU-n1-1")}));
+  world.settle();
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+
+  world.remove(Kind::Pod, "a");
+  world.run_pod(pod("b", "ca"), "n1/gpu-0");
+  world.settle();
+  EXPECT_EQ(world.condition("t", "Drained"), "Released");
+}
+
 TEST_F(Drains, TellThePodWhichDeviceAndWhy) {
   world.run_pod(pod("a", "ca"), "n1/gpu-3");
   drain();
@@ -163,6 +179,7 @@ TEST_F(Drains, FenceTheNodeFromFirstEvictionUntilASharedClaimIsReleased) {
   drain();
   EXPECT_TRUE(fenced());
   EXPECT_THAT(evicted(), ElementsAre("a", "b"));
+  EXPECT_THAT(world.plan_of("t").status.pods.at(0).message, HasSubstr("node n1 is closed to new pods"));
   world.put(node("n1"));
   EXPECT_THAT(evicted(), IsEmpty()) << "the fence is down";
 

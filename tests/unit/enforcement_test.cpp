@@ -68,6 +68,33 @@ TEST_P(Enforcement, RemembersACardThatFellOffTheBus) {
   EXPECT_THAT(world.offered("n1"), ElementsAre("gpu-0", "gpu-1"));
 }
 
+TEST_P(Enforcement, LeavesNoGapWhenAnAbsentCardsNameWasTaken) {
+  world.put(slice("n1", {gpu("gpu-0", "GOOD")}));
+  world.settle();
+  EXPECT_THAT(world.offered("n1"), ElementsAre("gpu-0"));
+
+  world.put(slice("n1", {gpu("gpu-0", "GOOD"), gpu("gpu-7", "BAD")}));
+  EXPECT_THAT(world.offered("n1"), ElementsAre("gpu-0"));
+  world.settle();
+  EXPECT_THAT(world.offered("n1"), ElementsAre("gpu-0"));
+  EXPECT_THAT(world.pool("n1").devices, SizeIs(2));
+  EXPECT_EQ(world.pool("n1").overlay.empty(), GetParam().rules);
+}
+
+TEST_P(Enforcement, EndsWhenTheTaintIsDeletedThoughAFinalizerKeepsIt) {
+  api::DeviceTaint taint = world.fleet.taints().at("t");
+  taint.meta.deleting = world.now;
+  world.put(taint);
+  world.settle();
+  EXPECT_THAT(world.offered("n1"), SizeIs(2));
+}
+
+TEST_P(Enforcement, IsNotTakenFromTheStatusOnTrust) {
+  EXPECT_TRUE(world.view("n1/gpu-0").taints.at(0).in_force);
+  world.apply({api::Listing{Kind::Rule}, api::Listing{Kind::Slice, {*world.pool("n1").current.at(0)}}});
+  EXPECT_FALSE(world.view("n1/gpu-0").taints.at(0).in_force);
+}
+
 TEST_P(Enforcement, EndsWhenTheTaintExpires) {
   api::DeviceTaint taint = world.fleet.taints().at("t");
   taint.spec.expires_at = world.now + 1h;
@@ -264,7 +291,7 @@ TEST_F(Limits, AreCheckedAgainWhenASelectorWidens) {
 
 TEST(Markings, EscalateOneCordonAndNeverCallOffADrain) {
   World world;
-  const auto mark = [&](Effect effect, std::optional<std::string> reason, const char* id) {
+  const auto mark = [&](Effect effect, std::string reason, const char* id) {
     const plan::Wish wish{.taint = {.key = "dray.dev/cordoned", .effect = effect},
                           .reason = std::move(reason),
                           .only_escalate = true,
@@ -274,13 +301,37 @@ TEST(Markings, EscalateOneCordonAndNeverCallOffADrain) {
     return marking.write.has_value();
   };
   EXPECT_TRUE(mark(Effect::NoSchedule, "Xid 79", "GPU-A"));
-  EXPECT_TRUE(mark(Effect::NoExecute, std::nullopt, "gpu-a"));
+  EXPECT_TRUE(mark(Effect::NoExecute, "", "gpu-a"));
   EXPECT_FALSE(mark(Effect::NoSchedule, "Xid 79", "GPU-A"));
   ASSERT_THAT(world.fleet.taints(), SizeIs(1));
   const api::DeviceTaint& taint = world.fleet.taints().begin()->second;
   EXPECT_EQ(taint.spec.taint.effect, Effect::NoExecute);
   EXPECT_EQ(taint.spec.reason, "Xid 79");
   EXPECT_EQ(taint.meta.annotation(api::keys::requested_by), "ada");
+}
+
+TEST(Markings, ASecondRequestTakesNothingFromTheFirst) {
+  World world;
+  const auto mark = [&](plan::Wish wish) {
+    wish.taint = {.key = "k", .effect = Effect::NoExecute};
+    api::DeviceTaint taint = plan::plan_marking(world.fleet, {.node = "n1"}, wish, world.now).taint;
+    taint.status.evicting_since = start_of_test;
+    world.put(taint);
+    return taint;
+  };
+  mark({.reason = "RMA", .expires_at = world.now + 2h, .user = "first"});
+  world.now += 10min;
+  const api::DeviceTaintSpec second =
+      mark({.reason = "burn-in", .expires_at = world.now + 1s, .eviction = {.ignore_budgets_after = 5min}}).spec;
+  EXPECT_EQ(second.reason, "RMA; burn-in");
+  EXPECT_EQ(second.expires_at, start_of_test + 2h);
+  EXPECT_EQ(second.eviction.ignore_budgets_after, 15min);
+
+  world.now += 2h;
+  const api::DeviceTaint revived = mark({.reason = "again", .user = "third"});
+  EXPECT_EQ(revived.spec.reason, "again");
+  EXPECT_EQ(revived.meta.annotation(api::keys::requested_by), "third");
+  EXPECT_FALSE(mark({.expires_at = world.now + 1s}).spec.expires_at);
 }
 
 TEST(Markings, LiftOnlyWhatCoversNothingButTheTarget) {
@@ -296,7 +347,7 @@ TEST(Markings, LiftOnlyWhatCoversNothingButTheTarget) {
   }
   std::vector<std::string> lifted;
   for (const auto& taint :
-       plan::taints_to_lift(world.fleet, must(fleet::resolve(world.fleet, {.targets = {"n1/gpu-0"}})), "k", {})) {
+       plan::taints_to_lift(world.fleet, must(fleet::resolve(world.fleet, {.targets = {"n1/gpu-0"}})), {"k"})) {
     lifted.push_back(taint.meta.name);
   }
   EXPECT_THAT(lifted, ElementsAre("card", "partition"));
