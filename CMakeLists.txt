@@ -9,10 +9,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # fires inside std::string (GCC bug 105329)
+  # False alarms inside std::string, std::variant and std::optional (GCC bugs 105329 and 80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
 option(DRAY_TESTS "Build the tests and the simulated kubelet" ON)
+option(DRAY_FUZZ "Build the libFuzzer targets instead; needs clang" OFF)
 
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
@@ -24,6 +26,7 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 # One library per folder of src/.
@@ -35,11 +38,13 @@ function(dray_module name)
 endfunction()
 
 # A module may depend only on those before it.
-foreach(module base api fleet plan kube telemetry controller cli)
+foreach(module base api cel fleet plan kube telemetry controller cli)
   add_subdirectory(src/${module})
 endforeach()
 
-if(DRAY_TESTS)
+if(DRAY_FUZZ)
+  add_subdirectory(tests/fuzz)
+elseif(DRAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -12,17 +13,6 @@ constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghij
 constexpr std::array<std::uint32_t, 4> utf8_thresholds{0, 0x80, 0x800, 0x10000};
 
 constexpr bool is_surrogate(std::uint32_t code) { return code >= 0xd800 && code <= 0xdfff; }
-
-void append_utf8(std::string& text, std::uint32_t code) {
-  unsigned trailing = 3;
-  while (code < utf8_thresholds.at(trailing)) --trailing;
-  const std::uint32_t marker = trailing == 0 ? 0U : 0xff80U >> trailing;
-  text += static_cast<char>(marker | (code >> (6 * trailing)));
-  while (trailing > 0) {
-    --trailing;
-    text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3fU));
-  }
-}
 
 Result<std::string> from_utf16(std::string_view bytes, std::endian order) {
   if (bytes.size() % 2 != 0) return fail(Fault::BadInput, "the UTF-16 text ends in the middle of a character");
@@ -57,8 +47,34 @@ std::optional<Character> first_character(std::string_view text) {
     if (!continues_character(byte)) return std::nullopt;
     code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
   }
-  if (code < utf8_thresholds.at(bytes - 1) || code > 0x10ffff || is_surrogate(code)) return std::nullopt;
+  if (code < utf8_thresholds.at(bytes - 1) || !is_character(code)) return std::nullopt;
   return Character{.code = code, .bytes = bytes};
+}
+
+bool is_character(std::uint32_t code) { return code <= 0x10ffff && !is_surrogate(code); }
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    if (!character) return false;
+    text.remove_prefix(character->bytes);
+  }
+  return true;
+}
+
+std::size_t count_characters(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
+}
+
+void append_utf8(std::string& text, std::uint32_t code) {
+  unsigned trailing = 3;
+  while (code < utf8_thresholds.at(trailing)) --trailing;
+  const std::uint32_t marker = trailing == 0 ? 0U : 0xff80U >> trailing;
+  text += static_cast<char>(marker | (code >> (6 * trailing)));
+  while (trailing > 0) {
+    --trailing;
+    text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3fU));
+  }
 }
 
 bool controls_terminal(std::uint32_t code) {

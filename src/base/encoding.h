@@ -22,6 +22,12 @@ struct Character {
   return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U;
 }
 
+/// Whether Unicode has, or may get, a character with this code.
+[[nodiscard]] bool is_character(std::uint32_t code);
+[[nodiscard]] bool is_utf8(std::string_view text);
+[[nodiscard]] std::size_t count_characters(std::string_view text);
+void append_utf8(std::string& text, std::uint32_t code);
+
 /// Control characters, line separators and the marks that change the direction of text.
 [[nodiscard]] bool controls_terminal(std::uint32_t code);
 

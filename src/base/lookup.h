@@ -28,6 +28,16 @@ template <class Range, class Value>
   return find_by(range, value, std::identity{}) != nullptr;
 }
 
+/// Adds a value to the set under a key or removes it, leaving no empty set behind.
+template <class Index, class Value>
+void set_member(Index& index, const typename Index::key_type& key, const Value& value, bool member) {
+  if (member) {
+    index[key].insert(value);
+  } else if (auto* values = find_in(index, key); values && values->erase(value) > 0 && values->empty()) {
+    index.erase(key);
+  }
+}
+
 /// The enumerator whose name stands at its own index in `names`.
 template <class Enum, std::size_t Size>
 [[nodiscard]] std::optional<Enum> enum_named(const std::array<std::string_view, Size>& names, std::string_view name) {

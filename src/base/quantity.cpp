@@ -64,27 +64,32 @@ Nanos shifted(std::string_view digits, std::int64_t shift) {
 
 }  // namespace
 
-Result<Quantity> Quantity::parse(std::string_view text) {
-  std::string_view rest = text;
-  if (rest.starts_with('-') || rest.starts_with('+')) rest.remove_prefix(1);
-  std::string digits(rest.substr(0, rest.find_first_not_of("0123456789.")));
-  const auto scale = parse_suffix(rest.substr(digits.size()));
-  std::int64_t decimals = 0;
-  if (const auto point = digits.find('.'); point != std::string::npos) {
-    digits.erase(point, 1);
-    decimals = static_cast<std::int64_t>(digits.size() - point);
+Result<QuantityParts> split_quantity(std::string_view text) {
+  const std::string_view rest = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789."));
+  const auto scale = parse_suffix(rest.substr(number.size()));
+  const auto halves = split(number, '.');
+  if (!scale || number.empty() || number == "." || halves.size() > 2) {
+    return fail(Fault::BadInput, "\"{}\" is not a quantity such as 80Gi or 1500m", truncate(text, 100));
   }
-  if (!scale || digits.empty() || digits.contains('.')) {
-    return fail(Fault::BadInput, "\"{}\" is not a quantity such as 80Gi or 1500m", text);
-  }
+  return QuantityParts{.negative = text.starts_with('-'),
+                       .whole = halves.front(),
+                       .fraction = halves.size() == 2 ? halves.back() : "",
+                       .exponent = scale->decimal,
+                       .binary_steps = scale->binary};
+}
 
-  for (std::size_t step = 0; step < scale->binary; ++step) multiply_by_1024(digits);
-  Nanos magnitude = shifted(digits, scale->decimal + 9 - decimals);
-  if (scale->binary > 0) magnitude = std::min(magnitude, std::numeric_limits<std::int64_t>::max() * nanos_per_unit);
+Result<Quantity> Quantity::parse(std::string_view text) {
+  const QuantityParts parts = DRAY_TRY(split_quantity(text));
+  std::string digits = std::string(parts.whole).append(parts.fraction);
+  for (std::size_t step = 0; step < parts.binary_steps; ++step) multiply_by_1024(digits);
+  Nanos magnitude = shifted(digits, parts.exponent + 9 - std::ssize(parts.fraction));
+  if (parts.binary_steps > 0)
+    magnitude = std::min(magnitude, std::numeric_limits<std::int64_t>::max() * nanos_per_unit);
 
   Quantity quantity;
   quantity.text_ = text;
-  quantity.nanos_ = text.starts_with('-') ? -magnitude : magnitude;
+  quantity.nanos_ = parts.negative ? -magnitude : magnitude;
   return quantity;
 }
 

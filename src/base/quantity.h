@@ -1,12 +1,24 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
 
 namespace dray {
+
+/// A quantity as it is written: WHOLE.FRACTION, times 10^exponent, times 1024^binary_steps.
+struct QuantityParts {
+  bool negative = false;
+  std::string_view whole;
+  std::string_view fraction;
+  std::int64_t exponent = 0;
+  std::size_t binary_steps = 0;
+};
+
+[[nodiscard]] Result<QuantityParts> split_quantity(std::string_view text);
 
 /// A Kubernetes quantity such as 80Gi or 1500m. Compares by value and remembers its spelling.
 class Quantity {

@@ -24,10 +24,6 @@ bool write_to(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
-std::size_t width_of(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
-}
-
 bool uses_colour() {
   const auto environment = kube::Environment::of_process();
   return isatty(STDOUT_FILENO) != 0 && environment["NO_COLOR"].empty() && environment["TERM"] != "dumb";
@@ -65,7 +61,7 @@ void print_table(const std::vector<Row>& rows, std::size_t indent) {
   for (const Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], width_of(row[column].text));
+      widths[column] = std::max(widths[column], count_characters(row[column].text));
   }
   const bool coloured = uses_colour();
   std::string out;
@@ -76,7 +72,7 @@ void print_table(const std::vector<Row>& rows, std::size_t indent) {
       if (!cell.text.empty()) out.append(std::exchange(gap, 0), ' ');
       const bool paint = coloured && cell.colour != Colour::Plain;
       out += paint ? fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(cell.colour), cell.text) : cell.text;
-      gap += widths[column] - width_of(cell.text) + 3;
+      gap += widths[column] - count_characters(cell.text) + 3;
     }
     out += '\n';
   }

@@ -1,36 +1,22 @@
 #include "kube/url.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 
+#include "base/address.h"
 #include "base/text.h"
 
 namespace dray::kube {
 namespace {
 
-/// The 4 or 16 bytes of an IP address; empty for a host name.
-std::vector<unsigned char> address_of(std::string_view host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  std::vector<unsigned char> bytes(host.contains(':') ? 16 : 4);
-  if (inet_pton(host.contains(':') ? AF_INET6 : AF_INET, std::string(host).c_str(), bytes.data()) != 1) bytes.clear();
-  return bytes;
-}
-
 /// `network` is an address or a CIDR range.
 bool is_in_network(std::string_view host, std::string_view network) {
-  const auto parts = split(network, '/');
-  const auto address = address_of(host);
-  const auto base = address_of(parts.front());
-  const auto bits = parts.size() == 1 ? std::ssize(base) * 8 : parse_integer(parts.back()).value_or(-1);
-  if (address.empty() || address.size() != base.size() || bits < 0 || bits > std::ssize(base) * 8) return false;
-  for (std::size_t bit = 0; std::cmp_less(bit, bits); ++bit) {
-    if ((static_cast<unsigned>(address[bit / 8] ^ base[bit / 8]) & (0x80U >> (bit % 8))) != 0) return false;
-  }
-  return true;
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const auto address = Address::parse(host);
+  const auto range = Network::parse(network);
+  return address && (range ? range->contains(*address) : address == Address::parse(network));
 }
 
 bool is_exempt(const Url& url, std::string_view entry) {

@@ -1,0 +1,112 @@
+#include <cmath>
+#include <limits>
+
+#include <boost/multiprecision/cpp_int.hpp>
+
+#include "base/quantity.h"
+#include "cel/kubernetes.h"
+#include "cel/library.h"
+
+namespace dray::cel {
+namespace {
+
+using Int = std::int64_t;
+using Big = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
+
+constexpr Int nano = -9;
+constexpr std::size_t most_digits = 1000;
+
+Big power_of_ten(Int exponent) { return boost::multiprecision::pow(Big(10), static_cast<unsigned>(exponent)); }
+
+bool fits_an_int(const Big& number) {
+  return number >= std::numeric_limits<Int>::min() && number <= std::numeric_limits<Int>::max();
+}
+
+/// Exact, unlike dray's own Quantity, far beyond any real amount.
+struct Amount {
+  static constexpr std::string_view type_name = "kubernetes.Quantity";
+
+  [[nodiscard]] std::size_t weight() const { return nanos.backend().size() * sizeof(Int); }
+  /// In Kubernetes nothing equals the result of add() or sub() on its right, not even that result.
+  bool operator==(const Amount& other) const { return nanos == other.nanos && !other.computed; }
+
+  Big nanos;
+  /// Kubernetes keeps a short quantity as an int64 times a power of ten, and calls it an integer only if that power is
+  /// not negative: "1k" is one, but "1.0" is not. Nothing for a quantity that it keeps in another way.
+  std::optional<Int> scale;
+  bool computed = false;
+};
+
+Result<Amount> parse(std::string_view text) {
+  const QuantityParts parts = DRAY_TRY(split_quantity(text));
+  const std::string whole(parts.whole.substr(std::min(parts.whole.find_first_not_of('0'), parts.whole.size())));
+  const Int scale = parts.exponent - std::ssize(parts.fraction);
+  const auto digits = static_cast<Int>(std::max<std::size_t>(whole.size(), 1) + parts.fraction.size());
+  if (std::cmp_greater(digits + std::max<Int>(scale, 0), most_digits))
+    return refuse("the quantity has more than {} digits", most_digits);
+
+  Amount amount;
+  for (const char digit : whole + std::string(parts.fraction)) amount.nanos = (amount.nanos * 10) + (digit - '0');
+  amount.nanos <<= 10 * parts.binary_steps;
+  const Big divisor = power_of_ten(std::clamp<Int>(nano - scale, 0, 2 * most_digits));
+  amount.nanos = ((amount.nanos * power_of_ten(std::max<Int>(scale - nano, 0))) + divisor - 1) / divisor;
+  if (parts.binary_steps > 0)
+    amount.nanos = std::min(amount.nanos, std::numeric_limits<Int>::max() * power_of_ten(-nano));
+  if (parts.negative) amount.nanos = -amount.nanos;
+
+  const bool is_short = parts.binary_steps == 0
+                            ? digits <= 18
+                            : parts.fraction.empty() && digits + (3 * static_cast<Int>(parts.binary_steps)) <= 14;
+  if (is_short && scale >= nano) amount.scale = scale;
+  return amount;
+}
+
+Amount add(const Amount& a, const Amount& b) {
+  Amount sum{.nanos = a.nanos + b.nanos, .computed = true};
+  if (!a.scale || !b.scale) return sum;
+  Int scale = std::min(*a.scale, *b.scale);
+  if (a.nanos == 0) scale = *b.scale;
+  if (b.nanos == 0) scale = *a.scale;
+  if (fits_an_int(sum.nanos / power_of_ten(scale - nano))) sum.scale = scale;
+  return sum;
+}
+
+Amount negated(const Amount& amount) { return {-amount.nanos, amount.scale}; }
+Amount whole_amount(Int number) { return {number * power_of_ten(-nano), 0}; }
+
+Result<Int> as_integer(const Amount& amount) {
+  const Big whole = amount.nanos / power_of_ten(-nano);
+  if (amount.scale.value_or(-1) < 0 || !fits_an_int(whole))
+    return refuse("the quantity is not an integer as it is spelt");
+  return whole.convert_to<Int>();
+}
+
+double as_float(const Amount& amount) {
+  const Int scale = amount.scale.value_or(amount.nanos % power_of_ten(-nano) == 0 ? 0 : nano);
+  return Big(amount.nanos / power_of_ten(scale - nano)).convert_to<double>() *
+         std::pow(10.0, static_cast<double>(scale));
+}
+
+}  // namespace
+
+Type quantity_type() { return type_of<Amount>(); }
+
+Value quantity(std::string_view text) { return to_value(parse(text)); }
+
+void add_quantities(Library& library) {
+  library.function("quantity", parse);
+  library.function("isQuantity", [](std::string_view text) { return split_quantity(text).has_value(); });
+  library.function("sign", [](const Amount& a) -> Int { return a.nanos.sign(); });
+  library.method("isGreaterThan", [](const Amount& a, const Amount& b) { return a.nanos > b.nanos; });
+  library.method("isLessThan", [](const Amount& a, const Amount& b) { return a.nanos < b.nanos; });
+  library.method("compareTo", [](const Amount& a, const Amount& b) -> Int { return Big(a.nanos - b.nanos).sign(); });
+  library.method("add", add);
+  library.method("add", [](const Amount& a, Int b) { return add(a, whole_amount(b)); });
+  library.method("sub", [](const Amount& a, const Amount& b) { return add(a, negated(b)); });
+  library.method("sub", [](const Amount& a, Int b) { return add(a, negated(whole_amount(b))); });
+  library.method("asInteger", as_integer);
+  library.method("isInteger", [](const Amount& a) { return as_integer(a).has_value(); });
+  library.method("asApproximateFloat", as_float);
+}
+
+}  // namespace dray::cel

@@ -1,0 +1,88 @@
+#include <re2/re2.h>
+
+#include "base/encoding.h"
+#include "cel/library.h"
+
+namespace dray::cel {
+namespace {
+
+using Int = std::int64_t;
+
+/// Not a type of the language: constant patterns are replaced by it.
+struct Regex {
+  static constexpr std::string_view type_name = "regex";
+
+  /// Matching takes time in proportion to the program, which repeats can make far larger than the pattern.
+  [[nodiscard]] std::size_t weight() const { return static_cast<std::size_t>(program->ProgramSize()) / 2; }
+  bool operator==(const Regex&) const = default;
+
+  std::shared_ptr<const RE2> program;
+};
+
+Result<Regex> compile(std::string_view pattern) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_never_capture(true);
+  options.set_max_mem(1L << 20U);
+  Regex regex{std::make_shared<const RE2>(re2::StringPiece(pattern.data(), pattern.size()), options)};
+  if (!regex.program->ok()) return refuse("invalid regular expression: {}", regex.program->error());
+  return regex;
+}
+
+/// At most `most` matches, or all if that is negative. An empty match right after another does not count.
+std::vector<std::string> find_all(std::string_view text, const Regex& regex, Int most) {
+  std::vector<std::string> found;
+  const re2::StringPiece whole(text.data(), text.size());
+  std::size_t previous_end = std::string_view::npos;
+  re2::StringPiece match;
+  for (std::size_t at = 0; at <= text.size() && std::ssize(found) != most &&
+                           regex.program->Match(whole, at, text.size(), RE2::UNANCHORED, &match, 1);) {
+    const auto start = static_cast<std::size_t>(match.data() - text.data());
+    if (!match.empty() || start != previous_end) found.emplace_back(match.data(), match.size());
+    previous_end = start + match.size();
+    for (at = std::max(previous_end, start + 1); at < text.size() && continues_character(text[at]);) ++at;
+  }
+  return found;
+}
+
+bool matches(std::string_view text, const Regex& regex) {
+  return RE2::PartialMatch({text.data(), text.size()}, *regex.program);
+}
+
+std::string find_first(std::string_view text, const Regex& regex) {
+  auto found = find_all(text, regex, 1);
+  return found.empty() ? "" : std::move(found.front());
+}
+
+/// The same overload for a pattern that is known only at run time.
+Overload compiling(Overload overload) {
+  overload.parameters[1] = {Kind::String};
+  overload.cost = Cost::Compile;
+  overload.body = [body = std::move(overload.body)](Arguments arguments) {
+    std::vector<Value> compiled(arguments.begin(), arguments.end());
+    compiled[1] = compile_regex(arguments[1].text());
+    if (compiled[1].is(Kind::Error)) return compiled[1];
+    return compiled[0].weight() * compiled[1].weight() > heaviest_value ? Failure{"the match is too costly"}
+                                                                        : body(compiled);
+  };
+  return overload;
+}
+
+}  // namespace
+
+Value compile_regex(std::string_view pattern) { return to_value(compile(pattern)); }
+
+void add_regexes(Library& library) {
+  const auto add = [&](const std::string& name, const Overload& overload) {
+    library.method(name, compiling(overload));
+    library.method(name, overload);
+  };
+  add("matches", typed(matches, Cost::Product));
+  add("find", typed(find_first, Cost::Product));
+  add("findAll", typed(find_all, Cost::Product));
+  add("findAll",
+      typed(+[](std::string_view text, const Regex& regex) { return find_all(text, regex, -1); }, Cost::Product));
+  for (const Overload& overload : library.find("matches", true)) library.function("matches", overload);
+}
+
+}  // namespace dray::cel
