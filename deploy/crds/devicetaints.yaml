@@ -45,15 +45,13 @@ spec:
               required: [selector, taint]
               properties:
                 selector:
-                  description: All given criteria must hold. Selecting a card selects its partitions.
+                  description: All given criteria must hold. Naming a card selects its partitions too.
                   type: object
                   x-kubernetes-validations:
                     - rule: >-
                         (has(self.all) && self.all) != (has(self.ids) || has(self.node) || has(self.driver) ||
                         has(self.pool) || has(self.device) || has(self.deviceClassName) || has(self.selectors))
-                      message: "give either criteria (ids, node, driver, pool, device) or all: true; an empty selector is invalid"
-                    - rule: "!has(self.deviceClassName) && !has(self.selectors)"
-                      message: this version of dray cannot select by deviceClassName or CEL
+                      message: "give either criteria (ids, node, driver, pool, device, deviceClassName, selectors) or all: true; an empty selector is invalid"
                   properties:
                     ids:
                       description: >-
@@ -67,17 +65,20 @@ spec:
                     driver: {description: The DRA driver's name., type: string, minLength: 1, maxLength: 63}
                     pool: {description: The pool's name., type: string, minLength: 1, maxLength: 253}
                     device: {description: The device's name in its pool., type: string, minLength: 1, maxLength: 63}
-                    deviceClassName:
-                      description: Reserved. It is refused, since dropping it would select more than was meant.
-                      type: string
+                    deviceClassName: {description: A DeviceClass that the device is in., type: string, minLength: 1, maxLength: 253}
                     selectors:
-                      description: Reserved. It is refused, since dropping it would select more than was meant.
+                      description: CEL device selectors, as in a claim. They see patched values.
                       type: array
+                      minItems: 1
                       maxItems: 32
                       items:
                         type: object
+                        required: [cel]
                         properties:
-                          cel: {type: object, properties: {expression: {type: string, maxLength: 10240}}}
+                          cel:
+                            type: object
+                            required: [expression]
+                            properties: {expression: {type: string, minLength: 1, maxLength: 10240}}
                     all: {description: Every device in the cluster., type: boolean}
                 taint:
                   description: The taint. Kubernetes itself sees it with effect NoSchedule; dray does the evicting.
@@ -134,7 +135,7 @@ spec:
                 conditions:
                   description: >-
                     Enforced: the scheduler has been told. Drained: the devices are released. Blocked: the fleet's limit
-                    or a pod is in the way, as the reason says.
+                    or a pod is in the way, as the reason says. SelectorError: the class or CEL fails on some devices.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -187,6 +188,9 @@ spec:
                   description: When evictions began. Tolerations and ignoreBudgetsAfter count from it.
                   type: string
                   format: date-time
+                schedulerIgnoresTaints:
+                  description: A tainted device was allocated, so the controller hides devices instead of tainting them.
+                  type: boolean
                 admitted:
                   description: The shape in which the taint passed the fleet's limit; it is not checked again unless that grows.
                   type: object

@@ -102,6 +102,8 @@ Object read_object(Kind kind, const Field& root) {
       return read_rule(root);
     case Kind::DeviceTaint:
       return read_device_taint(root);
+    case Kind::Patch:
+      return read_patch(root);
     case Kind::Lease:
       return read_lease(root);
     case Kind::Event:
@@ -110,11 +112,14 @@ Object read_object(Kind kind, const Field& root) {
   throw std::logic_error("dray does not read events");
 }
 
+json::object head_json(Kind kind, const Meta& meta, std::string_view version) {
+  return {{"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}, {"metadata", meta_json(meta)}};
+}
+
 json::value to_json(const Object& object, std::string_view version) {
-  const Kind kind = kind_of(object);
-  json::object out{
-      {"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}, {"metadata", meta_json(meta_of(object))}};
+  json::object out = head_json(kind_of(object), meta_of(object), version);
   std::visit(Match{[&](const Slice& slice) { out["spec"] = spec_json(slice.spec, version); },
+                   [&](const Patch& patch) { out["spec"] = spec_json(patch.spec); },
                    [&](const Lease& lease) { out["spec"] = spec_json(lease); },
                    [&](const Rule& rule) {
                      // The scheduler would apply a rule without criteria to every device in the cluster.

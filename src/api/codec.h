@@ -12,14 +12,18 @@ namespace dray::api {
 /// Takes the shape of any served version.
 [[nodiscard]] Object read_object(Kind kind, const Field& root);
 
-/// Only for the kinds that dray writes whole: slices, rules, DeviceTaints and leases.
+/// Only for the kinds that dray writes whole: slices, rules, leases and its own.
 [[nodiscard]] json::value to_json(const Object& object, std::string_view version);
 [[nodiscard]] json::value to_json(const Event& event);
 
 [[nodiscard]] Meta read_meta(const Field& root);
+[[nodiscard]] Attribute read_attribute(const Field& field);
+[[nodiscard]] Amount read_amount(const Field& field);
 [[nodiscard]] Taint read_taint(const Field& field);
 [[nodiscard]] Toleration read_toleration(const Field& field);
 [[nodiscard]] DeviceFilter read_filter(const Field& field);
+[[nodiscard]] DeviceSelector read_selector(const Field& field);
+[[nodiscard]] Report read_report(const Field& status);
 [[nodiscard]] DeviceKey read_device_key(const Field& field);
 /// The node that a node selector names, if it names exactly one.
 [[nodiscard]] std::string read_single_node(const Field& selector);
@@ -34,14 +38,21 @@ namespace dray::api {
 [[nodiscard]] DeviceClass read_device_class(const Field& root);
 [[nodiscard]] Rule read_rule(const Field& root);
 [[nodiscard]] DeviceTaint read_device_taint(const Field& root);
+[[nodiscard]] Patch read_patch(const Field& root);
 
+/// apiVersion, kind and metadata.
+[[nodiscard]] json::object head_json(Kind kind, const Meta& meta, std::string_view version);
 [[nodiscard]] json::object taint_json(const Taint& taint);
 [[nodiscard]] json::object attribute_json(const Attribute& attribute);
 [[nodiscard]] json::object amount_json(const Amount& amount);
 [[nodiscard]] json::object filter_json(const DeviceFilter& filter);
+[[nodiscard]] json::object selector_json(const DeviceSelector& selector);
+[[nodiscard]] json::object report_json(const Report& report);
 [[nodiscard]] json::object spec_json(const SliceSpec& spec, std::string_view version);
 [[nodiscard]] json::object spec_json(const DeviceTaintSpec& spec);
+[[nodiscard]] json::object spec_json(const PatchSpec& spec);
 [[nodiscard]] json::object spec_json(const Lease& lease);
 [[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
+[[nodiscard]] json::object status_json(const PatchStatus& status);
 
 }  // namespace dray::api

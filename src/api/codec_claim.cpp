@@ -80,7 +80,8 @@ Claim read_claim(const Field& root) {
           .requests = read_requests(root["spec"]),
           .allocations = allocation["devices"]["results"].list(read_allocation),
           .node = read_single_node(allocation["nodeSelector"]),
-          .reserved_for = root["status"]["reservedFor"].list(read_consumer)};
+          .reserved_for = root["status"]["reservedFor"].list(read_consumer),
+          .allocated_at = allocation["allocationTimestamp"].time()};
 }
 
 ClaimTemplate read_claim_template(const Field& root) {
@@ -96,7 +97,8 @@ DeviceClass read_device_class(const Field& root) {
 Rule read_rule(const Field& root) {
   return {.meta = read_meta(root),
           .selector = read_filter(root["spec"]["deviceSelector"]),
-          .taint = read_taint(root["spec"]["taint"])};
+          .taint = read_taint(root["spec"]["taint"]),
+          .has_selector = static_cast<bool>(root["spec"]["deviceSelector"])};
 }
 
 }  // namespace dray::api

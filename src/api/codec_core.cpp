@@ -43,7 +43,7 @@ PodClaim read_pod_claim(const Field& entry, const Field& root) {
 
 /// The claim that the scheduler made for limits such as nvidia.com/gpu. The pod's spec does not mention it.
 PodClaim read_extended_claim(const Field& status, const Field& spec) {
-  PodClaim claim{.name = status["resourceClaimName"].text(), .generated = true};
+  PodClaim claim{.name = status["resourceClaimName"].text(), .generated = true, .extended = true};
   for (const auto& [container, role] : containers_of(spec)) {
     for (const Field& mapping : status["requestMappings"].items()) {
       if (mapping["containerName"].view() != container["name"].view()) continue;

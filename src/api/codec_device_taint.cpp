@@ -4,21 +4,13 @@
 namespace dray::api {
 namespace {
 
-std::size_t read_count(const Field& field) {
-  return static_cast<std::size_t>(std::max<std::int64_t>(field.integer(), 0));
-}
-
 json::object key_json(const DeviceKey& key) {
   return {{"driver", key.pool.driver}, {"pool", key.pool.name}, {"device", key.name}};
 }
 
 DeviceTaintSpec read_spec(const Field& field) {
-  const Field selector = field["selector"];
   const Field eviction = field["eviction"];
-  DeviceTaintSpec spec{.selector = {.ids = selector["ids"].texts(),
-                                    .node = selector["node"].text(),
-                                    .filter = read_filter(selector),
-                                    .all = selector["all"].flag()},
+  DeviceTaintSpec spec{.selector = read_selector(field["selector"]),
                        .taint = read_taint(field["taint"]),
                        .reason = field["reason"].text(),
                        .expires_at = field["expiresAt"].time(),
@@ -87,15 +79,14 @@ json::object occupant_json(const Occupant& occupant) {
 }
 
 DeviceTaintStatus read_status(const Field& field) {
-  DeviceTaintStatus status{.observed_generation = field["observedGeneration"].integer(),
-                           .conditions = field["conditions"].list(read_condition),
-                           .matched = read_count(field["matchedDevices"]),
-                           .devices = field["devices"].list(read_identity),
-                           .pods_left = read_count(field["podsLeft"]),
-                           .pods = field["pods"].list(read_occupant),
-                           .evicting_since = field["evictingSince"].time()};
+  DeviceTaintStatus status{read_report(field)};
+  status.devices = field["devices"].list(read_identity);
+  status.pods_left = field["podsLeft"].count();
+  status.pods = field["pods"].list(read_occupant);
+  status.evicting_since = field["evictingSince"].time();
+  status.scheduler_ignores_taints = field["schedulerIgnoresTaints"].flag();
   if (const Field admitted = field["admitted"]) {
-    status.admitted = {.selector_digest = admitted["selectorDigest"].text(), .nodes = read_count(admitted["nodes"])};
+    status.admitted = {.selector_digest = admitted["selectorDigest"].text(), .nodes = admitted["nodes"].count()};
   }
   return status;
 }
@@ -106,19 +97,41 @@ DeviceTaint read_device_taint(const Field& root) {
   return {.meta = read_meta(root), .spec = read_spec(root["spec"]), .status = read_status(root["status"])};
 }
 
-json::object spec_json(const DeviceTaintSpec& spec) {
-  json::object selector = filter_json(spec.selector.filter);
-  set_if_any(selector, "ids", array_of(spec.selector.ids, std::identity{}));
-  set_if_any(selector, "node", json::string(spec.selector.node));
-  set_if_any(selector, "all", spec.selector.all);
+DeviceSelector read_selector(const Field& field) {
+  return {.ids = field["ids"].texts(),
+          .node = field["node"].text(),
+          .filter = read_filter(field),
+          .all = field["all"].flag()};
+}
 
+json::object selector_json(const DeviceSelector& selector) {
+  json::object out = filter_json(selector.filter);
+  set_if_any(out, "ids", array_of(selector.ids, std::identity{}));
+  set_if_any(out, "node", json::string(selector.node));
+  set_if_any(out, "all", selector.all);
+  return out;
+}
+
+Report read_report(const Field& status) {
+  return {.observed_generation = status["observedGeneration"].integer(),
+          .conditions = status["conditions"].list(read_condition),
+          .matched = status["matchedDevices"].count()};
+}
+
+json::object report_json(const Report& report) {
+  return {{"observedGeneration", report.observed_generation},
+          {"conditions", array_of(report.conditions, condition_json)},
+          {"matchedDevices", report.matched}};
+}
+
+json::object spec_json(const DeviceTaintSpec& spec) {
   json::object eviction;
   set_if_any(eviction, "force", spec.eviction.force);
   set_if_any(eviction, "deleteEmptyDirData", spec.eviction.delete_empty_dir_data);
   set_if_any(eviction, "ignoreDaemonSets", spec.eviction.ignore_daemon_sets);
   if (const auto after = spec.eviction.ignore_budgets_after) eviction["ignoreBudgetsAfter"] = format_duration(*after);
 
-  json::object out{{"selector", std::move(selector)}, {"taint", taint_json(spec.taint)}};
+  json::object out{{"selector", selector_json(spec.selector)}, {"taint", taint_json(spec.taint)}};
   set_if_any(out, "reason", json::string(spec.reason));
   set_if_any(out, "expiresAt", to_json(spec.expires_at));
   set_if_any(out, "overrideLimit", spec.override_limit);
@@ -127,10 +140,9 @@ json::object spec_json(const DeviceTaintSpec& spec) {
 }
 
 json::object status_json(const DeviceTaintStatus& status) {
-  json::object out{{"observedGeneration", status.observed_generation},
-                   {"conditions", array_of(status.conditions, condition_json)},
-                   {"matchedDevices", status.matched},
-                   {"podsLeft", status.pods_left}};
+  json::object out = report_json(status);
+  out["podsLeft"] = status.pods_left;
+  set_if_any(out, "schedulerIgnoresTaints", status.scheduler_ignores_taints);
   set_if_any(out, "devices", array_of(status.devices, identity_json));
   set_if_any(out, "pods", array_of(status.pods, occupant_json));
   set_if_any(out, "evictingSince", to_json(status.evicting_since));

@@ -4,19 +4,20 @@
 namespace dray::api {
 namespace {
 
-Attribute read_attribute(const Field& field) {
-  if (const Field text = field["string"]) return text.text();
-  if (const Field version = field["version"]) return Version{version.text()};
-  if (const Field integer = field["int"]) return integer.integer();
-  if (const Field flag = field["bool"]) return flag.flag();
-  return field.rest({});
+/// The JSON names of a Scalar's alternatives. Those of lists end in an s.
+constexpr std::array<std::string_view, 4> scalar_names{"string", "int", "bool", "version"};
+
+Scalar read_scalar(std::string_view type, const Field& field) {
+  if (type == "int") return field.integer();
+  if (type == "bool") return field.flag();
+  if (type == "version") return Version{field.text()};
+  return field.text();
 }
 
-Amount read_amount(const Field& field) {
-  const bool bare = !field.is_object();  // v1alpha3 has no wrapper around the quantity
-  const Field value = bare ? field : field["value"];
-  return {.value = (value ? value : field).unwrap(Quantity::parse(value.loose_text())),
-          .rest = bare ? Unmodelled{} : field.rest({"value"})};
+json::value scalar_json(const Scalar& scalar) {
+  return std::visit(Match{[](const Version& version) { return json::value(version.text); },
+                          [](const auto& plain) { return json::value(plain); }},
+                    scalar);
 }
 
 std::vector<CounterSet> read_counter_sets(const Field& list, std::string_view name_key) {
@@ -42,8 +43,10 @@ Device read_device(const Field& field) {
           .capacity = body["capacity"].map(read_amount),
           .taints = body["taints"].list(read_taint),
           .consumes = read_counter_sets(body["consumesCounters"], "counterSet"),
+          .shareable = body["allowMultipleAllocations"].flag(),
           .node = body["nodeName"].text(),
-          .rest = body.rest({"name", "attributes", "capacity", "taints", "consumesCounters", "nodeName"})};
+          .rest = body.rest({"name", "attributes", "capacity", "taints", "consumesCounters", "nodeName",
+                             body["allowMultipleAllocations"].flag() ? "allowMultipleAllocations" : ""})};
 }
 
 json::object device_json(const Device& device, std::string_view version) {
@@ -53,6 +56,7 @@ json::object device_json(const Device& device, std::string_view version) {
   set_if_any(body, "capacity", object_of(device.capacity, amount_json));
   set_if_any(body, "taints", array_of(device.taints, taint_json));
   set_if_any(body, "consumesCounters", counter_sets_json(device.consumes, "counterSet"));
+  set_if_any(body, "allowMultipleAllocations", device.shareable);
   set_if_any(body, "nodeName", json::string(device.node));
   restore(body, device.rest);
   return out;
@@ -66,6 +70,25 @@ json::object selector_of_node(std::string_view node) {
 }
 
 }  // namespace
+
+Attribute read_attribute(const Field& field) {
+  for (const std::string_view type : scalar_names) {
+    if (const Field value = field[type])
+      return std::visit([](auto scalar) { return Attribute(std::move(scalar)); }, read_scalar(type, value));
+  }
+  for (const std::string_view type : scalar_names) {
+    ScalarList list{field[std::string(type) + "s"].list([&](const Field& item) { return read_scalar(type, item); })};
+    if (!list.items.empty()) return list;
+  }
+  return field.rest({});
+}
+
+Amount read_amount(const Field& field) {
+  const bool bare = !field.is_object();  // v1alpha3 has no wrapper around the quantity
+  const Field value = bare ? field : field["value"];
+  return {.value = (value ? value : field).unwrap(Quantity::parse(value.loose_text())),
+          .rest = bare ? Unmodelled{} : field.rest({"value"})};
+}
 
 std::string read_single_node(const Field& selector) {
   const auto terms = selector["nodeSelectorTerms"].items();
@@ -105,10 +128,12 @@ Slice read_slice(const Field& root) {
 
 json::object attribute_json(const Attribute& attribute) {
   json::object out;
-  std::visit(Match{[&](const std::string& text) { out["string"] = text; },
-                   [&](const Version& version) { out["version"] = version.text; },
-                   [&](std::int64_t integer) { out["int"] = integer; }, [&](bool flag) { out["bool"] = flag; },
-                   [&](const Unmodelled& other) { restore(out, other); }},
+  std::visit(Match{[&](const ScalarList& list) {
+                     out[std::string(scalar_names.at(list.items.front().index())) + "s"] =
+                         array_of(list.items, scalar_json);
+                   },
+                   [&](const Unmodelled& other) { restore(out, other); },
+                   [&](const auto& scalar) { out[scalar_names.at(attribute.index())] = scalar_json(scalar); }},
              attribute);
   return out;
 }

@@ -33,6 +33,7 @@ struct ContainerUse {
 struct PodClaim {
   std::string name;        ///< Empty until a template's claim has been created.
   bool generated = false;  ///< Made for this pod or its group.
+  bool extended = false;   ///< Behind an extended resource.
   std::vector<ContainerUse> containers;
 };
 

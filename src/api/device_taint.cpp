@@ -26,11 +26,8 @@ std::string DeviceSelector::text() const {
 }
 
 Result<> check(const DeviceSelector& selector) {
-  if (selector.filter.needs_cel()) {
-    return fail(Fault::BadInput, "this version cannot select by deviceClassName or CEL; use ids, node or names");
-  }
   if (contains(selector.ids, "")) return fail(Fault::BadInput, "the selector has an empty ID");
-  if (!selector.all && !selector.is_local() && selector.filter.driver.empty()) {
+  if (!selector.all && !selector.is_local() && selector.filter.driver.empty() && !selector.filter.needs_cel()) {
     return fail(Fault::BadInput, "the selector is empty; name some devices, or say all: true");
   }
   return {};
@@ -38,15 +35,6 @@ Result<> check(const DeviceSelector& selector) {
 
 std::string Occupant::text() const {
   return pod.empty() ? fmt::format("claim {}/{}", ns, claim) : fmt::format("pod {}/{}", ns, pod);
-}
-
-const Condition* DeviceTaintStatus::condition(std::string_view type) const {
-  return find_by(conditions, type, &Condition::type);
-}
-
-bool DeviceTaintStatus::is(std::string_view type) const {
-  const Condition* found = condition(type);
-  return found && found->holds;
 }
 
 }  // namespace dray::api

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "api/condition.h"
 #include "api/dra.h"
 #include "base/result.h"
 
@@ -21,15 +22,17 @@ struct DeviceSelector {
   bool all = false;
 
   /// Whether it tells the devices of one pool apart.
-  [[nodiscard]] bool picks_devices() const { return !ids.empty() || !filter.device.empty(); }
+  [[nodiscard]] bool picks_devices() const { return !ids.empty() || !filter.device.empty() || filter.needs_cel(); }
   /// Whether it is confined to named devices, pools or nodes.
-  [[nodiscard]] bool is_local() const { return picks_devices() || !node.empty() || !filter.pool.empty(); }
+  [[nodiscard]] bool is_local() const {
+    return !ids.empty() || !filter.device.empty() || !node.empty() || !filter.pool.empty();
+  }
   /// "ids=GPU-20f3..., node=n1": equal for selectors that differ only in the case or order of their IDs.
   [[nodiscard]] std::string text() const;
   bool operator==(const DeviceSelector&) const = default;
 };
 
-/// Refuses a selector that is empty or that this version cannot evaluate.
+/// Refuses a selector that is empty.
 [[nodiscard]] Result<> check(const DeviceSelector& selector);
 
 struct EvictionPolicy {
@@ -51,26 +54,6 @@ struct DeviceTaintSpec {
   [[nodiscard]] bool expired(Time now) const { return expires_at && *expires_at <= now; }
   bool operator==(const DeviceTaintSpec&) const = default;
 };
-
-struct Condition {
-  std::string type;
-  bool holds = false;
-  std::string reason;
-  std::string message;
-  std::optional<Time> since;
-  std::int64_t observed_generation = 0;
-  bool operator==(const Condition&) const = default;
-};
-
-namespace conditions {
-inline constexpr std::string_view enforced = "Enforced";
-inline constexpr std::string_view drained = "Drained";
-inline constexpr std::string_view blocked = "Blocked";
-/// The reason of an Enforced condition that is false only for the moment.
-inline constexpr std::string_view pending = "Pending";
-/// The reason of the conditions of a taint that would exceed the fleet's limit.
-inline constexpr std::string_view over_limit = "OverLimit";
-}  // namespace conditions
 
 /// Who a device is, which is all that is left of it while its slice is missing.
 struct DeviceIdentity {
@@ -130,18 +113,14 @@ struct Admission {
   bool operator==(const Admission&) const = default;
 };
 
-struct DeviceTaintStatus {
-  std::int64_t observed_generation = 0;
-  std::vector<Condition> conditions;
-  std::size_t matched = 0;
+struct DeviceTaintStatus : Report {
   std::vector<DeviceIdentity> devices;
   std::size_t pods_left = 0;
   std::vector<Occupant> pods;
   std::optional<Admission> admitted;
   std::optional<Time> evicting_since;
-
-  [[nodiscard]] const Condition* condition(std::string_view type) const;
-  [[nodiscard]] bool is(std::string_view type) const;
+  /// A device was allocated in spite of this taint, so devices are now left out instead of tainted.
+  bool scheduler_ignores_taints = false;
   bool operator==(const DeviceTaintStatus&) const = default;
 };
 
@@ -150,11 +129,6 @@ struct DeviceTaint {
   Meta meta;
   DeviceTaintSpec spec;
   DeviceTaintStatus status;
-
-  /// Whether a controller has reported on this very spec.
-  [[nodiscard]] bool observed() const {
-    return !status.conditions.empty() && status.observed_generation >= meta.generation;
-  }
 };
 
 }  // namespace dray::api

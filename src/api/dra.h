@@ -39,7 +39,15 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
-using Attribute = std::variant<std::string, std::int64_t, bool, Version, Unmodelled>;
+using Scalar = std::variant<std::string, std::int64_t, bool, Version>;
+
+/// Not empty, and all of one type.
+struct ScalarList {
+  std::vector<Scalar> items;
+  bool operator==(const ScalarList&) const = default;
+};
+
+using Attribute = std::variant<std::string, std::int64_t, bool, Version, ScalarList, Unmodelled>;
 
 /// A capacity or a counter.
 struct Amount {
@@ -62,7 +70,8 @@ struct Device {
   Named<Amount> capacity;
   std::vector<Taint> taints;
   std::vector<CounterSet> consumes;
-  std::string node;  ///< Only in a slice with per-device node selection.
+  bool shareable = false;  ///< allowMultipleAllocations
+  std::string node;        ///< Only in a slice with per-device node selection.
   Unmodelled rest;
   bool operator==(const Device&) const = default;
 };
@@ -133,6 +142,8 @@ struct Claim {
   std::vector<Allocation> allocations;
   std::string node;  ///< Set if the allocation is tied to exactly one node.
   std::vector<Consumer> reserved_for;
+  /// When it was allocated, where the server or a watching controller knows.
+  std::optional<Time> allocated_at;
 };
 
 struct ClaimTemplate {
@@ -172,7 +183,14 @@ struct Rule {
   Meta meta;
   DeviceFilter selector;
   Taint taint;
+  bool has_selector = true;
 
+  /// The taint as it works on a server: from 1.35 a rule without a selector still blocks, but evicts nothing.
+  [[nodiscard]] Taint taint_for(std::optional<int> server_minor) const {
+    Taint working = taint;
+    if (!has_selector && server_minor >= 35) working.effect = std::min(taint.effect, Effect::NoSchedule);
+    return working;
+  }
   /// The DeviceTaint that dray made this rule for; empty for another party's rule.
   [[nodiscard]] std::string_view made_for() const { return meta.made_by_dray() ? meta.annotation(keys::enforces) : ""; }
 };

@@ -22,9 +22,9 @@ constexpr auto pod_paths = std::to_array<std::string_view>(
      "spec.initContainers.restartPolicy", "spec.volumes.name", "spec.volumes.emptyDir", "status.phase", "status.reason",
      "status.conditions.type", "status.conditions.status", "status.resourceClaimStatuses",
      "status.extendedResourceClaimStatus"});
-constexpr auto claim_paths = std::to_array<std::string_view>({"spec.devices.requests", "spec.devices.constraints",
-                                                              "status.allocation.devices.results",
-                                                              "status.allocation.nodeSelector", "status.reservedFor"});
+constexpr auto claim_paths = std::to_array<std::string_view>(
+    {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
+     "status.allocation.nodeSelector", "status.allocation.allocationTimestamp", "status.reservedFor"});
 constexpr auto template_paths =
     std::to_array<std::string_view>({"spec.spec.devices.requests", "spec.spec.devices.constraints"});
 constexpr auto class_paths = std::to_array<std::string_view>({"spec.selectors", "spec.extendedResourceName"});

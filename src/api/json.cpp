@@ -142,6 +142,8 @@ std::int64_t Field::integer(std::int64_t otherwise) const {
   return value_->get_int64();
 }
 
+std::size_t Field::count() const { return static_cast<std::size_t>(std::max<std::int64_t>(integer(), 0)); }
+
 bool Field::flag() const {
   if (!value_) return false;
   expect(json::kind::bool_, "true or false");

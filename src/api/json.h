@@ -61,6 +61,8 @@ class Field {
   /// The text under a key of this object, which must not be empty.
   [[nodiscard]] std::string required(std::string_view key) const;
   [[nodiscard]] std::int64_t integer(std::int64_t otherwise = 0) const;
+  /// An integer, or 0 if that is negative.
+  [[nodiscard]] std::size_t count() const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::optional<Time> time() const;
   [[nodiscard]] std::vector<std::string> texts() const { return list(&Field::text); }

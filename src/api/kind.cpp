@@ -27,6 +27,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"DeviceClass", "deviceclasses", dra_group, dra, false},
     {"DeviceTaintRule", "devicetaintrules", dra_group, rules, false},
     {"DeviceTaint", "devicetaints", dray_group, alpha, false},
+    {"ResourceSlicePatch", "resourceslicepatches", dray_group, alpha, false},
     {"Lease", "leases", "coordination.k8s.io", stable, true},
     {"Event", "events", "", stable, true},
 });
@@ -34,8 +35,6 @@ constexpr auto kinds = std::to_array<KindInfo>({
 }  // namespace
 
 const KindInfo& info(Kind kind) { return kinds.at(std::to_underlying(kind)); }
-
-std::span<const KindInfo> all_kinds() { return kinds; }
 
 std::optional<Kind> kind_named(std::string_view api_version, std::string_view name) {
   const auto slash = api_version.find('/');

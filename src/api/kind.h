@@ -18,6 +18,7 @@ enum class Kind : std::uint8_t {
   DeviceClass,
   Rule,
   DeviceTaint,
+  Patch,
   Lease,
   Event,
 };
@@ -35,7 +36,6 @@ inline constexpr std::string_view dra_group = "resource.k8s.io";
 inline constexpr std::string_view dray_group = "dray.dev";
 
 [[nodiscard]] const KindInfo& info(Kind kind);
-[[nodiscard]] std::span<const KindInfo> all_kinds();
 
 /// Nothing for a kind that dray does not know, or a namesake from another group.
 [[nodiscard]] std::optional<Kind> kind_named(std::string_view api_version, std::string_view name);

@@ -67,6 +67,9 @@ inline constexpr std::string_view cordoned = "dray.dev/cordoned";
 inline constexpr std::string_view fence = "dray.dev/releasing-shared-claim";
 /// On a rule or an overlay: the DeviceTaints that it enforces, separated by commas.
 inline constexpr std::string_view enforces = "dray.dev/device-taints";
+/// On an overlay: the ResourceSlicePatches that it applies, separated by commas.
+inline constexpr std::string_view applies = "dray.dev/slice-patches";
+inline constexpr std::string_view reason = "dray.dev/reason";
 /// On an overlay: the node whose pool it replaces.
 inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
 inline constexpr std::string_view requested_by = "dray.dev/requested-by";

@@ -1,5 +1,6 @@
 dray_module(cli
-  SOURCES await.cpp cluster.cpp console.cpp describe.cpp documents.cpp dump.cpp files.cpp flag_values.cpp get.cpp
+  SOURCES await.cpp check.cpp cleanup.cpp cluster.cpp patch.cpp progress.cpp tidy.cpp
+          console.cpp describe.cpp documents.cpp dump.cpp files.cpp flag_values.cpp get.cpp
           help.cpp mark.cpp options.cpp preview.cpp selection.cpp unmark.cpp who.cpp
   PUBLIC dray_controller
   PRIVATE CLI11::CLI11)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Waiting for the controller to act on DeviceTaints, by their status.
+// Waiting for the controller to act on dray's resources, by their status.
 
 #include <string>
 #include <vector>
@@ -8,6 +8,10 @@
 #include "cli/cluster.h"
 
 namespace dray::cli {
+
+/// A working controller answers well within this time.
+inline constexpr Duration controller_patience = std::chrono::seconds(4);
+inline constexpr std::string_view how_to_start = "start one with: dray controller";
 
 class Deadline {
  public:
@@ -22,17 +26,11 @@ class Deadline {
   kube::Steady::time_point start_ = kube::Steady::now();
 };
 
-/// Returns the taints as they are once all are in force. Fails as soon as it is clear that one will not be.
-[[nodiscard]] Result<std::vector<api::DeviceTaint>> await_enforced(const Cluster& cluster,
-                                                                   const std::vector<std::string>& names,
-                                                                   const Deadline& deadline);
-
-/// Prints progress, starting from the `first` occupants, until the devices are released. Returns how many pods are
-/// exempt and stay.
-[[nodiscard]] Result<std::size_t> await_drained(const Cluster& cluster, const std::vector<std::string>& names,
-                                                const std::vector<api::Occupant>& first, const Deadline& deadline);
-
-/// "pod ml/train-0 on n1/gpu-3: terminating"
-[[nodiscard]] std::string line_for(const api::Occupant& occupant);
+/// Returns the DeviceTaints or patches as they are once all are in force. Fails as soon as it is clear that one will
+/// not be.
+template <class Resource>
+[[nodiscard]] Result<std::vector<Resource>> await_enforced(const Cluster& cluster,
+                                                           const std::vector<std::string>& names,
+                                                           const Deadline& deadline);
 
 }  // namespace dray::cli

@@ -68,19 +68,28 @@ Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
   return Survey::of(std::move(snapshot), ids_);
 }
 
-Result<> Cluster::refresh_taints(Survey& survey) const {
-  auto listed = kube::list(client(), {.kind = api::Kind::DeviceTaint});
+Result<> Cluster::refresh(Survey& survey, api::Kind kind) const {
+  auto listed = kube::list(client(), {.kind = kind});
   if (failed_with(listed, Fault::NotServed)) return {};
-  std::vector<api::Object> taints = DRAY_TRY(std::move(listed)).objects;
-  survey.fleet.apply({api::Listing{api::Kind::DeviceTaint, std::move(taints)}});
+  std::vector<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
+  survey.fleet.apply({api::Listing{kind, std::move(objects)}});
   return {};
+}
+
+std::string Cluster::user() const {
+  if (auto name = kube::user_name(client())) return *std::move(name);
+  return fmt::format("{}@{} (unverified)", kube::Environment::of_process()["USER"], kube::host_name());
 }
 
 bool Cluster::lacks_controller() const { return kube::lease_is_held(client(), lease_) == false; }
 
-Result<Survey> survey(const Options& options) {
-  if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey();
-  return Survey::of(DRAY_TRY(read_files(options.from)), options.ids);
+Result<Survey> survey(const Options& options, std::span<const api::Kind> kinds) {
+  if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey(kinds);
+  Survey read = Survey::of(DRAY_TRY(read_files(options.from)), options.ids);
+  // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
+  if (read.fleet.claims().empty() && !read.provenance.taken)
+    note("note: the input holds no ResourceClaims, so no device shows as in use");
+  return read;
 }
 
 void warn_if_partial(const api::Provenance& provenance) {

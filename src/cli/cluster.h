@@ -24,11 +24,13 @@ struct Survey {
   [[nodiscard]] Result<> require(api::Kind kind) const;
 };
 
-/// What it takes to tell which devices there are and what taints they have.
-inline constexpr std::array inventory_kinds{api::Kind::Slice, api::Kind::Rule, api::Kind::Node, api::Kind::DeviceTaint};
+inline constexpr std::array all_kinds{
+    api::Kind::Node,  api::Kind::DeviceClass, api::Kind::Slice, api::Kind::Rule,   api::Kind::DeviceTaint,
+    api::Kind::Patch, api::Kind::Claim,       api::Kind::Pod,   api::Kind::Budget, api::Kind::ClaimTemplate};
+/// What it takes to tell which devices there are, and how they are described and tainted.
+inline constexpr auto inventory_kinds = std::span(all_kinds).first<6>();
 /// That, and who uses them.
-inline constexpr std::array fleet_kinds{api::Kind::Slice, api::Kind::Rule,   api::Kind::Node,       api::Kind::Claim,
-                                        api::Kind::Pod,   api::Kind::Budget, api::Kind::DeviceTaint};
+inline constexpr auto fleet_kinds = std::span(all_kinds).first<9>();
 
 /// The live cluster that a command line names.
 class Cluster {
@@ -43,7 +45,10 @@ class Cluster {
       std::span<const api::Kind> kinds, const std::function<Result<>(api::Kind, const std::string&)>& list) const;
 
   [[nodiscard]] Result<Survey> survey(std::span<const api::Kind> kinds = fleet_kinds) const;
-  [[nodiscard]] Result<> refresh_taints(Survey& survey) const;
+  [[nodiscard]] Result<> refresh(Survey& survey, api::Kind kind) const;
+
+  /// The name to record for whoever runs the command.
+  [[nodiscard]] std::string user() const;
 
   /// Whether the lease shows that no controller leads. False if it cannot be read.
   [[nodiscard]] bool lacks_controller() const;
@@ -59,7 +64,7 @@ class Cluster {
 };
 
 /// From the files of --from, or else from the cluster.
-[[nodiscard]] Result<Survey> survey(const Options& options);
+[[nodiscard]] Result<Survey> survey(const Options& options, std::span<const api::Kind> kinds = fleet_kinds);
 
 /// Says which kinds the server refused, if any.
 void warn_if_partial(const api::Provenance& provenance);

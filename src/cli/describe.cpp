@@ -1,9 +1,13 @@
+#include <algorithm>
+#include <ranges>
+
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/documents.h"
 #include "cli/selection.h"
+#include "fleet/patching.h"
 
 namespace dray::cli {
 namespace {
@@ -13,11 +17,43 @@ void print_section(std::string_view title, const std::vector<Row>& rows) {
   print_table(rows, 2);
 }
 
-std::string text_of(const api::Attribute& attribute) {
+std::string text_of(const api::Amount& amount) { return amount.value.text(); }
+
+template <class... Alternatives>
+std::string text_of(const std::variant<Alternatives...>& attribute) {
   return std::visit(Match{[](const api::Version& version) { return version.text; },
+                          [](const api::ScalarList& list) {
+                            return "[" + join(list.items, ", ", [](const api::Scalar& item) { return text_of(item); }) +
+                                   "]";
+                          },
                           [](const api::Unmodelled& other) { return other.json; },
                           [](const auto& plain) { return fmt::format("{}", plain); }},
                     attribute);
+}
+
+/// Each entry with its value and its origin, those that a patch has removed included.
+template <class T>
+std::vector<Row> rows_of(const fleet::Device& device, api::Named<T> api::Device::* entries) {
+  const std::string& driver = device.key.pool.driver;
+  api::Named<Row> rows;
+  for (const auto& [name, value] : *device.effective.*entries) {
+    rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value), "from the driver"};
+  }
+  for (const fleet::Patching::Edit& edit :
+       device.patching ? device.patching->edits : std::vector<fleet::Patching::Edit>{}) {
+    if (edit.is_capacity != std::is_same_v<T, api::Amount>) continue;
+    const T* now = fleet::find_entry(*device.effective.*entries, driver, edit.name);
+    const T* before = fleet::find_entry(*device.published.*entries, driver, edit.name);
+    std::string origin =
+        fmt::format("from ResourceSlicePatch/{}{}", edit.patch, before ? "; the driver says " + text_of(*before) : "");
+    for (const fleet::Patching::Loss& loss : device.patching->losses) {
+      if (loss.name == edit.name) origin += "; overrides ResourceSlicePatch/" + loss.patch;
+    }
+    rows[edit.name] = {edit.name, now ? text_of(*now) : "<removed>", origin};
+  }
+  std::vector<Row> sorted;
+  std::ranges::move(rows | std::views::values, std::back_inserter(sorted));
+  return sorted;
 }
 
 void print_identity(const Survey& survey, const fleet::DeviceView& view) {
@@ -39,20 +75,20 @@ void print_identity(const Survey& survey, const fleet::DeviceView& view) {
   print_table(rows);
 }
 
-void print_published(const api::Device& device, std::string_view driver) {
-  std::vector<Row> attributes;
-  std::vector<Row> capacity;
+void print_entries(const fleet::Device& device) {
+  print_section("Attributes", rows_of(device, &api::Device::attributes));
+  print_section("Capacity", rows_of(device, &api::Device::capacity));
   std::vector<Row> counters;
-  for (const auto& [name, value] : device.attributes)
-    attributes.push_back({fleet::qualified(driver, name), text_of(value)});
-  for (const auto& [name, amount] : device.capacity)
-    capacity.push_back({fleet::qualified(driver, name), amount.value.text()});
-  for (const api::CounterSet& set : device.consumes) {
-    for (const auto& [name, amount] : set.counters) counters.push_back({set.name + "/" + name, amount.value.text()});
+  for (const api::CounterSet& set : device.published->consumes) {
+    for (const auto& [name, amount] : set.counters) counters.push_back({set.name + "/" + name, text_of(amount)});
   }
-  print_section("Attributes", attributes);
-  print_section("Capacity", capacity);
   if (!counters.empty()) print_section("Shared counters", counters);
+  if (!device.patching) return;
+  std::vector<Row> skipped;
+  for (const std::string& patch : device.patching->too_large)
+    skipped.push_back({patch, "the device would have too many entries"});
+  for (const auto& [patch, message] : device.patching->failures) skipped.push_back({patch, message});
+  if (!skipped.empty()) print_section("Patches not applied", skipped);
 }
 
 void print_request(const api::DeviceTaint& taint, Time now) {
@@ -69,9 +105,9 @@ void print_request(const api::DeviceTaint& taint, Time now) {
   add("Requested by", who_and_when(api::keys::requested_by, api::keys::requested_at));
   add("Changed by", who_and_when(api::keys::changed_by, api::keys::changed_at));
   add("Expires", taint.spec.expires_at ? format_time(*taint.spec.expires_at) : "");
-  if (!taint.observed()) add("Status", "no controller has acted on its latest change");
+  if (!taint.status.is_about(taint.meta)) add("Status", "no controller has acted on its latest change");
   for (const api::Condition& condition : taint.status.conditions) {
-    if (condition.reason == "NotRequested" || condition.reason == "NotBlocked") continue;
+    if (condition.reason == "NotRequested" || condition.message.empty()) continue;
     add(condition.type, fmt::format("{}: {}", condition.holds ? "True" : "False", condition.message));
   }
   print_table(rows, 4);
@@ -108,7 +144,7 @@ void print_users(const Survey& survey, const fleet::DeviceView& view) {
 Result<> describe(const Options& options) {
   DRAY_TRY(fleet::check(options.query));
   const Survey known = DRAY_TRY(survey(options));
-  const std::vector<fleet::DeviceView> views = DRAY_TRY(select_views(known, options));
+  const auto [views, outcome] = DRAY_TRY(select_views(known, options));
   if (options.format == Format::Json || options.format == Format::Yaml) {
     print_devices(known, views, options.format);
   } else if (views.empty()) {
@@ -119,12 +155,12 @@ Result<> describe(const Options& options) {
     for (const fleet::DeviceView& view : views) {
       if (&view != views.data()) say("");
       print_identity(known, view);
-      if (view.device.published) print_published(*view.device.published, view.device.key.pool.driver);
+      if (view.device.published) print_entries(view.device);
       print_taints(view, known.time());
       print_users(known, view);
     }
   }
-  return {};
+  return outcome;
 }
 
 }  // namespace dray::cli

@@ -3,6 +3,7 @@
 #include "api/codec.h"
 #include "api/yaml.h"
 #include "cli/console.h"
+#include "fleet/patching.h"
 
 namespace dray::cli {
 namespace {
@@ -55,8 +56,18 @@ template <class T, class Write>
 json::object with_domains(const fleet::Device& device, api::Named<T> api::Device::* values, Write write) {
   json::object out;
   if (!device.published) return out;
-  for (const auto& [name, value] : *device.published.*values)
+  for (const auto& [name, value] : *device.effective.*values)
     out[fleet::qualified(device.key.pool.driver, name)] = write(value);
+  return out;
+}
+
+json::object edit_json(const fleet::Device& device, const fleet::Patching::Edit& edit) {
+  json::object out{{edit.is_capacity ? "capacity" : "attribute", edit.name},
+                   {"source", "ResourceSlicePatch/" + edit.patch}};
+  const auto* amount = fleet::find_entry(device.published->capacity, device.key.pool.driver, edit.name);
+  const auto* attribute = fleet::find_entry(device.published->attributes, device.key.pool.driver, edit.name);
+  if (amount && edit.is_capacity) out["replaced"] = api::amount_json(*amount);
+  if (attribute && !edit.is_capacity) out["replaced"] = api::attribute_json(*attribute);
   return out;
 }
 
@@ -67,6 +78,10 @@ json::object device_json(const Survey& survey, const fleet::DeviceView& view) {
   set_if_any(out, "missing", !view.device.published);
   out["attributes"] = with_domains(view.device, &api::Device::attributes, api::attribute_json);
   out["capacity"] = with_domains(view.device, &api::Device::capacity, api::amount_json);
+  if (const auto& patching = view.device.patching) {
+    set_if_any(out, "patches",
+               array_of(patching->edits, [&](const auto& edit) { return edit_json(view.device, edit); }));
+  }
   out["taints"] = array_of(view.taints, taint_json);
   out["users"] = array_of(view.users, [&](const fleet::User& user) { return user_json(survey, user); });
   return out;

@@ -5,7 +5,6 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
-#include "cli/console.h"
 #include "kube/host.h"
 
 namespace dray::cli {
@@ -43,10 +42,6 @@ Result<api::Snapshot> read_files(std::span<const std::string> paths) {
       DRAY_TRY(within(name, api::read_into(snapshot, *std::move(content))));
     }
   }
-  const bool has_claims = find_by(snapshot.objects, api::Kind::Claim, api::kind_of) != nullptr;
-  // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
-  if (!has_claims && !snapshot.provenance.taken)
-    note("note: the input holds no ResourceClaims, so no device shows as in use");
   return snapshot;
 }
 

@@ -34,7 +34,27 @@ Result<> take_taint(Options& options) {
   } else {
     options.wish.taint = DRAY_TRY(api::parse_taint(word));
   }
-  if (options.query.all && !words.empty()) return fail(Fault::BadInput, "give either a target or --all");
+  return {};
+}
+
+/// The words of `dray patch` that are changes, not targets. No target has a "=" or ends in "-".
+Result<> take_changes(Options& options) {
+  plan::PatchWish& wish = options.patch;
+  for (const std::string& word : std::exchange(options.query.targets, {})) {
+    if (word.contains('=')) {
+      wish.set.push_back(DRAY_TRY(plan::Assignment::parse(word)));
+    } else if (word.ends_with('-') && word.contains('/')) {
+      wish.unset.push_back(word.substr(0, word.size() - 1));
+    } else {
+      options.query.targets.push_back(word);
+    }
+  }
+  for (const auto* names : {&wish.unset, &wish.hide}) {
+    for (const std::string& name : *names) DRAY_TRY(api::check_entry_name(name));
+  }
+  if (wish.set.empty() && wish.unset.empty() && wish.hide.empty()) {
+    return fail(Fault::BadInput, "no change; write: dray patch TARGET DOMAIN/NAME=VALUE, or DOMAIN/NAME- to undo one");
+  }
   return {};
 }
 
@@ -79,11 +99,7 @@ Result<api::LabelSelector> parse_node_labels(const std::string& text) {
 
 Result<std::string> parse_reason(const std::string& text) {
   if (text.size() > plan::longest_reason) return fail(Fault::BadInput, "longer than {} bytes", plan::longest_reason);
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto character = first_character(rest);
-    if (!character) return fail(Fault::BadInput, "not valid UTF-8");
-    rest.remove_prefix(character->bytes);
-  }
+  if (!is_utf8(text)) return fail(Fault::BadInput, "not valid UTF-8");
   return text;
 }
 
@@ -120,6 +136,23 @@ Result<int> parse_burst(std::string_view text) {
   if (const auto burst = parse_integer(text); burst && *burst >= 1 && *burst <= 1'000'000)
     return static_cast<int>(*burst);
   return fail(Fault::BadInput, "\"{}\" is not a whole number from 1 to 1000000", text);
+}
+
+Result<std::size_t> parse_count(std::string_view text) {
+  if (const auto count = parse_integer(text); count && *count >= 0) return static_cast<std::size_t>(*count);
+  return fail(Fault::BadInput, "\"{}\" is not a whole number from 0", text);
+}
+
+Result<std::int64_t> parse_priority(std::string_view text) {
+  if (const auto priority = parse_integer(text); priority && std::in_range<std::int32_t>(*priority)) return *priority;
+  return fail(Fault::BadInput, "\"{}\" is not a 32-bit integer", text);
+}
+
+Result<> add_expression(std::vector<api::CelSelector>& expressions, const std::string& text) {
+  const std::string source = DRAY_TRY(non_empty(text));
+  DRAY_TRY(fleet::Expression::compile(source));
+  expressions.push_back({source});
+  return {};
 }
 
 Result<> add_states(std::set<fleet::State>& states, std::string_view text) {
@@ -169,7 +202,14 @@ Result<> complete(Options& options, const kube::Environment& environment) {
       options.removal = {.key = cordoned};
       return refuse_nodes(options);
     case Command::Taint:
-      return take_taint(options);
+    case Command::Patch:
+      DRAY_TRY(options.command == Command::Taint ? take_taint(options) : take_changes(options));
+      if (options.query.all && !options.query.targets.empty())
+        return fail(Fault::BadInput, "give either a target or --all");
+      return {};
+    case Command::Check:
+      if (options.format == Format::Name) return fail(Fault::BadInput, "a check has no -o name");
+      return {};
     case Command::Dump:
       if (options.format == Format::Wide || options.format == Format::Name)
         return fail(Fault::BadInput, "a dump is json or yaml");

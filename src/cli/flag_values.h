@@ -19,6 +19,9 @@ namespace dray::cli {
 [[nodiscard]] Result<Time> parse_expiry(std::string_view text);
 [[nodiscard]] Result<double> parse_rate(std::string_view text);
 [[nodiscard]] Result<int> parse_burst(std::string_view text);
+[[nodiscard]] Result<std::size_t> parse_count(std::string_view text);
+[[nodiscard]] Result<std::int64_t> parse_priority(std::string_view text);
+[[nodiscard]] Result<> add_expression(std::vector<api::CelSelector>& expressions, const std::string& text);
 [[nodiscard]] Result<> add_states(std::set<fleet::State>& states, std::string_view text);
 [[nodiscard]] Result<> add_id_attributes(fleet::IdScheme& scheme, std::string_view text);
 

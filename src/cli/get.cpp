@@ -20,7 +20,7 @@ Colour colour_of(fleet::State state) {
 std::string model_of(const fleet::Device& device) {
   const auto text = [&](std::string_view name) {
     const auto* value =
-        device.published ? fleet::find_attribute(*device.published, device.key.pool.driver, name) : nullptr;
+        device.effective ? fleet::find_entry(device.effective->attributes, device.key.pool.driver, name) : nullptr;
     const auto* found = std::get_if<std::string>(value);
     return found ? *found : "";
   };
@@ -76,7 +76,7 @@ void drop_the_vanished(std::vector<fleet::DeviceView>& views) {
 
 Result<> get(const Options& options) {
   const Survey known = DRAY_TRY(survey(options));
-  std::vector<fleet::DeviceView> views = DRAY_TRY(select_views(known, options));
+  auto [views, outcome] = DRAY_TRY(select_views(known, options));
   if (options.query.targets.empty()) drop_the_vanished(views);
   if (!options.states.empty()) {
     const auto unknown =
@@ -96,7 +96,7 @@ Result<> get(const Options& options) {
   } else {
     print_rows(views, options);
   }
-  return {};
+  return outcome;
 }
 
 }  // namespace dray::cli

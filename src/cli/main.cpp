@@ -45,6 +45,10 @@ Result<> dispatch(const Options& options) {
     case Command::Uncordon:
     case Command::Taint:
       return options.removal ? unmark(options, *options.removal) : mark(options);
+    case Command::Patch:
+      return patch(options);
+    case Command::Check:
+      return check(options);
     case Command::Cleanup:
       return cleanup(options);
     case Command::Controller:

@@ -1,12 +1,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/await.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/preview.h"
+#include "cli/progress.h"
 #include "cli/selection.h"
-#include "kube/read.h"
 #include "kube/write.h"
 
 namespace dray::cli {
@@ -15,11 +14,6 @@ namespace {
 using Markings = std::vector<plan::Marking>;
 
 constexpr int most_attempts = 5;
-
-std::string current_user(const Cluster& cluster) {
-  if (auto name = kube::user_name(cluster.client())) return *std::move(name);
-  return fmt::format("{}@{} (unverified)", kube::Environment::of_process()["USER"], kube::host_name());
-}
 
 Markings plan_all(const Survey& survey, const fleet::Resolution& target, const plan::Wish& wish) {
   Markings markings;
@@ -54,17 +48,16 @@ Result<Markings> record(const Cluster& cluster, Survey& survey, const fleet::Res
     const Result<> written = perform_all(cluster, markings, {});
     if (written) return markings;
     if (!failed_with(written, Fault::Conflict) || attempt == most_attempts) return std::unexpected(written.error());
-    DRAY_TRY(cluster.refresh_taints(survey));
+    DRAY_TRY(cluster.refresh(survey, api::Kind::DeviceTaint));
   }
 }
 
 bool is_in_force(const Survey& survey, const api::DeviceTaint& taint) {
-  return std::ranges::all_of(
-      fleet::devices_in(fleet::select(taint.spec.selector, survey.fleet)), [&](const auto& device) {
-        return std::ranges::all_of(survey.view_of(device).taints, [&](const fleet::AppliedTaint& applied) {
-          return applied.in_force || applied.source.ref.name != taint.meta.name;
-        });
-      });
+  return std::ranges::all_of(fleet::devices_in(fleet::select(taint, survey.fleet)), [&](const auto& device) {
+    return std::ranges::all_of(survey.view_of(device).taints, [&](const fleet::AppliedTaint& applied) {
+      return applied.in_force || applied.source.ref.name != taint.meta.name;
+    });
+  });
 }
 
 /// Nothing makes a controller answer a repeated command, so the status may be from one that is long gone.
@@ -86,7 +79,7 @@ void report_enforced(const Survey& survey, const api::DeviceTaint& taint, bool c
   if (options.command == Command::Taint) what = "tainted " + taint.spec.taint.text();
   if (options.command == Command::Cordon && taint.spec.taint.effect == api::Effect::NoExecute)
     what = "cordoned and being drained";
-  const auto devices = fleet::devices_in(fleet::select(taint.spec.selector, survey.fleet));
+  const auto devices = fleet::devices_in(fleet::select(taint, survey.fleet));
   say(fmt::format("{} {}{} by DeviceTaint/{}{}", name_of(devices), changed ? "" : "already ", what, taint.meta.name,
                   taint.spec.expires_at ? " until " + format_time(*taint.spec.expires_at) : ""));
   if (options.wish.expires_at && options.wish.expires_at != taint.spec.expires_at) {
@@ -111,13 +104,15 @@ Result<> mark(const Options& options) {
   DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
   Survey known = DRAY_TRY(cluster.survey());
   const fleet::Resolution target = DRAY_TRY(resolve_for_writing(known, options.query));
-  if (target.devices.empty() && options.query.targets.empty()) {
+  DRAY_TRY(within("nothing was changed", check_evaluated(target)));
+  const fleet::Query& query = options.query;
+  if (target.devices.empty() && (query.targets.empty() || !query.device_class.empty() || !query.expressions.empty())) {
     return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
   }
   warn_if_partial(known.provenance);
 
   plan::Wish wish = options.wish;
-  wish.user = current_user(cluster);
+  wish.user = cluster.user();
   const Markings wanted = plan_all(known, target, wish);
   const Result<> evictable = options.command == Command::Drain ? check_evictable(known, wanted) : Result<>{};
   if (options.dry_run != DryRun::None) {
@@ -130,7 +125,7 @@ Result<> mark(const Options& options) {
   const Markings markings = DRAY_TRY(record(cluster, known, target, wish));
   std::vector<std::string> names;
   for (const plan::Marking& marking : markings) names.push_back(marking.taint.meta.name);
-  const auto taints = DRAY_TRY(await_enforced(cluster, names, deadline));
+  const auto taints = DRAY_TRY(await_enforced<api::DeviceTaint>(cluster, names, deadline));
   DRAY_TRY(check_unchanged(cluster, known, markings));
   for (std::size_t index = 0; index < taints.size(); ++index) {
     report_enforced(known, taints[index], markings[index].write.has_value(), options);

@@ -138,6 +138,9 @@ class Parser {
                    "A hardware ID or its prefix, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME")
         ->type_name("");
     value(app, "--driver", "NAME", "Only this driver's devices", into(query.driver, non_empty));
+    value(app, "--class", "NAME", "Only devices of this DeviceClass", into(query.device_class, non_empty));
+    value(app, "--cel", "EXPRESSION", "Only devices for which this CEL selector holds; may be repeated",
+          [&query](const std::string& text) { return add_expression(query.expressions, text); });
     value(app, "-l,--selector", "LABELS", "Only devices on nodes with these labels",
           into(query.node_labels, parse_node_labels));
     return app;
@@ -164,6 +167,8 @@ class Parser {
     writing_flags(targeted(Command::Uncordon));
     CLI::App& taint = eviction_flags(marking_flags(targeted(Command::Taint, "TARGET_AND_TAINT")));
     flag(taint, "--all", options_.query.all, "Every device in the cluster, instead of a target");
+    patch_flags(writing_flags(targeted(Command::Patch, "TARGET_AND_CHANGES")));
+    check_flags(command(Command::Check));
     flag(writing_flags(command(Command::Cleanup)), "-y,--yes", options_.confirmed, "Do not ask for confirmation");
   }
 
@@ -200,12 +205,37 @@ class Parser {
     return app;
   }
 
+  void patch_flags(CLI::App& app) {
+    plan::PatchWish& wish = options_.patch;
+    flag(app, "--all", options_.query.all, "Every device in the cluster, instead of a target");
+    value(app, "--hide", "DOMAIN/NAME", "Hide one of the driver's attributes; may be repeated",
+          appending_to(wish.hide));
+    value(app, "--priority", "NUMBER", "Where patches conflict, the higher wins (0)",
+          into(wish.priority, parse_priority));
+    value(app, "--reason", "TEXT", "Why; kept in an annotation", into(wish.reason, parse_reason));
+  }
+
+  void check_flags(CLI::App& app) {
+    value(app, "-f,--filename", "PATH", "The manifests: a file, a folder or -; may be repeated",
+          appending_to(options_.files))
+        .required();
+    value(app, "--from", "PATH", "Check against a dump instead of a cluster; may be repeated",
+          appending_to(options_.from));
+    value(app, "-o,--output", "FORMAT", "wide, json or yaml", into(options_.format, parse_format));
+    value(app, "--max-unavailable", "PERCENT", "The share of all devices that may go out of service (25%)",
+          into(options_.controller.limit, plan::Limit::parse));
+  }
+
   void controller_flags(CLI::App& app) {
     Options& o = options_;
     value(app, "--max-unavailable", "PERCENT", "The share of all devices that taints may take out of service (25%)",
           into(o.controller.limit, plan::Limit::parse));
     value(app, "--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
           into(o.controller.metrics_address, telemetry::ListenAddress::parse));
+    value(app, "--max-overlays", "NUMBER", "With this many pools overlaid, patches for further pools wait (100)",
+          into(o.controller.max_overlays, parse_count));
+    flag(app, "--trust-feature-gates", o.controller.trust_feature_gates,
+         "Assume that the scheduler has the API server's feature gates (true)");
     flag(app, "--use-rules", o.controller.use_rules,
          "Use DeviceTaintRules where the cluster has them (true; =false uses overlays)");
     flag(app, "--leader-elect", o.leader_elect, "Act only while holding the lease (true; turn it off with =false)");

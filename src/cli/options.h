@@ -10,6 +10,7 @@
 #include "fleet/target.h"
 #include "fleet/view.h"
 #include "kube/client.h"
+#include "plan/amending.h"
 #include "plan/marking.h"
 
 namespace dray::cli {
@@ -23,6 +24,8 @@ enum class Command : std::uint8_t {
   Drain,
   Uncordon,
   Taint,
+  Patch,
+  Check,
   Cleanup,
   Controller,
   Version
@@ -50,6 +53,9 @@ struct Options {
 
   plan::Wish wish;
   std::optional<plan::Removal> removal;
+  plan::PatchWish patch;
+  /// What to check.
+  std::vector<std::string> files;
   DryRun dry_run = DryRun::None;
   /// Nothing to wait for ever.
   std::optional<Duration> timeout;

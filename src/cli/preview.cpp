@@ -2,8 +2,8 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
-#include "cli/await.h"
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "cli/selection.h"
 #include "plan/drain.h"
 
@@ -30,11 +30,8 @@ std::string forecast(const Survey& survey, const api::Occupant& occupant, api::E
 void warn_if_over_limit(Survey& survey, std::span<const plan::Marking> markings) {
   std::vector<api::Update> updates;
   for (const plan::Marking& marking : markings) updates.emplace_back(marking.taint);
-  fleet::Changes changes = survey.fleet.apply(std::move(updates));
-  for (const auto& [name, taint] : survey.fleet.taints()) changes.taints.insert(name);
-  plan::Coverage coverage(plan::Limit{});
-  plan::Stale ignored;
-  coverage.refresh(survey.fleet, changes, survey.time(), ignored);
+  survey.fleet.apply(std::move(updates));
+  const auto coverage = plan::Coverage::of(survey.fleet, {}, survey.time());
   for (const plan::Marking& marking : markings) {
     const plan::Cover& cover = coverage.covers().at(marking.taint.meta.name);
     if (cover.standing != plan::Standing::OverLimit) continue;
@@ -51,7 +48,7 @@ std::vector<api::Occupant> occupants_of(const Survey& survey, std::span<const pl
   // As one drain, since they draw on the same budgets.
   fleet::Selection selection;
   for (const plan::Marking& marking : markings) {
-    for (auto& [pool, devices] : fleet::select(marking.taint.spec.selector, survey.fleet)) {
+    for (auto& [pool, devices] : fleet::select(marking.taint, survey.fleet)) {
       std::ranges::move(devices, std::back_inserter(selection[pool]));
     }
   }
@@ -64,7 +61,7 @@ std::vector<api::Occupant> occupants_of(const Survey& survey, std::span<const pl
 
 void print_preview(Survey survey, std::span<const plan::Marking> markings) {
   for (const plan::Marking& marking : markings) {
-    const auto devices = fleet::devices_in(fleet::select(marking.taint.spec.selector, survey.fleet));
+    const auto devices = fleet::devices_in(fleet::select(marking.taint, survey.fleet));
     const std::string action = marking.write ? "would " + plan::describe(*marking.write)
                                              : "already recorded as DeviceTaint/" + marking.taint.meta.name;
     say(fmt::format("{}: {} on {} (dry run)", action, marking.taint.spec.taint.text(), name_of(devices)));

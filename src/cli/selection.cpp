@@ -4,35 +4,50 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "fleet/patching.h"
 
 namespace dray::cli {
 
-Result<std::vector<fleet::DeviceView>> select_views(const Survey& survey, const Options& options) {
+Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& query) {
+  if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
+  if (!query.device_class.empty()) DRAY_TRY(survey.require(api::Kind::DeviceClass));
+  return fleet::resolve(survey.fleet, query);
+}
+
+Result<> check_evaluated(const fleet::Resolution& resolution) {
+  if (resolution.errors.empty()) return {};
+  return fail(Fault::Rejected, "the selector fails on {}; guard it with has(), or narrow it with --driver:\n  {}",
+              counted(resolution.errors.size(), "device"), join_some(resolution.errors, "\n  ", 10));
+}
+
+Result<Shown> select_views(const Survey& survey, const Options& options) {
   fleet::Query query = options.query;
   query.all = query.targets.empty();
-  if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
   warn_if_partial(survey.provenance);
+  const fleet::Resolution resolution = DRAY_TRY(resolve(survey, query));
 
   std::vector<fleet::DeviceView> views;
   std::set<std::string> not_in_force;
-  for (const fleet::Device& device : DRAY_TRY(fleet::resolve(survey.fleet, query)).devices) {
+  for (const fleet::Device& device : resolution.devices) {
     fleet::DeviceView& view = views.emplace_back(survey.view_of(device));
     std::erase_if(view.users, [&](const fleet::User& user) { return options.ns && options.ns != user.claim->meta.ns; });
+    if (device.patching && !fleet::patches_in_force(survey.fleet.pools().at(device.key.pool), device)) {
+      for (const std::string& patch : device.patching->applied) not_in_force.insert("ResourceSlicePatch/" + patch);
+    }
     for (const fleet::AppliedTaint& applied : view.taints) {
       if (!applied.in_force) not_in_force.insert(applied.source.text());
     }
   }
   if (!not_in_force.empty()) {
-    warn(fmt::format("not in force, so pods can still get their devices: {} (see: kubectl get devicetaints)",
+    warn(fmt::format("shown, but not in force for the scheduler: {} (see: kubectl get dray)",
                      join_some({not_in_force.begin(), not_in_force.end()}, ", ", 5)));
   }
-  return views;
+  return Shown{std::move(views), check_evaluated(resolution)};
 }
 
 Result<fleet::Resolution> resolve_for_writing(const Survey& survey, const fleet::Query& query) {
   DRAY_TRY(survey.require(api::Kind::DeviceTaint));
-  if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
-  return fleet::resolve(survey.fleet, query);
+  return resolve(survey, query);
 }
 
 void print_names(std::span<const fleet::DeviceView> views) {

@@ -7,8 +7,20 @@
 
 namespace dray::cli {
 
+/// Fails also where the server hides what the query needs.
+[[nodiscard]] Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& query);
+
+/// Fails, naming the devices, if the class or an expression fails on any.
+[[nodiscard]] Result<> check_evaluated(const fleet::Resolution& resolution);
+
+struct Shown {
+  std::vector<fleet::DeviceView> views;
+  /// For the command to return once it has shown them.
+  Result<> outcome;
+};
+
 /// The devices that a reading command shows, with their users narrowed to --namespace. Warns of what they leave out.
-[[nodiscard]] Result<std::vector<fleet::DeviceView>> select_views(const Survey& survey, const Options& options);
+[[nodiscard]] Result<Shown> select_views(const Survey& survey, const Options& options);
 
 /// Fails also where the server hides what it takes to know which DeviceTaints to change.
 [[nodiscard]] Result<fleet::Resolution> resolve_for_writing(const Survey& survey, const fleet::Query& query);

@@ -57,7 +57,7 @@ void print_pods(const std::vector<fleet::DeviceView>& views) {
 Result<> who(const Options& options) {
   DRAY_TRY(fleet::check(options.query));
   const Survey known = DRAY_TRY(survey(options));
-  const std::vector<fleet::DeviceView> views = DRAY_TRY(select_views(known, options));
+  const auto [views, outcome] = DRAY_TRY(select_views(known, options));
   if (options.format == Format::Json || options.format == Format::Yaml) {
     print_users(known, views, options.format);
   } else if (options.format == Format::Name) {
@@ -65,6 +65,7 @@ Result<> who(const Options& options) {
   } else {
     print_rows(known, views, options);
   }
+  DRAY_TRY(outcome);
   return within("there may be other users", known.require(api::Kind::Claim));
 }
 

@@ -7,6 +7,7 @@
 #include "kube/client.h"
 #include "kube/election.h"
 #include "plan/limit.h"
+#include "plan/patch_coverage.h"
 #include "telemetry/server.h"
 
 namespace dray::controller {
@@ -14,6 +15,9 @@ namespace dray::controller {
 struct Settings {
   fleet::IdScheme ids;
   plan::Limit limit;
+  std::size_t max_overlays = plan::default_max_overlays;
+  /// Off to assume that the scheduler has none of the API server's optional features.
+  bool trust_feature_gates = true;
   /// Off to use overlays even where the cluster has rules.
   bool use_rules = true;
   /// Nothing to act without an election.

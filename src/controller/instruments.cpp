@@ -13,6 +13,7 @@ constexpr Gauge taints_gauge{"dray_device_taints", "DeviceTaints."};
 constexpr Gauge conditions_gauge{"dray_device_taint_conditions", "DeviceTaints for which a condition is true."};
 constexpr Gauge pods_gauge{"dray_drain_pods", "Pods still on drained devices, by what holds them."};
 constexpr Gauge overlays_gauge{"dray_overlays", "Pools that have an overlay."};
+constexpr Gauge patches_gauge{"dray_patches", "ResourceSlicePatches, by whether they are in force."};
 constexpr Gauge rules_gauge{"dray_rules", "DeviceTaintRules that dray made."};
 
 }  // namespace
@@ -33,6 +34,10 @@ void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
   set(overlays_gauge, std::ranges::count_if(fleet.pools(), [](const auto& e) { return !e.second.overlay.empty(); }));
   set(rules_gauge, std::ranges::count_if(fleet.rules(), [](const auto& e) { return !e.second.made_for().empty(); }));
 
+  const auto in_force = std::ranges::count_if(
+      fleet.patches(), [](const auto& e) { return e.second.status.is(api::conditions::enforced); });
+  set(patches_gauge, in_force, {{"enforced", "true"}});
+  set(patches_gauge, std::ssize(fleet.patches()) - in_force, {{"enforced", "false"}});
   for (const std::string_view type : {api::conditions::enforced, api::conditions::drained, api::conditions::blocked}) {
     const auto holds = [&](const auto& entry) { return entry.second.status.is(type); };
     set(conditions_gauge, std::ranges::count_if(fleet.taints(), holds), {{"condition", std::string(type)}});

@@ -14,10 +14,10 @@ namespace dray::controller {
 
 /// One thing that the controller keeps in shape.
 struct Subject {
-  enum class Type : std::uint8_t { Rules, Status, Overlay, Fence };
+  enum class Type : std::uint8_t { Rules, Status, PatchStatus, Overlay, Fence };
 
   Type type;
-  /// The DeviceTaint, for Rules and Status; the node, for Fence.
+  /// Of the DeviceTaint, the patch or the node; an Overlay has a pool instead.
   std::string name;
   api::PoolKey pool;
 

@@ -27,7 +27,8 @@ Loop::Loop(Mailbox& mailbox, Outlet outlet, const Settings& settings, std::funct
       outlet_(outlet),
       settings_(settings),
       leading_(std::move(leading)),
-      reconciler_(outlet, settings.ids, settings.limit, [this] { doubt_features(); }),
+      reconciler_(outlet, settings.ids, plan::Coverage(settings.limit, settings.max_overlays),
+                  [this] { doubt_features(); }),
       readiness_(check_watches()) {}
 
 void Loop::run(const std::stop_token& stop) {
@@ -122,7 +123,8 @@ void Loop::probe_features() {
             log::warn("not acting until the cluster's features are known: {}", features.error().message);
             next_probe_ = kube::now() + between_failed_probes;
           } else if (doubts == doubts_) {
-            plan::Features& known = features_.emplace(*features);
+            plan::Features& known = features_.emplace(
+                settings_.trust_feature_gates ? *features : plan::Features{.server_minor = features->server_minor});
             known.rules = known.rules && has_rules_ && settings_.use_rules;
             log::info("Kubernetes 1.{}: enforcing taints through {}", known.server_minor, mechanism(known));
           }

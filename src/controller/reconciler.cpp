@@ -7,7 +7,9 @@
 #include "plan/events.h"
 #include "plan/fence.h"
 #include "plan/overlay.h"
+#include "plan/patch.h"
 #include "plan/rules.h"
+#include "plan/verdict.h"
 #include "telemetry/log.h"
 
 namespace dray::controller {
@@ -17,6 +19,7 @@ using namespace std::chrono_literals;
 using Type = Subject::Type;
 
 constexpr Duration between_progress_reports = 1s;
+constexpr Duration between_refused_patches = 30s;
 /// A conflict is routine, and worth a word only once it keeps happening.
 constexpr int conflicts_to_ignore = 4;
 
@@ -29,24 +32,59 @@ bool assign(Map& map, const typename Map::key_type& key, const std::optional<std
 
 }  // namespace
 
-Reconciler::Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Limit limit, std::function<void()> on_rejection)
+Reconciler::Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Coverage coverage, std::function<void()> on_rejection)
     : outlet_(outlet),
       on_rejection_(std::move(on_rejection)),
       fleet_(std::move(ids)),
-      coverage_(limit),
+      coverage_(std::move(coverage)),
       evictor_(outlet, setbacks_, stale_) {}
 
 void Reconciler::apply(std::vector<api::Update> updates, Time now) {
-  for (const api::Update& update : updates) lanes_.observe(update);
-  coverage_.refresh(fleet_, fleet_.apply(std::move(updates)), now, stale_);
+  for (api::Update& update : updates) {
+    lanes_.observe(update);
+    note_allocation_time(update, now);
+  }
+  const fleet::Changes changes = fleet_.apply(std::move(updates));
+  coverage_.refresh(fleet_, changes, now, stale_);
+  // A patch that has been edited or removed may be the one that the server refused.
+  const auto is_edited = [&](const std::string& name) {
+    const api::Patch* patch = find_in(fleet_.patches(), name);
+    return !patch || !patch->status.is_about(patch->meta);
+  };
+  if (std::ranges::none_of(changes.patches, is_edited)) return;
+  for (auto& [pool, retry] : patch_retries_) {
+    retry = now;
+    stale_.pools.insert(pool);
+  }
+}
+
+void Reconciler::note_allocation_time(api::Update& update, Time now) const {
+  auto* claim = std::get_if<api::Claim>(std::get_if<api::Object>(&update));
+  if (!claim || claim->allocations.empty() || claim->allocated_at) return;
+  const api::Claim* before = find_in(fleet_.claims(), claim->meta.ref());
+  if (before) claim->allocated_at = before->allocations.empty() ? now : before->allocated_at;
+}
+
+/// Once caught, the scheduler stays distrusted for as long as this process runs or a DeviceTaint records it.
+plan::Features Reconciler::usable(plan::Features features) {
+  const auto caught_it = [](const auto& entry) { return entry.second.status.scheduler_ignores_taints; };
+  if (!distrusts_scheduler_ && features.need_scheduler_gates() && std::ranges::any_of(fleet_.taints(), caught_it)) {
+    log::warn(
+        "the scheduler has allocated a tainted device, so it lacks the API server's feature gates; hiding devices "
+        "instead");
+    distrusts_scheduler_ = true;
+  }
+  return distrusts_scheduler_ ? plan::Features{.server_minor = features.server_minor, .distrusted = true} : features;
 }
 
 std::optional<Time> Reconciler::act(plan::Features features, Time now) {
+  features = usable(features);
   if (std::exchange(features_, features) != features) invalidate_everything();
   wake(now);
   const plan::Situation situation{fleet_, coverage_, features, setbacks_, now};
   for (const api::PoolKey& pool : std::exchange(stale_.pools, {})) act_on_pool(situation, pool);
   for (const std::string& taint : std::exchange(stale_.taints, {})) act_on_taint(situation, taint);
+  for (const std::string& patch : std::exchange(stale_.patches, {})) act_on_patch(situation, patch);
   // Last, since the taints have only now said which nodes to fence.
   for (const std::string& node : std::exchange(stale_.nodes, {})) act_on_node(node);
 
@@ -63,6 +101,8 @@ void Reconciler::measure() const { controller::measure(fleet_, coverage_, holds_
 void Reconciler::invalidate(const Subject& subject) {
   if (subject.type == Type::Overlay) {
     stale_.pools.insert(subject.pool);
+  } else if (subject.type == Type::PatchStatus) {
+    stale_.patches.insert(subject.name);
   } else {
     (subject.type == Type::Fence ? stale_.nodes : stale_.taints).insert(subject.name);
   }
@@ -94,6 +134,12 @@ void Reconciler::revisit_at(const Subject& subject, std::optional<Time> time) {
 
 void Reconciler::act_on_pool(const plan::Situation& situation, const api::PoolKey& pool) {
   const Subject subject{.type = Type::Overlay, .pool = pool};
+  if (const Time* retry = find_in(patch_retries_, pool); retry && *retry > situation.now) {
+    revisit_at(subject, *retry);
+  } else if (retry) {
+    patch_retries_.erase(pool);
+    setbacks_.patches.erase(pool);
+  }
   const std::vector<plan::Write> writes = plan::plan_overlay(situation, pool);
   if (const auto until = churn_.postponed_until(pool, writes, situation.now)) {
     set_setback(subject, fmt::format("something keeps deleting the overlay of pool {}; backing off", pool.text()));
@@ -120,26 +166,37 @@ void Reconciler::act_on_taint(const plan::Situation& situation, const std::strin
   const Subject status{.type = Type::Status, .name = name};
   timers_.erase(status);
   revisit_at(status, plan.revisit);
-  if (taint) {
-    report(*taint, plan, situation.now);
-  } else {
-    last_report_.erase(name);
+  if (!taint) {
+    last_report_.erase(status);
     lanes_.settle(status);
+  } else if (plan.status != taint->status) {
+    report(status, {taint->meta, plan.status}, plan.status_is_urgent,
+           plan::events_for(fleet_, *taint, plan.status, situation.now), situation.now);
   }
 }
 
-void Reconciler::report(const api::DeviceTaint& taint, const plan::TaintPlan& plan, Time now) {
-  const Subject subject{.type = Type::Status, .name = taint.meta.name};
-  if (plan.status == taint.status || !lanes_.is_open(subject)) return;
-  Time& last = last_report_[taint.meta.name];
-  if (!plan.status_is_urgent && now < last + between_progress_reports) {
-    return revisit_at(subject, last + between_progress_reports);
+void Reconciler::act_on_patch(const plan::Situation& situation, const std::string& name) {
+  const Subject subject{.type = Type::PatchStatus, .name = name};
+  const api::Patch* patch = find_in(fleet_.patches(), name);
+  if (!patch) {
+    last_report_.erase(subject);
+    return lanes_.settle(subject);
   }
+  const api::PatchStatus status = plan::plan_patch(situation, *patch);
+  if (status == patch->status) return;
+  report(subject, {patch->meta, status}, !plan::same_verdicts(status, patch->status),
+         plan::events_for(*patch, status, situation.now), situation.now);
+}
+
+void Reconciler::report(const Subject& subject, plan::SetStatus write, bool urgent, std::vector<api::Event> events,
+                        Time now) {
+  if (!lanes_.is_open(subject)) return;
+  Time& last = last_report_[subject];
+  if (!urgent && now < last + between_progress_reports) return revisit_at(subject, last + between_progress_reports);
   last = now;
-  submit(subject, {plan::SetStatus{taint.meta, plan.status}},
-         [this, events = plan::events_for(fleet_, taint, plan.status, now)] {
-           for (const api::Event& event : events) outlet_.announce(event);
-         });
+  submit(subject, {std::move(write)}, [this, events = std::move(events)] {
+    for (const api::Event& event : events) outlet_.announce(event);
+  });
 }
 
 void Reconciler::want_fences(const std::string& taint, std::set<std::string> nodes) {
@@ -166,19 +223,28 @@ void Reconciler::submit(const Subject& subject, std::vector<plan::Write> writes,
       lanes_.succeed(subject, kube::now());
       return on_success();
     }
-    const Fault fault = result.error().fault;
-    const bool routine = fault == Fault::Conflict || fault == Fault::NotFound;
-    if (lanes_.fail(subject, kube::now()) <= (routine ? conflicts_to_ignore : 0) || fault == Fault::Cancelled) return;
-    if (subject.type == Type::Status) log::warn("{}", result.error().message);
-    set_setback(subject, result.error().message);
-    if (fault == Fault::Rejected && subject.type == Type::Overlay) on_rejection_();
+    on_failure(subject, result.error());
   });
+}
+
+void Reconciler::on_failure(const Subject& subject, const Error& error) {
+  const bool routine = error.fault == Fault::Conflict || error.fault == Fault::NotFound;
+  if (lanes_.fail(subject, kube::now()) <= (routine ? conflicts_to_ignore : 0) || error.fault == Fault::Cancelled)
+    return;
+  if (subject.type == Type::Status || subject.type == Type::PatchStatus) log::warn("{}", error.message);
+  set_setback(subject, error.message);
+  if (error.fault != Fault::Rejected || subject.type != Type::Overlay) return;
+  on_rejection_();
+  if (coverage_.patches().patches_on(subject.pool).empty()) return;
+  setbacks_.patches[subject.pool] = error.message;
+  patch_retries_[subject.pool] = kube::now() + between_refused_patches;
 }
 
 void Reconciler::set_setback(const Subject& subject, const std::optional<std::string>& message) {
   std::vector<std::string> affected;
   if (subject.type == Type::Overlay && assign(setbacks_.overlays, subject.pool, message)) {
     affected = coverage_.active_on(subject.pool);
+    stale_.patches.merge(coverage_.patches().patches_on(subject.pool));
   } else if (subject.type == Type::Rules && assign(setbacks_.rules, subject.name, message)) {
     affected = {subject.name};
   } else if (subject.type == Type::Fence && assign(setbacks_.fences, subject.name, message)) {

@@ -18,7 +18,7 @@ namespace dray::controller {
 class Reconciler {
  public:
   /// `on_rejection` hears that the server refused a slice, which may mean that its features have changed.
-  Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Limit limit, std::function<void()> on_rejection);
+  Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Coverage coverage, std::function<void()> on_rejection);
 
   void apply(std::vector<api::Update> updates, Time now);
 
@@ -31,6 +31,8 @@ class Reconciler {
   void measure() const;
 
  private:
+  void note_allocation_time(api::Update& update, Time now) const;
+  [[nodiscard]] plan::Features usable(plan::Features features);
   void invalidate(const Subject& subject);
   void invalidate_everything();
   void wake(Time now);
@@ -39,7 +41,10 @@ class Reconciler {
   void act_on_taint(const plan::Situation& situation, const std::string& name);
   void act_on_pool(const plan::Situation& situation, const api::PoolKey& pool);
   void act_on_node(const std::string& name);
-  void report(const api::DeviceTaint& taint, const plan::TaintPlan& plan, Time now);
+  void act_on_patch(const plan::Situation& situation, const std::string& name);
+  /// Stores a status, at once if it is urgent and else at most once a second, and then announces the events.
+  void report(const Subject& subject, plan::SetStatus write, bool urgent, std::vector<api::Event> events, Time now);
+  void on_failure(const Subject& subject, const Error& error);
   void want_fences(const std::string& taint, std::set<std::string> nodes);
 
   void submit(const Subject& subject, std::vector<plan::Write> writes, std::function<void()> on_success = [] {});
@@ -56,10 +61,13 @@ class Reconciler {
   OverlayChurn churn_;
   Evictor evictor_;
   std::map<Subject, Time> timers_;
+  std::map<Subject, Time> last_report_;
+  /// When to offer the server a pool's patches again.
+  std::map<api::PoolKey, Time> patch_retries_;
+  bool distrusts_scheduler_ = false;
   // By DeviceTaint:
   api::Named<std::set<std::string>> fences_;
   api::Named<std::map<api::Hold, std::size_t>> holds_;
-  api::Named<Time> last_report_;
 };
 
 }  // namespace dray::controller

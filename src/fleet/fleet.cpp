@@ -1,19 +1,12 @@
 #include "fleet/fleet.h"
 
+#include <algorithm>
+
 #include "base/lookup.h"
+#include "fleet/patching.h"
 
 namespace dray::fleet {
 namespace {
-
-/// Adds a value to the set under a key or removes it, leaving no empty set behind.
-template <class Key, class Value>
-void set_member(std::map<Key, std::set<Value>>& index, const Key& key, const Value& value, bool member) {
-  if (member) {
-    index[key].insert(value);
-  } else if (auto* values = find_in(index, key); values && values->erase(value) > 0 && values->empty()) {
-    index.erase(key);
-  }
-}
 
 /// The objects whose keys an index lists under `key`.
 template <class Store, class Index>
@@ -26,16 +19,12 @@ auto look_up(const Store& objects, const Index& index, const typename Index::key
 }
 
 template <class Store>
-std::vector<api::ObjectRef> refs_in(const Store& objects) {
-  std::vector<api::ObjectRef> refs;
-  for (const auto& [key, object] : objects) {
-    if constexpr (std::is_same_v<typename Store::key_type, std::string>) {
-      refs.push_back({.name = key});
-    } else {
-      refs.push_back(key);
-    }
+auto key_in(const Store& /*objects*/, const api::ObjectRef& ref) {
+  if constexpr (std::is_same_v<typename Store::key_type, std::string>) {
+    return ref.name;
+  } else {
+    return ref;
   }
-  return refs;
 }
 
 }  // namespace
@@ -48,13 +37,11 @@ bool is_relevant(const api::Object& object) {
 Changes Fleet::apply(std::vector<api::Update> updates) {
   for (api::Update& update : updates) {
     std::visit(Match{[&](api::Object& object) { put(std::move(object)); }, [&](api::ObjectId& id) { drop(id); },
-                     [&](api::Listing& listing) {
-                       for (auto& ref : stored(listing.kind)) drop({.kind = listing.kind, .ref = std::move(ref)});
-                       for (api::Object& object : listing.objects) put(std::move(object));
-                     }},
+                     [&](api::Listing& listing) { replace(std::move(listing)); }},
                update);
   }
-  for (const api::PoolKey& key : changes_.pools) rebuild(key);
+  const auto patches = changes_.pools.empty() ? std::vector<const api::Patch*>{} : patches_by_strength(*this);
+  for (const api::PoolKey& key : changes_.pools) rebuild(key, patches);
   return std::exchange(changes_, {});
 }
 
@@ -75,6 +62,9 @@ void Fleet::put(api::Object object) {
                    [&](api::Pod& pod) { store(pods_, ref, std::move(pod)); },
                    [&](api::Budget& budget) { store(budgets_, ref, std::move(budget)); },
                    [&](api::Slice& slice) { store(slices_, ref.name, std::make_shared<api::Slice>(std::move(slice))); },
+                   [&](api::Patch& patch) { put_patch(std::move(patch)); },
+                   [&](api::DeviceClass& device_class) { store(classes_, ref.name, std::move(device_class)); },
+                   [&](api::ClaimTemplate& claim_template) { store(claim_templates_, ref, std::move(claim_template)); },
                    [&](api::Claim& claim) { store(claims_, ref, std::move(claim)); },
                    [&](api::Rule& rule) { store(rules_, ref.name, std::move(rule)); },
                    [&](api::DeviceTaint& taint) {
@@ -85,27 +75,46 @@ void Fleet::put(api::Object object) {
              object);
 }
 
-void Fleet::drop(const api::ObjectId& id) {
-  using enum api::Kind;
-  if (id.kind == Node) erase(nodes_, id.ref.name);
-  if (id.kind == Pod) erase(pods_, id.ref);
-  if (id.kind == Budget) erase(budgets_, id.ref);
-  if (id.kind == Slice) erase(slices_, id.ref.name);
-  if (id.kind == Claim) erase(claims_, id.ref);
-  if (id.kind == Rule) erase(rules_, id.ref.name);
-  if (id.kind == DeviceTaint) erase(taints_, id.ref.name);
+void Fleet::put_patch(api::Patch patch) {
+  const std::string name = patch.meta.name;
+  api::Patch* old = find_in(patches_, name);
+  if (patch.meta.deleting) {
+    erase(patches_, name);
+  } else if (old && old->spec == patch.spec && old->meta.created == patch.meta.created) {
+    *old = std::move(patch);  // A new status changes no device.
+    changes_.patches.insert(name);
+  } else {
+    store(patches_, name, std::move(patch));
+  }
 }
 
-std::vector<api::ObjectRef> Fleet::stored(api::Kind kind) const {
+template <class Visit>
+void Fleet::with_store(api::Kind kind, Visit visit) {
   using enum api::Kind;
-  if (kind == Node) return refs_in(nodes_);
-  if (kind == Pod) return refs_in(pods_);
-  if (kind == Budget) return refs_in(budgets_);
-  if (kind == Slice) return refs_in(slices_);
-  if (kind == Claim) return refs_in(claims_);
-  if (kind == Rule) return refs_in(rules_);
-  if (kind == DeviceTaint) return refs_in(taints_);
-  return {};
+  if (kind == Node) visit(nodes_);
+  if (kind == Pod) visit(pods_);
+  if (kind == Budget) visit(budgets_);
+  if (kind == Slice) visit(slices_);
+  if (kind == Claim) visit(claims_);
+  if (kind == ClaimTemplate) visit(claim_templates_);
+  if (kind == DeviceClass) visit(classes_);
+  if (kind == Rule) visit(rules_);
+  if (kind == DeviceTaint) visit(taints_);
+  if (kind == Patch) visit(patches_);
+}
+
+void Fleet::drop(const api::ObjectId& id) {
+  with_store(id.kind, [&](auto& objects) { erase(objects, key_in(objects, id.ref)); });
+}
+
+void Fleet::replace(api::Listing listing) {
+  with_store(listing.kind, [&](auto& objects) {
+    while (!objects.empty()) erase(objects, objects.begin()->first);
+  });
+  for (api::Object& object : listing.objects) put(std::move(object));
+  // What is remembered depends on the nodes, and a pool that is only remembered may not exist yet.
+  if (listing.kind != api::Kind::Node) return;
+  for (const auto& [pool, taints] : taints_remembering_) changes_.pools.insert(pool);
 }
 
 void Fleet::index(const api::Node& node, Link /*link*/) {
@@ -144,6 +153,7 @@ void Fleet::index(const api::Claim& claim, Link link) {
 }
 
 void Fleet::index(const api::Rule& rule, Link link) {
+  set_member(rules_by_pool_name_, rule.selector.pool, rule.meta.name, link == Link::Add);
   const std::string taint(rule.made_for());
   if (taint.empty()) return;
   set_member(rules_by_taint_, taint, rule.meta.name, link == Link::Add);
@@ -152,11 +162,28 @@ void Fleet::index(const api::Rule& rule, Link link) {
 
 void Fleet::index(const api::DeviceTaint& taint, Link link) {
   changes_.taints.insert(taint.meta.name);
-  // A fleet-wide selector needs no memory, and would otherwise remember every node that ever left.
-  if (!taint.spec.selector.is_local()) return;
+  // A selector of whole drivers needs no memory.
+  if (!taint.spec.selector.is_local() && !taint.spec.selector.filter.needs_cel()) return;
   for (const api::DeviceIdentity& device : taint.status.devices) {
     set_member(taints_remembering_, device.key.pool, taint.meta.name, link == Link::Add);
     changes_.pools.insert(device.key.pool);
+  }
+}
+
+void Fleet::index(const api::Patch& patch, Link /*link*/) {
+  changes_.patches.insert(patch.meta.name);
+  for (const auto& [key, pool] : pools_) {
+    if (patch.spec.filter.filter.admits(key)) changes_.pools.insert(key);
+  }
+}
+
+void Fleet::index(const api::DeviceClass& device_class, Link /*link*/) {
+  const auto names_it = [&](const api::DeviceSelector& selector) {
+    return selector.filter.device_class == device_class.meta.name;
+  };
+  if (std::ranges::any_of(taints_, [&](const auto& entry) { return names_it(entry.second.spec.selector); }) ||
+      std::ranges::any_of(patches_, [&](const auto& entry) { return names_it(entry.second.spec.filter); })) {
+    for (const auto& [key, pool] : pools_) changes_.pools.insert(key);
   }
 }
 
@@ -166,6 +193,9 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
   for (const api::DeviceTaint* taint : look_up(taints_, taints_remembering_, key)) {
     for (const api::DeviceIdentity& device : taint->status.devices) {
       if (device.key.pool != key) continue;
+      // A fleet-wide selector must not remember every node that ever left.
+      if (!taint->spec.selector.is_local() && !nodes_.contains(device.node) && !claims_by_device_.contains(device.key))
+        continue;
       sources.remembered.push_back(device);
       if (!taint->spec.selector.ids.empty()) sources.followed.push_back(device);
     }
@@ -177,7 +207,7 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
   return sources;
 }
 
-void Fleet::rebuild(const api::PoolKey& key) {
+void Fleet::rebuild(const api::PoolKey& key, std::span<const api::Patch* const> patches) {
   if (const auto old = pools_.extract(key)) {
     device_count_ -= old.mapped().devices.size();
     set_member(pools_by_node_, old.mapped().node, key, false);
@@ -186,6 +216,7 @@ void Fleet::rebuild(const api::PoolKey& key) {
   const IdAttributes* ids = find_in(ids_, key.driver);
   Pool pool = assemble_pool(key, sources, ids ? *ids : IdAttributes{});
   if (sources.slices.empty() && pool.devices.empty()) return;
+  apply_patches(*this, patches, pool);
   device_count_ += pool.devices.size();
   set_member(pools_by_node_, pool.node, key, true);
   pools_.emplace(key, std::move(pool));
@@ -201,6 +232,12 @@ std::vector<const api::Pod*> Fleet::pods_naming(const api::ObjectRef& claim) con
 
 std::vector<const api::Rule*> Fleet::rules_made_for(const std::string& taint) const {
   return look_up(rules_, rules_by_taint_, taint);
+}
+
+std::vector<const api::Rule*> Fleet::rules_near(const api::PoolKey& pool) const {
+  auto rules = look_up(rules_, rules_by_pool_name_, pool.name);
+  std::ranges::copy(look_up(rules_, rules_by_pool_name_, ""), std::back_inserter(rules));
+  return rules;
 }
 
 std::vector<const api::Budget*> Fleet::budgets_of(const api::Pod& pod) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/object.h"
+#include "fleet/expression.h"
 #include "fleet/pool.h"
 
 namespace dray::fleet {
@@ -19,6 +20,7 @@ struct Changes {
   std::set<api::PoolKey> pools;  ///< Their devices, slices or node.
   std::set<api::PoolKey> usage;  ///< The claims on their devices, or those claims' pods.
   std::set<std::string> taints;  ///< A DeviceTaint, or a rule made for it.
+  std::set<std::string> patches;
   std::set<std::string> nodes;
   bool budgets = false;
 };
@@ -39,6 +41,10 @@ class Fleet {
   [[nodiscard]] std::size_t device_count() const { return device_count_; }
   [[nodiscard]] const api::Named<api::Node>& nodes() const { return nodes_; }
   [[nodiscard]] const api::Named<api::DeviceTaint>& taints() const { return taints_; }
+  [[nodiscard]] const api::Named<api::Patch>& patches() const { return patches_; }
+  [[nodiscard]] const api::Named<api::DeviceClass>& classes() const { return classes_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::ClaimTemplate>& claim_templates() const { return claim_templates_; }
+  [[nodiscard]] const Expressions& expressions() const { return expressions_; }
   [[nodiscard]] const api::Named<api::Rule>& rules() const { return rules_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Pod>& pods() const { return pods_; }
@@ -48,13 +54,19 @@ class Fleet {
   [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
   [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
+  /// Anyone's rules that name this pool, or no pool.
+  [[nodiscard]] std::vector<const api::Rule*> rules_near(const api::PoolKey& pool) const;
 
  private:
   enum class Link : bool { Remove, Add };
 
   void put(api::Object object);
   void drop(const api::ObjectId& id);
-  [[nodiscard]] std::vector<api::ObjectRef> stored(api::Kind kind) const;
+  /// Calls `visit` with the map that holds a kind, if one does.
+  template <class Visit>
+  void with_store(api::Kind kind, Visit visit);
+  void replace(api::Listing listing);
+  void put_patch(api::Patch patch);
 
   // Each enters an object into the indexes or takes it out, and notes what that touches.
   void index(const api::Node& node, Link link);
@@ -64,6 +76,9 @@ class Fleet {
   void index(const api::Claim& claim, Link link);
   void index(const api::Rule& rule, Link link);
   void index(const api::DeviceTaint& taint, Link link);
+  void index(const api::Patch& patch, Link link);
+  void index(const api::DeviceClass& device_class, Link link);
+  static void index(const api::ClaimTemplate&, Link) {}
 
   template <class Store, class Value>
   void store(Store& objects, const typename Store::key_type& key, Value value);
@@ -71,13 +86,16 @@ class Fleet {
   void erase(Store& objects, const typename Store::key_type& key);
 
   [[nodiscard]] PoolSources sources_of(const api::PoolKey& key) const;
-  void rebuild(const api::PoolKey& key);
+  void rebuild(const api::PoolKey& key, std::span<const api::Patch* const> patches);
 
   IdScheme ids_;
   api::Named<api::Node> nodes_;
   api::Named<SlicePtr> slices_;
   api::Named<api::Rule> rules_;
   api::Named<api::DeviceTaint> taints_;
+  api::Named<api::Patch> patches_;
+  api::Named<api::DeviceClass> classes_;
+  std::map<api::ObjectRef, api::ClaimTemplate> claim_templates_;
   std::map<api::ObjectRef, api::Pod> pods_;
   std::map<api::ObjectRef, api::Claim> claims_;
   std::map<api::ObjectRef, api::Budget> budgets_;
@@ -90,6 +108,8 @@ class Fleet {
   std::map<api::DeviceKey, std::set<api::ObjectRef>> claims_by_device_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
+  std::map<std::string, std::set<std::string>> rules_by_pool_name_;
+  Expressions expressions_;
   Changes changes_;
 };
 

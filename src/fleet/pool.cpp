@@ -19,7 +19,7 @@ std::vector<SlicePtr> of_highest_generation(std::vector<SlicePtr> slices) {
 }
 
 std::string id_in(const api::Device& device, std::string_view driver, std::string_view attribute) {
-  const api::Attribute* value = find_attribute(device, driver, attribute);
+  const api::Attribute* value = find_entry(device.attributes, driver, attribute);
   if (const auto* number = std::get_if<std::int64_t>(value)) return std::to_string(*number);
   const auto* text = std::get_if<std::string>(value);
   return text ? *text : "";
@@ -33,7 +33,7 @@ std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids)
                                    .node = device.node.empty() ? slice->spec.node : device.node,
                                    .id = id_in(device, pool.key.driver, ids.id),
                                    .parent_id = id_in(device, pool.key.driver, ids.parent_id)};
-      devices.push_back({std::move(identity), {slice, &device}});
+      devices.push_back({std::move(identity), {slice, &device}, {slice, &device}});
     }
   }
   return devices;
@@ -73,6 +73,10 @@ std::string local_node(const Pool& pool) {
 const Device* Pool::find(std::string_view name) const {
   const auto found = std::ranges::lower_bound(devices, name, {}, name_of);
   return found != devices.end() && found->key.name == name ? &*found : nullptr;
+}
+
+bool Pool::is_patched() const {
+  return std::ranges::any_of(devices, [](const Device& device) { return device.effective != device.published; });
 }
 
 SlicePtr Pool::slice_of(const Device& device) const {
@@ -125,13 +129,6 @@ const api::Device* find_published(std::span<const SlicePtr> slices, std::string_
 
 std::string qualified(std::string_view driver, std::string_view name) {
   return name.contains('/') ? std::string(name) : fmt::format("{}/{}", driver, name);
-}
-
-const api::Attribute* find_attribute(const api::Device& device, std::string_view driver, std::string_view name) {
-  if (const api::Attribute* found = find_in(device.attributes, name)) return found;
-  const auto slash = name.find('/');
-  if (slash == std::string_view::npos) return find_in(device.attributes, qualified(driver, name));
-  return name.substr(0, slash) == driver ? find_in(device.attributes, name.substr(slash + 1)) : nullptr;
 }
 
 }  // namespace dray::fleet

@@ -17,9 +17,15 @@ struct IdAttributes {
   std::string parent_id = "parentUUID";
 };
 
+struct Patching;
+
 struct Device : api::DeviceIdentity {
   /// Null for a device that no current slice lists, but that a claim holds or a DeviceTaint remembers.
   std::shared_ptr<const api::Device> published;
+  /// With patches applied; the same pointer if they change nothing.
+  std::shared_ptr<const api::Device> effective;
+  /// Null if no patch bears on it.
+  std::shared_ptr<const Patching> patching;
 };
 
 using SlicePtr = std::shared_ptr<const api::Slice>;
@@ -39,6 +45,8 @@ struct Pool {
   std::vector<Device> devices;
 
   [[nodiscard]] const Device* find(std::string_view name) const;
+  /// Whether patches change any of its devices.
+  [[nodiscard]] bool is_patched() const;
   /// The current slice that lists a device; null if none does.
   [[nodiscard]] SlicePtr slice_of(const Device& device) const;
   /// The overlay slices that the scheduler uses in place of `current`; none if it uses `current`.
@@ -62,8 +70,13 @@ struct PoolSources {
 /// An attribute's or capacity's name with its domain, which defaults to the driver's name.
 [[nodiscard]] std::string qualified(std::string_view driver, std::string_view name);
 
-/// Takes the name with or without the driver's domain.
-[[nodiscard]] const api::Attribute* find_attribute(const api::Device& device, std::string_view driver,
-                                                   std::string_view name);
+/// An attribute or a capacity, by its name with or without the driver's domain.
+template <class T>
+[[nodiscard]] const T* find_entry(const api::Named<T>& entries, std::string_view driver, std::string_view name) {
+  if (const T* found = find_in(entries, name)) return found;
+  const auto slash = name.find('/');
+  if (slash == std::string_view::npos) return find_in(entries, qualified(driver, name));
+  return name.substr(0, slash) == driver ? find_in(entries, name.substr(slash + 1)) : nullptr;
+}
 
 }  // namespace dray::fleet

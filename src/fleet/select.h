@@ -1,29 +1,36 @@
 #pragma once
 
+// Picking a card, by ID or by name, picks its partitions. Classes and CEL see each device's patched values.
+// A selector that `api::check` refuses picks nothing.
+
 #include <map>
+#include <string>
 #include <vector>
 
 #include "fleet/fleet.h"
 
 namespace dray::fleet {
 
-/// Whether a selector picks a device of this pool. Picking a card, by ID or by name, picks its partitions.
-/// A selector that `api::check` refuses picks nothing.
-[[nodiscard]] bool selects(const api::DeviceSelector& selector, const Pool& pool, const Device& device);
+/// A pool that is selected whole has an entry even while it has no devices.
+using Selection = std::map<api::PoolKey, std::vector<Device>>;
+
+[[nodiscard]] Selection select(const api::DeviceSelector& selector, const Fleet& fleet);
+
+/// A taint also keeps hold of the devices in its status on which its class or CEL can no longer be evaluated.
+[[nodiscard]] Selection select(const api::DeviceTaint& taint, const Fleet& fleet);
+[[nodiscard]] bool selects(const api::DeviceTaint& taint, const Fleet& fleet, const Pool& pool, const Device& device);
+
+/// Brings one pool's entry up to date. Returns whether it has, or had, one.
+bool reselect(Selection& selection, const api::DeviceTaint& taint, const Fleet& fleet, const api::PoolKey& key);
 
 /// Whether a selector picks whatever this pool holds, now or later.
 [[nodiscard]] bool selects_whole(const api::DeviceSelector& selector, const Pool& pool);
 
-[[nodiscard]] std::vector<Device> select_in(const api::DeviceSelector& selector, const Pool& pool);
+/// "DRIVER/POOL/DEVICE: what went wrong", for each device of the pool on which the class or CEL fails.
+[[nodiscard]] std::vector<std::string> selection_errors(const api::DeviceSelector& selector, const Fleet& fleet,
+                                                        const Pool& pool);
 
-/// A pool that is selected whole has an entry even while it has no devices.
-using Selection = std::map<api::PoolKey, std::vector<Device>>;
-
-/// Brings one pool's entry up to date; `pool` is null if it is gone. Returns whether it has, or had, an entry.
-bool reselect(Selection& selection, const api::DeviceSelector& selector, const api::PoolKey& key, const Pool* pool);
-
-[[nodiscard]] Selection select(const api::DeviceSelector& selector, const Fleet& fleet);
-
+[[nodiscard]] bool is_or_belongs_to(const api::DeviceIdentity& device, std::string_view id);
 [[nodiscard]] std::vector<Device> devices_in(const Selection& selection);
 
 }  // namespace dray::fleet

@@ -206,7 +206,16 @@ Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
     if (!contains(resolution.selectors, selector)) resolution.selectors.push_back(std::move(selector));
   }
 
-  for (const api::DeviceSelector& selector : resolution.selectors) {
+  if (!query.device_class.empty() && !fleet.classes().contains(query.device_class)) {
+    return fail(Fault::NotFound, "there is no DeviceClass \"{}\" (there are: {})", query.device_class,
+                fleet.classes().empty() ? "none" : join(fleet.classes() | std::views::keys, ", "));
+  }
+  for (api::DeviceSelector& selector : resolution.selectors) {
+    selector.filter.device_class = query.device_class;
+    selector.filter.selectors = query.expressions;
+    selector.all = selector.all && !selector.filter.needs_cel();
+    for (const auto& [key, pool] : fleet.pools())
+      std::ranges::move(selection_errors(selector, fleet, pool), std::back_inserter(resolution.errors));
     std::ranges::move(devices_in(select(selector, fleet)), std::back_inserter(resolution.devices));
   }
   std::ranges::sort(resolution.devices, in_natural_order);

@@ -17,9 +17,13 @@ struct Query {
   std::vector<std::string> targets;
   std::string driver;
   std::optional<api::LabelSelector> node_labels;
+  std::string device_class;
+  std::vector<api::CelSelector> expressions;
   bool all = false;
 
-  [[nodiscard]] bool empty() const { return targets.empty() && driver.empty() && !node_labels && !all; }
+  [[nodiscard]] bool empty() const {
+    return targets.empty() && driver.empty() && !node_labels && device_class.empty() && expressions.empty() && !all;
+  }
 };
 
 struct Resolution {
@@ -27,6 +31,8 @@ struct Resolution {
   std::vector<api::DeviceSelector> selectors;
   /// Each once, in natural order.
   std::vector<Device> devices;
+  /// For each device on which the class or an expression fails; it is not among `devices`.
+  std::vector<std::string> errors;
 };
 
 /// NAME, for a target of the form node/NAME.

@@ -52,6 +52,15 @@ std::span<const api::Toleration> tolerations_of(const User& user) {
   return request && user.allocation->tolerations.empty() ? request->tolerations : user.allocation->tolerations;
 }
 
+bool is_evicted_by_kubernetes(const User& user, const api::Taint& taint) {
+  const api::PodClaim* use =
+      user.pod ? find_by(user.pod->claims, user.claim->meta.name, &api::PodClaim::name) : nullptr;
+  std::vector<api::Toleration> tolerations = user.allocation->tolerations;
+  std::erase_if(tolerations,
+                [](const api::Toleration& toleration) { return toleration.effect != api::Effect::NoExecute; });
+  return !(use && use->extended) && api::time_allowed(taint, tolerations);
+}
+
 std::vector<api::ContainerUse> containers_of(const User& user) {
   std::vector<api::ContainerUse> containers;
   if (!user.pod) return containers;

@@ -23,6 +23,10 @@ struct User {
 /// From the allocation or, since schedulers before 1.35 do not copy them there, from the request.
 [[nodiscard]] std::span<const api::Toleration> tolerations_of(const User& user);
 
+/// Whether Kubernetes itself deletes the pod, at once or in time, for a driver's or a stock rule's taint. Unlike dray
+/// it counts only tolerations that are in the allocation and name NoExecute, and it misses extended resources.
+[[nodiscard]] bool is_evicted_by_kubernetes(const User& user, const api::Taint& taint);
+
 /// The containers that get the device. There may be none: a pod holds a claim that no container mentions.
 [[nodiscard]] std::vector<api::ContainerUse> containers_of(const User& user);
 

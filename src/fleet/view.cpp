@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "fleet/matching.h"
 #include "fleet/select.h"
 
 namespace dray::fleet {
@@ -19,8 +20,10 @@ bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const ap
                  const Device& device) {
   if (taint.spec.taint.effect == api::Effect::None) return true;
   if (!device.published || provenance.refused.contains(Kind::Rule)) return taint.status.is(api::conditions::enforced);
-  const auto names_it = [&](const api::Rule* rule) { return rule->selector.names(device.key); };
-  if (std::ranges::any_of(fleet.rules_made_for(taint.meta.name), names_it)) return true;
+  const auto names_it = [&](const api::Rule* rule) {
+    return rule->made_for() == taint.meta.name && rule->selector.names(device.key);
+  };
+  if (std::ranges::any_of(fleet.rules_near(device.key.pool), names_it)) return true;
   const auto overlay = fleet.pools().at(device.key.pool).overlay_in_force();
   const api::Device* copy = find_published(overlay, device.key.name);
   return !overlay.empty() && (!copy || find_by(copy->taints, taint.spec.taint.key, &api::Taint::key));
@@ -34,7 +37,7 @@ void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Poo
     }
   }
   for (const auto& [name, taint] : fleet.taints()) {
-    if (!selects(taint.spec.selector, pool, device)) continue;
+    if (!selects(taint, fleet, pool, device)) continue;
     if (is_dormant(taint, now)) {
       view.dormant.push_back(&taint);
     } else {
@@ -44,12 +47,15 @@ void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Poo
                              .in_force = is_in_force(fleet, provenance, taint, device)});
     }
   }
-  for (const auto& [name, rule] : fleet.rules()) {
-    if (!rule.selector.names(device.key) || rule.selector.needs_cel()) continue;
+  // Before 1.35, Kubernetes applies rules only to the devices that it finds in slices.
+  if (!device.published && provenance.server_minor.value_or(35) < 35) return;
+  for (const api::Rule* rule : fleet.rules_near(pool.key)) {
+    if (!applies(fleet, *rule, device)) continue;
     // dray's own rule is listed only where it blocks more than its DeviceTaint says, as when no controller runs.
-    const api::ObjectId made_for{Kind::DeviceTaint, {.name = std::string(rule.made_for())}};
+    const api::ObjectId made_for{Kind::DeviceTaint, {.name = std::string(rule->made_for())}};
     if (find_by(view.taints, made_for, &AppliedTaint::source)) continue;
-    view.taints.push_back({.taint = rule.taint, .source = {Kind::Rule, {.name = name}}});
+    view.taints.push_back(
+        {.taint = rule->taint_for(provenance.server_minor), .source = {Kind::Rule, rule->meta.ref()}});
   }
 }
 
@@ -61,13 +67,15 @@ std::string refusal(const api::Provenance& provenance, std::initializer_list<Kin
 }
 
 /// Why the device may have taints that are not listed.
-std::string doubt_about_taints(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceKey& key) {
-  for (const auto& [name, rule] : fleet.rules()) {
-    if (rule.selector.needs_cel() && rule.taint.effect != api::Effect::None && rule.selector.names(key)) {
-      return fmt::format("DeviceTaintRule/{} selects by class or CEL, which this version cannot evaluate", name);
-    }
-  }
-  return refusal(provenance, {Kind::Rule, Kind::DeviceTaint});
+std::string doubt_about_taints(const Fleet& fleet, const api::Provenance& provenance) {
+  const bool classes_matter =
+      provenance.refused.contains(Kind::DeviceClass) &&
+      (std::ranges::any_of(fleet.rules(),
+                           [](const auto& entry) { return !entry.second.selector.device_class.empty(); }) ||
+       std::ranges::any_of(fleet.taints(),
+                           [](const auto& entry) { return !entry.second.spec.selector.filter.device_class.empty(); }));
+  return classes_matter ? refusal(provenance, {Kind::DeviceClass})
+                        : refusal(provenance, {Kind::Rule, Kind::DeviceTaint});
 }
 
 bool is_occupied(const Fleet& fleet, const api::DeviceKey& key) {
@@ -123,7 +131,8 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
 bool someone_must_leave(const DeviceView& view) {
   return std::ranges::any_of(view.taints, [&](const AppliedTaint& applied) {
     return std::ranges::any_of(view.users, [&](const User& user) {
-      return api::time_allowed(applied.taint, tolerations_of(user)).has_value();
+      return applied.request ? api::time_allowed(applied.taint, tolerations_of(user)).has_value()
+                             : is_evicted_by_kubernetes(user, applied.taint);
     });
   });
 }
@@ -137,8 +146,7 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
   if (someone_must_leave(view)) return {State::Draining, ""};
   if (worst == api::Effect::NoExecute && !claims_doubt.empty()) return {State::Unknown, claims_doubt};
   if (worst != api::Effect::None) return {State::Cordoned, ""};
-  if (auto doubt = doubt_about_taints(fleet, provenance, view.device.key); !doubt.empty())
-    return {State::Unknown, doubt};
+  if (auto doubt = doubt_about_taints(fleet, provenance); !doubt.empty()) return {State::Unknown, doubt};
   if (is_occupied(fleet, view.device.key)) return {State::InUse, ""};
   if (!claims_doubt.empty()) return {State::Unknown, claims_doubt};
   if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};

@@ -35,8 +35,8 @@ class Writer {
 
   Result<> operator()(const plan::Remove& write) {
     json::object body{{"preconditions", {{"uid", write.meta.uid}}}};
-    // A DeviceTaint's status changes all the time, and the order to remove it holds whatever that says.
-    if (write.kind != Kind::DeviceTaint)
+    // The status of dray's own resources changes all the time, and the order to remove one holds whatever that says.
+    if (api::info(write.kind).group != api::dray_group)
       body["preconditions"].as_object()["resourceVersion"] = write.meta.resource_version;
     if (options_.rehearse) body["dryRun"] = json::array(1, "All");
     const auto result = send("DELETE", {write.kind, write.meta.ref()}, "", body);
@@ -45,17 +45,18 @@ class Writer {
   }
 
   Result<> operator()(const plan::Amend& write) {
-    const std::string version = DRAY_TRY(client_.version_of(Kind::DeviceTaint, options_.stop));
-    return patch(Kind::DeviceTaint, write.from.meta,
+    const Kind kind = api::kind_of(write.from);
+    const std::string version = DRAY_TRY(client_.version_of(kind, options_.stop));
+    return patch(kind, api::meta_of(write.from),
                  api::merge_patch(api::to_json(write.from, version), api::to_json(write.to, version)));
   }
 
   Result<> operator()(const plan::SetStatus& write) {
-    const std::string version = DRAY_TRY(client_.version_of(Kind::DeviceTaint, options_.stop));
-    json::value body = api::to_json(api::DeviceTaint{.meta = write.meta}, version);
-    body.as_object().erase("spec");
-    body.as_object()["status"] = api::status_json(write.status);
-    DRAY_TRY(send("PUT", {Kind::DeviceTaint, write.meta.ref()}, "/status", body));
+    const api::ObjectId id = plan::subject_of(write);
+    const std::string version = DRAY_TRY(client_.version_of(id.kind, options_.stop));
+    json::object body = api::head_json(id.kind, write.meta, version);
+    body["status"] = std::visit([](const auto& status) { return api::status_json(status); }, write.status);
+    DRAY_TRY(send("PUT", id, "/status", body));
     return {};
   }
 

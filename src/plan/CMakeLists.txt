@@ -1,4 +1,5 @@
 dray_module(plan
-  SOURCES budgets.cpp coverage.cpp drain.cpp events.cpp fence.cpp leftovers.cpp limit.cpp marking.cpp overlay.cpp
+  SOURCES amending.cpp budgets.cpp coverage.cpp demand.cpp impact.cpp patch.cpp patch_coverage.cpp trust.cpp verdict.cpp
+          drain.cpp events.cpp fence.cpp leftovers.cpp limit.cpp marking.cpp overlay.cpp
           rules.cpp taint.cpp write.cpp
   PUBLIC dray_fleet)

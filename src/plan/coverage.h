@@ -8,6 +8,7 @@
 
 #include "fleet/select.h"
 #include "plan/limit.h"
+#include "plan/patch_coverage.h"
 
 namespace dray::plan {
 
@@ -26,24 +27,24 @@ struct Cover {
   Standing standing = Standing::Preview;
   /// For OverLimit and Invalid.
   std::string objection;
+  /// Where its class or expressions fail.
+  std::map<api::PoolKey, std::vector<std::string>> errors;
 };
 
-/// The decisions that are out of date.
-struct Stale {
-  std::set<std::string> taints;
-  std::set<api::PoolKey> pools;
-  std::set<std::string> nodes;
-};
-
-/// Which DeviceTaint covers which devices, kept up to date change by change.
+/// Which DeviceTaints and patches cover which devices, kept up to date change by change.
 class Coverage {
  public:
-  explicit Coverage(Limit limit) : limit_(limit) {}
+  explicit Coverage(Limit limit, std::size_t max_overlays = default_max_overlays)
+      : limit_(limit), patches_(max_overlays) {}
+
+  /// Of the taints alone, in a fleet that will not change.
+  [[nodiscard]] static Coverage of(const fleet::Fleet& fleet, Limit limit, Time now);
 
   /// Call it with the result of every Fleet::apply, and with a taint's name in `changes` when it expires.
   void refresh(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, Stale& stale);
 
   [[nodiscard]] const api::Named<Cover>& covers() const { return covers_; }
+  [[nodiscard]] const PatchCoverage& patches() const { return patches_; }
   [[nodiscard]] std::vector<std::string> active_on(const api::PoolKey& pool) const;
 
  private:
@@ -52,6 +53,7 @@ class Coverage {
 
   Limit limit_;
   api::Named<Cover> covers_;
+  PatchCoverage patches_;
   std::size_t device_count_ = 0;
 };
 

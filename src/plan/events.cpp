@@ -21,22 +21,33 @@ bool is_news(const api::Condition& condition, const api::Condition* before) {
   return changed && condition.holds;
 }
 
-}  // namespace
-
-std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
-                                   const api::DeviceTaintStatus& status, Time now) {
+template <class Resource>
+std::vector<api::Event> condition_events(const Resource& resource, const api::Report& status, Time now) {
   std::vector<api::Event> events;
   for (const api::Condition& condition : status.conditions) {
-    if (!is_news(condition, taint.status.condition(condition.type))) continue;
-    const bool intended = condition.reason == "Expired" || condition.reason == "Preview";
-    events.push_back({.about_kind = api::Kind::DeviceTaint,
-                      .about = taint.meta.ref(),
-                      .about_uid = taint.meta.uid,
-                      .warning = condition.type == api::conditions::blocked || (!condition.holds && !intended),
+    if (!is_news(condition, resource.status.condition(condition.type))) continue;
+    const bool good = contains(std::array{"Rule", "Overlay", "Expired", "Preview"}, condition.reason) ||
+                      condition.type == api::conditions::drained;
+    events.push_back({.about_kind = Resource::kind,
+                      .about = resource.meta.ref(),
+                      .about_uid = resource.meta.uid,
+                      .warning = !good,
                       .reason = condition.holds ? condition.type : condition.reason,
                       .message = condition.message,
                       .time = now});
   }
+  return events;
+}
+
+}  // namespace
+
+std::vector<api::Event> events_for(const api::Patch& patch, const api::PatchStatus& status, Time now) {
+  return condition_events(patch, status, now);
+}
+
+std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
+                                   const api::DeviceTaintStatus& status, Time now) {
+  std::vector<api::Event> events = condition_events(taint, status, now);
   for (const api::Occupant& occupant : status.pods) {
     const api::Occupant* before = find_by(taint.status.pods, occupant.text(), &api::Occupant::text);
     const api::Pod* pod = find_in(fleet.pods(), api::ObjectRef{.ns = occupant.ns, .name = occupant.pod});

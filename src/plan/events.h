@@ -10,6 +10,8 @@ namespace dray::plan {
 [[nodiscard]] std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
                                                  const api::DeviceTaintStatus& status, Time now);
 
+[[nodiscard]] std::vector<api::Event> events_for(const api::Patch& patch, const api::PatchStatus& status, Time now);
+
 /// The event that tells a pod's owner why it had to go.
 [[nodiscard]] api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const Eviction& eviction,
                                    Time now);

@@ -13,7 +13,7 @@ bool is_being_drained(const fleet::Fleet& fleet, const std::string& node) {
   return std::ranges::any_of(fleet.taints(), [&](const auto& entry) {
     const api::DeviceTaint& taint = entry.second;
     if (taint.spec.taint.effect != api::Effect::NoExecute || taint.status.is(api::conditions::drained)) return false;
-    const auto devices = fleet::devices_in(fleet::select(taint.spec.selector, fleet));
+    const auto devices = fleet::devices_in(fleet::select(taint, fleet));
     return find_by(devices, node, &fleet::Device::node) != nullptr;
   });
 }
@@ -23,16 +23,19 @@ bool is_being_drained(const fleet::Fleet& fleet, const std::string& node) {
 Leftovers find_leftovers(const fleet::Fleet& fleet) {
   Leftovers leftovers;
   const auto add = [&](std::vector<Write> writes) { std::ranges::move(writes, std::back_inserter(leftovers.writes)); };
-  const auto exists = [&](std::string_view taint) { return fleet.taints().contains(taint); };
+  const auto exists = [&](const api::ObjectId& id) {
+    return id.kind == api::Kind::Patch ? fleet.patches().contains(id.ref.name) : fleet.taints().contains(id.ref.name);
+  };
 
   for (const auto& [name, rule] : fleet.rules()) {
-    if (!rule.made_for().empty() && !exists(rule.made_for())) add({Remove{api::Kind::Rule, rule.meta}});
+    if (!rule.made_for().empty() && !fleet.taints().contains(rule.made_for()))
+      add({Remove{api::Kind::Rule, rule.meta}});
   }
   for (const auto& [key, pool] : fleet.pools()) {
-    const auto taints = taints_in_overlay(pool);
-    if (std::ranges::none_of(taints, exists)) {
+    const auto purposes = purposes_of_overlay(pool);
+    if (std::ranges::none_of(purposes, exists)) {
       add(plan_overlay_removal(fleet, pool));
-    } else if (!std::ranges::all_of(taints, exists)) {
+    } else if (!std::ranges::all_of(purposes, exists)) {
       leftovers.shared_overlays.push_back(key);
     }
   }

@@ -9,11 +9,11 @@
 
 namespace dray::plan {
 
-/// What DeviceTaints that no longer exist have left behind.
+/// What DeviceTaints and patches that no longer exist have left behind.
 struct Leftovers {
   /// The next steps in removing it; none when that is done.
   std::vector<Write> writes;
-  /// Overlays that other DeviceTaints still need, which only the controller can rewrite.
+  /// Overlays that others still need, which only the controller can rewrite.
   std::vector<api::PoolKey> shared_overlays;
 
   [[nodiscard]] bool empty() const { return writes.empty() && shared_overlays.empty(); }

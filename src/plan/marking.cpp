@@ -11,18 +11,8 @@ namespace {
 
 api::DeviceTaint new_taint(const api::DeviceSelector& selector, const std::string& key) {
   const std::string what = key == api::keys::cordoned ? "cordon" : key.substr(key.find('/') + 1, 16);
-  std::string where = selector.ids.empty() ? "" : selector.ids.front().substr(0, 12);
-  if (where.empty()) where = fmt::format("{} {} {}", selector.node, selector.filter.pool, selector.filter.device);
-  if (trim(where).empty()) where = selector.all ? "all" : selector.filter.driver;
-
-  api::DeviceTaint taint{.meta = api::own_meta(what + " " + where, key + " " + selector.text()),
-                         .spec = {.selector = selector}};
-  return taint;
-}
-
-void sign(api::DeviceTaint& taint, std::string_view by, std::string_view at, const Wish& wish, Time now) {
-  taint.meta.annotations[std::string(by)] = wish.user;
-  taint.meta.annotations[std::string(at)] = format_time(now);
+  return {.meta = api::own_meta(what + " " + label_for(selector), key + " " + selector.text()),
+          .spec = {.selector = selector}};
 }
 
 /// The taint as the wish alone would have it.
@@ -34,7 +24,7 @@ api::DeviceTaint begun(api::DeviceTaint taint, const Wish& wish, Time now) {
                 .override_limit = wish.override_limit,
                 .eviction = wish.eviction};
   taint.meta.annotations.clear();
-  sign(taint, api::keys::requested_by, api::keys::requested_at, wish, now);
+  sign(taint.meta, false, wish.user, now);
   return taint;
 }
 
@@ -57,11 +47,24 @@ api::DeviceTaint amended(const api::DeviceTaint& existing, const Wish& wish, Tim
   }
   spec.expires_at = spec.expires_at && wish.expires_at ? std::max(spec.expires_at, wish.expires_at) : std::nullopt;
   spec.override_limit = spec.override_limit || wish.override_limit;
-  if (spec != existing.spec) sign(taint, api::keys::changed_by, api::keys::changed_at, wish, now);
+  if (spec != existing.spec) sign(taint.meta, true, wish.user, now);
   return taint;
 }
 
 }  // namespace
+
+std::string label_for(const api::DeviceSelector& selector) {
+  if (!selector.ids.empty()) return selector.ids.front().substr(0, 12);
+  const api::DeviceFilter& filter = selector.filter;
+  if (selector.is_local()) return fmt::format("{} {} {}", selector.node, filter.pool, filter.device);
+  if (filter.needs_cel()) return filter.device_class.empty() ? "cel" : filter.device_class;
+  return filter.driver.empty() ? "all" : filter.driver;
+}
+
+void sign(api::Meta& meta, bool is_change, const std::string& user, Time now) {
+  meta.annotations[std::string(is_change ? api::keys::changed_by : api::keys::requested_by)] = user;
+  meta.annotations[std::string(is_change ? api::keys::changed_at : api::keys::requested_at)] = format_time(now);
+}
 
 Marking plan_marking(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const Wish& wish, Time now) {
   for (const auto& [name, existing] : fleet.taints()) {
@@ -81,10 +84,13 @@ std::vector<api::DeviceTaint> taints_to_lift(const fleet::Fleet& fleet, const fl
   std::set<api::DeviceKey> targeted;
   for (const fleet::Device& device : target.devices) targeted.insert(device.key);
   const bool everything = std::ranges::any_of(target.selectors, &api::DeviceSelector::all);
-  const auto names_only_the_target = [&](const api::DeviceSelector& selector) {
+  const auto names_only_the_target = [&](const api::DeviceTaint& taint) {
+    const api::DeviceSelector& selector = taint.spec.selector;
     if (everything || find_by(target.selectors, selector.text(), &api::DeviceSelector::text)) return true;
-    const auto devices = fleet::devices_in(fleet::select(selector, fleet));
-    const auto is_present = [&](const std::string& id) { return !fleet::select({.ids = {id}}, fleet).empty(); };
+    const auto devices = fleet::devices_in(fleet::select(taint, fleet));
+    const auto is_present = [&](const std::string& id) {
+      return !fleet::select(api::DeviceSelector{.ids = {id}}, fleet).empty();
+    };
     // A selector may mean more than it matches today: a driver's future nodes, or a card that is away.
     return selector.is_local() && !devices.empty() && std::ranges::all_of(selector.ids, is_present) &&
            std::ranges::all_of(devices, [&](const fleet::Device& device) { return targeted.contains(device.key); });
@@ -92,7 +98,7 @@ std::vector<api::DeviceTaint> taints_to_lift(const fleet::Fleet& fleet, const fl
 
   std::vector<api::DeviceTaint> lifted;
   for (const auto& [name, taint] : fleet.taints()) {
-    if (removal.matches(taint.spec.taint) && names_only_the_target(taint.spec.selector)) {
+    if (removal.matches(taint.spec.taint) && names_only_the_target(taint)) {
       lifted.push_back(taint);
     }
   }

@@ -33,6 +33,12 @@ struct Marking {
   std::optional<Write> write;
 };
 
+/// A few words for the name of an object with this selector.
+[[nodiscard]] std::string label_for(const api::DeviceSelector& selector);
+
+/// Records who asked for an object, or for a change to it, and when.
+void sign(api::Meta& meta, bool is_change, const std::string& user, Time now);
+
 /// Amends the DeviceTaint that has this selector and key, or makes one.
 [[nodiscard]] Marking plan_marking(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const Wish& wish,
                                    Time now);

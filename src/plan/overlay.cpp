@@ -14,6 +14,13 @@ using Specs = std::vector<api::SliceSpec>;
 /// By device name.
 using AddedTaints = api::Named<std::vector<api::Taint>>;
 
+/// How an overlay differs from the driver's slices, and on whose behalf.
+struct Difference {
+  AddedTaints added;
+  std::set<std::string> taints;
+  std::set<std::string> patches;
+};
+
 std::size_t most_taints_per_device(Features features) { return features.server_minor >= 35 ? 16 : 4; }
 
 /// From 1.35 a slice in which any device has a taint holds only this many devices.
@@ -51,7 +58,8 @@ void set_reach(api::SliceSpec& spec, Features features) {
   }
 }
 
-Specs copy_of(const fleet::Pool& pool, const AddedTaints& added, Features features) {
+Specs copy_of(const fleet::Pool& pool, const Difference& difference, Features features) {
+  const AddedTaints& added = difference.added;
   // While the driver's slices are away nothing is offered, so that a card cannot slip back in under a new name.
   if (!pool.complete) return {{.pool = pool.key, .reach = api::Reach::NodeSelector, .node = pool.node}};
 
@@ -62,6 +70,7 @@ Specs copy_of(const fleet::Pool& pool, const AddedTaints& added, Features featur
     std::erase_if(spec.devices, [&](const api::Device& device) { return hidden.contains(device.name); });
     bool tainted = false;
     for (api::Device& device : spec.devices) {
+      if (!difference.patches.empty()) device = *pool.find(device.name)->effective;
       if (const auto* taints = find_in(added, device.name)) {
         device.taints.insert(device.taints.end(), taints->begin(), taints->end());
         tainted = true;
@@ -81,10 +90,12 @@ Specs copy_of(const fleet::Pool& pool, const AddedTaints& added, Features featur
   return specs;
 }
 
-api::Meta meta_for(const fleet::Fleet& fleet, const fleet::Pool& pool, std::size_t index, const std::string& taints) {
+api::Meta meta_for(const fleet::Fleet& fleet, const fleet::Pool& pool, std::size_t index,
+                   const Difference& difference) {
   api::Meta meta = api::own_meta("dray-" + pool.key.name, fmt::format("{} {}", pool.key.text(), index));
   meta.annotations.emplace(api::keys::overlay_node, pool.node);
-  if (!taints.empty()) meta.annotations.emplace(api::keys::enforces, taints);
+  if (!difference.taints.empty()) meta.annotations.emplace(api::keys::enforces, join(difference.taints, ","));
+  if (!difference.patches.empty()) meta.annotations.emplace(api::keys::applies, join(difference.patches, ","));
   // The node owns it, not the driver's slice: it must outlive that slice's deletion.
   if (const api::Node* node = find_in(fleet.nodes(), pool.node)) {
     meta.owners = {{.api_version = "v1", .kind = "Node", .name = pool.node, .uid = node->meta.uid, .controller = true}};
@@ -118,10 +129,12 @@ std::int64_t generation_for(const fleet::Pool& pool, const std::vector<api::Slic
   return unchanged || generation == std::numeric_limits<std::int64_t>::max() ? generation : generation + 1;
 }
 
-std::vector<Write> converge(const fleet::Fleet& fleet, const fleet::Pool& pool, Specs specs,
-                            const std::string& taints) {
+std::vector<Write> converge(const fleet::Fleet& fleet, const fleet::Pool& pool, const Difference& difference,
+                            Features features) {
   std::vector<api::Slice> wanted;
-  for (api::SliceSpec& spec : specs) wanted.push_back({meta_for(fleet, pool, wanted.size(), taints), std::move(spec)});
+  for (api::SliceSpec& spec : copy_of(pool, difference, features)) {
+    wanted.push_back({meta_for(fleet, pool, wanted.size(), difference), std::move(spec)});
+  }
   const std::int64_t generation = generation_for(pool, wanted);
 
   std::vector<Write> writes;
@@ -147,12 +160,28 @@ std::vector<Write> converge(const fleet::Fleet& fleet, const fleet::Pool& pool, 
 bool rules_suffice(const fleet::Fleet& fleet, const fleet::Pool& pool, const api::DeviceTaint& taint,
                    std::span<const fleet::Device> devices) {
   const auto is_away = [&](const std::string& id) {
-    const auto of_card = fleet::select_in({.ids = {id}}, pool);
-    return !of_card.empty() &&
-           std::ranges::none_of(of_card, [](const auto& device) { return device.published != nullptr; });
+    const auto of_card = [&](const fleet::Device& device) { return fleet::is_or_belongs_to(device, id); };
+    return std::ranges::any_of(devices, of_card) &&
+           std::ranges::none_of(pool.devices,
+                                [&](const fleet::Device& device) { return device.published && of_card(device); });
   };
   if (pool.complete && std::ranges::any_of(taint.spec.selector.ids, is_away)) return false;
   return pool.overlay.empty() || rules_cover(fleet, taint, devices);
+}
+
+std::set<std::string> patches_for(const Situation& situation, const fleet::Pool& pool) {
+  std::set<std::string> names;
+  if (!pool.complete) {
+    // The overlay stays, or the driver's own values would show for a moment when its slices return.
+    for (const api::ObjectId& id : purposes_of_overlay(pool)) {
+      if (id.kind == api::Kind::Patch && situation.fleet.patches().contains(id.ref.name)) names.insert(id.ref.name);
+    }
+    return names;
+  }
+  const PatchCoverage& coverage = situation.coverage.patches();
+  const bool wanted =
+      pool.is_patched() && !coverage.is_deferred(pool.key) && !situation.setbacks.patches.contains(pool.key);
+  return wanted ? coverage.patches_on(pool.key) : names;
 }
 
 }  // namespace
@@ -162,54 +191,60 @@ std::vector<Write> plan_overlay(const Situation& situation, const api::PoolKey& 
   const fleet::Pool* pool = find_in(fleet.pools(), key);
   if (!pool) return {};
 
-  std::vector<std::string> names;
-  AddedTaints added;
+  Difference difference{.patches = patches_for(situation, *pool)};
   for (const std::string& name : situation.coverage.active_on(key)) {
     const api::DeviceTaint& taint = fleet.taints().at(name);
     const auto& devices = situation.coverage.covers().at(name).selection.at(key);
     if (situation.features.rules && rules_suffice(fleet, *pool, taint, devices)) continue;
-    names.push_back(name);
+    difference.taints.insert(name);
     const api::Taint enforced = as_enforced(taint);
     for (const fleet::Device& device : devices) {
-      auto& taints = added[device.key.name];
+      auto& taints = difference.added[device.key.name];
       if (std::ranges::none_of(taints, [&](const api::Taint& t) { return t.same_as(enforced); }))
         taints.push_back(enforced);
     }
   }
   const bool node_has_left = pool->current.empty() && !fleet.nodes().contains(pool->node);
-  if (names.empty() || pool->node.empty() || node_has_left) return plan_overlay_removal(fleet, *pool);
-  return converge(fleet, *pool, copy_of(*pool, added, situation.features), join(names, ","));
+  const bool needless = difference.taints.empty() && difference.patches.empty();
+  if (needless || pool->node.empty() || node_has_left) return plan_overlay_removal(fleet, *pool);
+  return converge(fleet, *pool, difference, situation.features);
 }
 
 std::vector<Write> plan_overlay_removal(const fleet::Fleet& fleet, const fleet::Pool& pool) {
   std::vector<Write> writes;
   if (!pool.overlay.empty() && pool.complete && !pool.node.empty()) {
     // In the form that works everywhere, so that the controller and the command line agree on it.
-    writes = converge(fleet, pool, copy_of(pool, {}, Features{}), "");
+    writes = converge(fleet, pool, {}, Features{});
   }
   if (!writes.empty()) return writes;
   for (const fleet::SlicePtr& slice : pool.overlay) writes.emplace_back(Remove{api::Kind::Slice, slice->meta});
   return writes;
 }
 
-bool overlay_covers(const fleet::Pool& pool, const api::DeviceTaint& taint, std::span<const fleet::Device> devices) {
+bool overlay_covers(const fleet::Pool& pool, const api::DeviceTaint& taint, std::span<const fleet::Device> devices,
+                    Features features) {
   const auto slices = pool.overlay_in_force();
-  if (slices.empty() || !taints_in_overlay(pool).contains(taint.meta.name)) return false;
+  if (slices.empty() || !purposes_of_overlay(pool).contains({taint.kind, taint.meta.ref()})) return false;
+  if (!features.per_device_nodes && slices.front()->spec.reach == api::Reach::PerDevice) return false;
   const api::Taint wanted = as_enforced(taint);
   return std::ranges::all_of(devices, [&](const fleet::Device& device) {
     const api::Device* copy = fleet::find_published(slices, device.key.name);
-    return !copy || std::ranges::any_of(copy->taints, [&](const api::Taint& t) { return t.same_as(wanted); });
+    return !copy || (features.slice_taints &&
+                     std::ranges::any_of(copy->taints, [&](const api::Taint& t) { return t.same_as(wanted); }));
   });
 }
 
-std::set<std::string> taints_in_overlay(const fleet::Pool& pool) {
-  std::set<std::string> names;
+std::set<api::ObjectId> purposes_of_overlay(const fleet::Pool& pool) {
+  std::set<api::ObjectId> ids;
   for (const fleet::SlicePtr& slice : pool.overlay) {
-    for (const std::string_view name : split(slice->meta.annotation(api::keys::enforces), ',')) {
-      if (!name.empty()) names.emplace(name);
+    for (const auto& [kind, annotation] :
+         {std::pair(api::Kind::DeviceTaint, api::keys::enforces), {api::Kind::Patch, api::keys::applies}}) {
+      for (const std::string_view name : split(slice->meta.annotation(annotation), ',')) {
+        if (!name.empty()) ids.insert({kind, {.name = std::string(name)}});
+      }
     }
   }
-  return names;
+  return ids;
 }
 
 }  // namespace dray::plan

@@ -89,11 +89,11 @@ std::vector<Write> plan_rules(const Situation& situation, const std::string& tai
 }
 
 bool rules_cover(const fleet::Fleet& fleet, const api::DeviceTaint& taint, std::span<const fleet::Device> devices) {
-  const auto rules = fleet.rules_made_for(taint.meta.name);
   const api::Taint wanted = as_enforced(taint);
   return std::ranges::all_of(devices, [&](const fleet::Device& device) {
-    return std::ranges::any_of(
-        rules, [&](const api::Rule* rule) { return rule->selector.names(device.key) && rule->taint.same_as(wanted); });
+    return std::ranges::any_of(fleet.rules_near(device.key.pool), [&](const api::Rule* rule) {
+      return rule->made_for() == taint.meta.name && rule->selector.names(device.key) && rule->taint.same_as(wanted);
+    });
   });
 }
 

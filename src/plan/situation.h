@@ -15,6 +15,10 @@ struct Features {
   bool slice_taints = false;      ///< It keeps taints that are written into a slice.
   bool per_device_nodes = false;  ///< It keeps perDeviceNodeSelection.
   int server_minor = 0;
+  /// The scheduler was caught ignoring a taint, so the above have been turned off.
+  bool distrusted = false;
+
+  [[nodiscard]] bool need_scheduler_gates() const { return rules || slice_taints || per_device_nodes; }
   bool operator==(const Features&) const = default;
 };
 
@@ -27,6 +31,8 @@ struct Refusal {
 /// Recent failures, which the cluster's state does not show.
 struct Setbacks {
   std::map<api::PoolKey, std::string> overlays;
+  /// Pools whose patched overlay the server refused. They go without patches, so that their taints still hold.
+  std::map<api::PoolKey, std::string> patches;
   api::Named<std::string> rules;   ///< By DeviceTaint.
   api::Named<std::string> fences;  ///< By node.
   api::Named<Refusal> evictions;   ///< By pod UID.

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "plan/overlay.h"
 #include "plan/rules.h"
+#include "plan/trust.h"
+#include "plan/verdict.h"
 
 namespace dray::plan {
 namespace {
@@ -15,12 +17,6 @@ namespace conditions = api::conditions;
 // Keep a status far below the size limit of an object.
 constexpr std::size_t most_devices_listed = 2048;
 constexpr std::size_t most_pods_listed = 100;
-
-struct Verdict {
-  bool holds = false;
-  std::string_view reason;
-  std::string message;
-};
 
 struct Enforcement {
   /// The pools on which the taint is not in force.
@@ -52,7 +48,7 @@ Enforcement enforcement_of(const Situation& situation, const api::DeviceTaint& t
   for (const auto& [key, devices] : cover.selection) {
     const fleet::Pool& pool = fleet.pools().at(key);
     if (situation.features.rules && rules_cover(fleet, taint, devices)) continue;
-    if (overlay_covers(pool, taint, devices)) {
+    if (overlay_covers(pool, taint, devices, situation.features)) {
       const auto overlay = pool.overlay_in_force();
       enforcement.hides = enforcement.hides || std::ranges::any_of(devices, [&](const fleet::Device& device) {
                             return device.published && !fleet::find_published(overlay, device.key.name);
@@ -94,9 +90,10 @@ Verdict enforced_verdict(const Enforcement& enforcement, Features features, std:
   if (enforcement.pending) return {false, conditions::pending, "being put in force"};
   const std::string devices = counted(matched, "device");
   if (features.rules) return {true, "Rule", fmt::format("in force on {} through DeviceTaintRules", devices)};
-  return {true, "Overlay",
-          fmt::format("in force on {} through an overlay{}", devices,
-                      enforcement.hides ? " that hides them, so tolerations have no effect on placement" : "")};
+  return {true, features.distrusted ? "SchedulerIgnoresTaints" : "Overlay",
+          fmt::format("in force on {} through an overlay{}{}", devices,
+                      enforcement.hides ? " that hides them, so tolerations have no effect on placement" : "",
+                      features.distrusted ? "; the scheduler ignores device taints, so check its feature gates" : "")};
 }
 
 Verdict drained_verdict(const api::DeviceTaint& taint, const Verdict& enforced, const Drain& drain, std::size_t left) {
@@ -114,26 +111,16 @@ Verdict blocked_verdict(const Verdict& enforced, const Drain& drain) {
   return {true, api::name_of(first.hold), fmt::format("cannot evict {}: {}", first.text(), first.message)};
 }
 
-api::Condition condition(std::string_view type, const Verdict& verdict, const api::DeviceTaint& taint, Time now) {
-  const api::Condition* before = taint.status.condition(type);
-  return {.type = std::string(type),
-          .holds = verdict.holds,
-          .reason = std::string(verdict.reason),
-          .message = verdict.message,
-          .since = before && before->since && before->holds == verdict.holds ? before->since : whole_seconds(now),
-          .observed_generation = taint.meta.generation};
-}
-
 /// Whether two statuses agree on all that a restarted controller would rely on.
 bool same_intent(const api::DeviceTaintStatus& a, const api::DeviceTaintStatus& b) {
   return a.observed_generation == b.observed_generation && a.devices == b.devices && a.admitted == b.admitted &&
-         a.evicting_since == b.evicting_since;
+         a.evicting_since == b.evicting_since && a.scheduler_ignores_taints == b.scheduler_ignores_taints;
 }
 
-bool same_verdicts(const api::DeviceTaintStatus& a, const api::DeviceTaintStatus& b) {
-  return std::ranges::equal(a.conditions, b.conditions, [](const api::Condition& x, const api::Condition& y) {
-    return x.holds == y.holds && x.reason == y.reason;
-  });
+Verdict selector_verdict_of(const Cover& cover) {
+  std::size_t failures = 0;
+  for (const auto& [pool, errors] : cover.errors) failures += errors.size();
+  return selector_verdict(failures, failures == 0 ? "" : cover.errors.begin()->second.front());
 }
 
 }  // namespace
@@ -153,6 +140,10 @@ TaintPlan plan_taint(const Situation& situation, const api::DeviceTaint& taint) 
   const Enforcement enforcement = inaction ? Enforcement{} : enforcement_of(situation, taint, cover);
   const Verdict enforced = inaction ? *inaction : enforced_verdict(enforcement, situation.features, status.matched);
 
+  const Trust trust = enforced.holds ? weigh_trust(situation, taint, cover.selection) : Trust{};
+  status.scheduler_ignores_taints =
+      taint.status.scheduler_ignores_taints || situation.features.distrusted || trust.is_broken;
+
   if (!inaction && taint.spec.taint.effect == api::Effect::NoExecute) {
     const bool in_force_somewhere = !enforcement.pending && enforcement.unenforced.size() < cover.selection.size();
     status.evicting_since = taint.status.evicting_since;
@@ -162,18 +153,24 @@ TaintPlan plan_taint(const Situation& situation, const api::DeviceTaint& taint) 
       request.earlier = taint.status.pods;
     plan.drain = plan_drain(situation.fleet, request, situation.setbacks, now);
     if (enforcement.pending || !same_intent(status, taint.status)) plan.drain.evictions.clear();
+    std::erase_if(plan.drain.evictions,
+                  [&](const Eviction& eviction) { return trust.suspects.contains(eviction.device); });
   }
   for (const api::Occupant& occupant : plan.drain.occupants) {
     if (occupant.hold != api::Hold::Exempt) ++status.pods_left;
     if (status.pods.size() < most_pods_listed) status.pods.push_back(occupant);
   }
 
-  status.conditions = {
-      condition(conditions::enforced, enforced, taint, now),
-      condition(conditions::drained, drained_verdict(taint, enforced, plan.drain, status.pods_left), taint, now),
-      condition(conditions::blocked, blocked_verdict(enforced, plan.drain), taint, now)};
+  const auto add = [&](std::string_view type, const Verdict& verdict) {
+    status.conditions.push_back(condition(type, verdict, taint.meta, taint.status, now));
+  };
+  add(conditions::enforced, enforced);
+  add(conditions::drained, drained_verdict(taint, enforced, plan.drain, status.pods_left));
+  add(conditions::blocked, blocked_verdict(enforced, plan.drain));
+  if (taint.spec.selector.filter.needs_cel()) add(conditions::selector_error, selector_verdict_of(cover));
   plan.status_is_urgent = !same_intent(status, taint.status) || !same_verdicts(status, taint.status);
   plan.revisit = plan.drain.revisit;
+  keep_earliest(plan.revisit, trust.revisit);
   if (!taint.spec.expired(now)) keep_earliest(plan.revisit, taint.spec.expires_at);
   return plan;
 }

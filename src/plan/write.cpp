@@ -9,8 +9,12 @@ api::ObjectId subject_of(const Write& write) {
   using api::ObjectId;
   return std::visit(Match{[](const Put& put) { return api::id_of(put.object); },
                           [](const Remove& remove) { return ObjectId{remove.kind, remove.meta.ref()}; },
-                          [](const Amend& amend) { return ObjectId{Kind::DeviceTaint, amend.from.meta.ref()}; },
-                          [](const SetStatus& set) { return ObjectId{Kind::DeviceTaint, set.meta.ref()}; },
+                          [](const Amend& amend) { return api::id_of(amend.from); },
+                          [](const SetStatus& set) {
+                            return ObjectId{
+                                std::holds_alternative<api::PatchStatus>(set.status) ? Kind::Patch : Kind::DeviceTaint,
+                                set.meta.ref()};
+                          },
                           [](const SetNodeTaints& set) { return ObjectId{Kind::Node, set.meta.ref()}; }},
                     write);
 }

@@ -22,13 +22,13 @@ struct Remove {
 
 /// Changes only the fields that differ, which leaves alone whatever dray does not model.
 struct Amend {
-  api::DeviceTaint from;
-  api::DeviceTaint to;
+  api::Object from;
+  api::Object to;
 };
 
 struct SetStatus {
   api::Meta meta;
-  api::DeviceTaintStatus status;
+  std::variant<api::DeviceTaintStatus, api::PatchStatus> status;
 };
 
 struct SetNodeTaints {

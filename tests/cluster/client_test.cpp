@@ -181,13 +181,14 @@ TEST_P(Everywhere, ADumpShowsWhatTheClusterShowsAndNoSecret) {
   start_controller();
   must_dray({"cordon", "GPU-n1-1", "--reason", "yes"});
   Scratch files;
+  const std::string kinds = std::string("resourceslices,resourceclaims,pods,pdb,nodes,dray") +
+                            (plane.client().version_of(api::Kind::Rule) ? ",devicetaintrules" : "");
   const std::string live = must_dray({"get", "-o", "json"});
   for (const char* format : {"json", "yaml"}) {
     const std::string dump = must_dray({"dump", "-o", format});
     EXPECT_THAT(dump, Not(HasSubstr("hunter2")));
     EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("dump", dump)}), live);
-    const Outcome listed =
-        plane.kubectl({"get", "-A", "-o", format, "resourceslices,resourceclaims,pods,pdb,nodes,devicetaints"});
+    const Outcome listed = plane.kubectl({"get", "-A", "-o", format, kinds});
     EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("listed", listed.out)}), live);
   }
 }

@@ -50,11 +50,11 @@ void ControlPlane::create(std::string_view yaml) const {
 
 void ControlPlane::install_crds() const {
   client_->rediscover(api::Kind::DeviceTaint);
-  if (client_->version_of(api::Kind::DeviceTaint)) return;
+  if (client_->version_of(api::Kind::DeviceTaint) && client_->version_of(api::Kind::Patch)) return;
   require_success(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
   const auto served = [&] {
     client_->rediscover(api::Kind::DeviceTaint);
-    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}).has_value();
+    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch});
   };
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
@@ -90,7 +90,7 @@ void ControlPlane::reset() const {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind : {Kind::DeviceTaint, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});

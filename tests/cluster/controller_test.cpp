@@ -35,7 +35,7 @@ TEST_P(Anywhere, TheControllerWaitsForItsCrdsAndForADriver) {
   plane.install_crds();
   ASSERT_TRUE(eventually([&] { return scrape("/readyz").has_value(); }));
   ASSERT_EQ(plane.kubectl({"apply", "-f", DRAY_SOURCE_DIR "/examples/devicetaint.yaml"}).status, 0);
-  ASSERT_TRUE(eventually([&] { return the_taint().observed(); }));
+  ASSERT_TRUE(eventually([&] { return the_taint().status.observed_generation > 0; }));
   add_node("n1", {partition("mig-0", the_taint().spec.selector.ids.at(0))});
   EXPECT_EQ(plane.kubectl({"wait", "--for=condition=Drained", "devicetaint/inc-4412"}).status, 0);
 }

@@ -134,6 +134,45 @@ TEST_P(Anywhere, LikeKubectlADrainCordonsButDestroysNothingUntilTold) {
   EXPECT_THAT(running(), SizeIs(1));
 }
 
+TEST_P(WithRules, ATolerationLetsAPodStayAndItsClockSurvivesARestart) {
+  add_node("n1", gpus("n1", 2));
+  run({.name = "timed", .request = "tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 8}]"});
+  start_controller();
+  must_dray({"taint", "node/n1", "example.com/repair:NoExecute"});
+  const auto since = the_taint().status.evicting_since;
+  run({.name = "diagnostics", .request = "tolerations: [{key: example.com/repair, operator: Exists}]"});
+  controller->signal(SIGTERM);
+  controller->wait();
+  start_controller();
+
+  ASSERT_TRUE(eventually([&] { return count_writes(eviction) > 0; }));
+  EXPECT_GE(kube::now(), since.value_or(Time::max() - 8s) + 8s);
+  EXPECT_EQ(the_taint().status.evicting_since, since);
+  ASSERT_TRUE(eventually([&] { return the_taint().status.is("Drained"); }));
+  EXPECT_THAT(must_dray({"who", "node/n1", "-o", "name"}), StartsWith("ml/diagnostics-"));
+  EXPECT_EQ(the_taint().status.condition("Enforced")->reason, "Rule");
+}
+
+TEST_P(WithADeafScheduler, DevicesAreHiddenInsteadAndPodsDoNotGoRoundInCircles) {
+  add_node("n1", gpus("n1", 1));
+  start_controller();
+  must_dray({"taint", "GPU-n1-0", "example.com/repair:NoExecute"});
+  deploy({});
+  ASSERT_TRUE(eventually([&] {
+    const api::DeviceTaint taint = the_taint();
+    return taint.status.condition("Enforced")->reason == "SchedulerIgnoresTaints" && taint.status.is("Drained");
+  }));
+  EXPECT_LE(count_writes(eviction), 3);
+
+  controller->signal(SIGTERM);
+  controller->wait();
+  start_controller();
+  publish(slice("n1", gpus("n1", 2)));
+  EXPECT_TRUE(allocates({"n1/gpu-1"}));
+  must_dray({"taint", "GPU-n1-0", "example.com/repair-"});
+  EXPECT_THAT(traces(), IsEmpty());
+}
+
 TEST_P(Anywhere, APodStuckTerminatingIsNamedAndNeverForced) {
   add_node("n1", gpus("n1", 1));
   run({.labels = fmt::format("{}: 'true'", stuck_label)});

@@ -18,6 +18,9 @@ INSTANTIATE_TEST_SUITE_P(Plain134, Everywhere, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Plain134, Anywhere, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Plain132, Everywhere, testing::Values(plain_132));
 INSTANTIATE_TEST_SUITE_P(Plain132, WithOverlays, testing::Values(plain_132));
+INSTANTIATE_TEST_SUITE_P(Deaf134, WithADeafScheduler, testing::Values(Profile{"deaf", "1.34.3"}));
+INSTANTIATE_TEST_SUITE_P(Deaf134Overlays, WithADeafScheduler,
+                         testing::Values(Profile{"deaf", "1.34.3", "--use-rules=false"}));
 
 void Scenario::SetUp() {
   plane.install_crds();

@@ -80,6 +80,8 @@ class Everywhere : public Scenario {};
 class Anywhere : public Scenario {};
 class WithRules : public Scenario {};
 class WithOverlays : public Scenario {};
+/// The API server has device taints, and the scheduler does not.
+class WithADeafScheduler : public Scenario {};
 
 inline constexpr Profile rules_134{"rules", "1.34.3"};
 inline constexpr Profile taints_134{"rules", "1.34.3", "--use-rules=false"};

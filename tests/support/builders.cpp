@@ -53,7 +53,7 @@ api::Pod pod(const std::string& name, const std::string& claim) {
 
 api::Claim claim(const std::string& name, std::string_view device, const std::vector<std::string>& pods) {
   api::Claim made{.meta = {.ns = "ml", .name = name},
-                  .requests = {{.name = "gpu"}},
+                  .requests = {{.name = "gpu", .count = 1}},
                   .allocations = {{.request = "gpu", .device = key(device)}},
                   .node = key(device).pool.name};
   for (const std::string& each : pods) made.reserved_for.push_back({"pods", each, "uid-" + each});
@@ -71,6 +71,15 @@ api::Budget budget(int disruptions_allowed) {
 api::DeviceTaint device_taint(const std::string& name, api::DeviceSelector selector, api::Effect effect) {
   return {.meta = {.name = name, .uid = "uid-" + name, .generation = 1, .created = start_of_test},
           .spec = {.selector = std::move(selector), .taint = {.key = "example.com/" + name, .effect = effect}}};
+}
+
+api::Patch tier_patch(const std::string& name, std::string tier, api::DeviceSelector filter) {
+  return {.meta = {.name = name, .generation = 1, .created = start_of_test},
+          .spec = {.filter = std::move(filter), .attributes = {{"example.com/tier", std::move(tier)}}}};
+}
+
+api::DeviceSelector by_cel(std::string_view expression) {
+  return {.filter = {.selectors = {{fmt::format("cel.bind(g, device.attributes['{}'], {})", driver, expression)}}}};
 }
 
 }  // namespace dray::test

@@ -37,4 +37,10 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 [[nodiscard]] api::DeviceTaint device_taint(const std::string& name, api::DeviceSelector selector,
                                             api::Effect effect = api::Effect::NoSchedule);
 
+/// Sets example.com/tier.
+[[nodiscard]] api::Patch tier_patch(const std::string& name, std::string tier, api::DeviceSelector filter = {});
+
+/// A selector of one CEL expression, in which `g` stands for the driver's attributes.
+[[nodiscard]] api::DeviceSelector by_cel(std::string_view expression);
+
 }  // namespace dray::test

@@ -56,7 +56,10 @@ Process::Process(std::vector<std::string> arguments, api::Named<std::string> env
   _exit(127);
 }
 
-Process::~Process() { wait(Duration{}); }
+Process::~Process() {
+  signal(SIGKILL);
+  if (status_ < 0) waitpid(pid_, nullptr, 0);
+}
 
 void Process::signal(int number) const {
   if (status_ < 0) kill(pid_, number);

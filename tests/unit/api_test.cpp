@@ -112,6 +112,7 @@ status:
   resourceClaimStatuses: [{name: b, resourceClaimName: p-b-x}]
   extendedResourceClaimStatus: {resourceClaimName: p-extended, requestMappings: [{containerName: main, requestName: r}]})");
   std::vector<std::string> uses;
+  uses.reserve(pod.claims.size());
   for (const auto& claim : pod.claims) {
     uses.push_back(fmt::format("{} {} {}", claim.name, claim.containers.at(0).container,
                                std::to_underlying(claim.containers[0].role)));

@@ -56,12 +56,52 @@ TEST(Cli, TextFromTheClusterCannotControlTheTerminal) {
 }
 
 TEST(Cli, ReadsFoldersAndStandardInputAndNotesMissingClaims) {
-  const Outcome folder = dray({"get", "--from", DRAY_SOURCE_DIR "/examples", "-o", "name"});
+  const std::string examples = DRAY_SOURCE_DIR "/examples";
+  const Outcome folder = dray({"get", "--from", examples, "-o", "name"});
   EXPECT_THAT(split(trim(folder.out), '\n'), SizeIs(9));
   EXPECT_THAT(folder.err, AllOf(HasSubstr("no ResourceClaims"), HasSubstr("not in force")));
   const Outcome empty = dray({"get", "--from", "-"}, "---\n");
   EXPECT_EQ(empty.status, 0);
   EXPECT_THAT(empty.err, HasSubstr("No devices found"));
+}
+
+TEST(Cli, AnExpressionThatFailsOnSomeDevicesNamesThemAndExitsWith1) {
+  const std::string examples = DRAY_SOURCE_DIR "/examples";
+  const auto get = [&](const char* cel) { return dray({"get", "--from", examples, "--cel", cel, "-o", "name"}); };
+  const Outcome partial = get("device.attributes['gpu.nvidia.com'].profile == '2g.10gb'");
+  EXPECT_EQ(partial.status, 1);
+  EXPECT_THAT(split(trim(partial.out), '\n'), SizeIs(3));
+  EXPECT_THAT(partial.err,
+              HasSubstr("gpu.nvidia.com/n1/gpu-0: column 37: no such key: profile (present: productName, type, uuid)"));
+  EXPECT_EQ(get("false").status, 0);
+  EXPECT_THAT(split(trim(get("has(device.attributes['example.com'].tier)").out), '\n'), SizeIs(4))
+      << "the patch's values count";
+  EXPECT_THAT(
+      split(trim(dray({"get", "node/n2", "--from", examples, "--class", "gpu.nvidia.com", "-o", "name"}).out), '\n'),
+      SizeIs(2));
+}
+
+TEST(Cli, DescribeShowsWhereEachValueComesFrom) {
+  const std::string examples = DRAY_SOURCE_DIR "/examples";
+  EXPECT_THAT(dray({"describe", "n1/gpu-0", "--from", examples}).out,
+              AllOf(testing::ContainsRegex("memory +70Gi +from ResourceSlicePatch/gold-tier; the driver says 80Gi\n"),
+                    testing::ContainsRegex("type +gpu +from the driver\n")));
+}
+
+TEST(Cli, CheckExitsWith1OnlyForWhatIsDangerous) {
+  const auto check = [](std::string_view manifest) { return dray({"check", "-f", "-", "--from", dump}, manifest); };
+  const Outcome careless = check(
+      "{apiVersion: resource.k8s.io/v1alpha3, kind: DeviceTaintRule, metadata: {name: r}, "
+      "spec: {deviceSelector: {}, taint: {key: k, effect: NoExecute}}}");
+  EXPECT_EQ(careless.status, 1);
+  EXPECT_THAT(careless.out, AllOf(HasSubstr("its selector is empty"), HasSubstr("Namespaces: ml, ops"),
+                                  testing::ContainsRegex("ml/train +Ignored")));
+  const Outcome careful = check(
+      "{apiVersion: dray.dev/v1alpha1, kind: DeviceTaint, metadata: {name: t}, "
+      "spec: {selector: {ids: [GPU-20f3]}, taint: {key: k, effect: NoExecute}}}");
+  EXPECT_EQ(careful.status, 0) << careful;
+  EXPECT_THAT(careful.out, testing::ContainsRegex("ml/train +Blocking"));
+  EXPECT_EQ(check("{kind: ConfigMap}").status, 2);
 }
 
 TEST(Cli, AClosedPipeIsQuietButAFullDiskIsNot) {
@@ -95,6 +135,13 @@ TEST(Cli, BadInputGetsTheCauseAndTheRightExitStatus) {
            {{"taint", "x", "bad key:NoSchedule"}, 2, "invalid key"},
            {{"taint", "k:NoExecute"}, 2, "target is empty"},
            {{"get"}, 2, "no cluster to talk to"},
+           {{"get", "--cel", "device.nope"}, 2, "column 8: device has no field"},
+           {{"drain", "--cel", ""}, 2, "the value is empty"},
+           {{"get", "--from", dump, "--class", "x"}, 1, "no DeviceClass"},
+           {{"patch", "x", "tier=gold"}, 2, "invalid name"},
+           {{"patch", "x", "a.com/tier="}, 2, "has no value"},
+           {{"patch", "a.com/tier=gold"}, 2, "target is empty"},
+           {{"patch", "x"}, 2, "no change"},
            {{"get", "--kubeconfig", files.write("broken", "a: [")}, 2, "invalid YAML"},
            {{"get", "--from", files.path("absent.json")}, 2, "No such file"},
            {{"get", "--from", files.write("cut.json", "{\"items\": [")}, 2, "cut.json: line 1"},

@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "plan/fence.h"
 #include "plan/overlay.h"
+#include "plan/patch.h"
 #include "plan/rules.h"
 
 namespace dray::test {
@@ -38,7 +39,10 @@ void World::perform(const plan::Write& write) {
                    [&](const plan::Remove&) { apply({plan::subject_of(write)}); },
                    [&](const plan::Amend& amend) { put(amend.to); },
                    [&](const plan::SetStatus& set) {
-                     put(api::DeviceTaint{set.meta, fleet.taints().at(set.meta.name).spec, set.status});
+                     if (const auto* status = std::get_if<api::PatchStatus>(&set.status))
+                       return put(api::Patch{set.meta, fleet.patches().at(set.meta.name).spec, *status});
+                     put(api::DeviceTaint{set.meta, fleet.taints().at(set.meta.name).spec,
+                                          std::get<api::DeviceTaintStatus>(set.status)});
                    },
                    [&](const plan::SetNodeTaints& set) { put(api::Node{.meta = set.meta, .taints = set.taints}); }},
              write);
@@ -55,6 +59,10 @@ std::vector<plan::Write> World::next_writes() const {
     plan::TaintPlan plan = plan_of(name);
     fences.merge(plan.drain.fences);
     if (plan.status != taint.status) add({plan::SetStatus{taint.meta, plan.status}});
+  }
+  for (const auto& [name, patch] : fleet.patches()) {
+    if (const auto status = plan::plan_patch(situation(), patch); status != patch.status)
+      add({plan::SetStatus{patch.meta, status}});
   }
   for (const std::string& name : names) add(plan::plan_rules(situation(), name));
   for (const auto& [pool_key, each] : fleet.pools()) add(plan::plan_overlay(situation(), pool_key));
@@ -76,8 +84,9 @@ plan::TaintPlan World::plan_of(const std::string& taint) const {
   return plan::plan_taint(situation(), fleet.taints().at(taint));
 }
 
-std::string World::condition(const std::string& taint, std::string_view type) const {
-  const api::Condition* found = fleet.taints().at(taint).status.condition(type);
+std::string World::condition(const std::string& name, std::string_view type) const {
+  const api::Patch* patch = find_in(fleet.patches(), name);
+  const api::Condition* found = patch ? patch->status.condition(type) : fleet.taints().at(name).status.condition(type);
   if (!found) return "";
   return (found->holds ? "" : "!") + found->reason;
 }

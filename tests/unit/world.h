@@ -13,7 +13,8 @@ namespace dray::test {
 /// A fleet whose plans are carried out on the spot, for testing decisions. It schedules and evicts nothing.
 class World {
  public:
-  explicit World(plan::Features offered = {}, plan::Limit limit = {100}) : features(offered), coverage_(limit) {}
+  explicit World(plan::Features offered = {}, plan::Limit limit = {100}, std::size_t max_overlays = 100)
+      : features(offered), coverage_(limit, max_overlays) {}
 
   template <class... Objects>
   void put(Objects... objects) {
@@ -32,7 +33,7 @@ class World {
   [[nodiscard]] plan::Situation situation() const { return {fleet, coverage_, features, setbacks, now}; }
   [[nodiscard]] plan::TaintPlan plan_of(const std::string& taint) const;
   /// The reason of a stored condition, after "!" if it is false.
-  [[nodiscard]] std::string condition(const std::string& taint, std::string_view type) const;
+  [[nodiscard]] std::string condition(const std::string& name, std::string_view type) const;
   [[nodiscard]] const fleet::Pool& pool(const std::string& name) const { return fleet.pools().at({driver, name}); }
   [[nodiscard]] fleet::DeviceView view(std::string_view device) const;
   /// The names of a pool's devices that a scheduler could allocate, going by slices and rules alone.

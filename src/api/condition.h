@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/meta.h"
+#include "base/lookup.h"
+
+namespace dray::api {
+
+struct Condition {
+  std::string type;
+  bool holds = false;
+  std::string reason;
+  std::string message;
+  std::optional<Time> since;
+  std::int64_t observed_generation = 0;
+  bool operator==(const Condition&) const = default;
+};
+
+namespace conditions {
+inline constexpr std::string_view enforced = "Enforced";
+inline constexpr std::string_view drained = "Drained";
+inline constexpr std::string_view blocked = "Blocked";
+/// Some devices are left out because a class or an expression fails on them.
+inline constexpr std::string_view selector_error = "SelectorError";
+/// The reason of an Enforced condition that is false only for the moment.
+inline constexpr std::string_view pending = "Pending";
+/// The reason of the conditions of a taint that would exceed the fleet's limit.
+inline constexpr std::string_view over_limit = "OverLimit";
+}  // namespace conditions
+
+/// What the status of each of dray's resources has.
+struct Report {
+  std::int64_t observed_generation = 0;
+  std::vector<Condition> conditions;
+  /// How many devices are selected.
+  std::size_t matched = 0;
+
+  [[nodiscard]] const Condition* condition(std::string_view type) const {
+    return find_by(conditions, type, &Condition::type);
+  }
+  [[nodiscard]] bool is(std::string_view type) const { return condition(type) && condition(type)->holds; }
+  /// Whether a controller has reported on the object's present spec.
+  [[nodiscard]] bool is_about(const Meta& meta) const {
+    return !conditions.empty() && observed_generation >= meta.generation;
+  }
+  bool operator==(const Report&) const = default;
+};
+
+}  // namespace dray::api

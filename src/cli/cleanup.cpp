@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/tidy.h"
+#include "kube/read.h"
+#include "kube/write.h"
+#include "plan/leftovers.h"
+
+namespace dray::cli {
+namespace {
+
+Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
+  if (!cluster.lacks_controller()) return {};
+  auto lease = kube::get(cluster.client(), {api::Kind::Lease, ref});
+  if (failed_with(lease, Fault::NotFound)) return {};
+  const api::Object object = DRAY_TRY(within("cannot remove the controller's lease", std::move(lease)));
+  if (!api::meta_of(object).made_by_dray()) return {};
+  return kube::perform(cluster.client(), plan::Remove{api::Kind::Lease, api::meta_of(object)});
+}
+
+}  // namespace
+
+Result<> cleanup(const Options& options) {
+  const Cluster cluster = DRAY_TRY(Cluster::connect(options));
+  Survey known = DRAY_TRY(cluster.survey(inventory_kinds));
+  for (const api::Kind kind : inventory_kinds) DRAY_TRY(known.require(kind));
+  std::vector<api::DeviceTaint> taints;
+  for (const auto& [name, taint] : known.fleet.taints()) taints.push_back(taint);
+
+  const bool rehearsal = options.dry_run != DryRun::None;
+  const auto patches = known.fleet.patches();
+  const bool has_objects = !taints.empty() || !patches.empty();
+  if (!rehearsal && !options.confirmed && has_objects &&
+      !confirm(fmt::format(
+          "Remove all DeviceTaints ({}) and ResourceSlicePatches ({}), and so return their devices to service?",
+          taints.size(), patches.size()))) {
+    return fail(Fault::Cancelled, "nothing was changed");
+  }
+  DRAY_TRY(remove_taints(cluster, known, taints, options.dry_run));
+  for (const auto& [name, patch] : patches)
+    DRAY_TRY(remove(cluster, known, {api::Kind::Patch, patch.meta}, "ResourceSlicePatch/" + name, options.dry_run));
+  const plan::Leftovers leftovers = plan::find_leftovers(known.fleet);
+  if (!rehearsal) {
+    DRAY_TRY(await_tidy(cluster, true, Deadline(options.timeout)));
+    DRAY_TRY(remove_idle_lease(cluster, options.lease.lease));
+  }
+  for (const plan::Write& write : leftovers.writes) {
+    const api::ObjectId id = plan::subject_of(write);
+    const std::string what =
+        id.kind == api::Kind::Node ? fmt::format("taint {} from {}", api::keys::fence, id.text()) : id.text();
+    say(rehearsal ? "would remove " + what + " (dry run)" : "removed " + what);
+  }
+  if (!has_objects && leftovers.empty()) say("nothing to clean up");
+  return {};
+}
+
+}  // namespace dray::cli

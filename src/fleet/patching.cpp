@@ -1,0 +1,172 @@
+#include "fleet/patching.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "cel/kubernetes.h"
+#include "fleet/matching.h"
+
+namespace dray::fleet {
+namespace {
+
+using Patches = std::vector<const api::Patch*>;
+
+constexpr std::size_t longest_value = 64;
+
+Result<> check_value(const api::Attribute& attribute) {
+  const auto* version = std::get_if<api::Version>(&attribute);
+  const std::string* text = version ? &version->text : std::get_if<std::string>(&attribute);
+  if (std::holds_alternative<api::ScalarList>(attribute) || std::holds_alternative<api::Unmodelled>(attribute)) {
+    return fail(Fault::BadInput, "give exactly one of string, int, bool, version and \"null\"");
+  }
+  if (text && text->size() > longest_value)
+    return fail(Fault::BadInput, "the value is longer than {} bytes", longest_value);
+  if (const cel::Value parsed = version ? cel::semver(*text) : cel::Value(); parsed.is(cel::Kind::Error)) {
+    return fail(Fault::BadInput, "{}", parsed.failure().message);
+  }
+  return {};
+}
+
+bool has_id(const std::vector<std::string>& ids, std::string_view id) {
+  return std::ranges::any_of(ids, [&](const std::string& each) { return equals_ignoring_case(each, id); });
+}
+
+Result<bool> admits(const Fleet& fleet, const api::DeviceSelector& filter, const Device& device) {
+  if (!filter.filter.names(device.key) || (!filter.node.empty() && filter.node != device.node)) return false;
+  if (!filter.ids.empty() && !has_id(filter.ids, device.id) && !has_id(filter.ids, device.parent_id)) return false;
+  return passes(fleet, filter.filter, device.key.pool.driver, *device.published);
+}
+
+/// Builds a device's effective values from its patches, taken strongest first.
+class Editor {
+ public:
+  Editor(const Device& device, const Patches& patches) : device_(device), result_(*device.published) {
+    for (const api::Patch* patch : patches) apply(*patch);
+  }
+
+  [[nodiscard]] std::size_t entries() const { return result_.attributes.size() + result_.capacity.size(); }
+  /// The weakest patch that adds an entry.
+  [[nodiscard]] const api::Patch* last_to_add() const { return last_to_add_; }
+  [[nodiscard]] std::pair<api::Device, Patching> finish() && { return {std::move(result_), std::move(record_)}; }
+
+ private:
+  void apply(const api::Patch& patch) {
+    record_.applied.push_back(patch.meta.name);
+    for (const auto& [name, value] : patch.spec.attributes) {
+      if (!wins(patch, name, false)) continue;
+      const auto old = take(result_.attributes, name);
+      if (value) result_.attributes.emplace(old ? old.key() : name, *value);
+      if (value && !old) last_to_add_ = &patch;
+    }
+    // A card's capacity is not that of each of its partitions.
+    if (!patch.spec.filter.ids.empty() && !has_id(patch.spec.filter.ids, device_.id)) return;
+    for (const auto& [name, value] : patch.spec.capacity) {
+      if (!wins(patch, name, true)) continue;
+      const auto old = take(result_.capacity, name);
+      result_.capacity.emplace(old ? old.key() : name, api::Amount{value, old ? old.mapped().rest : api::Unmodelled{}});
+      if (!old) last_to_add_ = &patch;
+    }
+  }
+
+  bool wins(const api::Patch& patch, const std::string& name, bool is_capacity) {
+    for (const Patching::Edit& edit : record_.edits) {
+      if (edit.name != name || edit.is_capacity != is_capacity) continue;
+      record_.losses.push_back({name, patch.meta.name, edit.patch});
+      return false;
+    }
+    record_.edits.push_back({name, is_capacity, patch.meta.name});
+    return true;
+  }
+
+  /// Removes an entry in both of its spellings.
+  template <class T>
+  [[nodiscard]] typename api::Named<T>::node_type take(api::Named<T>& values, const std::string& name) const {
+    auto with_domain = values.extract(name);
+    const std::string prefix = device_.key.pool.driver + "/";
+    auto bare = values.extract(name.starts_with(prefix) ? name.substr(prefix.size()) : name);
+    return bare ? std::move(bare) : std::move(with_domain);
+  }
+
+  const Device& device_;
+  api::Device result_;
+  Patching record_;
+  const api::Patch* last_to_add_ = nullptr;
+};
+
+void patch_device(Device& device, Patches patches, std::vector<Patching::Failure> failures) {
+  std::vector<std::string> too_large;
+  for (;;) {
+    Editor editor(device, patches);
+    if (editor.entries() > api::most_device_entries && editor.last_to_add()) {
+      too_large.push_back(editor.last_to_add()->meta.name);
+      std::erase(patches, editor.last_to_add());
+      continue;
+    }
+    auto [effective, record] = std::move(editor).finish();
+    record.too_large = std::move(too_large);
+    record.failures = std::move(failures);
+    if (effective != *device.published) device.effective = std::make_shared<api::Device>(std::move(effective));
+    device.patching = std::make_shared<Patching>(std::move(record));
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Patching::involved() const {
+  std::vector<std::string> names = applied;
+  names.insert(names.end(), too_large.begin(), too_large.end());
+  std::ranges::transform(failures, std::back_inserter(names), &Failure::patch);
+  return names;
+}
+
+Result<> check(const Fleet& fleet, const api::PatchSpec& spec) {
+  if (spec.attributes.size() + spec.capacity.size() > api::most_device_entries) {
+    return fail(Fault::BadInput, "a patch has at most {} attributes and capacities", api::most_device_entries);
+  }
+  if (contains(spec.filter.ids, "")) return fail(Fault::BadInput, "the filter has an empty ID");
+  for (const auto& [name, value] : spec.attributes) {
+    DRAY_TRY(api::check_entry_name(name));
+    if (value) DRAY_TRY(within(name, check_value(*value)));
+  }
+  for (const auto& [name, value] : spec.capacity) {
+    DRAY_TRY(api::check_entry_name(name));
+    if (value < Quantity()) return fail(Fault::BadInput, "{}: a capacity cannot be negative", name);
+  }
+  return check_expressions(fleet, spec.filter.filter);
+}
+
+std::vector<const api::Patch*> patches_by_strength(const Fleet& fleet) {
+  Patches patches;
+  for (const auto& [name, patch] : fleet.patches()) {
+    if (check(fleet, patch.spec)) patches.push_back(&patch);
+  }
+  std::ranges::stable_sort(patches, {},
+                           [](const api::Patch* patch) { return patch->meta.created.value_or(Time::max()); });
+  std::ranges::stable_sort(patches, std::greater{}, [](const api::Patch* patch) { return patch->spec.priority; });
+  return patches;
+}
+
+void apply_patches(const Fleet& fleet, std::span<const api::Patch* const> strongest_first, Pool& pool) {
+  for (Device& device : pool.devices) {
+    if (!device.published) continue;
+    Patches matching;
+    std::vector<Patching::Failure> failures;
+    for (const api::Patch* patch : strongest_first) {
+      const Result<bool> admitted = admits(fleet, patch->spec.filter, device);
+      if (!admitted) failures.push_back({patch->meta.name, admitted.error().message});
+      if (admitted == true) matching.push_back(patch);
+    }
+    if (!matching.empty() || !failures.empty()) patch_device(device, std::move(matching), std::move(failures));
+  }
+}
+
+bool patches_in_force(const Pool& pool, const Device& device) {
+  const auto overlay = pool.overlay_in_force();
+  const api::Device* seen = overlay.empty() ? device.published.get() : find_published(overlay, device.key.name);
+  return !seen || !device.effective ||
+         (seen->attributes == device.effective->attributes && seen->capacity == device.effective->capacity);
+}
+
+}  // namespace dray::fleet

@@ -1,0 +1,91 @@
+#include "plan/impact.h"
+
+#include "support/testing.h"
+#include "unit/world.h"
+
+namespace dray::test {
+namespace {
+
+using api::Effect;
+
+class Impacts : public testing::Test {
+ protected:
+  Impacts() {
+    world.put(api::DeviceClass{{.name = "gpu"}, by_cel("g.uuid != ''").filter.selectors}, slice("n1", gpus("n1", 4)),
+              slice("n2", gpus("n2", 2)), budget(0));
+    world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  }
+
+  plan::Impact assess(api::Object object) {
+    fleet::Fleet copy = world.fleet;
+    return must(plan::assess(copy, world.provenance, std::move(object), {}, world.now));
+  }
+
+  void want(std::vector<api::DeviceRequest> requests) {
+    world.put(api::ClaimTemplate{{.ns = "ml", .name = "t"}, std::move(requests)});
+  }
+
+  static api::Rule rule(api::DeviceFilter selector, Effect effect) {
+    return {{.name = "r"}, std::move(selector), {.key = "k", .effect = effect}};
+  }
+
+  World world;
+  api::ObjectRef pod_a{"ml", "a"};
+  api::ObjectRef the_budget{"ml", "app"};
+};
+
+TEST_F(Impacts, ABudgetThatBlocksIsSafeAndOneThatIsIgnoredIsNot) {
+  api::DeviceTaint taint = device_taint("t", {.ids = {"GPU-n1-0"}}, Effect::NoExecute);
+  const plan::Impact polite = assess(taint);
+  EXPECT_THAT(polite.dangers, IsEmpty());
+  EXPECT_EQ(polite.pods.at(pod_a).fate, plan::Fate::Held);
+  EXPECT_EQ(polite.budgets.at(the_budget), plan::BudgetRole::Blocking);
+
+  taint.spec.eviction.ignore_budgets_after = 1h;
+  for (const plan::Impact& rude : {assess(taint), assess(rule({driver, "n1", "gpu-0"}, Effect::NoExecute))}) {
+    EXPECT_THAT(rude.dangers, ElementsAre(HasSubstr("in spite of a disruption budget")));
+    EXPECT_EQ(rude.pods.at(pod_a).fate, plan::Fate::Deleted);
+    EXPECT_EQ(rude.budgets.at(the_budget), plan::BudgetRole::Ignored);
+  }
+}
+
+TEST_F(Impacts, SelectingEverythingOrTooMuchIsDangerous) {
+  EXPECT_THAT(assess(rule({}, Effect::None)).dangers, ElementsAre(HasSubstr("every device")));
+  EXPECT_THAT(assess(rule({.device = "gpu-1"}, Effect::NoSchedule)).dangers, ElementsAre(HasSubstr("2 of 6 devices")));
+  EXPECT_THAT(assess(device_taint("t", {.all = true})).dangers, Contains(HasSubstr("would block it")));
+  EXPECT_THAT(assess(device_taint("t", {})).dangers, Contains(HasSubstr("selector is empty")));
+  EXPECT_THAT(assess(device_taint("t", {.all = true}, Effect::None)).dangers, IsEmpty());
+}
+
+TEST_F(Impacts, ARuleWarnsOfThePartitionsThatItMisses) {
+  world.put(slice("n2", {gpu("card", "G"), partition("part", "G")}));
+  EXPECT_THAT(assess(rule({driver, "n2", "card"}, Effect::NoSchedule)).warnings,
+              ElementsAre(HasSubstr("misses n2/part")));
+}
+
+TEST_F(Impacts, NameTheClaimsThatNoNodeCouldMeetAnyMore) {
+  const api::DeviceTaint taint = device_taint("t", {.ids = {"GPU-n1-3"}});
+  want({{.name = "r", .device_class = "gpu", .count = 4}});
+  EXPECT_THAT(assess(taint).unmet.at(0).reason, HasSubstr("needs 4 devices on one node, and at most 3"));
+
+  want({{.name = "r", .device_class = "gpu", .count = 4, .tolerations = {{.op = api::Toleration::Operator::Exists}}}});
+  EXPECT_THAT(assess(taint).unmet, IsEmpty());
+  want({{.name = "r/big", .device_class = "gpu", .count = 4}, {.name = "r/small", .device_class = "gpu", .count = 2}});
+  EXPECT_THAT(assess(taint).unmet, IsEmpty());
+  want({{.name = "r", .device_class = "gpu", .count = 9}});
+  EXPECT_THAT(assess(taint).unmet, IsEmpty()) << "it could not be met before either";
+}
+
+TEST_F(Impacts, HidingAnAttributeThatAClassReadsIsDangerous) {
+  want({{.name = "r", .device_class = "gpu", .count = 1}});
+  api::Patch patch = tier_patch("p", "gold", {.ids = {"GPU-n1-0"}});
+  const plan::Impact harmless = assess(patch);
+  EXPECT_THAT(harmless.dangers, IsEmpty());
+  EXPECT_EQ(harmless.pods.at(pod_a).fate, plan::Fate::Stays);
+
+  patch.spec.attributes["gpu.example.com/uuid"] = std::nullopt;
+  EXPECT_THAT(assess(patch).unmet.at(0).reason, HasSubstr("no such key: uuid"));
+}
+
+}  // namespace
+}  // namespace dray::test
