@@ -12,6 +12,9 @@ namespace dray::api {
 /// Takes the shape of any served version.
 [[nodiscard]] Object read_object(Kind kind, const Field& root);
 
+/// Refuses the unknown fields and values that `read_object` would pass over, in a taint, a rule or a patch.
+void check_manifest(Kind kind, const Field& root);
+
 /// Only for the kinds that dray writes whole: slices, rules, leases and its own.
 [[nodiscard]] json::value to_json(const Object& object, std::string_view version);
 [[nodiscard]] json::value to_json(const Event& event);

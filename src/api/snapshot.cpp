@@ -27,9 +27,10 @@ void settle_namespace(Kind kind, Meta& meta) {
 }
 
 /// The items of a list such as PodList, straight from the server, do not repeat their kind.
-void read_item(const Field& item, std::string_view implied_version, std::string_view implied_kind, Snapshot& snapshot) {
+void read_item(const Field& item, std::string_view implied_version, std::string_view implied_kind, Origin origin,
+               Snapshot& snapshot) {
   if (item.raw() && item.raw()->is_array()) {
-    for (const Field& element : item.items()) read_item(element, "", "", snapshot);
+    for (const Field& element : item.items()) read_item(element, "", "", origin, snapshot);
     return;
   }
   if (!item.is_object()) item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
@@ -41,9 +42,10 @@ void read_item(const Field& item, std::string_view implied_version, std::string_
     name = to_lower(name).ends_with("list") ? name.substr(0, name.size() - std::string_view("list").size()) : "";
     if (const Field header = item["dray"]) read_header(header, snapshot.provenance);
     for (const Field& element : item["items"].items()) {
-      if (element) read_item(element, name.empty() ? "" : version, name, snapshot);
+      if (element) read_item(element, name.empty() ? "" : version, name, origin, snapshot);
     }
   } else if (const auto kind = kind_named(version, name); kind && kind != Kind::Event) {
+    if (origin == Origin::Manifest) check_manifest(*kind, item);
     Object& object = snapshot.objects.emplace_back(read_object(*kind, item));
     std::visit([](auto& typed) { settle_namespace(typed.kind, typed.meta); }, object);
   }
@@ -51,10 +53,10 @@ void read_item(const Field& item, std::string_view implied_version, std::string_
 
 }  // namespace
 
-Result<> read_into(Snapshot& snapshot, std::string file_content) {
+Result<> read_into(Snapshot& snapshot, std::string file_content, Origin origin) {
   const auto documents = DRAY_TRY(parse_documents(std::move(file_content)));
   for (std::size_t index = 0; index < documents.size(); ++index) {
-    auto read = read_fields(documents[index], [&](const Field& root) { read_item(root, "", "", snapshot); });
+    auto read = read_fields(documents[index], [&](const Field& root) { read_item(root, "", "", origin, snapshot); });
     DRAY_TRY(documents.size() == 1 ? read : within(fmt::format("document {}", index + 1), read));
   }
   return {};

@@ -26,7 +26,14 @@ struct Snapshot {
   Provenance provenance;
 };
 
+enum class Origin : bool {
+  /// From a server, which may be newer than dray.
+  Stored,
+  /// Yet to be applied, so that an unknown field is a mistake.
+  Manifest,
+};
+
 /// Adds the content of a dump, or of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped.
-[[nodiscard]] Result<> read_into(Snapshot& snapshot, std::string file_content);
+[[nodiscard]] Result<> read_into(Snapshot& snapshot, std::string file_content, Origin origin = Origin::Stored);
 
 }  // namespace dray::api

@@ -133,6 +133,11 @@ class Checker {
         node.children.erase(node.children.begin());
       }
     }
+    if (contains(regex_functions, node.name) && node.children.size() > 1) {
+      Node compiled{.op = Op::Call, .offset = node.children[1].offset, .name = std::string(compile_regex)};
+      compiled.children.push_back(std::move(node.children[1]));
+      node.children[1] = std::move(compiled);
+    }
     std::vector<Type> arguments;
     arguments.reserve(node.children.size());
     for (Node& argument : node.children) arguments.push_back(visit(argument));

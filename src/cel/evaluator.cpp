@@ -11,7 +11,10 @@ namespace {
 
 constexpr std::size_t weight_per_unit = 10;
 constexpr std::size_t cost_of_an_error = 10;
-constexpr std::size_t cost_of_compiling = 2000;
+// A compilation that fails may have run up to its limit first.
+constexpr std::size_t cost_of_compiling = 100;
+constexpr std::size_t cost_per_compiled_unit = 30;
+constexpr std::size_t cost_of_failing_to_compile = 500'000;
 
 bool fits(const Type& type, const Value& value) {
   if (type.is_dynamic() || type.kind == Kind::Variable) return true;
@@ -26,8 +29,15 @@ std::size_t cost_of(const Overload& overload, Arguments arguments) {
   std::size_t others = 0;
   for (const Value& argument : arguments.subspan(1)) others += argument.weight() / weight_per_unit;
   if (overload.cost == Cost::Linear) return first + others;
+  if (overload.cost == Cost::Compile) return cost_of_compiling * (first + 1);
   const std::size_t product = (first + 1) * (arguments.size() == 1 ? first : others + 1);
-  return overload.cost == Cost::Compile ? product + cost_of_compiling : product;
+  return overload.cost == Cost::Square ? std::min(product, heaviest_value) * (first + 1) : product;
+}
+
+std::size_t cost_of_result(const Overload& overload, const Value& result) {
+  if (overload.cost == Cost::Constant) return 0;
+  if (overload.cost != Cost::Compile) return result.weight() / weight_per_unit;
+  return result.is(Kind::Error) ? cost_of_failing_to_compile : cost_per_compiled_unit * result.weight();
 }
 
 /// Nothing if it is out of range.
@@ -57,7 +67,8 @@ Value merge(const std::vector<Value>& maps) {
   }
   const std::size_t count = entries.size();
   Value merged = make_map(std::move(entries));
-  return merged.is(Kind::Map) && merged.map().size() != count ? Failure{"a key appears twice"} : merged;
+  if (merged.is(Kind::Map) && merged.map().size() != count) return Failure{"a key appears twice"};
+  return merged;
 }
 
 Value zip(const std::vector<Value>& keys, const std::vector<Value>& values) {
@@ -175,7 +186,7 @@ Value Evaluator::call(const Node& node) {
     if (!std::ranges::equal(overload->parameters, arguments, fits)) continue;
     if (!charge(cost_of(*overload, arguments))) return Failure{};
     Value result = overload->body(arguments);
-    if (overload->cost != Cost::Constant) charge(result.weight() / weight_per_unit);
+    charge(cost_of_result(*overload, result));
     return result;
   }
   return Failure{fmt::format("'{}' does not take ({})", node.name, join(arguments, ", ", &Value::type_name))};

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "cel/library.h"
 
@@ -133,7 +132,7 @@ Value sort_by_keys(const Items& items, const Items& keys) {
   if (std::ranges::any_of(keys, [&](const Value& key) { return !key.is(keys.front().kind()); }))
     return Failure{"sorting needs keys of one type"};
   std::vector<std::size_t> order(items.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::generate(order, [next = std::size_t{}]() mutable { return next++; });
   std::ranges::stable_sort(order, less, [&](std::size_t at) -> const Value& { return keys[at]; });
   Items sorted;
   sorted.reserve(items.size());

@@ -8,7 +8,7 @@ namespace {
 
 using Int = std::int64_t;
 
-/// Not a type of the language: constant patterns are replaced by it.
+/// Not a type of the language: every pattern is turned into it.
 struct Regex {
   static constexpr std::string_view type_name = "regex";
 
@@ -54,35 +54,17 @@ std::string find_first(std::string_view text, const Regex& regex) {
   return found.empty() ? "" : std::move(found.front());
 }
 
-/// The same overload for a pattern that is known only at run time.
-Overload compiling(Overload overload) {
-  overload.parameters[1] = {Kind::String};
-  overload.cost = Cost::Compile;
-  overload.body = [body = std::move(overload.body)](Arguments arguments) {
-    std::vector<Value> compiled(arguments.begin(), arguments.end());
-    compiled[1] = compile_regex(arguments[1].text());
-    if (compiled[1].is(Kind::Error)) return compiled[1];
-    return compiled[0].weight() * compiled[1].weight() > heaviest_value ? Failure{"the match is too costly"}
-                                                                        : body(compiled);
-  };
-  return overload;
-}
-
 }  // namespace
 
-Value compile_regex(std::string_view pattern) { return to_value(compile(pattern)); }
-
 void add_regexes(Library& library) {
-  const auto add = [&](const std::string& name, const Overload& overload) {
-    library.method(name, compiling(overload));
-    library.method(name, overload);
-  };
-  add("matches", typed(matches, Cost::Product));
-  add("find", typed(find_first, Cost::Product));
-  add("findAll", typed(find_all, Cost::Product));
-  add("findAll",
-      typed(+[](std::string_view text, const Regex& regex) { return find_all(text, regex, -1); }, Cost::Product));
-  for (const Overload& overload : library.find("matches", true)) library.function("matches", overload);
+  library.function(std::string(compile_regex), compile, Cost::Compile);
+  library.function("matches", matches, Cost::Product);
+  library.method("matches", matches, Cost::Product);
+  library.method("find", find_first, Cost::Product);
+  // Finding each match can take a pass over all the rest of the text.
+  library.method("findAll", find_all, Cost::Square);
+  library.method(
+      "findAll", [](std::string_view text, const Regex& regex) { return find_all(text, regex, -1); }, Cost::Square);
 }
 
 }  // namespace dray::cel

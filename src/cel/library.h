@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -20,7 +21,8 @@ enum class Cost : std::uint8_t {
   Constant,
   Linear,
   Product,
-  Compile,  ///< A product, after compiling a regular expression.
+  Square,   ///< A product, with the first argument counted twice.
+  Compile,  ///< Of a regular expression; charged again afterwards, by the size of the result.
 };
 
 /// No function may build a value heavier than this, since it could only exceed the cost limit.
@@ -150,6 +152,10 @@ void add_addresses(Library& library);
 void add_urls(Library& library);
 void add_named_formats(Library& library);
 
+/// The checker passes the pattern of each of these through `compile_regex`, so that a constant one is compiled once.
+inline constexpr std::array<std::string_view, 3> regex_functions{"matches", "find", "findAll"};
+inline constexpr std::string_view compile_regex = "regular expression";
+
 // What the parts of the library share.
 
 /// As string() gives it; an error for a value that has no such form.
@@ -157,8 +163,6 @@ void add_named_formats(Library& library);
 [[nodiscard]] std::string timestamp_text(Timestamp time);
 [[nodiscard]] std::string span_text(Span span);
 [[nodiscard]] std::string quote(std::string_view text);
-/// A pattern, compiled for the calls that would otherwise compile its text each time.
-[[nodiscard]] Value compile_regex(std::string_view pattern);
 /// The items in the order of their keys.
 [[nodiscard]] Value sort_by_keys(const std::vector<Value>& items, const std::vector<Value>& keys);
 [[nodiscard]] bool is_url(std::string_view text);

@@ -19,12 +19,9 @@ struct Program::Compiled {
 
 namespace {
 
-constexpr std::size_t folding_budget = 50'000;
-
 /// Kubernetes refuses these at once when they fail on constant arguments.
 constexpr auto checked_early = std::to_array<std::string_view>(
-    {"bool", "bytes", "double", "duration", "format", "int", "string", "timestamp", "uint"});
-constexpr auto regex_functions = std::to_array<std::string_view>({"matches", "find", "findAll"});
+    {"bool", "bytes", "double", "duration", "format", "int", "string", "timestamp", "uint", compile_regex});
 
 bool is_literal(const Node& node) { return node.op == Op::Literal; }
 
@@ -32,14 +29,6 @@ bool is_literal(const Node& node) { return node.op == Op::Literal; }
 void fold(Node& node, Evaluator& evaluator) {
   for (Node& child : node.children) fold(child, evaluator);
   const bool is_call = node.op == Op::Call || node.op == Op::Method;
-  if (is_call && contains(regex_functions, node.name) && node.children[1].value.is(Kind::String)) {
-    Node& pattern = node.children[1];
-    pattern.value = compile_regex(pattern.value.text());
-    if (pattern.value.is(Kind::Error)) throw SourceError(pattern.offset, pattern.value.failure().message);
-    // The overloads that take a compiled pattern match no static type, so the checker has not listed them.
-    for (const Overload& overload : Library::standard().find(node.name, node.op == Op::Method))
-      node.overloads.push_back(&overload);
-  }
   if (node.op == Op::Index && node.children[1].value.is(Kind::Bytes))
     throw SourceError(node.offset, "bytes cannot be an index");
   if ((!is_call && node.op != Op::List && node.op != Op::Map) || !std::ranges::all_of(node.children, is_literal))
@@ -82,7 +71,7 @@ Result<Program> Program::compile(std::string_view source, std::span<const Declar
   try {
     auto compiled = std::make_shared<Compiled>(Compiled{.source = std::string(source), .root = parse(source)});
     compiled->slots = check(compiled->root, variables);
-    Evaluator evaluator({}, folding_budget);
+    Evaluator evaluator({}, cost_limit);
     fold(compiled->root, evaluator);
     return Program(std::move(compiled));
   } catch (const SourceError& error) {

@@ -51,12 +51,12 @@ std::optional<Key> key_of(const Value& value) {
 class Table final : public Map {
  public:
   /// Returns whether the key is of a type that can be one.
-  bool set(Value key, Value value) {
+  bool set(const Value& key, Value value) {
     const auto form = key_of(key);
     if (!form) return false;
     weight_ = with(with(weight_, key), value);
     // A form points into its key's text, so an entry keeps its first key.
-    entries_.try_emplace(*form, std::move(key), Value()).first->second.second = std::move(value);
+    entries_.try_emplace(*form, key, Value()).first->second.second = std::move(value);
     return true;
   }
 

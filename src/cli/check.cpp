@@ -81,7 +81,7 @@ json::object impact_json(const Impact& impact) {
 }  // namespace
 
 Result<> check(const Options& options) {
-  std::vector<api::Object> objects = DRAY_TRY(read_files(options.files)).objects;
+  std::vector<api::Object> objects = DRAY_TRY(read_files(options.files, api::Origin::Manifest)).objects;
   std::erase_if(objects, [](const api::Object& object) { return !plan::can_be_assessed(api::kind_of(object)); });
   if (objects.empty()) {
     return fail(Fault::BadInput, "nothing to check: {} holds no DeviceTaint, DeviceTaintRule or ResourceSlicePatch",
@@ -91,11 +91,11 @@ Result<> check(const Options& options) {
   // A verdict of "safe" must not rest on what could not be seen.
   for (const api::Kind kind : all_kinds) DRAY_TRY(known.require(kind));
 
+  plan::Review review(known.fleet, known.provenance, options.controller.limit, known.time());
   std::vector<Impact> impacts;
   impacts.reserve(objects.size());
   for (api::Object& object : objects) {
-    impacts.push_back(DRAY_TRY(
-        plan::assess(known.fleet, known.provenance, std::move(object), options.controller.limit, known.time())));
+    impacts.push_back(DRAY_TRY(review.assess(std::move(object))));
   }
   if (options.format == Format::Json || options.format == Format::Yaml) {
     const json::value root = json::object{{"items", api::array_of(impacts, impact_json)}};

@@ -85,7 +85,7 @@ bool Cluster::lacks_controller() const { return kube::lease_is_held(client(), le
 
 Result<Survey> survey(const Options& options, std::span<const api::Kind> kinds) {
   if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey(kinds);
-  Survey read = Survey::of(DRAY_TRY(read_files(options.from)), options.ids);
+  Survey read = Survey::of(DRAY_TRY(read_files(options.from, api::Origin::Stored)), options.ids);
   // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
   if (read.fleet.claims().empty() && !read.provenance.taken)
     note("note: the input holds no ResourceClaims, so no device shows as in use");

@@ -32,14 +32,14 @@ Result<std::vector<fs::path>> files_under(const fs::path& path) {
 
 }  // namespace
 
-Result<api::Snapshot> read_files(std::span<const std::string> paths) {
+Result<api::Snapshot> read_files(std::span<const std::string> paths, api::Origin origin) {
   api::Snapshot snapshot;
   for (const std::string& path : paths) {
     for (const fs::path& file : DRAY_TRY(files_under(path))) {
       const std::string name = file == "-" ? "standard input" : file.string();
       auto content = file == "-" ? kube::read_all(stdin, name) : kube::read_file(file);
       if (!content) return fail(Fault::BadInput, "{}", content.error().message);
-      DRAY_TRY(within(name, api::read_into(snapshot, *std::move(content))));
+      DRAY_TRY(within(name, api::read_into(snapshot, *std::move(content), origin)));
     }
   }
   return snapshot;

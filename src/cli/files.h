@@ -8,6 +8,6 @@
 namespace dray::cli {
 
 /// Each path is a file, "-" for standard input, or a folder whose .json, .yaml and .yml files are read at any depth.
-[[nodiscard]] Result<api::Snapshot> read_files(std::span<const std::string> paths);
+[[nodiscard]] Result<api::Snapshot> read_files(std::span<const std::string> paths, api::Origin origin);
 
 }  // namespace dray::cli

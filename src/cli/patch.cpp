@@ -10,9 +10,8 @@
 #include "cli/selection.h"
 #include "cli/tidy.h"
 #include "fleet/patching.h"
-#include "fleet/users.h"
 #include "kube/write.h"
-#include "plan/verdict.h"
+#include "plan/impact.h"
 
 namespace dray::cli {
 namespace {
@@ -27,16 +26,32 @@ std::vector<fleet::Device> copies_of(const std::vector<const fleet::Device*>& de
   return copies;
 }
 
-/// Plans each amendment, and applies it to the survey.
-Result<Amendments> plan_all(Survey& survey, const fleet::Resolution& target, const plan::PatchWish& wish) {
+/// Plans each amendment, applies it to the survey, and adds its impact.
+Result<Amendments> plan_all(Survey& survey, const fleet::Resolution& target, const plan::PatchWish& wish,
+                            std::vector<plan::Impact>& impacts) {
+  plan::Review review(survey.fleet, survey.provenance, {}, survey.time());
   Amendments amendments;
   for (const api::DeviceSelector& selector : target.selectors) {
     const auto& amendment = amendments.emplace_back(
         DRAY_TRY(plan::plan_amendment(survey.fleet, selector, target.devices, wish, kube::now())));
-    const api::Object patch = amendment.patch;
-    survey.fleet.apply({amendment.patch.spec.empty() ? api::Update(api::id_of(patch)) : api::Update(patch)});
+    impacts.push_back(DRAY_TRY(review.assess(amendment.patch)));
+    if (amendment.patch.spec.empty()) survey.fleet.apply({impacts.back().id});
   }
   return amendments;
+}
+
+/// Pods go only where a taint follows the patched values.
+void print_impact(const plan::Impact& impact, bool rehearsal) {
+  constexpr std::array<std::string_view, 4> fates{"keep running", "be evicted", "have to leave, but is held",
+                                                  "be deleted"};
+  for (const std::string& danger : impact.dangers) warn(danger);
+  for (const std::string& warning : impact.warnings) warn(warning);
+  for (const plan::UnmetClaim& claim : impact.unmet) warn(fmt::format("{}: {}", claim.id.text(), claim.reason));
+  for (const auto& [ref, pod] : impact.pods) {
+    if (!rehearsal && pod.fate == plan::Fate::Stays) continue;
+    say(fmt::format("pod {} on {} {} {}{}{}", ref.text(), pod.device.short_text(), rehearsal ? "would" : "will",
+                    fates.at(std::to_underlying(pod.fate)), pod.note.empty() ? "" : ": ", pod.note));
+  }
 }
 
 /// NAME- undoes an entry of the target's own patch. Where the name is still there afterwards, say what else to do.
@@ -59,19 +74,17 @@ Result<> check_undone(const Survey& after, const fleet::Resolution& target, cons
   return {};
 }
 
-/// Warns of what a patch would fail to do, and refuses one that would do nothing.
+/// Refuses a patch that would not be applied.
 Result<> check_effect(const Survey& after, const api::Patch& patch) {
   const plan::PatchEffect effect = plan::effect_of(after.fleet, patch.meta.name);
-  if (!effect.failures.empty()) warn(plan::selector_verdict(effect.failures.size(), effect.failures.front()).message);
-  for (const api::Conflict& conflict : effect.conflicts) {
-    warn(fmt::format("{} loses to ResourceSlicePatch/{} on {}; see --priority", conflict.name, conflict.winner,
-                     counted(conflict.devices, "device")));
-  }
   if (!effect.too_large.empty()) {
     return fail(Fault::Rejected, "{} would have more than {} attributes and capacities; --hide some first",
                 name_of(copies_of(effect.too_large)), api::most_device_entries);
   }
-  if (effect.devices.empty()) return fail(Fault::NotFound, "no published device passes the filters (see: dray get)");
+  if (effect.devices.empty()) {
+    return fail(Fault::NotFound, "no published device passes the filters (see: dray get){}",
+                effect.failures.empty() ? "" : "; they fail on " + effect.failures.front());
+  }
   return {};
 }
 
@@ -100,10 +113,6 @@ void report(const Survey& after, const plan::Amendment& amendment, bool rehearsa
   if (rehearsal && amendment.write) {
     say(fmt::format("would {}{} (dry run)", plan::describe(*amendment.write),
                     devices.empty() ? "" : ", on " + name_of(devices)));
-    for (const fleet::Device& device : devices) {
-      for (const fleet::User& user : fleet::users_of(after.fleet, device.key))
-        say(fmt::format("{} on {} would keep running", name_of(user), device.key.short_text()));
-    }
   } else if (amendment.patch.spec.empty()) {
     say(amendment.write ? "removed " + name : "nothing to remove: the target has no such patch");
   } else {
@@ -134,16 +143,18 @@ Result<> patch(const Options& options) {
   const bool rehearsal = options.dry_run != DryRun::None;
 
   for (int attempt = 1;; ++attempt) {
-    Survey known = DRAY_TRY(cluster.survey());
+    Survey known = DRAY_TRY(cluster.survey(all_kinds));
     DRAY_TRY(known.require(api::Kind::Patch));
     const fleet::Resolution target = DRAY_TRY(resolve(known, options.query));
     if (target.selectors.empty()) return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
-    const Amendments amendments = DRAY_TRY(plan_all(known, target, wish));
+    std::vector<plan::Impact> impacts;
+    const Amendments amendments = DRAY_TRY(plan_all(known, target, wish, impacts));
     DRAY_TRY(check_all(known, target, wish, amendments));
     const Result<> written = perform_all(cluster, amendments, options.dry_run);
     // A conflict usually means only that the controller has just updated a status.
     if (failed_with(written, Fault::Conflict) && attempt < most_attempts) continue;
     DRAY_TRY(written);
+    for (const plan::Impact& impact : impacts) print_impact(impact, rehearsal);
     if (!rehearsal) DRAY_TRY(await_all(cluster, amendments, deadline));
     for (const plan::Amendment& amendment : amendments) report(known, amendment, rehearsal);
     return {};

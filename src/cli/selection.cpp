@@ -16,8 +16,10 @@ Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& quer
 
 Result<> check_evaluated(const fleet::Resolution& resolution) {
   if (resolution.errors.empty()) return {};
-  return fail(Fault::Rejected, "the selector fails on {}; guard it with has(), or narrow it with --driver:\n  {}",
-              counted(resolution.errors.size(), "device"), join_some(resolution.errors, "\n  ", 10));
+  return fail(
+      Fault::Rejected, "the selector fails on {}{}:\n  {}", counted(resolution.errors.size(), "device"),
+      resolution.errors.front().contains("no such key") ? "; guard it with has(), or narrow it with --driver" : "",
+      join_some(resolution.errors, "\n  ", 10));
 }
 
 Result<Shown> select_views(const Survey& survey, const Options& options) {

@@ -14,17 +14,29 @@ void count(telemetry::Metrics& metrics, api::Kind kind, const Result<>& result) 
   metrics.add(writes_counter, {{"kind", std::string(api::info(kind).name)}, {"result", result ? "ok" : "error"}});
 }
 
+/// The first slice of an overlay masks its whole pool, so it must not be written if the server would refuse the second.
+Result<> rehearse_patched_slices(kube::Client& client, const std::vector<plan::Write>& writes,
+                                 const std::stop_token& stop) {
+  for (const plan::Write& write : writes) {
+    const auto* put = std::get_if<plan::Put>(&write);
+    if (writes.size() == 1 || !put || api::meta_of(put->object).annotation(api::keys::applies).empty()) continue;
+    DRAY_TRY(kube::perform(client, write, {.rehearse = true, .stop = stop}));
+  }
+  return {};
+}
+
 }  // namespace
 
 void Outlet::write(std::vector<plan::Write> writes, std::function<void(const Result<>&)> then) const {
   workers.submit(Priority::Enforce,
                  [self = *this, writes = std::move(writes), then = std::move(then)](const std::stop_token& stop) {
-                   Result<> result;
+                   Result<> result = rehearse_patched_slices(self.client, writes, stop);
                    for (const plan::Write& write : writes) {
+                     if (!result) break;
                      result = kube::perform(self.client, write, {.stop = stop});
                      count(self.metrics, plan::subject_of(write).kind, result);
-                     if (!result) break;
-                     if (!std::holds_alternative<plan::SetStatus>(write)) log::info("{}: done", plan::describe(write));
+                     if (result && !std::holds_alternative<plan::SetStatus>(write))
+                       log::info("{}: done", plan::describe(write));
                    }
                    return [then, result] { then(result); };
                  });

@@ -52,10 +52,7 @@ void Reconciler::apply(std::vector<api::Update> updates, Time now) {
     return !patch || !patch->status.is_about(patch->meta);
   };
   if (std::ranges::none_of(changes.patches, is_edited)) return;
-  for (auto& [pool, retry] : patch_retries_) {
-    retry = now;
-    stale_.pools.insert(pool);
-  }
+  for (const auto& [pool, refusal] : std::exchange(setbacks_.patches, {})) stale_.pools.insert(pool);
 }
 
 void Reconciler::note_allocation_time(api::Update& update, Time now) const {
@@ -134,13 +131,14 @@ void Reconciler::revisit_at(const Subject& subject, std::optional<Time> time) {
 
 void Reconciler::act_on_pool(const plan::Situation& situation, const api::PoolKey& pool) {
   const Subject subject{.type = Type::Overlay, .pool = pool};
-  if (const Time* retry = find_in(patch_retries_, pool); retry && *retry > situation.now) {
-    revisit_at(subject, *retry);
-  } else if (retry) {
-    patch_retries_.erase(pool);
-    setbacks_.patches.erase(pool);
-  }
   const std::vector<plan::Write> writes = plan::plan_overlay(situation, pool);
+  if (const plan::Refusal* refusal = find_in(setbacks_.patches, pool)) {
+    if (refusal->retry_at > situation.now) {
+      revisit_at(subject, refusal->retry_at);
+    } else if (writes.empty()) {
+      setbacks_.patches.erase(pool);
+    }
+  }
   if (const auto until = churn_.postponed_until(pool, writes, situation.now)) {
     set_setback(subject, fmt::format("something keeps deleting the overlay of pool {}; backing off", pool.text()));
     return revisit_at(subject, until);
@@ -236,8 +234,7 @@ void Reconciler::on_failure(const Subject& subject, const Error& error) {
   if (error.fault != Fault::Rejected || subject.type != Type::Overlay) return;
   on_rejection_();
   if (coverage_.patches().patches_on(subject.pool).empty()) return;
-  setbacks_.patches[subject.pool] = error.message;
-  patch_retries_[subject.pool] = kube::now() + between_refused_patches;
+  setbacks_.patches[subject.pool] = {.message = error.message, .retry_at = kube::now() + between_refused_patches};
 }
 
 void Reconciler::set_setback(const Subject& subject, const std::optional<std::string>& message) {

@@ -62,8 +62,6 @@ class Reconciler {
   Evictor evictor_;
   std::map<Subject, Time> timers_;
   std::map<Subject, Time> last_report_;
-  /// When to offer the server a pool's patches again.
-  std::map<api::PoolKey, Time> patch_retries_;
   bool distrusts_scheduler_ = false;
   // By DeviceTaint:
   api::Named<std::set<std::string>> fences_;

@@ -164,9 +164,17 @@ void apply_patches(const Fleet& fleet, std::span<const api::Patch* const> strong
 
 bool patches_in_force(const Pool& pool, const Device& device) {
   const auto overlay = pool.overlay_in_force();
-  const api::Device* seen = overlay.empty() ? device.published.get() : find_published(overlay, device.key.name);
-  return !seen || !device.effective ||
-         (seen->attributes == device.effective->attributes && seen->capacity == device.effective->capacity);
+  if (overlay.empty() || !device.published) return device.effective == device.published;
+  const api::Slice& first = *overlay.front();
+  if (std::ssize(overlay) != first.spec.slice_count) return false;
+  if (const api::Device* copy = find_published(overlay, device.key.name)) {
+    return copy->attributes == device.effective->attributes && copy->capacity == device.effective->capacity;
+  }
+  // A taint hides it, in an overlay that was written with its patches.
+  const auto patches = split(first.meta.annotation(api::keys::applies), ',');
+  const auto is_listed = [&](const std::string& patch) { return contains(patches, patch); };
+  return device.effective == device.published || (!first.meta.annotation(api::keys::enforces).empty() &&
+                                                  std::ranges::all_of(device.patching->applied, is_listed));
 }
 
 }  // namespace dray::fleet

@@ -47,7 +47,7 @@ struct Patching {
 /// Sets the effective values of a pool's devices. Filters see the driver's values, so patches cannot feed each other.
 void apply_patches(const Fleet& fleet, std::span<const api::Patch* const> strongest_first, Pool& pool);
 
-/// Whether the slices that the scheduler uses have a device's effective values, or leave it out.
+/// Whether the slices that the scheduler uses have a device's effective values, or hide it for a taint.
 [[nodiscard]] bool patches_in_force(const Pool& pool, const Device& device);
 
 }  // namespace dray::fleet

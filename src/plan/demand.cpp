@@ -1,6 +1,7 @@
 #include "plan/demand.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "fleet/matching.h"
@@ -19,6 +20,15 @@ std::string signature_of(const api::DeviceRequest& request) {
                      join(request.selectors, "\n", &api::CelSelector::expression));
 }
 
+/// How one request would fare.
+struct Outlook {
+  /// For the scheduler an error is not "no match": it gives up on the pod.
+  std::size_t failures = 0;
+  std::string a_failure;
+  /// Empty if some node has enough of the other devices.
+  std::string shortfall;
+};
+
 /// A fleet's devices as the scheduler would weigh them.
 class Supply {
  public:
@@ -36,10 +46,9 @@ class Supply {
     }
   }
 
-  /// Empty if some node can meet the request.
-  const std::string& shortfall(const api::DeviceRequest& request) {
-    const auto [entry, is_new] = shortfalls_.try_emplace(signature_of(request));
-    if (is_new) entry->second = work_out(request);
+  const Outlook& outlook(const api::DeviceRequest& request) {
+    const auto [entry, is_new] = outlooks_.try_emplace(signature_of(request));
+    if (is_new) entry->second.shortfall = work_out(request, entry->second);
     return entry->second;
   }
 
@@ -53,7 +62,7 @@ class Supply {
     std::int64_t usable = 0;
   };
 
-  [[nodiscard]] std::string work_out(const api::DeviceRequest& request) const {
+  [[nodiscard]] std::string work_out(const api::DeviceRequest& request, Outlook& outlook) const {
     const api::DeviceFilter filter{.device_class = request.device_class, .selectors = request.selectors};
     const auto tolerated = [&](const api::Taint& taint) {
       return std::ranges::any_of(request.tolerations,
@@ -62,9 +71,9 @@ class Supply {
     api::Named<Count> by_node{{"", {}}};
     for (const auto& [device, taints] : offers_) {
       const Result<bool> passed = fleet::passes(fleet_, filter, device->key.pool.driver, *device->effective);
-      // For the scheduler an error is not "no match": it gives up on the pod.
-      if (!passed) return fmt::format("its selectors would fail on {}: {}", device->key.text(), passed.error().message);
-      if (!*passed) continue;
+      if (!passed && outlook.failures++ == 0)
+        outlook.a_failure = fmt::format("{}: {}", device->key.text(), passed.error().message);
+      if (passed != true) continue;
       ++by_node[device->node].matching;
       if (std::ranges::all_of(taints, tolerated)) ++by_node[device->node].usable;
     }
@@ -82,18 +91,28 @@ class Supply {
 
   const fleet::Fleet& fleet_;
   std::vector<Offer> offers_;
-  api::Named<std::string> shortfalls_;
+  api::Named<Outlook> outlooks_;
 };
 
-/// By request; empty for one that is met, if only by one of its alternatives.
-api::Named<std::string> shortfalls_of(Supply& supply, const std::vector<api::DeviceRequest>& requests) {
+/// Empty unless the change spoils one of these requests. One of a request's alternatives is enough to meet it.
+std::string what_is_lost(Supply& before, Supply& after, const std::vector<api::DeviceRequest>& requests) {
+  std::set<std::string> met_before;
+  std::set<std::string> met_after;
   api::Named<std::string> shortfalls;
   for (const api::DeviceRequest& request : requests) {
-    const std::string& shortfall = supply.shortfall(request);
-    const auto [entry, is_new] = shortfalls.emplace(request.name.substr(0, request.name.find('/')), shortfall);
-    if (shortfall.empty()) entry->second.clear();
+    const std::string name = request.name.substr(0, request.name.find('/'));
+    const Outlook& was = before.outlook(request);
+    const Outlook& is = after.outlook(request);
+    if (is.failures > was.failures)
+      return fmt::format("request {}: its selectors would fail on {}", name, is.a_failure);
+    if (was.shortfall.empty()) met_before.insert(name);
+    if (is.shortfall.empty()) met_after.insert(name);
+    shortfalls.emplace(name, is.shortfall);
   }
-  return shortfalls;
+  for (const std::string& name : met_before) {
+    if (!met_after.contains(name)) return fmt::format("request {}: {}", name, shortfalls.at(name));
+  }
+  return "";
 }
 
 }  // namespace
@@ -104,12 +123,8 @@ std::vector<UnmetClaim> no_longer_met(const fleet::Fleet& before, const fleet::F
   Supply later(after, provenance, now);
   std::vector<UnmetClaim> unmet;
   const auto compare = [&](const auto& claim) {
-    const auto was = shortfalls_of(earlier, claim.requests);
-    for (const auto& [request, shortfall] : shortfalls_of(later, claim.requests)) {
-      if (shortfall.empty() || !was.at(request).empty()) continue;
-      unmet.push_back({{claim.kind, claim.meta.ref()}, fmt::format("request {}: {}", request, shortfall)});
-      return;
-    }
+    std::string reason = what_is_lost(earlier, later, claim.requests);
+    if (!reason.empty()) unmet.push_back({{claim.kind, claim.meta.ref()}, std::move(reason)});
   };
   for (const auto& [ref, claim_template] : before.claim_templates()) compare(claim_template);
   for (const auto& [ref, claim] : before.claims()) compare(claim);

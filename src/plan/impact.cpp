@@ -15,11 +15,54 @@
 namespace dray::plan {
 namespace {
 
-/// Works on the fleet as it is after the change.
-class Assessor {
+fleet::Selection selection_of(const fleet::Fleet& fleet, const api::Rule& rule) {
+  fleet::Selection selection;
+  for (const auto& [key, pool] : fleet.pools()) {
+    for (const fleet::Device& device : pool.devices) {
+      if (fleet::applies(fleet, rule, device)) selection[key].push_back(device);
+    }
+  }
+  return selection;
+}
+
+fleet::Selection without(const fleet::Selection& some, const fleet::Selection& others) {
+  fleet::Selection rest;
+  for (const fleet::Device& device : fleet::devices_in(some)) {
+    const auto* same_pool = find_in(others, device.key.pool);
+    if (!same_pool || !find_by(*same_pool, device.key, &fleet::Device::key)) rest[device.key.pool].push_back(device);
+  }
+  return rest;
+}
+
+/// The devices that stock rules and DeviceTaints keep pods off. One may be listed twice.
+fleet::Selection out_of_service(const fleet::Fleet& fleet, Limit limit, Time now) {
+  fleet::Selection all;
+  const auto add = [&](const fleet::Selection& some) {
+    for (const fleet::Device& device : fleet::devices_in(some)) all[device.key.pool].push_back(device);
+  };
+  const Coverage coverage = Coverage::of(fleet, limit, now);
+  for (const auto& [name, cover] : coverage.covers()) {
+    if (cover.standing == Standing::Active) add(cover.selection);
+  }
+  for (const auto& [name, rule] : fleet.rules()) {
+    if (rule.made_for().empty() && rule.taint.effect != api::Effect::None) add(selection_of(fleet, rule));
+  }
+  return all;
+}
+
+}  // namespace
+
+/// Applies one object, and fills in its impact.
+class Review::Assessor {
  public:
-  Assessor(fleet::Fleet& fleet, const api::Provenance& provenance, Limit limit, Time now, Impact& impact)
-      : fleet_(fleet), provenance_(provenance), limit_(limit), now_(now), impact_(impact) {}
+  Assessor(Review& review, const fleet::Fleet& before, Impact& impact)
+      : review_(review),
+        before_(before),
+        fleet_(review.fleet_),
+        provenance_(review.provenance_),
+        limit_(review.limit_),
+        now_(review.now_),
+        impact_(impact) {}
 
   Result<> operator()(api::DeviceTaint taint) {
     DRAY_TRY(fleet::check_expressions(fleet_, taint.spec.selector.filter));
@@ -43,19 +86,12 @@ class Assessor {
   Result<> operator()(const api::Rule& rule) {
     DRAY_TRY(fleet::check_expressions(fleet_, rule.selector));
     fleet_.apply({rule});
-    fleet::Selection selection;
-    for (const auto& [key, pool] : fleet_.pools()) {
-      for (const fleet::Device& device : pool.devices) {
-        if (fleet::applies(fleet_, rule, device)) selection[key].push_back(device);
-      }
-    }
+    const fleet::Selection selection = selection_of(fleet_, rule);
     const std::vector<fleet::Device> devices = fleet::devices_in(selection);
     note_devices(devices);
     note_selector(rule);
     if (rule.taint.effect == api::Effect::None) return {};
-    const api::DeviceTaint stand_in;
-    for (const auto& [name, reason] : over_limit({{&stand_in, &selection}}, fleet_.device_count(), limit_))
-      impact_.dangers.push_back(reason);
+    note_limit(selection);
     note_uncovered_partitions(rule, devices);
     note_deletions(rule, devices);
     return {};
@@ -87,6 +123,9 @@ class Assessor {
       impact_.warnings.push_back(fmt::format("the scheduler would not see it in pool {}, which has no spec.nodeName",
                                              device->key.pool.text()));
     }
+    if (patch.spec.filter == api::DeviceSelector{})
+      impact_.warnings.emplace_back("it has no filter, so it applies to every device");
+    note_taints_that_follow();
     return {};
   }
 
@@ -113,6 +152,46 @@ class Assessor {
           impact_.pods.emplace(api::ObjectRef{user.claim->meta.ns, user.pod_name}, AffectedPod{device.key});
       }
     }
+  }
+
+  /// Taints that select by class or CEL see patched values, so a patch can move them.
+  void note_taints_that_follow() {
+    for (const auto& [name, taint] : fleet_.taints()) {
+      if (!taint.spec.selector.filter.needs_cel() || taint.spec.taint.effect == api::Effect::None ||
+          taint.spec.expired(now_))
+        continue;
+      const auto gained = note_move("DeviceTaint/" + name, fleet::select(taint, before_), fleet::select(taint, fleet_));
+      if (taint.spec.taint.effect == api::Effect::NoExecute) note_drain(taint, gained);
+    }
+    for (const auto& [name, rule] : fleet_.rules()) {
+      if (!rule.selector.needs_cel() || rule.taint.effect == api::Effect::None) continue;
+      note_deletions(rule, fleet::devices_in(note_move("DeviceTaintRule/" + name, selection_of(before_, rule),
+                                                       selection_of(fleet_, rule))));
+    }
+  }
+
+  /// Returns the devices that the taint gains.
+  fleet::Selection note_move(const std::string& taint, const fleet::Selection& was, const fleet::Selection& is) {
+    const auto some = [](const fleet::Selection& selection) {
+      const auto devices = fleet::devices_in(selection);
+      return fmt::format("{}, such as {}", counted(devices.size(), "device"), devices.front().key.short_text());
+    };
+    if (const auto lost = without(was, is); !lost.empty())
+      impact_.dangers.push_back(fmt::format("it lifts {} from {}", taint, some(lost)));
+    fleet::Selection gained = without(is, was);
+    if (gained.empty()) return gained;
+    impact_.warnings.push_back(fmt::format("it puts {} on {}", taint, some(gained)));
+    note_limit(gained);
+    return gained;
+  }
+
+  void note_limit(const fleet::Selection& added) {
+    const fleet::Selection already = out_of_service(before_, limit_, now_);
+    const api::DeviceTaint earlier{.meta = {.created = now_}, .spec = {.override_limit = true}};
+    const api::DeviceTaint latest;
+    for (const auto& [name, reason] :
+         over_limit({{&earlier, &already}, {&latest, &added}}, fleet_.device_count(), limit_))
+      impact_.dangers.push_back(reason);
   }
 
   void note_failures(const std::vector<std::string>& errors) {
@@ -180,7 +259,6 @@ class Assessor {
 
   /// Kubernetes deletes the pods outright.
   void note_deletions(const api::Rule& rule, const std::vector<fleet::Device>& devices) {
-    BudgetLedger ledger(fleet_);
     std::size_t past_budget = 0;
     std::size_t bare = 0;
     for (const fleet::Device& device : devices) {
@@ -188,9 +266,11 @@ class Assessor {
         const api::ObjectRef ref{user.claim->meta.ns, user.pod_name};
         if (user.pod_name.empty() || !fleet::is_evicted_by_kubernetes(user, rule.taint_for(provenance_.server_minor)))
           continue;
-        if (std::exchange(impact_.pods.at(ref).fate, Fate::Deleted) == Fate::Deleted || !user.pod) continue;
+        AffectedPod& pod = impact_.pods.try_emplace(ref, AffectedPod{device.key}).first->second;
+        pod.fate = Fate::Deleted;
+        if (!user.pod || !review_.deleted_.insert(ref).second) continue;
         note_budgets(ref, BudgetRole::Ignored);
-        std::string& note = impact_.pods.at(ref).note = ledger.spend({&user.pod, 1});
+        std::string& note = pod.note = review_.ledger_.spend({&user.pod, 1});
         if (!note.empty()) ++past_budget;
         if (user.pod->meta.controller()) continue;
         ++bare;
@@ -202,6 +282,8 @@ class Assessor {
     if (bare > 0) impact_.dangers.push_back(counted(bare, "pod") + " that nothing would re-create would be deleted");
   }
 
+  Review& review_;
+  const fleet::Fleet& before_;
   fleet::Fleet& fleet_;
   const api::Provenance& provenance_;
   Limit limit_;
@@ -209,18 +291,20 @@ class Assessor {
   Impact& impact_;
 };
 
-}  // namespace
-
 bool can_be_assessed(api::Kind kind) {
   return contains(std::array{api::Kind::DeviceTaint, api::Kind::Rule, api::Kind::Patch}, kind);
 }
 
-Result<Impact> assess(fleet::Fleet& fleet, const api::Provenance& provenance, api::Object object, Limit limit,
-                      Time now) {
-  const fleet::Fleet before = fleet;
+Result<Impact> Review::assess(api::Object object) {
+  const fleet::Fleet before = fleet_;
   Impact impact{.id = api::id_of(object)};
-  DRAY_TRY(within(impact.id.text(), std::visit(Assessor(fleet, provenance, limit, now, impact), std::move(object))));
-  impact.unmet = no_longer_met(before, fleet, provenance, now);
+  DRAY_TRY(within(impact.id.text(), std::visit(Assessor(*this, before, impact), std::move(object))));
+  impact.unmet = no_longer_met(before, fleet_, provenance_, now_);
+  const auto has_requests = [](const auto& entry) { return !entry.second.requests.empty(); };
+  if (before.classes().empty() &&
+      (std::ranges::any_of(before.claims(), has_requests) || !before.claim_templates().empty())) {
+    impact.dangers.emplace_back("cannot tell whether claims could still be met, since no DeviceClass is known");
+  }
   if (!impact.unmet.empty())
     impact.dangers.push_back(counted(impact.unmet.size(), "claim") + " could no longer be met");
   return impact;

@@ -3,9 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "plan/budgets.h"
 #include "plan/demand.h"
 #include "plan/limit.h"
 
@@ -37,9 +39,26 @@ struct Impact {
 
 [[nodiscard]] bool can_be_assessed(api::Kind kind);
 
-/// Applies a DeviceTaint, a stock rule or a patch to the fleet, and says what that would do.
-/// Fails for one that is invalid in a way that has no effect to show.
-[[nodiscard]] Result<Impact> assess(fleet::Fleet& fleet, const api::Provenance& provenance, api::Object object,
-                                    Limit limit, Time now);
+/// Applies DeviceTaints, stock rules and patches to a fleet, one after the other, and says what each would do on top of
+/// those before it.
+class Review {
+ public:
+  Review(fleet::Fleet& fleet, const api::Provenance& provenance, Limit limit, Time now)
+      : fleet_(fleet), provenance_(provenance), limit_(limit), now_(now), ledger_(fleet) {}
+
+  /// Fails for an object that is invalid in a way that has no effect to show.
+  [[nodiscard]] Result<Impact> assess(api::Object object);
+
+ private:
+  class Assessor;
+
+  fleet::Fleet& fleet_;
+  const api::Provenance& provenance_;
+  Limit limit_;
+  Time now_;
+  /// What Kubernetes would have deleted so far, and what that has taken from the budgets.
+  std::set<api::ObjectRef> deleted_;
+  BudgetLedger ledger_;
+};
 
 }  // namespace dray::plan

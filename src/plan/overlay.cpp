@@ -179,8 +179,9 @@ std::set<std::string> patches_for(const Situation& situation, const fleet::Pool&
     return names;
   }
   const PatchCoverage& coverage = situation.coverage.patches();
+  const Refusal* refusal = find_in(situation.setbacks.patches, pool.key);
   const bool wanted =
-      pool.is_patched() && !coverage.is_deferred(pool.key) && !situation.setbacks.patches.contains(pool.key);
+      pool.is_patched() && !coverage.is_deferred(pool.key) && (!refusal || refusal->retry_at <= situation.now);
   return wanted ? coverage.patches_on(pool.key) : names;
 }
 
@@ -224,7 +225,7 @@ std::vector<Write> plan_overlay_removal(const fleet::Fleet& fleet, const fleet::
 bool overlay_covers(const fleet::Pool& pool, const api::DeviceTaint& taint, std::span<const fleet::Device> devices,
                     Features features) {
   const auto slices = pool.overlay_in_force();
-  if (slices.empty() || !purposes_of_overlay(pool).contains({taint.kind, taint.meta.ref()})) return false;
+  if (slices.empty() || !purposes_of_overlay(pool).contains({api::Kind::DeviceTaint, taint.meta.ref()})) return false;
   if (!features.per_device_nodes && slices.front()->spec.reach == api::Reach::PerDevice) return false;
   const api::Taint wanted = as_enforced(taint);
   return std::ranges::all_of(devices, [&](const fleet::Device& device) {

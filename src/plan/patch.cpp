@@ -27,9 +27,10 @@ Verdict obstacle(const Situation& situation, const fleet::Pool& pool) {
                         "several times over once most nodes have one",
                         name, coverage.max_overlays())};
   }
-  for (const auto* setbacks : {&situation.setbacks.patches, &situation.setbacks.overlays}) {
-    if (const std::string* message = find_in(*setbacks, pool.key)) return {false, "WriteFailed", *message};
-  }
+  if (const Refusal* refusal = find_in(situation.setbacks.patches, pool.key))
+    return {false, "WriteFailed", refusal->message};
+  if (const std::string* message = find_in(situation.setbacks.overlays, pool.key))
+    return {false, "WriteFailed", *message};
   return {false, api::conditions::pending, "being put in force"};
 }
 

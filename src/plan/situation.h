@@ -22,7 +22,7 @@ struct Features {
   bool operator==(const Features&) const = default;
 };
 
-/// An eviction that the server turned down.
+/// A request that the server turned down.
 struct Refusal {
   std::string message;
   Time retry_at;
@@ -32,7 +32,7 @@ struct Refusal {
 struct Setbacks {
   std::map<api::PoolKey, std::string> overlays;
   /// Pools whose patched overlay the server refused. They go without patches, so that their taints still hold.
-  std::map<api::PoolKey, std::string> patches;
+  std::map<api::PoolKey, Refusal> patches;
   api::Named<std::string> rules;   ///< By DeviceTaint.
   api::Named<std::string> fences;  ///< By node.
   api::Named<Refusal> evictions;   ///< By pod UID.

@@ -117,6 +117,21 @@ bool same_intent(const api::DeviceTaintStatus& a, const api::DeviceTaintStatus& 
          a.evicting_since == b.evicting_since && a.scheduler_ignores_taints == b.scheduler_ignores_taints;
 }
 
+/// Also notes in `status` when evictions began.
+Drain drain_for(const Situation& situation, const api::DeviceTaint& taint, const Enforcement& enforcement,
+                api::DeviceTaintStatus& status) {
+  const fleet::Selection& selection = situation.coverage.covers().at(taint.meta.name).selection;
+  const bool in_force_somewhere = !enforcement.pending && enforcement.unenforced.size() < selection.size();
+  status.evicting_since = taint.status.evicting_since;
+  if (!status.evicting_since && in_force_somewhere) status.evicting_since = whole_seconds(situation.now);
+
+  DrainRequest request{taint.spec, selection, status.evicting_since.value_or(situation.now), enforcement.unenforced};
+  if (!taint.spec.selector.ids.empty() && taint.status.admitted == status.admitted) request.earlier = taint.status.pods;
+  Drain drain = plan_drain(situation.fleet, request, situation.setbacks, situation.now);
+  if (enforcement.pending || !same_intent(status, taint.status)) drain.evictions.clear();
+  return drain;
+}
+
 Verdict selector_verdict_of(const Cover& cover) {
   std::size_t failures = 0;
   for (const auto& [pool, errors] : cover.errors) failures += errors.size();
@@ -145,14 +160,7 @@ TaintPlan plan_taint(const Situation& situation, const api::DeviceTaint& taint) 
       taint.status.scheduler_ignores_taints || situation.features.distrusted || trust.is_broken;
 
   if (!inaction && taint.spec.taint.effect == api::Effect::NoExecute) {
-    const bool in_force_somewhere = !enforcement.pending && enforcement.unenforced.size() < cover.selection.size();
-    status.evicting_since = taint.status.evicting_since;
-    if (!status.evicting_since && in_force_somewhere) status.evicting_since = whole_seconds(now);
-    DrainRequest request{taint.spec, cover.selection, status.evicting_since.value_or(now), enforcement.unenforced};
-    if (!taint.spec.selector.ids.empty() && taint.status.admitted == status.admitted)
-      request.earlier = taint.status.pods;
-    plan.drain = plan_drain(situation.fleet, request, situation.setbacks, now);
-    if (enforcement.pending || !same_intent(status, taint.status)) plan.drain.evictions.clear();
+    plan.drain = drain_for(situation, taint, enforcement, status);
     std::erase_if(plan.drain.evictions,
                   [&](const Eviction& eviction) { return trust.suspects.contains(eviction.device); });
   }

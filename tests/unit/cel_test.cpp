@@ -121,6 +121,11 @@ TEST(Cel, DeepHugeAndCostlyExpressionsAreRefused) {
       HasSubstr("costs more than"));
   EXPECT_THAT(outcome("cel.bind(m, 1, " + repeated("cel.bind(m, {m: m}, ", 60) + "true" + repeated(")", 61)),
               HasSubstr("too complex"));
+  EXPECT_THAT(outcome(R"(lists.range(100).all(i, !'a'.matches(r'\pL{50}' + string(i))))"),
+              HasSubstr("costs more than"));
+  EXPECT_THAT(outcome("false" + repeated(R"(||device.driver.matches(r'\pL{50}'))", 250)), HasSubstr("costs more than"));
+  EXPECT_EQ(outcome(R"(lists.range(100).all(i, string(i).matches('^' + string(i))) && g.model.matches(r'^\pL\d{3}$'))"),
+            "true");
 }
 
 RC_GTEST_PROP(Cel, IntegerArithmeticIsExactOrAnError, (std::int64_t a, std::int64_t b)) {

@@ -102,6 +102,10 @@ TEST(Cli, CheckExitsWith1OnlyForWhatIsDangerous) {
   EXPECT_EQ(careful.status, 0) << careful;
   EXPECT_THAT(careful.out, testing::ContainsRegex("ml/train +Blocking"));
   EXPECT_EQ(check("{kind: ConfigMap}").status, 2);
+  EXPECT_THAT(check("{kind: ResourceSlicePatch, metadata: {name: p}, spec: {devices: {filter: {nodeName: n1}}}}").err,
+              HasSubstr("spec.devices.filter: unknown field \"nodeName\""));
+  EXPECT_THAT(check("{kind: DeviceTaintRule, metadata: {name: r}, spec: {taint: {key: k, effect: NoExcute}}}").err,
+              HasSubstr("the effect must be"));
 }
 
 TEST(Cli, AClosedPipeIsQuietButAFullDiskIsNot) {

@@ -18,7 +18,7 @@ class Impacts : public testing::Test {
 
   plan::Impact assess(api::Object object) {
     fleet::Fleet copy = world.fleet;
-    return must(plan::assess(copy, world.provenance, std::move(object), {}, world.now));
+    return must(plan::Review(copy, world.provenance, {}, world.now).assess(std::move(object)));
   }
 
   void want(std::vector<api::DeviceRequest> requests) {
@@ -55,6 +55,34 @@ TEST_F(Impacts, SelectingEverythingOrTooMuchIsDangerous) {
   EXPECT_THAT(assess(device_taint("t", {.all = true})).dangers, Contains(HasSubstr("would block it")));
   EXPECT_THAT(assess(device_taint("t", {})).dangers, Contains(HasSubstr("selector is empty")));
   EXPECT_THAT(assess(device_taint("t", {.all = true}, Effect::None)).dangers, IsEmpty());
+}
+
+TEST_F(Impacts, RulesAddUp) {
+  world.put(budget(1));
+  world.run_pod(pod("b", "cb"), "n2/gpu-0");
+  plan::Review review(world.fleet, world.provenance, {}, world.now);
+  EXPECT_THAT(must(review.assess(rule({driver, "n1", "gpu-0"}, Effect::NoExecute))).dangers, IsEmpty());
+  api::Rule second = rule({driver, "n2", "gpu-0"}, Effect::NoExecute);
+  second.meta.name = "second";
+  EXPECT_THAT(must(review.assess(second)).dangers,
+              ElementsAre(HasSubstr("2 of 6 devices"), HasSubstr("in spite of a disruption budget")));
+}
+
+TEST_F(Impacts, APatchAnswersForTheTaintsThatItMoves) {
+  api::DeviceTaint follower =
+      device_taint("t", by_cel("device.attributes['example.com'].?tier.orValue('') == 'scrap'"), Effect::NoExecute);
+  follower.spec.eviction.ignore_budgets_after = 1s;
+  world.put(follower);
+  const api::Patch scrap = tier_patch("p", "scrap", {.ids = {"GPU-n1-0"}});
+  EXPECT_THAT(assess(scrap).dangers, ElementsAre(HasSubstr("in spite of a disruption budget")));
+  world.put(scrap);
+  EXPECT_THAT(assess(tier_patch("p", "gold", {.ids = {"GPU-n1-0"}})).dangers,
+              ElementsAre(HasSubstr("lifts DeviceTaint/t")));
+}
+
+TEST_F(Impacts, WithoutClassesNothingIsCalledSafe) {
+  world.remove(api::Kind::DeviceClass, "gpu");
+  EXPECT_THAT(assess(tier_patch("p", "gold")).dangers, ElementsAre(HasSubstr("cannot tell")));
 }
 
 TEST_F(Impacts, ARuleWarnsOfThePartitionsThatItMisses) {

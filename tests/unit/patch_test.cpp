@@ -144,7 +144,7 @@ TEST_F(Patches, ShowNoUnpatchedDeviceWhileASliceIsRecreated) {
 
 TEST_F(Patches, ThatTheServerRefusesDoNotTakeATaintDownWithThem) {
   world.features = {};
-  world.setbacks.patches[{driver, "n1"}] = "the server said no";
+  world.setbacks.patches[{driver, "n1"}] = {"the server said no", world.now + 30s};
   world.put(tier_patch("p", "gold"), device_taint("t", {.ids = {"GPU-n1-0"}}));
   EXPECT_EQ(tier("gpu-1"), "");
   EXPECT_EQ(world.condition("p", "Enforced"), "!WriteFailed");
