@@ -38,7 +38,7 @@ function(dray_module name)
 endfunction()
 
 # A module may depend only on those before it.
-foreach(module base api cel fleet plan kube telemetry controller cli)
+foreach(module base api cel fleet plan explain kube telemetry controller cli)
   add_subdirectory(src/${module})
 endforeach()
 

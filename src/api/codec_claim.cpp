@@ -14,7 +14,8 @@ DeviceRequest read_request(std::string name, const Field& field) {
                         .device_class = field["deviceClassName"].text(),
                         .selectors = read_selectors(field["selectors"]),
                         .admin_access = field["adminAccess"].flag(),
-                        .tolerations = field["tolerations"].list(read_toleration)};
+                        .tolerations = field["tolerations"].list(read_toleration),
+                        .capacity = field["capacity"]["requests"].map(read_quantity)};
   if (field["allocationMode"].view() != "All") request.count = field["count"].integer(1);
   return request;
 }
@@ -33,11 +34,20 @@ std::vector<DeviceRequest> read_requests(const Field& spec) {
   return requests;
 }
 
+Constraint read_constraint(const Field& field) {
+  const Field distinct = field["distinctAttribute"];
+  return {.attribute = (distinct ? distinct : field["matchAttribute"]).text(),
+          .distinct = static_cast<bool>(distinct),
+          .requests = field["requests"].texts()};
+}
+
 Allocation read_allocation(const Field& field) {
   return {.request = field["request"].text(),
           .device = read_device_key(field),
           .admin_access = field["adminAccess"].flag(),
-          .tolerations = field["tolerations"].list(read_toleration)};
+          .tolerations = field["tolerations"].list(read_toleration),
+          .is_share = static_cast<bool>(field["shareID"]),
+          .consumed = field["consumedCapacity"].map(read_quantity)};
 }
 
 Consumer read_consumer(const Field& field) {
@@ -76,16 +86,22 @@ json::object filter_json(const DeviceFilter& filter) {
 
 Claim read_claim(const Field& root) {
   const Field allocation = root["status"]["allocation"];
-  return {.meta = read_meta(root),
-          .requests = read_requests(root["spec"]),
-          .allocations = allocation["devices"]["results"].list(read_allocation),
-          .node = read_single_node(allocation["nodeSelector"]),
-          .reserved_for = root["status"]["reservedFor"].list(read_consumer),
-          .allocated_at = allocation["allocationTimestamp"].time()};
+  Claim claim{.meta = read_meta(root),
+              .requests = read_requests(root["spec"]),
+              .constraints = root["spec"]["devices"]["constraints"].list(read_constraint),
+              .allocations = allocation["devices"]["results"].list(read_allocation),
+              .node = read_single_node(allocation["nodeSelector"]),
+              .reserved_for = root["status"]["reservedFor"].list(read_consumer),
+              .allocated_at = allocation["allocationTimestamp"].time()};
+  if (claim.node.empty()) claim.nodes = read_node_selector(allocation["nodeSelector"]);
+  return claim;
 }
 
 ClaimTemplate read_claim_template(const Field& root) {
-  return {.meta = read_meta(root), .requests = read_requests(root["spec"]["spec"])};
+  const Field spec = root["spec"]["spec"];
+  return {.meta = read_meta(root),
+          .requests = read_requests(spec),
+          .constraints = spec["devices"]["constraints"].list(read_constraint)};
 }
 
 DeviceClass read_device_class(const Field& root) {

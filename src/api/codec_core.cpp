@@ -26,7 +26,7 @@ std::vector<Container> containers_of(const Field& spec) {
 
 PodClaim read_pod_claim(const Field& entry, const Field& root) {
   const std::string_view alias = entry["name"].view();
-  PodClaim claim{.name = entry["resourceClaimName"].text()};
+  PodClaim claim{.name = entry["resourceClaimName"].text(), .from_template = entry["resourceClaimTemplateName"].text()};
   claim.generated = claim.name.empty();
   for (const Field& status : root["status"]["resourceClaimStatuses"].items()) {
     if (claim.generated && status["name"].view() == alias) claim.name = status["resourceClaimName"].text();
@@ -59,40 +59,101 @@ Phase read_phase(std::string_view phase) {
   return phase == "Pending" ? Phase::Pending : Phase::Running;
 }
 
-LabelSelector read_label_selector(const Field& field) {
-  constexpr std::array<std::string_view, 4> operators{"In", "NotIn", "Exists", "DoesNotExist"};
-  LabelSelector selector;
-  for (const auto& [key, value] : field["matchLabels"].members()) {
-    selector.push_back({.key = std::string(key), .values = {value.loose_text()}});
+/// A limit stands in for a request that is not given.
+Named<Quantity> read_requests(const Field& resources) {
+  Named<Quantity> requests = resources["requests"].map(read_quantity);
+  requests.merge(resources["limits"].map(read_quantity));
+  return requests;
+}
+
+/// An init container runs beside the sidecars before it; all the others run together.
+Named<Quantity> read_pod_requests(const Field& spec) {
+  Named<Quantity> total;
+  Named<Quantity> peak;
+  for (const auto& [container, role] : containers_of(spec)) {
+    for (const auto& [name, amount] : read_requests(container["resources"])) {
+      const Quantity together = total[name] + amount;
+      peak[name] = std::max(peak[name], together);
+      if (role != ContainerRole::Init) total[name] = together;
+    }
   }
-  for (const Field& expression : field["matchExpressions"].items()) {
-    const auto op = enum_named<LabelRequirement::Operator>(operators, expression["operator"].view());
-    if (!op) expression.refuse("the operator must be one of " + join(operators, ", "));
-    selector.push_back({.key = expression.required("key"), .op = *op, .values = expression["values"].texts()});
+  for (const auto& [name, amount] : spec["resources"]["requests"].map(read_quantity)) peak[name] = amount;
+  for (const auto& [name, amount] : spec["overhead"].map(read_quantity)) peak[name] = peak[name] + amount;
+  std::erase_if(peak, [](const auto& entry) { return entry.second.nanos() <= 0; });
+  return peak;
+}
+
+Field condition_of(const Field& root, std::string_view type) {
+  const auto conditions = root["status"]["conditions"].items();
+  const Field* found = find_by(conditions, type, [](const Field& each) { return each["type"].view(); });
+  return found ? *found : Field();
+}
+
+bool is_true(const Field& condition) { return equals_ignoring_case(condition["status"].loose_text(), "True"); }
+
+LabelSelector read_exact_labels(const Field& labels) {
+  LabelSelector selector;
+  for (const auto& [key, value] : labels.members()) {
+    selector.push_back({.key = std::string(key), .values = {value.loose_text()}});
   }
   return selector;
 }
 
+LabelRequirement read_requirement(const Field& field) {
+  constexpr std::array<std::string_view, 6> operators{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+  const auto op = enum_named<LabelRequirement::Operator>(operators, field["operator"].view());
+  if (!op) field.refuse("the operator must be one of " + join(operators, ", "));
+  return {.key = field.required("key"), .op = *op, .values = field["values"].list(&Field::loose_text)};
+}
+
+Placement read_placement(const Field& root) {
+  const Field spec = root["spec"];
+  return {.node_labels = read_exact_labels(spec["nodeSelector"]),
+          .affinity = read_node_selector(spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]),
+          .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].text(); }),
+          .scheduler_message = condition_of(root, "PodScheduled")["message"].text()};
+}
+
 }  // namespace
 
+LabelSelector read_label_selector(const Field& field) {
+  LabelSelector selector = read_exact_labels(field["matchLabels"]);
+  std::ranges::move(field["matchExpressions"].list(read_requirement), std::back_inserter(selector));
+  return selector;
+}
+
+std::optional<NodeSelector> read_node_selector(const Field& field) {
+  if (!field) return std::nullopt;
+  return field["nodeSelectorTerms"].list([](const Field& term) {
+    return NodeSelectorTerm{.labels = term["matchExpressions"].list(read_requirement),
+                            .fields = term["matchFields"].list(read_requirement)};
+  });
+}
+
 Node read_node(const Field& root) {
+  const Field ready = condition_of(root, "Ready");
   return {.meta = read_meta(root),
           .unschedulable = root["spec"]["unschedulable"].flag(),
-          .taints = root["spec"]["taints"].list(read_taint)};
+          .taints = root["spec"]["taints"].list(read_taint),
+          .ready = !ready || is_true(ready),
+          .allocatable = root["status"]["allocatable"].map(read_quantity)};
 }
 
 Pod read_pod(const Field& root) {
   const Field spec = root["spec"];
   const Field status = root["status"];
-  const auto is_ready = [](const Field& c) { return c["type"].view() == "Ready" && c["status"].view() == "True"; };
+  
   const auto is_empty_dir = [](const Field& volume) { return static_cast<bool>(volume["emptyDir"]); };
   Pod pod{.meta = read_meta(root),
           .node = spec["nodeName"].text(),
           .phase = read_phase(status["phase"].view()),
-          .ready = std::ranges::any_of(status["conditions"].items(), is_ready),
+          .ready = is_true(condition_of(root, "Ready")),
           .has_empty_dir = std::ranges::any_of(spec["volumes"].items(), is_empty_dir),
           .claims = spec["resourceClaims"].list([&](const Field& entry) { return read_pod_claim(entry, root); }),
-          .tolerations = spec["tolerations"].list(read_toleration)};
+          .tolerations = spec["tolerations"].list(read_toleration),
+          .requests = read_pod_requests(spec),
+          .runtime_class = spec["runtimeClassName"].text()};
+  if (pod.node.empty()) pod.placement = read_placement(root);
   if (const Field extended = status["extendedResourceClaimStatus"]) {
     pod.claims.push_back(read_extended_claim(extended, spec));
   }

@@ -36,6 +36,22 @@ json::array counter_sets_json(const std::vector<CounterSet>& sets, std::string_v
   });
 }
 
+Reading<NodeSelector> read_nodes(const Field& selector) {
+  auto nodes = read_node_selector(selector);
+  return {nodes ? std::make_shared<const NodeSelector>(*std::move(nodes)) : nullptr};
+}
+
+Reading<RequestPolicy> read_policy(const Field& field) {
+  if (!field) return {};
+  const auto if_given = [](const Field& amount) { return amount ? std::optional(read_quantity(amount)) : std::nullopt; };
+  const Field range = field["validRange"];
+  return {std::make_shared<const RequestPolicy>(RequestPolicy{.fallback = if_given(field["default"]),
+                                                              .values = field["validValues"].list(read_quantity),
+                                                              .min = if_given(range["min"]),
+                                                              .max = if_given(range["max"]),
+                                                              .step = if_given(range["step"])})};
+}
+
 Device read_device(const Field& field) {
   const Field body = field["basic"] ? field["basic"] : field;
   return {.name = field.required("name"),
@@ -46,7 +62,8 @@ Device read_device(const Field& field) {
           .shareable = body["allowMultipleAllocations"].flag(),
           .node = body["nodeName"].text(),
           .rest = body.rest({"name", "attributes", "capacity", "taints", "consumesCounters", "nodeName",
-                             body["allowMultipleAllocations"].flag() ? "allowMultipleAllocations" : ""})};
+                             body["allowMultipleAllocations"].flag() ? "allowMultipleAllocations" : ""}),
+          .nodes = read_nodes(body["nodeSelector"])};
 }
 
 json::object device_json(const Device& device, std::string_view version) {
@@ -83,11 +100,14 @@ Attribute read_attribute(const Field& field) {
   return field.rest({});
 }
 
+Quantity read_quantity(const Field& field) { return field.unwrap(Quantity::parse(field.loose_text())); }
+
 Amount read_amount(const Field& field) {
-  const bool bare = !field.is_object();  // v1alpha3 has no wrapper around the quantity
-  const Field value = bare ? field : field["value"];
-  return {.value = (value ? value : field).unwrap(Quantity::parse(value.loose_text())),
-          .rest = bare ? Unmodelled{} : field.rest({"value"})};
+  if (!field.is_object()) return {read_quantity(field)};  // v1alpha3 has no wrapper around the quantity
+  if (!field["value"]) field.refuse("value is missing");
+  return {.value = read_quantity(field["value"]),
+          .rest = field.rest({"value"}),
+          .policy = read_policy(field["requestPolicy"])};
 }
 
 std::string read_single_node(const Field& selector) {
@@ -115,10 +135,11 @@ Slice read_slice(const Field& root) {
                  .pool_rest = pool.rest({"name", "generation", "resourceSliceCount"})};
   const std::string selected = read_single_node(field["nodeSelector"]);
   if (!selected.empty() && *field["nodeSelector"].raw() == selector_of_node(selected)) {
-    spec.reach = Reach::NodeSelector;
+    spec.reach = Reach::OneBySelector;
     spec.node = selected;
   } else if (spec.node.empty()) {
     spec.reach = field["perDeviceNodeSelection"].flag() ? Reach::PerDevice : Reach::Other;
+    spec.nodes = read_nodes(field["nodeSelector"]);
   }
   const bool selector_is_modelled = spec.reach != Reach::Other;
   spec.rest = field.rest({"driver", "pool", "nodeName", "perDeviceNodeSelection", "devices", "sharedCounters",
@@ -150,7 +171,7 @@ json::object spec_json(const SliceSpec& spec, std::string_view version) {
   restore(pool, spec.pool_rest);
   json::object out{{"driver", spec.pool.driver}, {"pool", std::move(pool)}};
   if (spec.reach == Reach::NodeName) out["nodeName"] = spec.node;
-  if (spec.reach == Reach::NodeSelector) out["nodeSelector"] = selector_of_node(spec.node);
+  if (spec.reach == Reach::OneBySelector) out["nodeSelector"] = selector_of_node(spec.node);
   if (spec.reach == Reach::PerDevice) out["perDeviceNodeSelection"] = true;
   set_if_any(out, "devices",
              array_of(spec.devices, [&](const Device& device) { return device_json(device, version); }));

@@ -11,6 +11,7 @@
 #include "api/labels.h"
 #include "api/meta.h"
 #include "api/taint.h"
+#include "base/quantity.h"
 
 namespace dray::api {
 
@@ -19,6 +20,9 @@ struct Node {
   Meta meta;
   bool unschedulable = false;
   std::vector<Taint> taints;
+  /// False only if its Ready condition says so.
+  bool ready = true;
+  Named<Quantity> allocatable;
 };
 
 enum class ContainerRole : std::uint8_t { Main, Init, Sidecar };
@@ -35,6 +39,21 @@ struct PodClaim {
   bool generated = false;  ///< Made for this pod or its group.
   bool extended = false;   ///< Behind an extended resource.
   std::vector<ContainerUse> containers;
+  std::string from_template;
+};
+
+/// Whether a resource is one such as nvidia.com/gpu, which a device plugin or DRA provides.
+[[nodiscard]] inline bool is_extended_resource(std::string_view name) {
+  return name.contains('/') && !name.starts_with("kubernetes.io/");
+}
+
+/// What the scheduler weighs, other than claims. Only a pod without a node has any of it.
+struct Placement {
+  LabelSelector node_labels;
+  std::optional<NodeSelector> affinity;
+  std::vector<std::string> gates;
+  /// Its latest word on why it cannot place the pod.
+  std::string scheduler_message;
 };
 
 enum class Phase : std::uint8_t { Pending, Running, Finished };
@@ -48,6 +67,10 @@ struct Pod {
   bool has_empty_dir = false;
   std::vector<PodClaim> claims;
   std::vector<Toleration> tolerations;  ///< Of node taints.
+  /// What it takes of its node, init containers and overhead included.
+  Named<Quantity> requests;
+  std::string runtime_class;
+  Placement placement;
 };
 
 /// A PodDisruptionBudget.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/kind.h"
+#include "api/labels.h"
 #include "api/meta.h"
 #include "api/taint.h"
 #include "base/quantity.h"
@@ -49,10 +50,25 @@ struct ScalarList {
 
 using Attribute = std::variant<std::string, std::int64_t, bool, Version, ScalarList, Unmodelled>;
 
+/// "80", "H100" or "[a, b]".
+[[nodiscard]] std::string text_of(const Attribute& attribute);
+
+/// How much of a capacity one share of a device may take.
+struct RequestPolicy {
+  /// For a request that does not name the capacity.
+  std::optional<Quantity> fallback;
+  /// Either these, in ascending order, or a range.
+  std::vector<Quantity> values;
+  std::optional<Quantity> min;
+  std::optional<Quantity> max;
+  std::optional<Quantity> step;
+};
+
 /// A capacity or a counter.
 struct Amount {
   Quantity value;
   Unmodelled rest;
+  Reading<RequestPolicy> policy;
   bool operator==(const Amount&) const = default;
 };
 
@@ -73,13 +89,14 @@ struct Device {
   bool shareable = false;  ///< allowMultipleAllocations
   std::string node;        ///< Only in a slice with per-device node selection.
   Unmodelled rest;
+  Reading<NodeSelector> nodes;
   bool operator==(const Device&) const = default;
 };
 
 /// How a slice says where its devices can be used.
 enum class Reach : std::uint8_t {
   NodeName,      ///< spec.nodeName: the only slices that a node's driver and kubelet see.
-  NodeSelector,  ///< A node selector that names exactly one node.
+  OneBySelector,  ///< A node selector that names exactly one node.
   PerDevice,     ///< Each device says.
   Other,         ///< All nodes, or any other selector.
 };
@@ -89,11 +106,12 @@ struct SliceSpec {
   std::int64_t generation = 0;
   std::int64_t slice_count = 1;
   Reach reach = Reach::NodeName;
-  std::string node;  ///< For NodeName and NodeSelector.
+  std::string node;  ///< For NodeName and OneBySelector.
   std::vector<Device> devices;
   std::vector<CounterSet> shared_counters;
   Unmodelled pool_rest;
   Unmodelled rest;
+  Reading<NodeSelector> nodes;  ///< For Other; null for all nodes.
   bool operator==(const SliceSpec&) const = default;
 };
 
@@ -118,6 +136,18 @@ struct DeviceRequest {
   std::optional<std::int64_t> count;  ///< Nothing for mode All.
   bool admin_access = false;
   std::vector<Toleration> tolerations;
+  Named<Quantity> capacity;
+
+  /// The name of the request that this is, or is an alternative of.
+  [[nodiscard]] std::string_view main_name() const { return std::string_view(name).substr(0, name.find('/')); }
+};
+
+/// matchAttribute or distinctAttribute.
+struct Constraint {
+  std::string attribute;
+  bool distinct = false;
+  /// Empty for all.
+  std::vector<std::string> requests;
 };
 
 struct Allocation {
@@ -125,6 +155,9 @@ struct Allocation {
   DeviceKey device;
   bool admin_access = false;
   std::vector<Toleration> tolerations;
+  /// One share of a device that allows several, and what it takes.
+  bool is_share = false;
+  Named<Quantity> consumed;
 };
 
 struct Consumer {
@@ -139,8 +172,10 @@ struct Claim {
   static constexpr Kind kind = Kind::Claim;
   Meta meta;
   std::vector<DeviceRequest> requests;
+  std::vector<Constraint> constraints;
   std::vector<Allocation> allocations;
-  std::string node;  ///< Set if the allocation is tied to exactly one node.
+  std::string node;                   ///< Set if the allocation is tied to exactly one node.
+  std::optional<NodeSelector> nodes;  ///< Set if it is tied to any other choice of nodes.
   std::vector<Consumer> reserved_for;
   /// When it was allocated, where the server or a watching controller knows.
   std::optional<Time> allocated_at;
@@ -150,6 +185,7 @@ struct ClaimTemplate {
   static constexpr Kind kind = Kind::ClaimTemplate;
   Meta meta;
   std::vector<DeviceRequest> requests;
+  std::vector<Constraint> constraints;
 };
 
 struct DeviceClass {

@@ -21,7 +21,8 @@ constexpr auto pod_paths = std::to_array<std::string_view>(
      "spec.containers.name", "spec.containers.resources", "spec.initContainers.name", "spec.initContainers.resources",
      "spec.initContainers.restartPolicy", "spec.volumes.name", "spec.volumes.emptyDir", "status.phase", "status.reason",
      "status.conditions.type", "status.conditions.status", "status.resourceClaimStatuses",
-     "status.extendedResourceClaimStatus"});
+     "status.extendedResourceClaimStatus", "spec.schedulingGates", "spec.overhead", "spec.resources",
+     "spec.runtimeClassName"});
 constexpr auto claim_paths = std::to_array<std::string_view>(
     {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
      "status.allocation.nodeSelector", "status.allocation.allocationTimestamp", "status.reservedFor"});
@@ -61,6 +62,15 @@ void copy_path(const json::value& from, std::span<const std::string_view> path, 
   }
 }
 
+/// Other conditions' messages may quote what containers said.
+void copy_scheduler_message(const json::value& pod, json::value& kept) {
+  const auto conditions = Field(&pod)["status"]["conditions"].items();
+  for (std::size_t index = 0; index < conditions.size(); ++index) {
+    if (conditions[index]["type"].view() != "PodScheduled") continue;
+    copy_path(*conditions[index].raw(), std::array<std::string_view, 1>{"message"}, kept.at("status").at("conditions").at(index));
+  }
+}
+
 }  // namespace
 
 json::value without_secrets(Kind kind, std::string_view version, const json::value& object) {
@@ -73,6 +83,7 @@ json::value without_secrets(Kind kind, std::string_view version, const json::val
       copy_path(object, std::array<std::string_view, 3>{"metadata", "annotations", key}, kept);
   }
   for (const std::string_view path : paths_of(kind)) copy_path(object, split(path, '.'), kept);
+  if (kind == Kind::Pod) copy_scheduler_message(object, kept);
   return kept;
 }
 
@@ -81,8 +92,10 @@ json::value make_dump(json::array items, const Provenance& provenance) {
   set_if_any(header, "taken", to_json(provenance.taken));
   if (provenance.server_minor) header["serverMinor"] = *provenance.server_minor;
   set_if_any(header, "refused", array_of(provenance.refused, [](Kind kind) { return info(kind).name; }));
-  json::object dump{{"apiVersion", "v1"}, {"kind", "List"}, {"dray", std::move(header)}};
+  if (provenance.has_controller) header["controllerLeads"] = *provenance.has_controller;
+  json::object dump{{"apiVersion", "v1"}, {"dray", std::move(header)}};
   dump["items"] = std::move(items);
+  dump["kind"] = "List";  // Last, as kubectl has it: YAML that is cut short then lacks it.
   return dump;
 }
 

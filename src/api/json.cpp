@@ -67,6 +67,17 @@ void write_pretty(std::string& out, const json::value& value, std::size_t indent
 
 }  // namespace
 
+std::size_t line_at(std::string_view text, std::size_t offset) {
+  return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+std::unexpected<Error> syntax_error(std::string_view text, std::size_t offset, json::error_code error) {
+  const std::size_t line = line_at(text, offset);
+  if (error == json::error::incomplete) return fail(Fault::BadInput, "line {}: the JSON is cut short", line);
+  if (error == json::error::too_deep) return fail(Fault::BadInput, "line {}: nested too deeply", line);
+  return fail(Fault::BadInput, "line {}: invalid JSON ({})", line, error.message());
+}
+
 Result<std::vector<json::value>> parse_json_sequence(std::string_view text) {
   json::parse_options options;
   options.max_depth = deepest_nesting;
@@ -77,11 +88,7 @@ Result<std::vector<json::value>> parse_json_sequence(std::string_view text) {
     parser.reset();
     at += parser.write_some(text.substr(at), error);
     if (!error && !parser.done()) parser.finish(error);
-    if (error) {
-      const auto line = 1 + std::ranges::count(text.substr(0, at), '\n');
-      if (error == json::error::incomplete) return fail(Fault::BadInput, "line {}: the JSON is cut short", line);
-      return fail(Fault::BadInput, "line {}: invalid JSON ({})", line, error.message());
-    }
+    if (error) return syntax_error(text, at, error);
     values.push_back(parser.release());
   }
   return values;
@@ -102,9 +109,12 @@ std::string to_pretty_json(const json::value& value) {
   return out;
 }
 
-Error FieldError::explain(const json::value& root) const {
-  std::string path = path_to(root, at_).value_or("");
-  if (path.starts_with('.')) path.erase(0, 1);
+std::string FieldError::path_in(const json::value& root) const {
+  const std::string path = path_to(root, at_).value_or("");
+  return path.substr(path.starts_with('.') ? 1 : 0);
+}
+
+Error FieldError::explain(std::string_view path) const {
   return {.fault = Fault::BadInput, .message = path.empty() ? what() : fmt::format("{}: {}", path, what())};
 }
 
@@ -174,9 +184,12 @@ std::vector<std::pair<std::string_view, Field>> Field::members() const {
 }
 
 Unmodelled Field::rest(std::initializer_list<std::string_view> modelled) const {
+  if (!value_) return {};
+  expect(json::kind::object, "an object");
   json::object others;
-  for (const auto& [key, member] : members()) {
-    if (member && !contains(modelled, key)) others[key] = *member.raw();
+  for (const auto& member : value_->get_object()) {
+    const std::string_view key = member.key();
+    if (!member.value().is_null() && !contains(modelled, key)) others[key] = member.value();
   }
   return {others.empty() ? "" : json::serialize(others)};
 }

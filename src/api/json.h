@@ -29,6 +29,12 @@ inline constexpr std::size_t deepest_nesting = 200;
 /// Any number of values, one after the other.
 [[nodiscard]] Result<std::vector<json::value>> parse_json_sequence(std::string_view text);
 
+/// The line, from 1, of the byte at an offset.
+[[nodiscard]] std::size_t line_at(std::string_view text, std::size_t offset);
+
+/// Why the parser stopped at an offset.
+[[nodiscard]] std::unexpected<Error> syntax_error(std::string_view text, std::size_t offset, json::error_code error);
+
 [[nodiscard]] std::string to_compact_json(const json::value& value);
 /// Indented, with a final newline, and with whatever could control a terminal escaped.
 [[nodiscard]] std::string to_pretty_json(const json::value& value);
@@ -37,8 +43,11 @@ inline constexpr std::size_t deepest_nesting = 200;
 class FieldError : public std::runtime_error {
  public:
   FieldError(const json::value* at, const std::string& problem) : std::runtime_error(problem), at_(at) {}
-  /// The problem, preceded by the path from `root` to the field.
-  [[nodiscard]] Error explain(const json::value& root) const;
+  /// Such as "spec.devices[2]".
+  [[nodiscard]] std::string path_in(const json::value& root) const;
+
+  /// The problem, preceded by a path.
+  [[nodiscard]] Error explain(std::string_view path) const;
 
  private:
   const json::value* at_;
@@ -114,7 +123,7 @@ template <class Read, class T = std::invoke_result_t<Read, const Field&>>
       return read(Field(&root));
     }
   } catch (const FieldError& error) {
-    return std::unexpected(error.explain(root));
+    return std::unexpected(error.explain(error.path_in(root)));
   }
 }
 

@@ -73,6 +73,12 @@ bool holds(const LabelRequirement& requirement, const Labels& labels) {
       return value != nullptr;
     case Operator::DoesNotExist:
       return value == nullptr;
+    case Operator::Gt:
+    case Operator::Lt: {
+      const auto number = value ? parse_integer(*value) : std::nullopt;
+      const auto bound = requirement.values.size() == 1 ? parse_integer(requirement.values.front()) : std::nullopt;
+      return number && bound && (requirement.op == Operator::Gt ? *number > *bound : *number < *bound);
+    }
   }
   std::unreachable();
 }
@@ -81,6 +87,13 @@ bool holds(const LabelRequirement& requirement, const Labels& labels) {
 
 bool matches(const LabelSelector& selector, const Labels& labels) {
   return std::ranges::all_of(selector, [&](const auto& requirement) { return holds(requirement, labels); });
+}
+
+bool matches(const NodeSelector& selector, const Meta& node) {
+  return std::ranges::any_of(selector, [&](const NodeSelectorTerm& term) {
+    if (term.fields.empty()) return !term.labels.empty() && matches(term.labels, node.labels);
+    return matches(term.labels, node.labels) && matches(term.fields, {{"metadata.name", node.name}});
+  });
 }
 
 Result<LabelSelector> parse_label_selector(std::string_view text) {

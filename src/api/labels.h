@@ -11,7 +11,7 @@
 namespace dray::api {
 
 struct LabelRequirement {
-  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist };
+  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist, Gt, Lt };
 
   std::string key;
   Operator op = Operator::In;
@@ -23,6 +23,17 @@ struct LabelRequirement {
 using LabelSelector = std::vector<LabelRequirement>;
 
 [[nodiscard]] bool matches(const LabelSelector& selector, const Labels& labels);
+
+struct NodeSelectorTerm {
+  LabelSelector labels;
+  /// On the one field there is, metadata.name.
+  LabelSelector fields;
+};
+
+/// Any one term must hold, and an empty term never does.
+using NodeSelector = std::vector<NodeSelectorTerm>;
+
+[[nodiscard]] bool matches(const NodeSelector& selector, const Meta& node);
 
 /// kubectl's -l syntax: "a=b,c!=d,e in (f,g),h,!i". Refuses an empty text.
 [[nodiscard]] Result<LabelSelector> parse_label_selector(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,14 @@ using Labels = Named<std::string>;
 struct Unmodelled {
   std::string json;
   bool operator==(const Unmodelled&) const = default;
+};
+
+/// What dray has read out of an Unmodelled. It is never written back, and so takes no part in comparisons.
+template <class T>
+struct Reading {
+  std::shared_ptr<const T> value;
+
+  bool operator==(const Reading& /*other*/) const { return true; }
 };
 
 struct ObjectRef {

@@ -2,7 +2,9 @@
 
 #include "api/codec.h"
 #include "api/dump.h"
+#include "api/json_stream.h"
 #include "api/yaml.h"
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace dray::api {
@@ -12,6 +14,7 @@ void read_header(const Field& header, Provenance& provenance) {
   if (header["format"].integer() > dump_format) header.refuse("a later dray wrote this dump; upgrade to read it");
   provenance.taken = header["taken"].time();
   if (const Field minor = header["serverMinor"]) provenance.server_minor = static_cast<int>(minor.integer());
+  if (const Field leads = header["controllerLeads"]) provenance.has_controller = leads.flag();
   for (const std::string& name : header["refused"].texts()) {
     if (const auto kind = kind_named("", name)) provenance.refused.insert(*kind);
   }
@@ -27,39 +30,117 @@ void settle_namespace(Kind kind, Meta& meta) {
 }
 
 /// The items of a list such as PodList, straight from the server, do not repeat their kind.
-void read_item(const Field& item, std::string_view implied_version, std::string_view implied_kind, Origin origin,
-               Snapshot& snapshot) {
-  if (item.raw() && item.raw()->is_array()) {
-    for (const Field& element : item.items()) read_item(element, "", "", origin, snapshot);
-    return;
-  }
-  if (!item.is_object()) item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
-  const std::string_view version = item["apiVersion"] ? item["apiVersion"].view() : implied_version;
-  std::string_view name = item["kind"] ? item["kind"].view() : implied_kind;
-  if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
+struct ImpliedType {
+  std::string_view version;
+  std::string_view kind;
 
-  if (item["items"] || item["dray"]) {
-    name = to_lower(name).ends_with("list") ? name.substr(0, name.size() - std::string_view("list").size()) : "";
-    if (const Field header = item["dray"]) read_header(header, snapshot.provenance);
-    for (const Field& element : item["items"].items()) {
-      if (element) read_item(element, name.empty() ? "" : version, name, origin, snapshot);
-    }
-  } else if (const auto kind = kind_named(version, name); kind && kind != Kind::Event) {
-    if (origin == Origin::Manifest) check_manifest(*kind, item);
-    Object& object = snapshot.objects.emplace_back(read_object(*kind, item));
-    std::visit([](auto& typed) { settle_namespace(typed.kind, typed.meta); }, object);
+  static ImpliedType by_list(std::string_view version, std::string_view kind) {
+    constexpr std::string_view suffix = "list";
+    if (kind.size() <= suffix.size() || !to_lower(kind).ends_with(suffix)) return {};
+    return {version, kind.substr(0, kind.size() - suffix.size())};
   }
-}
+};
+
+class FileReader {
+ public:
+  FileReader(std::string_view text, Origin origin, const ObjectSink& sink) : text_(text), origin_(origin), sink_(sink) {}
+
+  [[nodiscard]] Result<> read() const {
+    if (!trim(text_).starts_with('{') && !trim(text_).starts_with('[')) return read_yaml(DRAY_TRY(parse_yaml(text_)));
+    JsonStream stream(text_);
+    const Result<> outcome = read_json(stream);
+    if (outcome || !stream.is_not_json()) return outcome;
+    const auto flow_style = parse_yaml(text_);
+    return flow_style ? read_yaml(*flow_style) : outcome;
+  }
+
+ private:
+  /// Where a value is, for finding the line of a field in it.
+  struct Place {
+    std::size_t offset = 0;
+    std::size_t document = 0;
+    std::optional<std::size_t> item;
+  };
+
+  [[nodiscard]] Result<> read_yaml(const std::vector<json::value>& documents) const {
+    for (std::size_t index = 0; index < documents.size(); ++index) DRAY_TRY(read_value(documents[index], {.document = index}));
+    return {};
+  }
+
+  [[nodiscard]] Result<> read_json(JsonStream& stream) const {
+    const auto on_item = [&](const JsonStream::Item& item) -> Result<bool> {
+      // A later format must be refused as such, before its items are.
+      const json::value* header = item.head.if_contains("dray");
+      if (header && item.index == 0) DRAY_TRY(read_fields(*header, [&](const Field& f) { read_header(f, sink_.provenance); }));
+      // One that leaves its kind to the list must wait for the list's end.
+      if (!item.value.is_object() || !item.value.get_object().contains("kind")) return false;
+      DRAY_TRY(read_value(item.value, {.offset = item.offset, .item = item.index}));
+      sink_.passed(item.offset);
+      return true;
+    };
+    while (stream.has_more()) {
+      const Place place{.offset = stream.offset()};
+      DRAY_TRY(read_value(DRAY_TRY(stream.next(on_item)), place));
+    }
+    return {};
+  }
+
+  [[nodiscard]] Result<> read_value(const json::value& value, const Place& place) const {
+    try {
+      if (!value.is_null()) read_item(Field(&value), {});
+      return {};
+    } catch (const FieldError& error) {
+      std::string path = error.path_in(value);
+      const std::size_t line = line_at(text_, place.offset) - 1 + line_of(text_.substr(place.offset), place.document, path);
+      if (place.item) path = fmt::format("items[{}]{}{}", *place.item, path.empty() ? "" : ".", path);
+      return fail(Fault::BadInput, "line {}: {}", line, error.explain(path).message);
+    }
+  }
+
+  void read_item(const Field& item, ImpliedType implied) const {
+    if (item.raw() && item.raw()->is_array()) {
+      for (const Field& element : item.items()) read_item(element, {});
+      return;
+    }
+    if (!item.is_object()) item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
+    const std::string_view version = item["apiVersion"] ? item["apiVersion"].view() : implied.version;
+    const std::string_view name = item["kind"] ? item["kind"].view() : implied.kind;
+    if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
+
+    if (item["items"] || item["dray"]) {
+      if (const Field header = item["dray"]) read_header(header, sink_.provenance);
+      for (const Field& element : item["items"].items()) {
+        if (element) read_item(element, ImpliedType::by_list(version, name));
+      }
+    } else {
+      add(kind_named(version, name), item);
+    }
+  }
+
+  void add(std::optional<Kind> kind, const Field& item) const {
+    if (!kind || kind == Kind::Event) return;
+    if (origin_ == Origin::Manifest) check_manifest(*kind, item);
+    Object object = read_object(*kind, item);
+    std::visit([](auto& typed) { settle_namespace(typed.kind, typed.meta); }, object);
+    sink_.add(std::move(object));
+  }
+
+  std::string_view text_;
+  Origin origin_;
+  const ObjectSink& sink_;
+};
 
 }  // namespace
 
-Result<> read_into(Snapshot& snapshot, std::string file_content, Origin origin) {
-  const auto documents = DRAY_TRY(parse_documents(std::move(file_content)));
-  for (std::size_t index = 0; index < documents.size(); ++index) {
-    auto read = read_fields(documents[index], [&](const Field& root) { read_item(root, "", "", origin, snapshot); });
-    DRAY_TRY(documents.size() == 1 ? read : within(fmt::format("document {}", index + 1), read));
-  }
-  return {};
+Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink) {
+  if (!has_byte_order_mark(file_content)) return FileReader(file_content, origin, sink).read();
+  const std::string text = DRAY_TRY(to_utf8(std::string(file_content)));
+  return FileReader(text, origin, {.provenance = sink.provenance, .add = sink.add}).read();
+}
+
+Result<> read_into(Snapshot& snapshot, std::string_view file_content, Origin origin) {
+  const auto add = [&](Object object) { snapshot.objects.push_back(std::move(object)); };
+  return read_objects(file_content, origin, {.provenance = snapshot.provenance, .add = add});
 }
 
 }  // namespace dray::api

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,6 +19,8 @@ struct Provenance {
   std::optional<int> server_minor;
   /// When the objects were read.
   std::optional<Time> taken;
+  /// Whether a controller held the lease then, if anyone looked.
+  std::optional<bool> has_controller;
 };
 
 /// A cluster's objects at one moment, read live or from files.
@@ -33,7 +36,18 @@ enum class Origin : bool {
   Manifest,
 };
 
-/// Adds the content of a dump, or of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped.
-[[nodiscard]] Result<> read_into(Snapshot& snapshot, std::string file_content, Origin origin = Origin::Stored);
+struct ObjectSink {
+  Provenance& provenance;
+  /// An object may arrive twice; the later one counts.
+  std::function<void(Object)> add;
+  /// Hears how many bytes from the start will most likely not be needed again.
+  std::function<void(std::size_t)> passed = [](std::size_t) {};
+};
+
+/// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped. An error
+/// names the line and the field.
+[[nodiscard]] Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink);
+
+[[nodiscard]] Result<> read_into(Snapshot& snapshot, std::string_view file_content, Origin origin = Origin::Stored);
 
 }  // namespace dray::api

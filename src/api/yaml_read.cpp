@@ -1,5 +1,6 @@
 #include <charconv>
 #include <map>
+#include <tuple>
 
 #include <yaml.h>
 
@@ -70,6 +71,18 @@ class Reader {
     return values;
   }
 
+  /// Leaves `line` at the last field that it finds on the way.
+  Result<> locate(std::size_t document, std::string_view path, std::size_t& line) {
+    for (std::size_t seen = 0; seen <= document; seen += event_.type == YAML_DOCUMENT_START_EVENT ? 1 : 0) {
+      if (DRAY_TRY(next()) == YAML_STREAM_END_EVENT) return {};
+    }
+    DRAY_TRY(next());
+    do {
+      line = event_.start_mark.line + 1;
+    } while (DRAY_TRY(step_into(path)));
+    return {};
+  }
+
  private:
   struct Anchored {
     json::value value;
@@ -93,6 +106,31 @@ class Reader {
 
   [[nodiscard]] std::string_view scalar_text() const {
     return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
+  }
+
+  /// Moves from the start of a collection to the start of the value that `path` begins with, and drops that part of it.
+  Result<bool> step_into(std::string_view& path) {
+    const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
+    if (path.empty() || (!is_list && event_.type != YAML_MAPPING_START_EVENT)) return false;
+    for (std::size_t index = 0; DRAY_TRY(next()) != (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT); ++index) {
+      if (!is_list && event_.type != YAML_SCALAR_EVENT) return false;
+      const std::string step = is_list ? fmt::format("[{}]", index) : std::string(scalar_text());
+      if (!is_list) DRAY_TRY(next());
+      if (path == step || path.starts_with(step + ".") || path.starts_with(step + "[")) {
+        path.remove_prefix(step.size() + (path.starts_with(step + ".") ? 1 : 0));
+        return true;
+      }
+      DRAY_TRY(skip_value());
+    }
+    return false;
+  }
+
+  Result<> skip_value() {
+    for (int open = 0;; DRAY_TRY(next())) {
+      if (event_.type == YAML_SEQUENCE_START_EVENT || event_.type == YAML_MAPPING_START_EVENT) ++open;
+      if (event_.type == YAML_SEQUENCE_END_EVENT || event_.type == YAML_MAPPING_END_EVENT) --open;
+      if (open == 0) return {};
+    }
   }
 
   /// The value that starts at the current event.
@@ -173,6 +211,12 @@ json::value resolve_plain_scalar(std::string_view text) {
 }
 
 Result<std::vector<json::value>> parse_yaml(std::string_view text) { return Reader(text).documents(); }
+
+std::size_t line_of(std::string_view text, std::size_t document, std::string_view path) {
+  std::size_t line = 1;
+  std::ignore = Reader(text).locate(document, path, line);
+  return line;
+}
 
 Result<std::vector<json::value>> parse_documents(std::string bytes) {
   const std::string text = DRAY_TRY(to_utf8(std::move(bytes)));

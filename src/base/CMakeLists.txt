@@ -1,3 +1,3 @@
 dray_module(base
-  SOURCES address.cpp encoding.cpp quantity.cpp text.cpp time.cpp
+  SOURCES address.cpp encoding.cpp quantity.cpp spelling.cpp text.cpp time.cpp
   PUBLIC fmt::fmt)

@@ -82,6 +82,10 @@ bool controls_terminal(std::uint32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+bool has_byte_order_mark(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff") || bytes.starts_with("\xef\xbb\xbf");
+}
+
 Result<std::string> to_utf8(std::string bytes) {
   if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes, std::endian::little);
   if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes, std::endian::big);

@@ -31,6 +31,8 @@ void append_utf8(std::string& text, std::uint32_t code);
 /// Control characters, line separators and the marks that change the direction of text.
 [[nodiscard]] bool controls_terminal(std::uint32_t code);
 
+[[nodiscard]] bool has_byte_order_mark(std::string_view bytes);
+
 /// Drops a byte order mark, and converts the text if the mark says UTF-16.
 [[nodiscard]] Result<std::string> to_utf8(std::string bytes);
 

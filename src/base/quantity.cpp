@@ -1,10 +1,12 @@
 #include "base/quantity.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <ranges>
+#include <span>
 
 #include "base/text.h"
 
@@ -13,7 +15,7 @@ namespace {
 
 using Nanos = Quantity::Nanos;
 
-constexpr Nanos nanos_per_unit = 1'000'000'000;
+constexpr Nanos nanos_per_unit = Quantity::nanos_per_unit;
 constexpr Nanos largest = nanos_per_unit * nanos_per_unit * nanos_per_unit * nanos_per_unit;
 
 /// A factor of 10^decimal * 1024^binary.
@@ -77,6 +79,25 @@ Result<QuantityParts> split_quantity(std::string_view text) {
                        .fraction = halves.size() == 2 ? halves.back() : "",
                        .exponent = scale->decimal,
                        .binary_steps = scale->binary};
+}
+
+Quantity Quantity::of(Nanos nanos) {
+  constexpr std::array<std::string_view, 10> decimal{"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
+  constexpr std::array<std::string_view, 7> binary{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+  const auto spell = [](Nanos number, Nanos base, std::span<const std::string_view> suffixes) {
+    std::size_t step = 0;
+    for (; number % base == 0 && step + 1 < suffixes.size(); ++step) number /= base;
+    return fmt::format("{}{}", number, suffixes[step]);
+  };
+  Quantity quantity;
+  if (nanos == 0) return quantity;
+  quantity.nanos_ = nanos;
+  quantity.text_ = spell(nanos, 1000, decimal);
+  if (nanos % (1024 * nanos_per_unit) == 0) {
+    quantity.text_ = std::min(spell(nanos / nanos_per_unit, 1024, binary), quantity.text_,
+                              [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
+  }
+  return quantity;
 }
 
 Result<Quantity> Quantity::parse(std::string_view text) {

@@ -24,13 +24,19 @@ struct QuantityParts {
 class Quantity {
  public:
   __extension__ using Nanos = __int128;
+  static constexpr Nanos nanos_per_unit = 1'000'000'000;
 
   /// Exact to 1n, rounded away from zero. Magnitudes beyond 10^27 count as 10^27.
   [[nodiscard]] static Result<Quantity> parse(std::string_view text);
 
+  /// Spelt with the largest suffix that keeps it exact.
+  [[nodiscard]] static Quantity of(Nanos nanos);
+
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] Nanos nanos() const { return nanos_; }
 
+  Quantity operator+(const Quantity& other) const { return of(nanos_ + other.nanos_); }
+  Quantity operator-(const Quantity& other) const { return of(nanos_ - other.nanos_); }
   bool operator==(const Quantity& other) const { return nanos_ == other.nanos_; }
   std::strong_ordering operator<=>(const Quantity& other) const { return nanos_ <=> other.nanos_; }
 

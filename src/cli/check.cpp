@@ -1,10 +1,11 @@
 #include <algorithm>
 
-#include "api/yaml.h"
+#include "api/json.h"
 #include "base/text.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/documents.h"
 #include "cli/files.h"
 #include "plan/impact.h"
 
@@ -32,6 +33,8 @@ void print_text(const Impact& impact, bool wide) {
   std::vector<Row> pods;
   std::vector<Row> budgets;
   std::vector<Row> unmet;
+  pods.reserve(impact.pods.size());
+  budgets.reserve(impact.budgets.size());
   std::ranges::transform(impact.devices, std::back_inserter(devices), &api::DeviceKey::short_text);
   for (const auto& [ref, pod] : impact.pods)
     pods.push_back({ref.text(), pod.device.short_text(), name_of(pod.fate), pod.note});
@@ -81,13 +84,15 @@ json::object impact_json(const Impact& impact) {
 }  // namespace
 
 Result<> check(const Options& options) {
-  std::vector<api::Object> objects = DRAY_TRY(read_files(options.files, api::Origin::Manifest)).objects;
-  std::erase_if(objects, [](const api::Object& object) { return !plan::can_be_assessed(api::kind_of(object)); });
+  std::vector<api::Object> objects;
+  DRAY_TRY(read_files(options.files, api::Origin::Manifest, [&](api::Object object) {
+    if (plan::can_be_assessed(api::kind_of(object))) objects.push_back(std::move(object));
+  }));
   if (objects.empty()) {
     return fail(Fault::BadInput, "nothing to check: {} holds no DeviceTaint, DeviceTaintRule or ResourceSlicePatch",
                 join(options.files, ", "));
   }
-  Survey known = DRAY_TRY(survey(options, all_kinds));
+  Survey known = DRAY_TRY(survey(options, {all_kinds}));
   // A verdict of "safe" must not rest on what could not be seen.
   for (const api::Kind kind : all_kinds) DRAY_TRY(known.require(kind));
 
@@ -97,9 +102,8 @@ Result<> check(const Options& options) {
   for (api::Object& object : objects) {
     impacts.push_back(DRAY_TRY(review.assess(std::move(object))));
   }
-  if (options.format == Format::Json || options.format == Format::Yaml) {
-    const json::value root = json::object{{"items", api::array_of(impacts, impact_json)}};
-    print_document(options.format == Format::Yaml ? api::to_yaml(root) : api::to_pretty_json(root));
+  if (is_document(options.format)) {
+    print_json(json::object{{"items", api::array_of(impacts, impact_json)}}, options.format);
   } else {
     for (const Impact& impact : impacts) print_text(impact, options.format == Format::Wide);
   }

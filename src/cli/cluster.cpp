@@ -3,23 +3,19 @@
 #include <future>
 
 #include "base/text.h"
+#include "cli/activity.h"
 #include "cli/console.h"
 #include "cli/files.h"
 #include "kube/read.h"
 
 namespace dray::cli {
 
-Survey Survey::of(api::Snapshot snapshot, const fleet::IdScheme& ids) {
-  Survey survey{.fleet = fleet::Fleet(ids), .provenance = std::move(snapshot.provenance)};
-  survey.fleet.apply({std::move_iterator(snapshot.objects.begin()), std::move_iterator(snapshot.objects.end())});
-  return survey;
-}
-
-Result<> Survey::require(api::Kind kind) const {
-  if (!provenance.refused.contains(kind)) return {};
+std::unexpected<Error> forbidden(api::Kind kind) {
   return fail(Fault::Forbidden, "listing {} across the cluster is forbidden; ask a cluster admin for that permission",
               api::info(kind).plural);
 }
+
+Result<> Survey::require(api::Kind kind) const { return provenance.refused.contains(kind) ? forbidden(kind) : Result<>(); }
 
 Cluster::Cluster(const Options& options, const kube::Config& config)
     : ns_(options.ns.value_or(config.ns)), ids_(options.ids), lease_(options.lease.lease) {
@@ -41,12 +37,13 @@ Result<Cluster> Cluster::connect(const Options& options) {
 Result<api::Provenance> Cluster::gather(std::span<const api::Kind> kinds,
                                         const std::function<Result<>(api::Kind, const std::string&)>& list) const {
   api::Provenance provenance{.server_minor = server_minor_, .taken = kube::now()};
+  const Activity activity("reading the cluster");
   std::vector<std::future<Result<>>> listings;
   for (const api::Kind kind : kinds) listings.push_back(std::async(std::launch::async, list, kind, ""));
   for (std::size_t index = 0; index < kinds.size(); ++index) {
     const api::Kind kind = kinds[index];
     Result<> result = listings[index].get();
-    if (kind != api::Kind::Slice && failed_with(result, Fault::Forbidden)) {
+    if (failed_with(result, Fault::Forbidden)) {
       provenance.refused.insert(kind);
       if (api::info(kind).namespaced) result = list(kind, ns_);
       if (failed_with(result, Fault::Forbidden)) continue;
@@ -56,16 +53,24 @@ Result<api::Provenance> Cluster::gather(std::span<const api::Kind> kinds,
   return provenance;
 }
 
-Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
-  api::Snapshot snapshot;
+Result<Survey> Cluster::glimpse(Scope scope) const {
+  Survey survey{.fleet = fleet::Fleet(ids_), .ns = ns_};
   std::mutex mutex;
-  snapshot.provenance = DRAY_TRY(gather(kinds, [&](api::Kind kind, const std::string& ns) -> Result<> {
-    kube::Listed listed = DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns}));
+  survey.provenance = DRAY_TRY(gather(scope.kinds, [&](api::Kind kind, const std::string& ns) -> Result<> {
+    kube::Listed listed = DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns, .everything = scope.all_pods}));
     const std::scoped_lock lock(mutex);
-    std::ranges::move(listed.objects, std::back_inserter(snapshot.objects));
+    for (api::Object& object : listed.objects) survey.fleet.stage(std::move(object));
+    Activity::count(listed.objects.size());
     return {};
   }));
-  return Survey::of(std::move(snapshot), ids_);
+  survey.fleet.apply({});
+  return survey;
+}
+
+Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
+  Survey seen = DRAY_TRY(glimpse({kinds}));
+  DRAY_TRY(seen.require(api::Kind::Slice));
+  return seen;
 }
 
 Result<> Cluster::refresh(Survey& survey, api::Kind kind) const {
@@ -81,12 +86,23 @@ std::string Cluster::user() const {
   return fmt::format("{}@{} (unverified)", kube::Environment::of_process()["USER"], kube::host_name());
 }
 
-bool Cluster::lacks_controller() const { return kube::lease_is_held(client(), lease_) == false; }
+std::optional<bool> Cluster::has_controller() const {
+  const Result<bool> held = kube::lease_is_held(client(), lease_);
+  return held ? std::optional(*held) : std::nullopt;
+}
 
-Result<Survey> survey(const Options& options, std::span<const api::Kind> kinds) {
-  if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).survey(kinds);
-  Survey read = Survey::of(DRAY_TRY(read_files(options.from, api::Origin::Stored)), options.ids);
-  // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
+Result<Survey> survey(const Options& options, Scope scope) {
+  if (options.from.empty()) return DRAY_TRY(Cluster::connect(options)).glimpse(scope);
+  Survey read{.fleet = fleet::Fleet(options.ids), .ns = options.ns.value_or("")};
+  {
+    const Activity activity("reading " + join(options.from, ", "));
+    read.provenance = DRAY_TRY(read_files(options.from, api::Origin::Stored, [&](api::Object object) {
+      read.fleet.stage(std::move(object));
+      Activity::count(1);
+    }));
+    read.fleet.apply({});
+  }
+// Only a dump says when it was taken, and a dump without claims is from a cluster without any.
   if (read.fleet.claims().empty() && !read.provenance.taken)
     note("note: the input holds no ResourceClaims, so no device shows as in use");
   return read;

@@ -14,8 +14,9 @@ namespace dray::cli {
 struct Survey {
   fleet::Fleet fleet;
   api::Provenance provenance;
+  /// That of -n or of the kubeconfig's context; empty for files without -n.
+  std::string ns;
 
-  [[nodiscard]] static Survey of(api::Snapshot snapshot, const fleet::IdScheme& ids);
   [[nodiscard]] Time time() const { return provenance.taken.value_or(kube::now()); }
   [[nodiscard]] fleet::DeviceView view_of(const fleet::Device& device) const {
     return fleet::view_of(fleet, provenance, device, time());
@@ -32,6 +33,15 @@ inline constexpr auto inventory_kinds = std::span(all_kinds).first<6>();
 /// That, and who uses them.
 inline constexpr auto fleet_kinds = std::span(all_kinds).first<9>();
 
+/// What a reading command needs.
+struct Scope {
+  std::span<const api::Kind> kinds = fleet_kinds;
+  /// Also the pods that use no device.
+  bool all_pods = false;
+};
+
+[[nodiscard]] std::unexpected<Error> forbidden(api::Kind kind);
+
 /// The live cluster that a command line names.
 class Cluster {
  public:
@@ -40,18 +50,23 @@ class Cluster {
   [[nodiscard]] kube::Client& client() const { return *client_; }
 
   /// Calls `list(kind, namespace)` for all kinds at once, from several threads. A kind that is forbidden cluster-wide
-  /// is tried again in the user's namespace and noted as refused. Only slices are indispensable.
+  /// is tried again in the user's namespace and noted as refused.
   [[nodiscard]] Result<api::Provenance> gather(
       std::span<const api::Kind> kinds, const std::function<Result<>(api::Kind, const std::string&)>& list) const;
 
+  /// As much as the user may read.
+  [[nodiscard]] Result<Survey> glimpse(Scope scope) const;
+
+  /// The same, but fails if that does not include the slices.
   [[nodiscard]] Result<Survey> survey(std::span<const api::Kind> kinds = fleet_kinds) const;
   [[nodiscard]] Result<> refresh(Survey& survey, api::Kind kind) const;
 
   /// The name to record for whoever runs the command.
   [[nodiscard]] std::string user() const;
 
-  /// Whether the lease shows that no controller leads. False if it cannot be read.
-  [[nodiscard]] bool lacks_controller() const;
+  /// Whether the lease shows that a controller leads; nothing if it cannot be read.
+  [[nodiscard]] std::optional<bool> has_controller() const;
+  [[nodiscard]] bool lacks_controller() const { return has_controller() == false; }
 
  private:
   Cluster(const Options& options, const kube::Config& config);
@@ -64,7 +79,7 @@ class Cluster {
 };
 
 /// From the files of --from, or else from the cluster.
-[[nodiscard]] Result<Survey> survey(const Options& options, std::span<const api::Kind> kinds = fleet_kinds);
+[[nodiscard]] Result<Survey> survey(const Options& options, Scope scope = {});
 
 /// Says which kinds the server refused, if any.
 void warn_if_partial(const api::Provenance& provenance);

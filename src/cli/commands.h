@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "cli/options.h"
 
 namespace dray::cli {
@@ -7,6 +9,11 @@ namespace dray::cli {
 [[nodiscard]] Result<> get(const Options& options);
 [[nodiscard]] Result<> describe(const Options& options);
 [[nodiscard]] Result<> who(const Options& options);
+[[nodiscard]] Result<> watch(const Options& options);
+[[nodiscard]] Result<> summary(const Options& options);
+[[nodiscard]] Result<> map(const Options& options);
+[[nodiscard]] Result<> why(const Options& options);
+[[nodiscard]] Result<> doctor(const Options& options);
 [[nodiscard]] Result<> check(const Options& options);
 [[nodiscard]] Result<> dump(const Options& options);
 
@@ -16,5 +23,9 @@ namespace dray::cli {
 [[nodiscard]] Result<> unmark(const Options& options, const plan::Removal& removal);
 [[nodiscard]] Result<> patch(const Options& options);
 [[nodiscard]] Result<> cleanup(const Options& options);
+[[nodiscard]] Result<> completion(const Options& options);
+
+/// Prints what the last of these words, which follow the program's name, may become.
+void complete_word(std::span<const std::string> words);
 
 }  // namespace dray::cli

@@ -1,10 +1,15 @@
 #include "cli/console.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <iostream>
+#include <mutex>
+#include <set>
 
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/encoding.h"
@@ -24,12 +29,40 @@ bool write_to(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
-bool uses_colour() {
-  const auto environment = kube::Environment::of_process();
-  return isatty(STDOUT_FILENO) != 0 && environment["NO_COLOR"].empty() && environment["TERM"] != "dumb";
+bool is_capable_terminal(int file) { return isatty(file) != 0 && kube::Environment::of_process()["TERM"] != "dumb"; }
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+
+std::atomic<bool>& status_is_shown() {
+  static std::atomic<bool> shown;
+  return shown;
 }
 
 }  // namespace
+
+bool can_show_status() { return is_capable_terminal(STDERR_FILENO); }
+
+void show_status(std::string_view line) {
+  status_is_shown() = !line.empty();
+  write_to(stderr, fmt::format("{}{}", clear_line, truncate(printable(line), 78)));
+}
+
+std::string painted(std::string_view text, Colour colour) {
+  static const bool uses_colour = is_capable_terminal(STDOUT_FILENO) && kube::Environment::of_process()["NO_COLOR"].empty();
+  return uses_colour && colour != Colour::Plain ? fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(colour), text) : std::string(text);
+}
+
+bool output_is_closed() {
+  pollfd output{.fd = STDOUT_FILENO};
+  return output_error() != 0 || poll(&output, 1, 0) > 0;
+}
+
+std::size_t output_width() {
+  const auto columns = parse_integer(kube::Environment::of_process()["COLUMNS"]);
+  if (columns && *columns > 0) return static_cast<std::size_t>(*columns);
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
+}
 
 void print_document(std::string_view document) {
   if (output_error() == 0 && !write_to(stdout, document)) output_error() = errno;
@@ -37,9 +70,18 @@ void print_document(std::string_view document) {
 
 void say(std::string_view line) { print_document(printable(line) + "\n"); }
 
-void note(std::string_view text) { write_to(stderr, join(split(text, '\n'), "\n", printable) + "\n"); }
+void note(std::string_view text) {
+  write_to(stderr, fmt::format("{}{}\n", status_is_shown() ? clear_line : "", join(split(text, '\n'), "\n", printable)));
+}
 
-void warn(std::string_view text) { note(fmt::format("warning: {}", text)); }
+void note_once(const std::string& text) {
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::scoped_lock lock(mutex);
+  if (said.insert(text).second) note(text);
+}
+
+void warn(std::string_view text) { note_once(fmt::format("warning: {}", text)); }
 
 Result<> finish_output() {
   if (output_error() == 0 || output_error() == EPIPE) return {};
@@ -56,23 +98,20 @@ bool confirm(std::string_view question) {
 
 Cell::Cell(std::string_view content, Colour shade) : text(printable(content)), colour(shade) {}
 
-void print_table(const std::vector<Row>& rows, std::size_t indent) {
-  std::vector<std::size_t> widths;
+void Table::print(const std::vector<Row>& rows, std::size_t indent) {
   for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
+    widths_.resize(std::max(widths_.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], count_characters(row[column].text));
+      widths_[column] = std::max(widths_[column], count_characters(row[column].text));
   }
-  const bool coloured = uses_colour();
   std::string out;
   for (const Row& row : rows) {
     std::size_t gap = indent;
     for (std::size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];
       if (!cell.text.empty()) out.append(std::exchange(gap, 0), ' ');
-      const bool paint = coloured && cell.colour != Colour::Plain;
-      out += paint ? fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(cell.colour), cell.text) : cell.text;
-      gap += widths[column] - count_characters(cell.text) + 3;
+      out += painted(cell.text, cell.colour);
+      gap += widths_[column] - count_characters(cell.text) + 3;
     }
     out += '\n';
   }

@@ -19,17 +19,7 @@ void print_section(std::string_view title, const std::vector<Row>& rows) {
 
 std::string text_of(const api::Amount& amount) { return amount.value.text(); }
 
-template <class... Alternatives>
-std::string text_of(const std::variant<Alternatives...>& attribute) {
-  return std::visit(Match{[](const api::Version& version) { return version.text; },
-                          [](const api::ScalarList& list) {
-                            return "[" + join(list.items, ", ", [](const api::Scalar& item) { return text_of(item); }) +
-                                   "]";
-                          },
-                          [](const api::Unmodelled& other) { return other.json; },
-                          [](const auto& plain) { return fmt::format("{}", plain); }},
-                    attribute);
-}
+using api::text_of;
 
 /// Each entry with its value and its origin, those that a patch has removed included.
 template <class T>
@@ -145,7 +135,7 @@ Result<> describe(const Options& options) {
   DRAY_TRY(fleet::check(options.query));
   const Survey known = DRAY_TRY(survey(options));
   const auto [views, outcome] = DRAY_TRY(select_views(known, options));
-  if (options.format == Format::Json || options.format == Format::Yaml) {
+  if (is_document(options.format)) {
     print_devices(known, views, options.format);
   } else if (views.empty()) {
     note("No devices found.");

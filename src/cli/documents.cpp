@@ -87,15 +87,28 @@ json::object device_json(const Survey& survey, const fleet::DeviceView& view) {
   return out;
 }
 
+std::string document_of(const json::value& value, Format format) {
+  return format == Format::Yaml ? api::to_yaml(value) : api::to_pretty_json(value);
+}
+
 void print_items(const Survey& survey, json::array items, Format format) {
-  json::value root;
-  json::object& list = root.emplace_object();
+  json::object list;
   list["items"] = std::move(items);
-  set_if_any(list, "refused", array_of(survey.provenance.refused, [](api::Kind kind) { return api::info(kind).name; }));
-  print_document(format == Format::Yaml ? api::to_yaml(root) : api::to_pretty_json(root));
+  print_report(survey, std::move(list), format);
 }
 
 }  // namespace
+
+void print_json(const json::value& value, Format format) { print_document(document_of(value, format)); }
+
+void print_report(const Survey& survey, json::object report, Format format) {
+  set_if_any(report, "refused", array_of(survey.provenance.refused, [](api::Kind kind) { return api::info(kind).name; }));
+  print_json(std::move(report), format);
+}
+
+std::string device_document(const Survey& survey, const fleet::DeviceView& view, Format format) {
+  return (format == Format::Yaml ? "---\n" : "") + document_of(device_json(survey, view), format);
+}
 
 void print_devices(const Survey& survey, std::span<const fleet::DeviceView> views, Format format) {
   print_items(survey, array_of(views, [&](const fleet::DeviceView& view) { return device_json(survey, view); }),

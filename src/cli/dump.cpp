@@ -1,10 +1,9 @@
 #include "api/dump.h"
 
 #include "api/codec.h"
-#include "api/yaml.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/documents.h"
 #include "kube/read.h"
 
 namespace dray::cli {
@@ -15,7 +14,7 @@ Result<> dump(const Options& options) {
   std::map<Kind, json::array> items_by_kind;
   for (const Kind kind : all_kinds) items_by_kind.try_emplace(kind);
 
-  const api::Provenance provenance =
+  api::Provenance provenance =
       DRAY_TRY(cluster.gather(all_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
         json::array& items = items_by_kind.at(kind);
         const std::string version = DRAY_TRY(cluster.client().version_of(kind));
@@ -27,12 +26,13 @@ Result<> dump(const Options& options) {
             kube::list_into(cluster.client(), {.kind = kind, .ns = ns}, {.start = [&] { items.clear(); }, .add = add}));
         return {};
       }));
+  if (provenance.refused.contains(Kind::Slice) && items_by_kind.at(Kind::Claim).empty()) return forbidden(Kind::Slice);
   warn_if_partial(provenance);
 
   json::array all;
   for (const Kind kind : all_kinds) std::ranges::move(items_by_kind.at(kind), std::back_inserter(all));
-  const json::value document = api::make_dump(std::move(all), provenance);
-  print_document(options.format == Format::Yaml ? api::to_yaml(document) : api::to_pretty_json(document));
+  provenance.has_controller = cluster.has_controller();
+  print_json(api::make_dump(std::move(all), provenance), options.format);
   return {};
 }
 

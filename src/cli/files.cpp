@@ -5,6 +5,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "cli/mapped_file.h"
 #include "kube/host.h"
 
 namespace dray::cli {
@@ -30,19 +31,27 @@ Result<std::vector<fs::path>> files_under(const fs::path& path) {
   return files;
 }
 
+Result<> read_file(const fs::path& file, api::Origin origin, api::ObjectSink sink) {
+  const std::string name = file == "-" ? "standard input" : file.string();
+  MappedFile mapped(file == "-" ? "" : file);
+  if (mapped.text().size() > kube::largest_input) return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
+  if (!mapped.text().empty()) {
+    sink.passed = [&](std::size_t bytes) { mapped.release(bytes); };
+    return within(name, api::read_objects(mapped.text(), origin, sink));
+  }
+  const auto content = file == "-" ? kube::read_all(stdin, name) : kube::read_file(file);
+  if (!content) return fail(Fault::BadInput, "{}", content.error().message);
+  return within(name, api::read_objects(*content, origin, sink));
+}
+
 }  // namespace
 
-Result<api::Snapshot> read_files(std::span<const std::string> paths, api::Origin origin) {
-  api::Snapshot snapshot;
+Result<api::Provenance> read_files(std::span<const std::string> paths, api::Origin origin, const std::function<void(api::Object)>& add) {
+  api::Provenance provenance;
   for (const std::string& path : paths) {
-    for (const fs::path& file : DRAY_TRY(files_under(path))) {
-      const std::string name = file == "-" ? "standard input" : file.string();
-      auto content = file == "-" ? kube::read_all(stdin, name) : kube::read_file(file);
-      if (!content) return fail(Fault::BadInput, "{}", content.error().message);
-      DRAY_TRY(within(name, api::read_into(snapshot, *std::move(content), origin)));
-    }
+    for (const fs::path& file : DRAY_TRY(files_under(path))) DRAY_TRY(read_file(file, origin, {provenance, add}));
   }
-  return snapshot;
+  return provenance;
 }
 
 }  // namespace dray::cli

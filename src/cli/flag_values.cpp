@@ -58,6 +58,43 @@ Result<> take_changes(Options& options) {
   return {};
 }
 
+Result<> check_watch(const Options& options) {
+  if (options.watch && !options.from.empty()) return fail(Fault::BadInput, "--watch needs a cluster, not --from");
+  if (options.watch && !options.facet.empty()) return fail(Fault::BadInput, "--watch prints changes as they come, so it cannot --sort-by");
+  return {};
+}
+
+/// KIND/NAME, KIND/NAMESPACE/NAME, or KIND and NAME apart.
+Result<> take_workload(Options& options) {
+  using enum api::Kind;
+  const api::Named<api::Kind> kinds{{"po", Pod}, {"pod", Pod}, {"claim", Claim}, {"resourceclaim", Claim},
+                                    {"template", ClaimTemplate}, {"resourceclaimtemplate", ClaimTemplate}};
+  const std::string text = to_lower(join(options.query.targets, "/", trim));
+  const auto parts = split(text, '/');
+  const std::string_view word = parts.front().substr(0, parts.front().find('.'));
+  const api::Kind* kind = find_in(kinds, word.ends_with('s') ? word.substr(0, word.size() - 1) : word);
+  if (!kind || parts.size() < 2 || parts.size() > 3 || contains(parts, "")) {
+    return fail(Fault::BadInput, "say what to explain: pod/NAME, claim/NAME or template/NAME");
+  }
+  options.subject = {*kind, {.ns = std::string(parts.size() == 3 ? parts[1] : ""), .name = std::string(parts.back())}};
+  if (parts.size() == 3) options.ns = options.subject.ref.ns;
+  return {};
+}
+
+Result<> take_node(Options& options) {
+  if (options.query.targets.empty()) return {};
+  options.subject.ref.name = fleet::node_named(join(options.query.targets, "/")).value_or("");
+  if (options.subject.ref.name.empty()) return fail(Fault::BadInput, "give one node/NAME, or nothing for the whole cluster");
+  return {};
+}
+
+Result<> take_shell(Options& options) {
+  const auto shell = enum_named<Shell>(shell_names, to_lower(join(options.query.targets, " ")));
+  if (!shell) return fail(Fault::BadInput, "name one shell: {}", join(shell_names, ", "));
+  options.shell = *shell;
+  return {};
+}
+
 Result<> refuse_nodes(const Options& options) {
   for (const std::string& target : options.query.targets) {
     const auto node = fleet::node_named(target);
@@ -79,10 +116,10 @@ Result<std::string> non_empty(const std::string& text) {
   return std::string(trim(text));
 }
 
-Result<Format> parse_format(std::string_view text) {
-  constexpr std::array<std::string_view, 5> names{"table", "wide", "json", "yaml", "name"};
-  if (const auto format = enum_named<Format>(names, to_lower(text))) return *format;
-  return fail(Fault::BadInput, "unknown format \"{}\"; use wide, json, yaml or name", text);
+Result<Format> parse_format(std::string_view text, std::span<const Format> offered) {
+  const auto format = enum_named<Format>(format_names, to_lower(text));
+  if (format && (format == Format::Default || contains(offered, *format))) return *format;
+  return fail(Fault::BadInput, "unknown format \"{}\"; use one of: {}", text, join(offered, ", ", [](Format each) { return name_of(each); }));
 }
 
 Result<DryRun> parse_dry_run(std::string_view text) {
@@ -207,13 +244,14 @@ Result<> complete(Options& options, const kube::Environment& environment) {
       if (options.query.all && !options.query.targets.empty())
         return fail(Fault::BadInput, "give either a target or --all");
       return {};
-    case Command::Check:
-      if (options.format == Format::Name) return fail(Fault::BadInput, "a check has no -o name");
-      return {};
-    case Command::Dump:
-      if (options.format == Format::Wide || options.format == Format::Name)
-        return fail(Fault::BadInput, "a dump is json or yaml");
-      return {};
+    case Command::Get:
+      return check_watch(options);
+    case Command::Why:
+      return take_workload(options);
+    case Command::Doctor:
+      return take_node(options);
+    case Command::Completion:
+      return take_shell(options);
     default:
       return {};
   }

@@ -9,7 +9,7 @@ namespace dray::cli {
 /// An empty value is most likely an unset shell variable, and must never widen a command to everything.
 [[nodiscard]] Result<std::string> non_empty(const std::string& text);
 
-[[nodiscard]] Result<Format> parse_format(std::string_view text);
+[[nodiscard]] Result<Format> parse_format(std::string_view text, std::span<const Format> offered);
 [[nodiscard]] Result<DryRun> parse_dry_run(std::string_view text);
 [[nodiscard]] Result<api::LabelSelector> parse_node_labels(const std::string& text);
 [[nodiscard]] Result<std::string> parse_reason(const std::string& text);

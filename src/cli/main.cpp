@@ -38,6 +38,16 @@ Result<> dispatch(const Options& options) {
       return describe(options);
     case Command::Who:
       return who(options);
+    case Command::Summary:
+      return summary(options);
+    case Command::Map:
+      return map(options);
+    case Command::Why:
+      return why(options);
+    case Command::Doctor:
+      return doctor(options);
+    case Command::Completion:
+      return completion(options);
     case Command::Dump:
       return dump(options);
     case Command::Cordon:
@@ -60,7 +70,13 @@ Result<> dispatch(const Options& options) {
   std::unreachable();
 }
 
-Result<> run(const std::vector<std::string>& arguments) {
+Result<> run(std::string_view program, const std::vector<std::string>& arguments) {
+  // kubectl completes a plugin's arguments by running kubectl_complete-NAME.
+  const bool for_kubectl = program.ends_with("kubectl_complete-dray");
+  if (for_kubectl || (!arguments.empty() && arguments.front() == "__complete")) {
+    complete_word(std::span(arguments).subspan(for_kubectl ? 0 : 1));
+    return {};
+  }
   const std::optional<Options> options = DRAY_TRY(parse_options(arguments, kube::Environment::of_process()));
   if (options) DRAY_TRY(dispatch(*options));
   return finish_output();
@@ -72,7 +88,7 @@ Result<> run(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   // A closed pipe or socket is an error to handle; it must not end a drain halfway.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const auto result = dray::cli::run({argv + 1, argv + argc});
+  const auto result = dray::cli::run(argv[0], {argv + 1, argv + argc});
   if (result) return 0;
   dray::cli::note("error: " + result.error().message);
   return result.error().fault == dray::Fault::BadInput ? 2 : 1;

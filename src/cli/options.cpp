@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/flag_values.h"
 #include "cli/help.h"
+#include "fleet/facet.h"
 
 namespace dray::cli {
 namespace {
@@ -26,7 +27,22 @@ class Parser {
     reading_commands();
     writing_commands();
     controller_flags(command(Command::Controller));
+    arguments(command(Command::Completion), "SHELL", "bash, zsh or fish");
     command(Command::Version);
+  }
+
+  [[nodiscard]] std::vector<Flag> flags_of(std::optional<Command> which) const {
+    std::vector<const CLI::Option*> declared = app_.get_options();
+    if (which) std::ranges::copy(std::as_const(*app_.get_subcommand(std::string(help_for(*which).name))).get_options(), std::back_inserter(declared));
+    std::vector<Flag> flags;
+    for (const CLI::Option* option : declared) {
+      if (option->get_lnames().empty()) continue;
+      flags.push_back({.name = "--" + option->get_lnames().front(),
+                       .short_name = option->get_snames().empty() ? "" : "-" + option->get_snames().front(),
+                       .help = option->get_description(),
+                       .takes_value = option->get_items_expected_min() > 0});
+    }
+    return flags;
   }
 
   Result<std::optional<Options>> parse(const std::vector<std::string>& arguments) && {
@@ -68,12 +84,16 @@ class Parser {
     const CommandHelp& help = help_for(which);
     CLI::App& added = *app_.add_subcommand(std::string(help.name), std::string(help.summary));
     added.footer(
-        fmt::format("Examples:\n{}\n\nFor the flags that every command takes, see: dray --help", help.examples));
+        fmt::format("Examples:{}\n\nFor the flags that every command takes, see: dray --help", help.examples));
     added.preparse_callback([this, which](std::size_t) {
       options_.command = which;
       chosen_ = help_for(which).name;
       if (which != Command::Drain) options_.timeout = 1min;
     });
+    if (!help.formats.empty()) {
+      value(added, "-o,--output", "FORMAT", "One of: " + join(help.formats, ", ", [](Format format) { return name_of(format); }),
+            into(options_.format, [&help](std::string_view text) { return parse_format(text, help.formats); }));
+    }
     return added;
   }
 
@@ -118,7 +138,7 @@ class Parser {
     value(app_, "--context", "NAME", "Use this kubeconfig context", into(o.config.context, non_empty));
     value(app_, "--as", "USER", "Impersonate this user", into(o.config.as_user, non_empty));
     value(app_, "--as-group", "GROUP", "Impersonate this group; may be repeated", appending_to(o.config.as_groups));
-    value(app_, "-n,--namespace", "NAME", "List only this namespace's pods as users", into(o.ns, non_empty));
+    value(app_, "-n,--namespace", "NAME", "Where to find a pod or a claim; elsewhere, list only its pods as users", into(o.ns, non_empty));
     app_.add_flag_callback("-A,--all-namespaces", [&o] { o.ns.reset(); }, "List users in all namespaces (the default)");
     value(app_, "--request-timeout", "DURATION", "Give up on one request after this long (30s)",
           into(o.client.timeout, parse_request_timeout));
@@ -131,12 +151,16 @@ class Parser {
           into(o.lease.lease.ns, non_empty));
   }
 
+  /// `complete` makes sense of them, if they are not targets.
+  CLI::App& arguments(CLI::App& app, const std::string& name, const std::string& help) {
+    app.add_option(name, options_.query.targets, help)->type_name("");
+    return app;
+  }
+
   CLI::App& targeted(Command which, const std::string& positional = "TARGET") {
     CLI::App& app = command(which);
     fleet::Query& query = options_.query;
-    app.add_option(positional, query.targets,
-                   "A hardware ID or its prefix, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME")
-        ->type_name("");
+    arguments(app, positional, "A hardware ID or its prefix, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME");
     value(app, "--driver", "NAME", "Only this driver's devices", into(query.driver, non_empty));
     value(app, "--class", "NAME", "Only devices of this DeviceClass", into(query.device_class, non_empty));
     value(app, "--cel", "EXPRESSION", "Only devices for which this CEL selector holds; may be repeated",
@@ -146,19 +170,35 @@ class Parser {
     return app;
   }
 
+  CLI::App& from_flag(CLI::App& app) {
+    value(app, "--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated", appending_to(options_.from));
+    return app;
+  }
+
+  CLI::App& listing(Command which) {
+    CLI::App& app = from_flag(targeted(which));
+    app.add_flag_callback("--no-headers", [this] { options_.headers = false; }, "Leave out the table's first line");
+    return app;
+  }
+
+  CLI::App& state_flag(CLI::App& app) {
+    value(app, "--state", "STATE,...", "Only devices in these states: " + join(fleet::state_names, ", "),
+          [this](const std::string& text) { return add_states(options_.states, text); });
+    return app;
+  }
+
   void reading_commands() {
-    for (const Command which : {Command::Get, Command::Describe, Command::Who}) {
-      CLI::App& app = targeted(which);
-      value(app, "-o,--output", "FORMAT", "wide, json, yaml or name", into(options_.format, parse_format));
-      app.add_flag_callback("--no-headers", [this] { options_.headers = false; }, "Leave out the table's first line");
-      value(app, "--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated",
-            appending_to(options_.from));
-      if (which != Command::Get) continue;
-      value(app, "--state", "STATE,...", "Only devices in these states: " + join(fleet::state_names, ", "),
-            [this](const std::string& text) { return add_states(options_.states, text); });
-    }
-    value(command(Command::Dump), "-o,--output", "FORMAT", "json (the default) or yaml",
-          into(options_.format, parse_format));
+    const std::string facets = join(fleet::Facet::names, ", ") + ", or an attribute or a capacity";
+    CLI::App& get = state_flag(listing(Command::Get));
+    flag(get, "-w,--watch", options_.watch, "Go on, and print each device again when it changes");
+    value(get, "--sort-by", "KEY", "Sort by " + facets, into(options_.facet, non_empty));
+    listing(Command::Describe);
+    listing(Command::Who);
+    value(listing(Command::Summary), "--by", "KEY", "Group by " + facets, into(options_.facet, non_empty));
+    state_flag(from_flag(targeted(Command::Map)));
+    from_flag(arguments(command(Command::Why), "SUBJECT", "pod/NAME, claim/NAME or template/NAME"));
+    from_flag(arguments(command(Command::Doctor), "NODE", "node/NAME, to leave out the findings on other nodes"));
+    command(Command::Dump);
   }
 
   void writing_commands() {
@@ -219,9 +259,7 @@ class Parser {
     value(app, "-f,--filename", "PATH", "The manifests: a file, a folder or -; may be repeated",
           appending_to(options_.files))
         .required();
-    value(app, "--from", "PATH", "Check against a dump instead of a cluster; may be repeated",
-          appending_to(options_.from));
-    value(app, "-o,--output", "FORMAT", "wide, json or yaml", into(options_.format, parse_format));
+    from_flag(app);
     value(app, "--max-unavailable", "PERCENT", "The share of all devices that may go out of service (25%)",
           into(options_.controller.limit, plan::Limit::parse));
   }
@@ -251,6 +289,11 @@ class Parser {
 };
 
 }  // namespace
+
+std::vector<Flag> flags_of(std::optional<Command> command) {
+  const kube::Environment none;
+  return Parser(none).flags_of(command);
+}
 
 Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments,
                                              const kube::Environment& environment) {

@@ -19,6 +19,10 @@ enum class Command : std::uint8_t {
   Get,
   Describe,
   Who,
+  Summary,
+  Map,
+  Why,
+  Doctor,
   Dump,
   Cordon,
   Drain,
@@ -28,9 +32,18 @@ enum class Command : std::uint8_t {
   Check,
   Cleanup,
   Controller,
+  Completion,
   Version
 };
-enum class Format : std::uint8_t { Default, Wide, Json, Yaml, Name };
+enum class Format : std::uint8_t { Default, Wide, Json, Yaml, Name, Html };
+inline constexpr std::array<std::string_view, 6> format_names{"table", "wide", "json", "yaml", "name", "html"};
+
+[[nodiscard]] inline std::string_view name_of(Format format) { return format_names.at(std::to_underlying(format)); }
+[[nodiscard]] constexpr bool is_document(Format format) { return format == Format::Json || format == Format::Yaml; }
+
+enum class Shell : std::uint8_t { Bash, Zsh, Fish };
+inline constexpr std::array<std::string_view, 3> shell_names{"bash", "zsh", "fish"};
+
 enum class DryRun : std::uint8_t { None, Client, Server };
 
 /// A command line, checked. Each command reads the parts that its flags can set.
@@ -50,6 +63,12 @@ struct Options {
   std::set<fleet::State> states;
   Format format = Format::Default;
   bool headers = true;
+  bool watch = false;
+  /// To group or sort by.
+  std::string facet;
+  /// What to explain or examine. Its namespace may be left open.
+  api::ObjectId subject{api::Kind::Node};
+  Shell shell = Shell::Bash;
 
   plan::Wish wish;
   std::optional<plan::Removal> removal;
@@ -65,6 +84,17 @@ struct Options {
   /// Its IDs and election follow from the flags above.
   controller::Settings controller;
 };
+
+struct Flag {
+  /// With their dashes.
+  std::string name;
+  std::string short_name;
+  std::string help;
+  bool takes_value = false;
+};
+
+/// Those that every command takes, and those of one command.
+[[nodiscard]] std::vector<Flag> flags_of(std::optional<Command> command);
 
 /// Nothing if the command line only asked for help, which has been printed.
 [[nodiscard]] Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/console.h"
 #include "fleet/patching.h"
 
 namespace dray::cli {
@@ -25,10 +24,12 @@ Result<> check_evaluated(const fleet::Resolution& resolution) {
 Result<Shown> select_views(const Survey& survey, const Options& options) {
   fleet::Query query = options.query;
   query.all = query.targets.empty();
+  const Result<> sees_slices = survey.require(api::Kind::Slice);
+  if (survey.fleet.pools().empty()) DRAY_TRY(sees_slices);
   warn_if_partial(survey.provenance);
   const fleet::Resolution resolution = DRAY_TRY(resolve(survey, query));
-
   std::vector<fleet::DeviceView> views;
+  views.reserve(resolution.devices.size());
   std::set<std::string> not_in_force;
   for (const fleet::Device& device : resolution.devices) {
     fleet::DeviceView& view = views.emplace_back(survey.view_of(device));
@@ -44,7 +45,36 @@ Result<Shown> select_views(const Survey& survey, const Options& options) {
     warn(fmt::format("shown, but not in force for the scheduler: {} (see: kubectl get dray)",
                      join_some({not_in_force.begin(), not_in_force.end()}, ", ", 5)));
   }
-  return Shown{std::move(views), check_evaluated(resolution)};
+  return Shown{std::move(views), sees_slices ? check_evaluated(resolution) : within("only the devices of your own claims are shown", sees_slices)};
+}
+
+Result<Shown> select_fleet(const Survey& survey, const Options& options) {
+  Shown shown = DRAY_TRY(select_views(survey, options));
+  if (!options.query.targets.empty() || !survey.require(api::Kind::Slice)) return shown;
+  const std::size_t dropped = std::erase_if(shown.views, [](const fleet::DeviceView& view) {
+    return !view.device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request);
+  });
+  if (dropped > 0) note_once(fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(dropped, "device")));
+  return shown;
+}
+
+void keep_states(std::vector<fleet::DeviceView>& views, const std::set<fleet::State>& states) {
+  if (states.empty()) return;
+  const auto unknown = static_cast<std::size_t>(std::ranges::count(views, fleet::State::Unknown, &fleet::DeviceView::state));
+  if (unknown > 0 && !states.contains(fleet::State::Unknown)) {
+    warn(fmt::format("not shown: {} whose state is Unknown (see: dray describe)", counted(unknown, "device")));
+  }
+  std::erase_if(views, [&](const fleet::DeviceView& view) { return !states.contains(view.state); });
+}
+
+void note_no_devices(const Survey& survey) {
+  note(survey.fleet.pools().empty() ? "No devices found: there are no ResourceSlices." : "No devices found.");
+}
+
+Colour colour_of(fleet::State state) {
+  using enum Colour;
+  constexpr std::array<Colour, fleet::state_names.size()> colours{Magenta, Red, Blue, Yellow, Green, Yellow};
+  return colours.at(std::to_underlying(state));
 }
 
 Result<fleet::Resolution> resolve_for_writing(const Survey& survey, const fleet::Query& query) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/cluster.h"
+#include "cli/console.h"
 
 namespace dray::cli {
 
@@ -21,6 +22,17 @@ struct Shown {
 
 /// The devices that a reading command shows, with their users narrowed to --namespace. Warns of what they leave out.
 [[nodiscard]] Result<Shown> select_views(const Survey& survey, const Options& options);
+
+/// The same, without the devices that only a claim still mentions, unless they are asked for or dray holds them.
+[[nodiscard]] Result<Shown> select_fleet(const Survey& survey, const Options& options);
+
+/// No states stand for all. Warns if that leaves out devices whose state is not known.
+void keep_states(std::vector<fleet::DeviceView>& views, const std::set<fleet::State>& states);
+
+/// Says that there are no devices, and why if that is known.
+void note_no_devices(const Survey& survey);
+
+[[nodiscard]] Colour colour_of(fleet::State state);
 
 /// Fails also where the server hides what it takes to know which DeviceTaints to change.
 [[nodiscard]] Result<fleet::Resolution> resolve_for_writing(const Survey& survey, const fleet::Query& query);

@@ -58,7 +58,7 @@ Result<> who(const Options& options) {
   DRAY_TRY(fleet::check(options.query));
   const Survey known = DRAY_TRY(survey(options));
   const auto [views, outcome] = DRAY_TRY(select_views(known, options));
-  if (options.format == Format::Json || options.format == Format::Yaml) {
+  if (is_document(options.format)) {
     print_users(known, views, options.format);
   } else if (options.format == Format::Name) {
     print_pods(views);

@@ -1,6 +1,7 @@
 #include "fleet/fleet.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/lookup.h"
 #include "fleet/patching.h"
@@ -31,12 +32,12 @@ auto key_in(const Store& /*objects*/, const api::ObjectRef& ref) {
 
 bool is_relevant(const api::Object& object) {
   const auto* pod = std::get_if<api::Pod>(&object);
-  return !pod || !pod->claims.empty();
+  return !pod || !pod->claims.empty() || std::ranges::any_of(pod->requests | std::views::keys, api::is_extended_resource);
 }
 
 Changes Fleet::apply(std::vector<api::Update> updates) {
   for (api::Update& update : updates) {
-    std::visit(Match{[&](api::Object& object) { put(std::move(object)); }, [&](api::ObjectId& id) { drop(id); },
+    std::visit(Match{[&](api::Object& object) { stage(std::move(object)); }, [&](api::ObjectId& id) { drop(id); },
                      [&](api::Listing& listing) { replace(std::move(listing)); }},
                update);
   }
@@ -56,7 +57,7 @@ void Fleet::erase(Store& objects, const typename Store::key_type& key) {
   if (const auto old = objects.extract(key)) index(old.mapped(), Link::Remove);
 }
 
-void Fleet::put(api::Object object) {
+void Fleet::stage(api::Object object) {
   const api::ObjectRef ref = api::meta_of(object).ref();
   std::visit(Match{[&](api::Node& node) { store(nodes_, ref.name, std::move(node)); },
                    [&](api::Pod& pod) { store(pods_, ref, std::move(pod)); },
@@ -111,7 +112,7 @@ void Fleet::replace(api::Listing listing) {
   with_store(listing.kind, [&](auto& objects) {
     while (!objects.empty()) erase(objects, objects.begin()->first);
   });
-  for (api::Object& object : listing.objects) put(std::move(object));
+  for (api::Object& object : listing.objects) stage(std::move(object));
   // What is remembered depends on the nodes, and a pool that is only remembered may not exist yet.
   if (listing.kind != api::Kind::Node) return;
   for (const auto& [pool, taints] : taints_remembering_) changes_.pools.insert(pool);
@@ -200,9 +201,8 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
       if (!taint->spec.selector.ids.empty()) sources.followed.push_back(device);
     }
   }
-  for (auto entry = claims_by_device_.lower_bound({.pool = key});
-       entry != claims_by_device_.end() && entry->first.pool == key; ++entry) {
-    sources.allocated.push_back({.key = entry->first, .node = claims_.at(*entry->second.begin()).node});
+  for (const api::DeviceKey& device : claimed_in(key)) {
+    sources.allocated.push_back({.key = device, .node = claims_on(device).front()->node});
   }
   return sources;
 }
@@ -224,6 +224,25 @@ void Fleet::rebuild(const api::PoolKey& key, std::span<const api::Patch* const> 
 
 std::vector<const api::Claim*> Fleet::claims_on(const api::DeviceKey& device) const {
   return look_up(claims_, claims_by_device_, device);
+}
+
+std::vector<const api::Allocation*> Fleet::allocations_of(const api::DeviceKey& device) const {
+  std::vector<const api::Allocation*> found;
+  for (const api::Claim* claim : claims_on(device)) {
+    for (const api::Allocation& allocation : claim->allocations) {
+      if (allocation.device == device && !allocation.admin_access) found.push_back(&allocation);
+    }
+  }
+  return found;
+}
+
+std::vector<api::DeviceKey> Fleet::claimed_in(const api::PoolKey& pool) const {
+  std::vector<api::DeviceKey> keys;
+  for (auto entry = claims_by_device_.lower_bound({.pool = pool});
+       entry != claims_by_device_.end() && entry->first.pool == pool; ++entry) {
+    keys.push_back(entry->first);
+  }
+  return keys;
 }
 
 std::vector<const api::Pod*> Fleet::pods_naming(const api::ObjectRef& claim) const {

@@ -37,6 +37,9 @@ class Fleet {
   /// Takes time in proportion to what the updates touch, not to the size of the fleet.
   Changes apply(std::vector<api::Update> updates);
 
+  /// Takes in an object as the next `apply` would, which must follow before anything is read.
+  void stage(api::Object object);
+
   [[nodiscard]] const std::map<api::PoolKey, Pool>& pools() const { return pools_; }
   [[nodiscard]] std::size_t device_count() const { return device_count_; }
   [[nodiscard]] const api::Named<api::Node>& nodes() const { return nodes_; }
@@ -50,6 +53,9 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::Pod>& pods() const { return pods_; }
 
   [[nodiscard]] std::vector<const api::Claim*> claims_on(const api::DeviceKey& device) const;
+  /// Those that occupy the device, which admin access does not.
+  [[nodiscard]] std::vector<const api::Allocation*> allocations_of(const api::DeviceKey& device) const;
+  [[nodiscard]] std::vector<api::DeviceKey> claimed_in(const api::PoolKey& pool) const;
   /// The pods that name this claim, whether or not it is reserved for them.
   [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
@@ -60,7 +66,6 @@ class Fleet {
  private:
   enum class Link : bool { Remove, Add };
 
-  void put(api::Object object);
   void drop(const api::ObjectId& id);
   /// Calls `visit` with the map that holds a kind, if one does.
   template <class Visit>

@@ -54,6 +54,31 @@ void add_unless_present(Pool& pool, const api::DeviceIdentity& device) {
   if (place == pool.devices.end() || place->key != device.key) pool.devices.insert(place, {device, nullptr});
 }
 
+std::string counter_flaw_in(std::span<const SlicePtr> slices) {
+  std::map<std::string_view, const api::CounterSet*> offered;
+  for (const SlicePtr& slice : slices) {
+    for (const api::CounterSet& set : slice->spec.shared_counters) {
+      if (!offered.emplace(set.name, &set).second) return fmt::format("counter set {} repeats", set.name);
+    }
+  }
+  const auto unknown_to = [&](const api::Device& device) -> std::string {
+    for (const api::CounterSet& set : device.consumes) {
+      for (const auto& [name, amount] : set.counters) {
+        if (!offered.contains(set.name) || !offered.at(set.name)->counters.contains(name)) {
+          return fmt::format("{} consumes counter {}/{}, which no slice offers", device.name, set.name, name);
+        }
+      }
+    }
+    return "";
+  };
+  for (const SlicePtr& slice : slices) {
+    for (const api::Device& device : slice->spec.devices) {
+      if (std::string flaw = unknown_to(device); !flaw.empty()) return flaw;
+    }
+  }
+  return "";
+}
+
 std::string local_node(const Pool& pool) {
   if (!pool.current.empty()) {
     const std::string& node = pool.current.front()->spec.node;
@@ -99,6 +124,7 @@ Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttribu
   pool.current = of_highest_generation(std::move(pool.current));
   pool.complete = !pool.current.empty() && std::ssize(pool.current) == pool.current.front()->spec.slice_count;
 
+  if (pool.complete) pool.counter_flaw = counter_flaw_in(pool.current);
   pool.devices = published_devices(pool, ids);
   std::ranges::stable_sort(pool.devices, {}, name_of);
   const auto duplicates = std::ranges::unique(pool.devices, {}, name_of);

@@ -41,6 +41,8 @@ struct Pool {
   /// Whether `current` has as many slices as the driver announced.
   bool complete = false;
   bool has_duplicates = false;
+  /// A counter set that repeats, or a counter that is consumed and not offered. From 1.35 that makes the pool invalid.
+  std::string counter_flaw;
   /// By name.
   std::vector<Device> devices;
 

@@ -54,6 +54,18 @@ bool add_entry(Selection& selection, const api::DeviceSelector& selector, const 
   return true;
 }
 
+template <class Keep>
+void sift(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool, std::vector<std::string>& errors, Keep keep) {
+  if (!may_select_in(selector, pool)) return;
+  const bool needs_cel = selector.filter.needs_cel();
+  for (const Device& device : pool.devices) {
+    if ((needs_cel && !device.effective) || !has_the_names(selector, pool, device)) continue;
+    const Result<bool> passed = needs_cel ? passes(fleet, selector.filter, pool.key.driver, *device.effective) : true;
+    if (!passed) errors.push_back(fmt::format("{}: {}", device.key.text(), passed.error().message));
+    if (passed == true) keep(device);
+  }
+}
+
 Selection select_for(const api::DeviceSelector& selector, const api::DeviceTaint* owner, const Fleet& fleet) {
   Selection selection;
   for (const auto& [key, pool] : fleet.pools()) add_entry(selection, selector, owner, fleet, pool);
@@ -85,14 +97,17 @@ bool selects_whole(const api::DeviceSelector& selector, const Pool& pool) {
          (selector.node.empty() || selector.node == pool.node);
 }
 
+std::vector<Device> select(const api::DeviceSelector& selector, const Fleet& fleet, std::vector<std::string>& errors) {
+  std::vector<Device> devices;
+  for (const auto& [key, pool] : fleet.pools()) {
+    sift(selector, fleet, pool, errors, [&](const Device& device) { devices.push_back(device); });
+  }
+  return devices;
+}
+
 std::vector<std::string> selection_errors(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
   std::vector<std::string> errors;
-  if (!selector.filter.needs_cel() || !may_select_in(selector, pool)) return errors;
-  for (const Device& device : pool.devices) {
-    if (!device.effective || !has_the_names(selector, pool, device)) continue;
-    const Result<bool> passed = passes(fleet, selector.filter, pool.key.driver, *device.effective);
-    if (!passed) errors.push_back(fmt::format("{}: {}", device.key.text(), passed.error().message));
-  }
+  if (selector.filter.needs_cel()) sift(selector, fleet, pool, errors, [](const Device&) {});
   return errors;
 }
 

@@ -214,9 +214,7 @@ Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
     selector.filter.device_class = query.device_class;
     selector.filter.selectors = query.expressions;
     selector.all = selector.all && !selector.filter.needs_cel();
-    for (const auto& [key, pool] : fleet.pools())
-      std::ranges::move(selection_errors(selector, fleet, pool), std::back_inserter(resolution.errors));
-    std::ranges::move(devices_in(select(selector, fleet)), std::back_inserter(resolution.devices));
+    std::ranges::move(select(selector, fleet, resolution.errors), std::back_inserter(resolution.devices));
   }
   std::ranges::sort(resolution.devices, in_natural_order);
   const auto repeats = std::ranges::unique(resolution.devices, {}, &Device::key);

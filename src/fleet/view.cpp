@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "fleet/capacity.h"
 #include "fleet/matching.h"
 #include "fleet/select.h"
 
@@ -78,27 +79,18 @@ std::string doubt_about_taints(const Fleet& fleet, const api::Provenance& proven
                         : refusal(provenance, {Kind::Rule, Kind::DeviceTaint});
 }
 
-bool is_occupied(const Fleet& fleet, const api::DeviceKey& key) {
-  return std::ranges::any_of(fleet.claims_on(key), [&](const api::Claim* claim) {
-    return std::ranges::any_of(claim->allocations,
-                               [&](const auto& use) { return use.device == key && !use.admin_access; });
-  });
+bool is_occupied(const DeviceView& view) {
+  return std::ranges::any_of(view.users, [](const User& user) { return !user.allocation->admin_access; });
 }
 
-/// What is left of a shared counter after the pool's allocated devices have taken their part.
-Quantity::Nanos left_of(const Fleet& fleet, const Pool& pool, const std::string& set_name, const std::string& counter) {
-  const auto amount_in = [&](const std::vector<api::CounterSet>& sets) -> Quantity::Nanos {
-    const api::CounterSet* set = find_by(sets, set_name, &api::CounterSet::name);
-    const api::Amount* amount = set ? find_in(set->counters, counter) : nullptr;
-    return amount ? amount->value.nanos() : 0;
-  };
-  Quantity::Nanos left = 0;
-  for (const SlicePtr& slice : pool.current) left += amount_in(slice->spec.shared_counters);
-  for (const Device& device : pool.devices) {
-    const Quantity::Nanos taken = device.published ? amount_in(device.published->consumes) : 0;
-    if (taken > 0 && left >= 0 && is_occupied(fleet, device.key)) left -= taken;
-  }
-  return left;
+/// Why no ordinary pod can start on a node; empty if one can.
+std::string why_closed(const Fleet& fleet, const std::string& name) {
+  const api::Node* node = find_in(fleet.nodes(), name);
+  if (!node) return name.empty() || fleet.nodes().empty() ? "" : "its node does not exist";
+  if (node->unschedulable) return "its node is cordoned";
+  if (!node->ready) return "its node is not ready";
+  if (find_by(node->taints, api::keys::fence, &api::Taint::key)) return "its node is closed until a shared claim is released";
+  return "";
 }
 
 /// Why the scheduler would not hand out a device that is neither tainted nor in use.
@@ -106,6 +98,7 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
                             const Device& device) {
   if (!device.published) return "no current ResourceSlice lists it";
   if (pool.has_duplicates) return "its pool is invalid: a device name repeats";
+  if (!pool.counter_flaw.empty() && provenance.server_minor.value_or(35) >= 35) return "its pool is invalid: " + pool.counter_flaw;
   // Schedulers before 1.35 allocate from incomplete pools.
   if (!pool.complete && provenance.server_minor.value_or(35) >= 35) return "its pool is incomplete";
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
@@ -113,19 +106,11 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
     if (!copy || copy->taints.size() > device.published->taints.size())
       return "dray's overlay of its pool withholds it";
   }
-  if (const api::Node* node = find_in(fleet.nodes(), device.node)) {
-    if (node->unschedulable) return "its node is cordoned";
-    if (find_by(node->taints, api::keys::fence, &api::Taint::key))
-      return "its node is closed until a shared claim is released";
-  }
-  for (const api::CounterSet& set : device.published->consumes) {
-    for (const auto& [name, needed] : set.counters) {
-      if (needed.value.nanos() > left_of(fleet, pool, set.name, name)) {
-        return fmt::format("other devices have used up counter {}/{}", set.name, name);
-      }
-    }
-  }
-  return "";
+  if (std::string why = why_closed(fleet, device.node); !why.empty()) return why;
+  if (device.published->consumes.empty()) return "";
+  const Counters counters(fleet, pool.current);
+  const auto spent = counters.lacking(counters.draws_of(*device.published));
+  return spent ? "other devices have used up counter " + *spent : "";
 }
 
 bool someone_must_leave(const DeviceView& view) {
@@ -147,8 +132,9 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
   if (worst == api::Effect::NoExecute && !claims_doubt.empty()) return {State::Unknown, claims_doubt};
   if (worst != api::Effect::None) return {State::Cordoned, ""};
   if (auto doubt = doubt_about_taints(fleet, provenance); !doubt.empty()) return {State::Unknown, doubt};
-  if (is_occupied(fleet, view.device.key)) return {State::InUse, ""};
+  if (is_occupied(view)) return {State::InUse, ""};
   if (!claims_doubt.empty()) return {State::Unknown, claims_doubt};
+  if (auto doubt = refusal(provenance, {Kind::Slice}); !doubt.empty()) return {State::Unknown, doubt};
   if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};
   if (auto doubt = refusal(provenance, {Kind::Node}); !doubt.empty()) return {State::Unknown, doubt};
   return {State::Free, ""};
@@ -162,6 +148,8 @@ DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device
   view.users = users_of(fleet, view.device.key);
   add_taints(fleet, provenance, pool, now, view);
   std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
+  view.has_room = view.state == State::InUse && view.device.effective && has_room(fleet, view.device.key, *view.device.effective) &&
+                  !provenance.refused.contains(Kind::Claim) && why_closed(fleet, view.device.node).empty();
   return view;
 }
 

@@ -35,6 +35,8 @@ struct DeviceView {
   /// DeviceTaints that select the device but have expired or exceed the fleet's limit.
   std::vector<const api::DeviceTaint*> dormant;
   std::vector<User> users;
+  /// It is InUse, and could take another share.
+  bool has_room = false;
 };
 
 [[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);

@@ -100,6 +100,7 @@ Result<std::string> read_all(std::FILE* stream, std::string_view name) {
   std::array<char, 65536> buffer{};
   while (std::feof(stream) == 0) {
     content.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), stream));
+    if (content.size() > largest_input) return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
     if (std::ferror(stream) != 0) return fail(Fault::BadInput, "cannot read {}: {}", name, describe(errno));
   }
   return content;

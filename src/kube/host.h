@@ -31,6 +31,10 @@ class Environment {
 
 /// Fails with NotFound if there is no such file, and with BadInput otherwise.
 [[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path);
+
+/// No file or stream is read past this size.
+inline constexpr std::size_t largest_input = std::size_t{4} << 30U;
+
 [[nodiscard]] Result<std::string> read_all(std::FILE* stream, std::string_view name);
 
 [[nodiscard]] std::string host_name();

@@ -28,6 +28,8 @@ struct ListRequest {
   /// Only the object of this name.
   std::string name;
   std::size_t page_size = 500;
+  /// Also the objects that the fleet has no use for.
+  bool everything = false;
   std::stop_token stop;
 };
 
@@ -42,7 +44,6 @@ struct ItemSink {
 [[nodiscard]] Result<std::string> list_into(Client& client, const ListRequest& request, const ItemSink& sink);
 
 struct Listed {
-  /// Only those that the fleet has a use for.
   std::vector<api::Object> objects;
   std::string resource_version;
 };

@@ -32,7 +32,7 @@ class Watcher {
 
  private:
   Result<> relist() {
-    Listed listed = DRAY_TRY(list(client_, {.kind = kind_, .stop = stop_}));
+    Listed listed = DRAY_TRY(list(client_, {.kind = kind_, .ns = options_.ns, .stop = stop_}));
     position_ = std::move(listed.resource_version);
     handlers_.on_update(api::Listing{.kind = kind_, .objects = std::move(listed.objects)});
     return {};
@@ -40,7 +40,7 @@ class Watcher {
 
   /// Returns when the stream ends.
   Result<> follow() {
-    const std::string path = DRAY_TRY(path_of(client_, kind_, {}, stop_));
+    const std::string path = DRAY_TRY(path_of(client_, kind_, {.ns = options_.ns}, stop_));
     std::string pending;
     Result<> outcome;
     const auto on_data = [&](std::string_view data) {

@@ -31,6 +31,8 @@ struct WatchOptions {
   Duration longest_retry = std::chrono::seconds(10);
   /// After an outage, list again instead of replaying what was missed. Costlier, but never healthy while behind.
   bool relist_after_outage = false;
+  /// Empty for all.
+  std::string ns;
 };
 
 /// Follows one kind until told to stop: a Listing first, and again whenever the position in the stream is lost, then

@@ -83,7 +83,7 @@ class Writer {
 Result<bool> keeps(Client& client, api::Device device, const std::stop_token& stop) {
   const api::Slice slice{.meta = {.name = "dray-feature-probe"},
                          .spec = {.pool = {.driver = "probe.dray.dev", .name = "probe"},
-                                  .reach = device.node.empty() ? api::Reach::NodeSelector : api::Reach::PerDevice,
+                                  .reach = device.node.empty() ? api::Reach::OneBySelector : api::Reach::PerDevice,
                                   .node = device.node.empty() ? "probe" : "",
                                   .devices = {std::move(device)}}};
   const auto result = perform(client, plan::Put{slice}, {.rehearse = true, .stop = stop});

@@ -54,14 +54,14 @@ void set_reach(api::SliceSpec& spec, Features features) {
     for (api::Device& device : spec.devices) device.node = spec.node;
     spec.node.clear();
   } else {
-    spec.reach = api::Reach::NodeSelector;
+    spec.reach = api::Reach::OneBySelector;
   }
 }
 
 Specs copy_of(const fleet::Pool& pool, const Difference& difference, Features features) {
   const AddedTaints& added = difference.added;
   // While the driver's slices are away nothing is offered, so that a card cannot slip back in under a new name.
-  if (!pool.complete) return {{.pool = pool.key, .reach = api::Reach::NodeSelector, .node = pool.node}};
+  if (!pool.complete) return {{.pool = pool.key, .reach = api::Reach::OneBySelector, .node = pool.node}};
 
   const std::set<std::string> hidden = hidden_devices(pool, added, features);
   Specs specs;

@@ -28,7 +28,7 @@ TEST_P(Everywhere, APodThatSelectsAPatchedAttributeGetsExactlyThatDevice) {
   ASSERT_TRUE(allocates({"n1/d"}));
   EXPECT_EQ(drivers_slices(), before);
   const api::Reach form =
-      std::string_view(GetParam().features) == "rules" ? api::Reach::PerDevice : api::Reach::NodeSelector;
+      std::string_view(GetParam().features) == "rules" ? api::Reach::PerDevice : api::Reach::OneBySelector;
   EXPECT_EQ(snapshot().pools().begin()->second.overlay.at(0)->spec.reach, form);
   const auto first = running();
 
@@ -121,15 +121,13 @@ TEST_P(Anywhere, AFailingFilterRaisesOneEventAndTheStatusTellsTheRest) {
 }
 
 TEST_P(Anywhere, APatchThatTheServerRefusesIsReportedAndMasksNothing) {
-  const std::string policy = R"(---
+  const std::string policy = R"yaml(---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: picky}, spec: {
   matchConstraints: {resourceRules: [{apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: ["*"], resources: [resourceslices]}]},
-  validations: [{expression: "object == null || !object.spec.?devices.orValue([]).exists(d, has(d.attributes) && 'example.com/no' in d.attributes)"}]
-}
-}
+  validations: [{expression: "object == null || !object.spec.?devices.orValue([]).exists(d, has(d.attributes) && 'example.com/no' in d.attributes)"}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: picky},
- spec: {policyName: picky, validationActions: [Deny]}})";
+ spec: {policyName: picky, validationActions: [Deny]}})yaml";
   plane.create(policy);
 const plan::Put refusable{slice("probe", {{.name = "x", .attributes = {{"example.com/no", true}}}})};
 ASSERT_TRUE(eventually([&] { return !kube::perform(plane.client(), refusable, {.rehearse = true}); }));

@@ -18,9 +18,15 @@ INSTANTIATE_TEST_SUITE_P(Plain134, Everywhere, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Plain134, Anywhere, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Plain132, Everywhere, testing::Values(plain_132));
 INSTANTIATE_TEST_SUITE_P(Plain132, WithOverlays, testing::Values(plain_132));
+INSTANTIATE_TEST_SUITE_P(Plain132, AgainstTheScheduler, testing::Values(plain_132));
+INSTANTIATE_TEST_SUITE_P(Plain134, AgainstTheScheduler, testing::Values(plain_134));
+INSTANTIATE_TEST_SUITE_P(Rules134, AgainstTheScheduler, testing::Values(rules_134));
+INSTANTIATE_TEST_SUITE_P(Shares134, AgainstTheScheduler, testing::Values(Profile{"shares", "1.34.3"}));
 INSTANTIATE_TEST_SUITE_P(Deaf134, WithADeafScheduler, testing::Values(Profile{"deaf", "1.34.3"}));
 INSTANTIATE_TEST_SUITE_P(Deaf134Overlays, WithADeafScheduler,
                          testing::Values(Profile{"deaf", "1.34.3", "--use-rules=false"}));
+
+unsigned test_seed() { return static_cast<unsigned>(parse_integer(kube::Environment::of_process()["DRAY_SEED"]).value_or(1)); }
 
 void Scenario::SetUp() {
   plane.install_crds();

@@ -25,6 +25,9 @@ struct Workload {
   std::string labels;
 };
 
+/// DRAY_SEED, or 1.
+[[nodiscard]] unsigned test_seed();
+
 /// An empty cluster with dray's CRDs and a DeviceClass "gpu" that has every device.
 class Scenario : public testing::TestWithParam<Profile> {
  protected:
@@ -80,6 +83,9 @@ class Everywhere : public Scenario {};
 class Anywhere : public Scenario {};
 class WithRules : public Scenario {};
 class WithOverlays : public Scenario {};
+/// One for each of the scheduler's allocators.
+class AgainstTheScheduler : public Scenario {};
+
 /// The API server has device taints, and the scheduler does not.
 class WithADeafScheduler : public Scenario {};
 

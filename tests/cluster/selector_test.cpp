@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cluster/scenario.h"
 #include "fleet/expression.h"
-#include "kube/host.h"
 
 namespace dray::test {
 namespace {
@@ -131,12 +130,8 @@ std::optional<std::string> verdict_of_scheduler(kube::Client& client, const std:
   return pod.contains("cannot allocate all claims") ? std::optional<std::string>("") : std::nullopt;
 }
 
-int setting(const char* name, int otherwise) {
-  return static_cast<int>(parse_integer(kube::Environment::of_process()[name]).value_or(otherwise));
-}
-
 TEST_P(Anywhere, DrayAndTheSchedulerPickTheSameDevices) {
-  Generator generator(static_cast<unsigned>(setting("DRAY_SEED", 1)));
+  Generator generator(test_seed());
   std::vector<api::Device> devices(12);
   std::ranges::generate(devices, [&, index = 0]() mutable { return generator.device(index++); });
   add_node("n1", devices);

@@ -1,5 +1,7 @@
 #include "support/builders.h"
 
+#include "api/codec.h"
+
 namespace dray::test {
 
 api::DeviceKey key(std::string_view pool_and_device) {
@@ -21,6 +23,13 @@ api::CounterSet memory_counter(std::string set, std::string_view memory) {
 
 api::Device consuming(api::Device device, std::string set, std::string_view memory) {
   device.consumes.push_back(memory_counter(std::move(set), memory));
+  return device;
+}
+
+api::Device shareable(api::Device device, std::string_view memory, std::string_view policy) {
+  const std::string amount = fmt::format(R"({{"value": "{}", "requestPolicy": {}}})", memory, policy.empty() ? "null" : policy);
+  device.capacity["memory"] = api::read_json(amount, api::read_amount).value();
+  device.shareable = true;
   return device;
 }
 
@@ -59,6 +68,13 @@ api::Claim claim(const std::string& name, std::string_view device, const std::ve
   for (const std::string& each : pods) made.reserved_for.push_back({"pods", each, "uid-" + each});
   if (pods.size() == 1)
     made.meta.owners = {{.kind = "Pod", .name = pods[0], .uid = "uid-" + pods[0], .controller = true}};
+  return made;
+}
+
+api::Claim share(const std::string& name, std::string_view device, std::string_view memory) {
+  api::Claim made = claim(name, device, {name});
+  made.allocations.front().is_share = true;
+  made.allocations.front().consumed = {{"memory", Quantity::parse(memory).value()}};
   return made;
 }
 

@@ -22,6 +22,9 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 [[nodiscard]] api::Device consuming(api::Device device, std::string set, std::string_view memory);
 [[nodiscard]] api::CounterSet memory_counter(std::string set, std::string_view memory);
 
+/// The device, with this much memory. `policy` is its requestPolicy, as JSON.
+[[nodiscard]] api::Device shareable(api::Device device, std::string_view memory, std::string_view policy = "");
+
 /// gpu-0, gpu-1, ... with IDs GPU-NODE-0, GPU-NODE-1, ...
 [[nodiscard]] std::vector<api::Device> gpus(std::string_view node, int count);
 
@@ -32,6 +35,9 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 [[nodiscard]] api::Pod pod(const std::string& name, const std::string& claim);
 /// Allocated and reserved. With one pod it is that pod's own claim; with more it is shared.
 [[nodiscard]] api::Claim claim(const std::string& name, std::string_view device, const std::vector<std::string>& pods);
+/// Likewise, for a share of the device's memory.
+[[nodiscard]] api::Claim share(const std::string& name, std::string_view device, std::string_view memory);
+
 [[nodiscard]] api::Budget budget(int disruptions_allowed);
 
 [[nodiscard]] api::DeviceTaint device_taint(const std::string& name, api::DeviceSelector selector,

@@ -136,7 +136,7 @@ TEST(Files, ErrorsSayWhere) {
   EXPECT_EQ(error_of(read("{\n\"kind\": \"List\",\n\"items\": [")), "line 3: the JSON is cut short");
   EXPECT_THAT(error_of(read("a: 1\nb: [\nc: }")), StartsWith("line 3: invalid YAML"));
   EXPECT_EQ(error_of(read("kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n  spec: {taints: 3}")),
-            "items[0].spec.taints: expected a list, found number");
+            "line 5: items[0].spec.taints: expected a list, found number");
   EXPECT_THAT(error_of(read("apiVersion: v1\nitems: []")), HasSubstr("kind is missing"));
   EXPECT_THAT(error_of(read("kind: List\nitems: []\nkind: List\nitems: []")),
               HasSubstr("line 3: \"kind\" appears twice"));

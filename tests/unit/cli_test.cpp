@@ -2,18 +2,11 @@
 
 #include "api/yaml.h"
 #include "base/text.h"
-#include "support/process.h"
 #include "support/testing.h"
+#include "unit/program.h"
 
 namespace dray::test {
 namespace {
-
-constexpr const char* dump = DRAY_SOURCE_DIR "/tests/data/dump-format-1.yaml";
-
-Outcome dray(std::vector<std::string> arguments, std::string_view input = "") {
-  arguments.insert(arguments.begin(), DRAY_PROGRAM);
-  return Process(std::move(arguments), {}, input).wait();
-}
 
 TEST(Cli, GetPrintsATable) {
   const Outcome outcome = dray({"get", "--from", dump});
@@ -56,7 +49,6 @@ TEST(Cli, TextFromTheClusterCannotControlTheTerminal) {
 }
 
 TEST(Cli, ReadsFoldersAndStandardInputAndNotesMissingClaims) {
-  const std::string examples = DRAY_SOURCE_DIR "/examples";
   const Outcome folder = dray({"get", "--from", examples, "-o", "name"});
   EXPECT_THAT(split(trim(folder.out), '\n'), SizeIs(9));
   EXPECT_THAT(folder.err, AllOf(HasSubstr("no ResourceClaims"), HasSubstr("not in force")));
@@ -66,7 +58,6 @@ TEST(Cli, ReadsFoldersAndStandardInputAndNotesMissingClaims) {
 }
 
 TEST(Cli, AnExpressionThatFailsOnSomeDevicesNamesThemAndExitsWith1) {
-  const std::string examples = DRAY_SOURCE_DIR "/examples";
   const auto get = [&](const char* cel) { return dray({"get", "--from", examples, "--cel", cel, "-o", "name"}); };
   const Outcome partial = get("device.attributes['gpu.nvidia.com'].profile == '2g.10gb'");
   EXPECT_EQ(partial.status, 1);
@@ -82,7 +73,6 @@ TEST(Cli, AnExpressionThatFailsOnSomeDevicesNamesThemAndExitsWith1) {
 }
 
 TEST(Cli, DescribeShowsWhereEachValueComesFrom) {
-  const std::string examples = DRAY_SOURCE_DIR "/examples";
   EXPECT_THAT(dray({"describe", "n1/gpu-0", "--from", examples}).out,
               AllOf(testing::ContainsRegex("memory +70Gi +from ResourceSlicePatch/gold-tier; the driver says 80Gi\n"),
                     testing::ContainsRegex("type +gpu +from the driver\n")));

@@ -153,7 +153,7 @@ TEST(Overlays, BelongToTheNodeAndHideFromItsDriver) {
     world.put(node("n1"), slice("n1", gpus("n1", 2)), device_taint("t", {.ids = {"GPU-n1-0"}}));
     world.settle();
     const api::Slice& overlay = *world.pool("n1").overlay.at(0);
-    EXPECT_EQ(overlay.spec.reach, features.per_device_nodes ? api::Reach::PerDevice : api::Reach::NodeSelector);
+    EXPECT_EQ(overlay.spec.reach, features.per_device_nodes ? api::Reach::PerDevice : api::Reach::OneBySelector);
     EXPECT_GE(overlay.spec.generation, plan::first_overlay_generation);
     EXPECT_EQ(overlay.meta.owners.at(0).uid, "uid-n1");
   }

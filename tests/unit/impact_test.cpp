@@ -16,7 +16,7 @@ class Impacts : public testing::Test {
     world.run_pod(pod("a", "ca"), "n1/gpu-0");
   }
 
-  plan::Impact assess(api::Object object) {
+  plan::Impact assess(api::Object object) const {
     fleet::Fleet copy = world.fleet;
     return must(plan::Review(copy, world.provenance, {}, world.now).assess(std::move(object)));
   }

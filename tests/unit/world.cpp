@@ -7,12 +7,19 @@
 #include "plan/overlay.h"
 #include "plan/patch.h"
 #include "plan/rules.h"
+#include "support/testing.h"
 
 namespace dray::test {
 
 void World::apply(std::vector<api::Update> updates) {
   plan::Stale stale;
   coverage_.refresh(fleet, fleet.apply(std::move(updates)), now, stale);
+}
+
+void World::load(std::string_view yaml) {
+  api::Snapshot snapshot;
+  must(api::read_into(snapshot, yaml));
+  apply({snapshot.objects.begin(), snapshot.objects.end()});
 }
 
 void World::remove(api::Kind kind, const std::string& name) {

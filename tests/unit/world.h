@@ -20,6 +20,8 @@ class World {
   void put(Objects... objects) {
     apply({api::Object(std::move(objects))...});
   }
+  /// Puts the objects of a YAML text.
+  void load(std::string_view yaml);
   void remove(api::Kind kind, const std::string& name);
   void apply(std::vector<api::Update> updates);
   /// A pod with a claim of its own.
