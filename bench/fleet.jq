@@ -42,7 +42,10 @@ def claim($node): ($node * 8 + .) as $n | {
 
 {
   apiVersion: "v1",
-  items: [(range($nodes) | node), (range($nodes) | slice), (range($nodes) as $node | range(6) | claim($node))],
+  items: [
+    [range($nodes) | node], [range($nodes) | slice], [range($nodes) as $node | range(6) | claim($node)]
+    | sort_by(.metadata | [.namespace, .name])[]
+  ],
   kind: "List",
   metadata: {resourceVersion: ""}
 }

@@ -109,7 +109,8 @@ LabelRequirement read_requirement(const Field& field) {
 Placement read_placement(const Field& root) {
   const Field spec = root["spec"];
   return {.node_labels = read_exact_labels(spec["nodeSelector"]),
-          .affinity = read_node_selector(spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]),
+          .affinity =
+              read_node_selector(spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]),
           .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].text(); }),
           .scheduler_message = condition_of(root, "PodScheduled")["message"].text()};
 }
@@ -142,7 +143,7 @@ Node read_node(const Field& root) {
 Pod read_pod(const Field& root) {
   const Field spec = root["spec"];
   const Field status = root["status"];
-  
+
   const auto is_empty_dir = [](const Field& volume) { return static_cast<bool>(volume["emptyDir"]); };
   Pod pod{.meta = read_meta(root),
           .node = spec["nodeName"].text(),

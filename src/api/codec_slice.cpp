@@ -43,7 +43,9 @@ Reading<NodeSelector> read_nodes(const Field& selector) {
 
 Reading<RequestPolicy> read_policy(const Field& field) {
   if (!field) return {};
-  const auto if_given = [](const Field& amount) { return amount ? std::optional(read_quantity(amount)) : std::nullopt; };
+  const auto if_given = [](const Field& amount) {
+    return amount ? std::optional(read_quantity(amount)) : std::nullopt;
+  };
   const Field range = field["validRange"];
   return {std::make_shared<const RequestPolicy>(RequestPolicy{.fallback = if_given(field["default"]),
                                                               .values = field["validValues"].list(read_quantity),

@@ -95,10 +95,10 @@ struct Device {
 
 /// How a slice says where its devices can be used.
 enum class Reach : std::uint8_t {
-  NodeName,      ///< spec.nodeName: the only slices that a node's driver and kubelet see.
+  NodeName,       ///< spec.nodeName: the only slices that a node's driver and kubelet see.
   OneBySelector,  ///< A node selector that names exactly one node.
-  PerDevice,     ///< Each device says.
-  Other,         ///< All nodes, or any other selector.
+  PerDevice,      ///< Each device says.
+  Other,          ///< All nodes, or any other selector.
 };
 
 struct SliceSpec {

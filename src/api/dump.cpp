@@ -16,13 +16,28 @@ constexpr auto meta_paths = std::to_array<std::string_view>(
 constexpr auto node_paths =
     std::to_array<std::string_view>({"spec.unschedulable", "spec.taints", "status.allocatable", "status.capacity",
                                      "status.conditions.type", "status.conditions.status"});
-constexpr auto pod_paths = std::to_array<std::string_view>(
-    {"spec.nodeName", "spec.nodeSelector", "spec.affinity", "spec.tolerations", "spec.resourceClaims",
-     "spec.containers.name", "spec.containers.resources", "spec.initContainers.name", "spec.initContainers.resources",
-     "spec.initContainers.restartPolicy", "spec.volumes.name", "spec.volumes.emptyDir", "status.phase", "status.reason",
-     "status.conditions.type", "status.conditions.status", "status.resourceClaimStatuses",
-     "status.extendedResourceClaimStatus", "spec.schedulingGates", "spec.overhead", "spec.resources",
-     "spec.runtimeClassName"});
+constexpr auto pod_paths = std::to_array<std::string_view>({"spec.nodeName",
+                                                            "spec.nodeSelector",
+                                                            "spec.affinity",
+                                                            "spec.tolerations",
+                                                            "spec.resourceClaims",
+                                                            "spec.containers.name",
+                                                            "spec.containers.resources",
+                                                            "spec.initContainers.name",
+                                                            "spec.initContainers.resources",
+                                                            "spec.initContainers.restartPolicy",
+                                                            "spec.volumes.name",
+                                                            "spec.volumes.emptyDir",
+                                                            "status.phase",
+                                                            "status.reason",
+                                                            "status.conditions.type",
+                                                            "status.conditions.status",
+                                                            "status.resourceClaimStatuses",
+                                                            "status.extendedResourceClaimStatus",
+                                                            "spec.schedulingGates",
+                                                            "spec.overhead",
+                                                            "spec.resources",
+                                                            "spec.runtimeClassName"});
 constexpr auto claim_paths = std::to_array<std::string_view>(
     {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
      "status.allocation.nodeSelector", "status.allocation.allocationTimestamp", "status.reservedFor"});
@@ -67,7 +82,8 @@ void copy_scheduler_message(const json::value& pod, json::value& kept) {
   const auto conditions = Field(&pod)["status"]["conditions"].items();
   for (std::size_t index = 0; index < conditions.size(); ++index) {
     if (conditions[index]["type"].view() != "PodScheduled") continue;
-    copy_path(*conditions[index].raw(), std::array<std::string_view, 1>{"message"}, kept.at("status").at("conditions").at(index));
+    copy_path(*conditions[index].raw(), std::array<std::string_view, 1>{"message"},
+              kept.at("status").at("conditions").at(index));
   }
 }
 

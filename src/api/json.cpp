@@ -126,7 +126,11 @@ void Field::expect(json::kind kind, std::string_view name) const {
 Field Field::operator[](std::string_view key) const {
   if (!value_) return Field();
   expect(json::kind::object, "an object");
-  return Field(value_->get_object().if_contains(key));
+  // Most objects are small, and most keys differ in length.
+  for (const auto& member : value_->get_object()) {
+    if (member.key().size() == key.size() && member.key() == key) return Field(&member.value());
+  }
+  return Field();
 }
 
 std::string_view Field::view() const {
@@ -166,12 +170,7 @@ std::optional<Time> Field::time() const {
 }
 
 std::vector<Field> Field::items() const {
-  std::vector<Field> fields;
-  if (!value_) return fields;
-  expect(json::kind::array, "a list");
-  fields.reserve(value_->get_array().size());
-  for (const auto& element : value_->get_array()) fields.emplace_back(&element);
-  return fields;
+  return list([](const Field& item) { return item; });
 }
 
 std::vector<std::pair<std::string_view, Field>> Field::members() const {

@@ -83,17 +83,21 @@ class Field {
 
   template <class Read, class T = std::invoke_result_t<Read, const Field&>>
   [[nodiscard]] std::vector<T> list(Read read) const {
-    const std::vector<Field> fields = items();
     std::vector<T> values;
-    values.reserve(fields.size());
-    for (const Field& item : fields) values.push_back(std::invoke(read, item));
+    if (!value_) return values;
+    expect(json::kind::array, "a list");
+    values.reserve(value_->get_array().size());
+    for (const json::value& item : value_->get_array()) values.push_back(std::invoke(read, Field(&item)));
     return values;
   }
 
   template <class Read, class T = std::invoke_result_t<Read, const Field&>>
   [[nodiscard]] Named<T> map(Read read) const {
     Named<T> values;
-    for (const auto& [key, member] : members()) values.emplace_hint(values.end(), key, std::invoke(read, member));
+    if (!value_) return values;
+    expect(json::kind::object, "an object");
+    for (const auto& member : value_->get_object())
+      values.emplace_hint(values.end(), member.key(), std::invoke(read, Field(&member.value())));
     return values;
   }
 

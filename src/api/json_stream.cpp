@@ -48,10 +48,9 @@ Result<json::value> JsonStream::value(json::storage_ptr storage) {
   return parsed;
 }
 
-Result<json::array> JsonStream::items(const json::object& head, const OnItem& on_item) {
+Result<json::array> JsonStream::elements(const json::object& head, const OnItem& on_item) {
   json::array left;
-  if (skip(']')) return left;
-  std::vector<unsigned char> scratch(std::size_t{1} << 18U);
+  std::vector<unsigned char> scratch(std::size_t{1} << 16U);
   do {
     const std::size_t start = has_more() ? at_ : text_.size();
     json::monotonic_resource arena(scratch.data(), scratch.size());
@@ -59,6 +58,12 @@ Result<json::array> JsonStream::items(const json::object& head, const OnItem& on
     const bool taken = DRAY_TRY(on_item({.value = item, .head = head, .index = left.size(), .offset = start}));
     left.push_back(taken ? json::value() : item);
   } while (skip(','));
+  return left;
+}
+
+Result<json::array> JsonStream::items(const json::object& head, const OnItem& on_item) {
+  if (skip(']')) return json::array();
+  json::array left = DRAY_TRY(elements(head, on_item));
   DRAY_TRY(expect(']'));
   return left;
 }

@@ -32,6 +32,9 @@ class JsonStream {
   [[nodiscard]] std::size_t offset() const { return at_; }
   [[nodiscard]] Result<json::value> next(const OnItem& on_item);
 
+  /// Values with commas between them, as inside a list.
+  [[nodiscard]] Result<json::array> elements(const json::object& head, const OnItem& on_item);
+
   /// After an error: whether the text breaks JSON's grammar, as YAML's flow style does, and not merely ends too soon.
   [[nodiscard]] bool is_not_json() const { return is_not_json_; }
 

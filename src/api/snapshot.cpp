@@ -3,6 +3,7 @@
 #include "api/codec.h"
 #include "api/dump.h"
 #include "api/json_stream.h"
+#include "api/list_cuts.h"
 #include "api/yaml.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -43,7 +44,8 @@ struct ImpliedType {
 
 class FileReader {
  public:
-  FileReader(std::string_view text, Origin origin, const ObjectSink& sink) : text_(text), origin_(origin), sink_(sink) {}
+  FileReader(std::string_view text, Origin origin, const ObjectSink& sink)
+      : text_(text), origin_(origin), sink_(sink) {}
 
   [[nodiscard]] Result<> read() const {
     if (!trim(text_).starts_with('{') && !trim(text_).starts_with('[')) return read_yaml(DRAY_TRY(parse_yaml(text_)));
@@ -52,6 +54,16 @@ class FileReader {
     if (outcome || !stream.is_not_json()) return outcome;
     const auto flow_style = parse_yaml(text_);
     return flow_style ? read_yaml(*flow_style) : outcome;
+  }
+
+  [[nodiscard]] Result<> read_run() const {
+    JsonStream stream(text_);
+    DRAY_TRY(stream.elements({}, [&](const JsonStream::Item& item) -> Result<bool> {
+      DRAY_TRY(read_value(item.value, {.offset = item.offset}));
+      return true;
+    }));
+    if (stream.has_more()) return fail(Fault::BadInput, "the list ends early");
+    return {};
   }
 
  private:
@@ -63,7 +75,8 @@ class FileReader {
   };
 
   [[nodiscard]] Result<> read_yaml(const std::vector<json::value>& documents) const {
-    for (std::size_t index = 0; index < documents.size(); ++index) DRAY_TRY(read_value(documents[index], {.document = index}));
+    for (std::size_t index = 0; index < documents.size(); ++index)
+      DRAY_TRY(read_value(documents[index], {.document = index}));
     return {};
   }
 
@@ -71,7 +84,8 @@ class FileReader {
     const auto on_item = [&](const JsonStream::Item& item) -> Result<bool> {
       // A later format must be refused as such, before its items are.
       const json::value* header = item.head.if_contains("dray");
-      if (header && item.index == 0) DRAY_TRY(read_fields(*header, [&](const Field& f) { read_header(f, sink_.provenance); }));
+      if (header && item.index == 0)
+        DRAY_TRY(read_fields(*header, [&](const Field& f) { read_header(f, sink_.provenance); }));
       // One that leaves its kind to the list must wait for the list's end.
       if (!item.value.is_object() || !item.value.get_object().contains("kind")) return false;
       DRAY_TRY(read_value(item.value, {.offset = item.offset, .item = item.index}));
@@ -91,7 +105,8 @@ class FileReader {
       return {};
     } catch (const FieldError& error) {
       std::string path = error.path_in(value);
-      const std::size_t line = line_at(text_, place.offset) - 1 + line_of(text_.substr(place.offset), place.document, path);
+      const std::size_t line =
+          line_at(text_, place.offset) - 1 + line_of(text_.substr(place.offset), place.document, path);
       if (place.item) path = fmt::format("items[{}]{}{}", *place.item, path.empty() ? "" : ".", path);
       return fail(Fault::BadInput, "line {}: {}", line, error.explain(path).message);
     }
@@ -102,7 +117,8 @@ class FileReader {
       for (const Field& element : item.items()) read_item(element, {});
       return;
     }
-    if (!item.is_object()) item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
+    if (!item.is_object())
+      item.refuse("not a Kubernetes object; expected the output of kubectl get -o json or -o yaml");
     const std::string_view version = item["apiVersion"] ? item["apiVersion"].view() : implied.version;
     const std::string_view name = item["kind"] ? item["kind"].view() : implied.kind;
     if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
@@ -136,6 +152,10 @@ Result<> read_objects(std::string_view file_content, Origin origin, const Object
   if (!has_byte_order_mark(file_content)) return FileReader(file_content, origin, sink).read();
   const std::string text = DRAY_TRY(to_utf8(std::string(file_content)));
   return FileReader(text, origin, {.provenance = sink.provenance, .add = sink.add}).read();
+}
+
+Result<> read_run(std::string_view run, const ObjectSink& sink) {
+  return FileReader(run, Origin::Stored, sink).read_run();
 }
 
 Result<> read_into(Snapshot& snapshot, std::string_view file_content, Origin origin) {

@@ -112,7 +112,8 @@ class Reader {
   Result<bool> step_into(std::string_view& path) {
     const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
     if (path.empty() || (!is_list && event_.type != YAML_MAPPING_START_EVENT)) return false;
-    for (std::size_t index = 0; DRAY_TRY(next()) != (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT); ++index) {
+    for (std::size_t index = 0; DRAY_TRY(next()) != (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT);
+         ++index) {
       if (!is_list && event_.type != YAML_SCALAR_EVENT) return false;
       const std::string step = is_list ? fmt::format("[{}]", index) : std::string(scalar_text());
       if (!is_list) DRAY_TRY(next());

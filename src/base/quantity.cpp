@@ -64,19 +64,29 @@ Nanos shifted(std::string_view digits, std::int64_t shift) {
   return std::min(value, largest);
 }
 
+Nanos magnitude_of(const QuantityParts& parts) {
+  // The usual kind, such as 80Gi, cannot overflow.
+  if (parts.fraction.empty() && parts.exponent == 0 && parts.whole.size() <= 9)
+    return shifted(parts.whole, 9) * (std::int64_t{1} << (10 * parts.binary_steps));
+  std::string digits = std::string(parts.whole).append(parts.fraction);
+  for (std::size_t step = 0; step < parts.binary_steps; ++step) multiply_by_1024(digits);
+  return shifted(digits, parts.exponent + 9 - std::ssize(parts.fraction));
+}
+
 }  // namespace
 
 Result<QuantityParts> split_quantity(std::string_view text) {
   const std::string_view rest = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
   const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789."));
   const auto scale = parse_suffix(rest.substr(number.size()));
-  const auto halves = split(number, '.');
-  if (!scale || number.empty() || number == "." || halves.size() > 2) {
+  const std::string_view whole = number.substr(0, number.find('.'));
+  const std::string_view fraction = number.substr(std::min(whole.size() + 1, number.size()));
+  if (!scale || number.empty() || number == "." || fraction.contains('.')) {
     return fail(Fault::BadInput, "\"{}\" is not a quantity such as 80Gi or 1500m", truncate(text, 100));
   }
   return QuantityParts{.negative = text.starts_with('-'),
-                       .whole = halves.front(),
-                       .fraction = halves.size() == 2 ? halves.back() : "",
+                       .whole = whole,
+                       .fraction = fraction,
                        .exponent = scale->decimal,
                        .binary_steps = scale->binary};
 }
@@ -102,9 +112,7 @@ Quantity Quantity::of(Nanos nanos) {
 
 Result<Quantity> Quantity::parse(std::string_view text) {
   const QuantityParts parts = DRAY_TRY(split_quantity(text));
-  std::string digits = std::string(parts.whole).append(parts.fraction);
-  for (std::size_t step = 0; step < parts.binary_steps; ++step) multiply_by_1024(digits);
-  Nanos magnitude = shifted(digits, parts.exponent + 9 - std::ssize(parts.fraction));
+  Nanos magnitude = magnitude_of(parts);
   if (parts.binary_steps > 0)
     magnitude = std::min(magnitude, std::numeric_limits<std::int64_t>::max() * nanos_per_unit);
 

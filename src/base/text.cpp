@@ -70,6 +70,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string safe;
   while (!text.empty()) {
     const auto character = first_character(text);

@@ -15,7 +15,9 @@ std::unexpected<Error> forbidden(api::Kind kind) {
               api::info(kind).plural);
 }
 
-Result<> Survey::require(api::Kind kind) const { return provenance.refused.contains(kind) ? forbidden(kind) : Result<>(); }
+Result<> Survey::require(api::Kind kind) const {
+  return provenance.refused.contains(kind) ? forbidden(kind) : Result<>();
+}
 
 Cluster::Cluster(const Options& options, const kube::Config& config)
     : ns_(options.ns.value_or(config.ns)), ids_(options.ids), lease_(options.lease.lease) {
@@ -102,7 +104,7 @@ Result<Survey> survey(const Options& options, Scope scope) {
     }));
     read.fleet.apply({});
   }
-// Only a dump says when it was taken, and a dump without claims is from a cluster without any.
+  // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
   if (read.fleet.claims().empty() && !read.provenance.taken)
     note("note: the input holds no ResourceClaims, so no device shows as in use");
   return read;

@@ -16,11 +16,14 @@ struct Survey {
   api::Provenance provenance;
   /// That of -n or of the kubeconfig's context; empty for files without -n.
   std::string ns;
+  Time begun = kube::now();
 
-  [[nodiscard]] Time time() const { return provenance.taken.value_or(kube::now()); }
-  [[nodiscard]] fleet::DeviceView view_of(const fleet::Device& device) const {
-    return fleet::view_of(fleet, provenance, device, time());
+  [[nodiscard]] Time time() const { return provenance.taken.value_or(begun); }
+
+  [[nodiscard]] fleet::DeviceView view_of(fleet::Device device) const {
+    return fleet::view_of(fleet, provenance, std::move(device), time());
   }
+
   /// Fails if the server would not list this kind.
   [[nodiscard]] Result<> require(api::Kind kind) const;
 };
@@ -80,6 +83,14 @@ class Cluster {
 
 /// From the files of --from, or else from the cluster.
 [[nodiscard]] Result<Survey> survey(const Options& options, Scope scope = {});
+
+/// Keeps a command's data until the program ends, since taking a large fleet apart costs a tenth of the run.
+template <class T>
+[[nodiscard]] T& until_exit(T value) {
+  static T* volatile kept = nullptr;  // Still reachable, as far as a leak checker can tell.
+  kept = new T(std::move(value));
+  return *kept;
+}
 
 /// Says which kinds the server refused, if any.
 void warn_if_partial(const api::Provenance& provenance);

@@ -82,7 +82,8 @@ class Line {
 
   /// Only what says where to look.
   void keep(const std::string& flag, std::string value) {
-    constexpr std::array<std::string_view, 7> relevant{"--kubeconfig", "--context", "--as", "--as-group", "--namespace", "--from", "--id-attribute"};
+    constexpr std::array<std::string_view, 7> relevant{"--kubeconfig", "--context", "--as",          "--as-group",
+                                                       "--namespace",  "--from",    "--id-attribute"};
     if (value.starts_with("~/")) value.replace(0, 1, kube::Environment::of_process()["HOME"]);
     if (contains(relevant, flag) && value != "-") source_.insert(source_.end(), {flag, value});
   }
@@ -91,7 +92,7 @@ class Line {
   [[nodiscard]] Survey look_at(std::initializer_list<Kind> kinds) const {
     const auto options = parse_options(source_, kube::Environment::of_process()).value_or(std::nullopt);
     Survey nothing{.fleet = fleet::Fleet()};
-    return options ? survey(*options, {kinds}).value_or(nothing) : nothing;
+    return options ? survey(*options, {kinds}).value_or(std::move(nothing)) : std::move(nothing);
   }
 
   [[nodiscard]] std::optional<Candidates> values_of(const std::string& flag) const {
@@ -138,7 +139,8 @@ class Line {
       for (const fleet::Device& device : pool.devices) {
         if (!device.node.empty()) targets.emplace("node/" + device.node, "");
         if (word == "node/") continue;
-        targets.emplace(word.starts_with(key.driver) ? device.key.text() : device.key.short_text(), fleet::model_of(device));
+        targets.emplace(word.starts_with(key.driver) ? device.key.text() : device.key.short_text(),
+                        fleet::model_of(device));
         if (!word.empty() && !device.id.empty()) targets.emplace(device.id, device.key.short_text());
       }
     }
@@ -179,7 +181,8 @@ void complete_word(std::span<const std::string> words) {
   const auto candidates = Line(words.first(words.empty() ? 0 : words.size() - 1)).candidates_for(word);
   std::string out;
   for (const auto& [candidate, about] : candidates.value_or(Candidates{})) {
-    if (starts_with_ignoring_case(candidate, word)) out += printable(candidate) + (about.empty() ? "" : "\t" + printable(about)) + "\n";
+    if (starts_with_ignoring_case(candidate, word))
+      out += printable(candidate) + (about.empty() ? "" : "\t" + printable(about)) + "\n";
   }
   print_document(out + (candidates ? ":4\n" : ":0\n"));
 }

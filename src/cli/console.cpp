@@ -48,8 +48,10 @@ void show_status(std::string_view line) {
 }
 
 std::string painted(std::string_view text, Colour colour) {
-  static const bool uses_colour = is_capable_terminal(STDOUT_FILENO) && kube::Environment::of_process()["NO_COLOR"].empty();
-  return uses_colour && colour != Colour::Plain ? fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(colour), text) : std::string(text);
+  static const bool uses_colour =
+      is_capable_terminal(STDOUT_FILENO) && kube::Environment::of_process()["NO_COLOR"].empty();
+  return uses_colour && colour != Colour::Plain ? fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(colour), text)
+                                                : std::string(text);
 }
 
 bool output_is_closed() {
@@ -71,7 +73,8 @@ void print_document(std::string_view document) {
 void say(std::string_view line) { print_document(printable(line) + "\n"); }
 
 void note(std::string_view text) {
-  write_to(stderr, fmt::format("{}{}\n", status_is_shown() ? clear_line : "", join(split(text, '\n'), "\n", printable)));
+  write_to(stderr,
+           fmt::format("{}{}\n", status_is_shown() ? clear_line : "", join(split(text, '\n'), "\n", printable)));
 }
 
 void note_once(const std::string& text) {

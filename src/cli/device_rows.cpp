@@ -34,8 +34,10 @@ Row device_row(const fleet::DeviceView& view, bool wide) {
           {fleet::name_of(view.state), colour_of(view.state)},
           users_of(view, wide ? view.users.size() : 3)};
   if (!wide) return row;
-  const std::string taints = join(view.taints, ",", [](const fleet::AppliedTaint& applied) { return applied.taint.text(); });
-  row.insert(row.end(), {or_none(device.node), or_none(device.parent_id), or_none(taints), or_none(fleet::model_of(device))});
+  const std::string taints =
+      join(view.taints, ",", [](const fleet::AppliedTaint& applied) { return applied.taint.text(); });
+  row.insert(row.end(),
+             {or_none(device.node), or_none(device.parent_id), or_none(taints), or_none(fleet::model_of(device))});
   return row;
 }
 

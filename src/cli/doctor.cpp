@@ -45,7 +45,8 @@ Result<Visit> examine_live(const Options& options) {
   }
   std::this_thread::sleep_for(std::chrono::seconds(1));
   Visit second = DRAY_TRY(look());
-  std::erase_if(second.diagnosis.findings, [&](const Finding& f) { return is_fault(f) && !earlier.contains({f.code.name, f.subject}); });
+  std::erase_if(second.diagnosis.findings,
+                [&](const Finding& f) { return is_fault(f) && !earlier.contains({f.code.name, f.subject}); });
   return second;
 }
 
@@ -66,13 +67,16 @@ void print_text(const Diagnosis& diagnosis, bool wide) {
   std::map<std::string_view, std::size_t> seen;
   for (const Finding& finding : diagnosis.findings) {
     if (++seen[finding.code.name] > most_of_one_code && !wide) continue;
-    print_table({{{severity_of(finding), is_fault(finding) ? Colour::Red : Colour::Yellow}, finding.code.name, finding.subject}});
+    print_table({{{severity_of(finding), is_fault(finding) ? Colour::Red : Colour::Yellow},
+                  finding.code.name,
+                  finding.subject}});
     say("  " + finding.evidence);
     say("  Fix: " + finding.remedy);
     say("");
   }
   for (const auto& [code, count] : seen) {
-    if (count > most_of_one_code && !wide) say(fmt::format("Not shown: {} more of {} (see: -o wide)", count - most_of_one_code, code));
+    if (count > most_of_one_code && !wide)
+      say(fmt::format("Not shown: {} more of {} (see: -o wide)", count - most_of_one_code, code));
   }
   for (const auto& [check, reason] : diagnosis.skipped) say(fmt::format("Not checked: {}, since {}.", check, reason));
   const auto faults = static_cast<std::size_t>(std::ranges::count_if(diagnosis.findings, is_fault));
@@ -86,14 +90,16 @@ Result<> keep_node(Visit& visit, const std::string& node) {
     DRAY_TRY(visit.survey.require(api::Kind::Node));
     return fail(Fault::NotFound, "there is no node \"{}\"", node);
   }
-  std::erase_if(visit.diagnosis.findings, [&](const Finding& finding) { return !finding.node.empty() && finding.node != node; });
+  std::erase_if(visit.diagnosis.findings,
+                [&](const Finding& finding) { return !finding.node.empty() && finding.node != node; });
   return {};
 }
 
 }  // namespace
 
 Result<> doctor(const Options& options) {
-  Visit visit = DRAY_TRY(options.from.empty() ? examine_live(options) : Result<Visit>(examine(DRAY_TRY(survey(options)))));
+  Visit visit =
+      DRAY_TRY(options.from.empty() ? examine_live(options) : Result<Visit>(examine(DRAY_TRY(survey(options)))));
   warn_if_partial(visit.survey.provenance);
   if (!options.subject.ref.name.empty()) DRAY_TRY(keep_node(visit, options.subject.ref.name));
   if (is_document(options.format)) {

@@ -102,7 +102,8 @@ void print_items(const Survey& survey, json::array items, Format format) {
 void print_json(const json::value& value, Format format) { print_document(document_of(value, format)); }
 
 void print_report(const Survey& survey, json::object report, Format format) {
-  set_if_any(report, "refused", array_of(survey.provenance.refused, [](api::Kind kind) { return api::info(kind).name; }));
+  set_if_any(report, "refused",
+             array_of(survey.provenance.refused, [](api::Kind kind) { return api::info(kind).name; }));
   print_json(std::move(report), format);
 }
 

@@ -14,18 +14,17 @@ Result<> dump(const Options& options) {
   std::map<Kind, json::array> items_by_kind;
   for (const Kind kind : all_kinds) items_by_kind.try_emplace(kind);
 
-  api::Provenance provenance =
-      DRAY_TRY(cluster.gather(all_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
-        json::array& items = items_by_kind.at(kind);
-        const std::string version = DRAY_TRY(cluster.client().version_of(kind));
-        const auto add = [&](const api::Field& item) {
-          if (fleet::is_relevant(api::read_object(kind, item)))
-            items.push_back(api::without_secrets(kind, version, *item.raw()));
-        };
-        DRAY_TRY(
-            kube::list_into(cluster.client(), {.kind = kind, .ns = ns}, {.start = [&] { items.clear(); }, .add = add}));
-        return {};
-      }));
+  api::Provenance provenance = DRAY_TRY(cluster.gather(all_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
+    json::array& items = items_by_kind.at(kind);
+    const std::string version = DRAY_TRY(cluster.client().version_of(kind));
+    const auto add = [&](const api::Field& item) {
+      if (fleet::is_relevant(api::read_object(kind, item)))
+        items.push_back(api::without_secrets(kind, version, *item.raw()));
+    };
+    DRAY_TRY(
+        kube::list_into(cluster.client(), {.kind = kind, .ns = ns}, {.start = [&] { items.clear(); }, .add = add}));
+    return {};
+  }));
   if (provenance.refused.contains(Kind::Slice) && items_by_kind.at(Kind::Claim).empty()) return forbidden(Kind::Slice);
   warn_if_partial(provenance);
 

@@ -1,8 +1,15 @@
 #include "cli/files.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <deque>
 #include <filesystem>
+#include <future>
 
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include "api/list_cuts.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/mapped_file.h"
@@ -31,12 +38,56 @@ Result<std::vector<fs::path>> files_under(const fs::path& path) {
   return files;
 }
 
+/// Has malloc serve the next so many bytes from huge pages. Page faults are otherwise a fifth of a large load.
+void reserve_heap([[maybe_unused]] std::size_t bytes) {
+#ifdef __GLIBC__
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  if (bytes < 4 * huge_page) return;
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread changes these
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  mallopt(M_TOP_PAD, 8 * huge_page);  // Other threads' arenas then grow in fewer steps.
+  // NOLINTEND(concurrency-mt-unsafe)
+  void* const block = std::aligned_alloc(huge_page, bytes / huge_page * huge_page);
+  if (block) madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  std::free(block);
+#endif
+}
+
+using Part = std::deque<api::Object>;
+
+Result<Part> decode_run(std::string_view run) {
+  Part part;
+  api::Provenance unused;
+  DRAY_TRY(api::read_run(run, {unused, [&](api::Object object) { part.push_back(std::move(object)); }}));
+  return part;
+}
+
+/// Decodes a large list on all cores. If that fails, reading it in one piece will say why, or succeed.
+bool read_in_parallel(std::string_view text, const api::ObjectSink& sink) {
+  const api::ListCuts cuts = api::cut_list(text);
+  const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1;
+  std::deque<std::future<Result<Part>>> parts;
+  for (std::size_t done = 0; done < cuts.runs.size(); ++done, parts.pop_front()) {
+    while (parts.size() < std::min(at_once, cuts.runs.size() - done)) {
+      parts.push_back(std::async(std::launch::async, decode_run, cuts.runs[done + parts.size()]));
+    }
+    Result<Part> part = parts.front().get();
+    if (!part) return false;
+    for (api::Object& object : *part) sink.add(std::move(object));
+    sink.passed(static_cast<std::size_t>(cuts.runs[done].data() - text.data()));
+  }
+  return !cuts.runs.empty() && api::read_objects(cuts.remainder, api::Origin::Stored, {sink.provenance, sink.add});
+}
+
 Result<> read_file(const fs::path& file, api::Origin origin, api::ObjectSink sink) {
   const std::string name = file == "-" ? "standard input" : file.string();
   MappedFile mapped(file == "-" ? "" : file);
   if (mapped.text().size() > kube::largest_input) return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
   if (!mapped.text().empty()) {
+    reserve_heap(mapped.text().size());
     sink.passed = [&](std::size_t bytes) { mapped.release(bytes); };
+    if (origin == api::Origin::Stored && read_in_parallel(mapped.text(), sink)) return {};
     return within(name, api::read_objects(mapped.text(), origin, sink));
   }
   const auto content = file == "-" ? kube::read_all(stdin, name) : kube::read_file(file);
@@ -46,7 +97,8 @@ Result<> read_file(const fs::path& file, api::Origin origin, api::ObjectSink sin
 
 }  // namespace
 
-Result<api::Provenance> read_files(std::span<const std::string> paths, api::Origin origin, const std::function<void(api::Object)>& add) {
+Result<api::Provenance> read_files(std::span<const std::string> paths, api::Origin origin,
+                                   const std::function<void(api::Object)>& add) {
   api::Provenance provenance;
   for (const std::string& path : paths) {
     for (const fs::path& file : DRAY_TRY(files_under(path))) DRAY_TRY(read_file(file, origin, {provenance, add}));

@@ -60,15 +60,20 @@ Result<> take_changes(Options& options) {
 
 Result<> check_watch(const Options& options) {
   if (options.watch && !options.from.empty()) return fail(Fault::BadInput, "--watch needs a cluster, not --from");
-  if (options.watch && !options.facet.empty()) return fail(Fault::BadInput, "--watch prints changes as they come, so it cannot --sort-by");
+  if (options.watch && !options.facet.empty())
+    return fail(Fault::BadInput, "--watch prints changes as they come, so it cannot --sort-by");
   return {};
 }
 
 /// KIND/NAME, KIND/NAMESPACE/NAME, or KIND and NAME apart.
 Result<> take_workload(Options& options) {
   using enum api::Kind;
-  const api::Named<api::Kind> kinds{{"po", Pod}, {"pod", Pod}, {"claim", Claim}, {"resourceclaim", Claim},
-                                    {"template", ClaimTemplate}, {"resourceclaimtemplate", ClaimTemplate}};
+  const api::Named<api::Kind> kinds{{"po", Pod},
+                                    {"pod", Pod},
+                                    {"claim", Claim},
+                                    {"resourceclaim", Claim},
+                                    {"template", ClaimTemplate},
+                                    {"resourceclaimtemplate", ClaimTemplate}};
   const std::string text = to_lower(join(options.query.targets, "/", trim));
   const auto parts = split(text, '/');
   const std::string_view word = parts.front().substr(0, parts.front().find('.'));
@@ -84,7 +89,8 @@ Result<> take_workload(Options& options) {
 Result<> take_node(Options& options) {
   if (options.query.targets.empty()) return {};
   options.subject.ref.name = fleet::node_named(join(options.query.targets, "/")).value_or("");
-  if (options.subject.ref.name.empty()) return fail(Fault::BadInput, "give one node/NAME, or nothing for the whole cluster");
+  if (options.subject.ref.name.empty())
+    return fail(Fault::BadInput, "give one node/NAME, or nothing for the whole cluster");
   return {};
 }
 
@@ -119,7 +125,8 @@ Result<std::string> non_empty(const std::string& text) {
 Result<Format> parse_format(std::string_view text, std::span<const Format> offered) {
   const auto format = enum_named<Format>(format_names, to_lower(text));
   if (format && (format == Format::Default || contains(offered, *format))) return *format;
-  return fail(Fault::BadInput, "unknown format \"{}\"; use one of: {}", text, join(offered, ", ", [](Format each) { return name_of(each); }));
+  return fail(Fault::BadInput, "unknown format \"{}\"; use one of: {}", text,
+              join(offered, ", ", [](Format each) { return name_of(each); }));
 }
 
 Result<DryRun> parse_dry_run(std::string_view text) {

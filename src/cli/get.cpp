@@ -34,7 +34,7 @@ Views sorted(Views views, const fleet::Facet& facet) {
 
 Result<> get(const Options& options) {
   if (options.watch) return watch(options);
-  const Survey known = DRAY_TRY(survey(options));
+  const Survey& known = until_exit(DRAY_TRY(survey(options)));
   auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
   keep_states(views, options.states);
   if (!options.facet.empty()) {

@@ -58,12 +58,17 @@ constexpr auto commands = std::to_array<CommandHelp>({
   dray taint GPU-20f3 example.com/ecc=79:NoSchedule
   dray taint node/n1 example.com/repair:NoExecute --dry-run
   dray taint GPU-20f3 example.com/ecc-)"},
-    {"patch", "Override attributes or capacities (DOMAIN/NAME[:TYPE]=VALUE), or undo that (DOMAIN/NAME-)", Arguments::Targets, {}, R"(
+    {"patch",
+     "Override attributes or capacities (DOMAIN/NAME[:TYPE]=VALUE), or undo that (DOMAIN/NAME-)",
+     Arguments::Targets,
+     {},
+     R"(
   dray patch GPU-20f3 example.com/tier=gold gpu.nvidia.com/memory=70Gi
   dray patch node/n1 --hide gpu.nvidia.com/brand
   dray patch --class gpu.nvidia.com example.com/firmware:version=1.2.0
   dray patch GPU-20f3 example.com/tier-)"},
-    {"check", "Preview a DeviceTaint, DeviceTaintRule or ResourceSlicePatch; exits 1 if it is dangerous", Arguments::None, for_reports, R"(
+    {"check", "Preview a DeviceTaint, DeviceTaintRule or ResourceSlicePatch; exits 1 if it is dangerous",
+     Arguments::None, for_reports, R"(
   dray check -f taint.yaml
   dray check -f manifests/ --from dump.json -o json)"},
     {"cleanup", "Remove every DeviceTaint and patch, and all that dray made to enforce them", Arguments::None, {}, R"(

@@ -39,7 +39,9 @@ class Grid {
   }
 
   /// How many marks fit on a line.
-  [[nodiscard]] std::size_t room() const { return std::max<std::size_t>(width_ - std::min(width_, label_width_ + 1), 8); }
+  [[nodiscard]] std::size_t room() const {
+    return std::max<std::size_t>(width_ - std::min(width_, label_width_ + 1), 8);
+  }
 
   void add(std::string_view label, std::span<const std::string> marks) {
     lines_.push_back({fmt::format("{:<{}} {}", printable(label), label_width_, join(marks, "")), marks.size()});
@@ -50,7 +52,8 @@ class Grid {
     constexpr std::size_t gap = 3;
     constexpr std::size_t shortest_column = 16;
     const std::size_t columns = std::max<std::size_t>((width_ + gap) / (label_width_ + 1 + most_marks_ + gap), 1);
-    const std::size_t height = std::max((lines_.size() + columns - 1) / columns, std::min(lines_.size(), shortest_column));
+    const std::size_t height =
+        std::max((lines_.size() + columns - 1) / columns, std::min(lines_.size(), shortest_column));
     std::string out;
     for (std::size_t top = 0; top < height; ++top) {
       for (std::size_t at = top; at < lines_.size(); at += height) {
@@ -105,14 +108,16 @@ void print_nodes(std::span<const MapRow> rows) {
   Grid grid(rows);
   std::vector<std::string> marks;
   std::ranges::transform(rows, std::back_inserter(marks), mark_of);
-  in_lines(marks, std::max<std::size_t>(grid.room() / 10 * 10, 8), [&](std::size_t at, auto line) { grid.add(rows[at].label, line); });
+  in_lines(marks, std::max<std::size_t>(grid.room() / 10 * 10, 8),
+           [&](std::size_t at, auto line) { grid.add(rows[at].label, line); });
   grid.print();
   say("One character for each node: a digit counts its free devices. For each device, see: -o wide");
 }
 
 void print_legend(const std::vector<fleet::DeviceView>& views) {
   std::vector<std::string> entries;
-  for (const State state : {State::Free, State::InUse, State::Cordoned, State::Draining, State::Unavailable, State::Unknown}) {
+  for (const State state :
+       {State::Free, State::InUse, State::Cordoned, State::Draining, State::Unavailable, State::Unknown}) {
     const auto count = std::ranges::count(views, state, &fleet::DeviceView::state);
     if (count > 0) entries.push_back(fmt::format("{} {} {}", glyph_of(state), fleet::name_of(state), count));
   }
@@ -122,7 +127,7 @@ void print_legend(const std::vector<fleet::DeviceView>& views) {
 }  // namespace
 
 Result<> map(const Options& options) {
-  const Survey known = DRAY_TRY(survey(options));
+  const Survey& known = until_exit(DRAY_TRY(survey(options)));
   auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
   keep_states(views, options.states);
   const std::vector<MapRow> rows = rows_of(views);
@@ -131,7 +136,7 @@ Result<> map(const Options& options) {
   } else if (rows.empty()) {
     note_no_devices(known);
   } else {
-    rows.size() > most_nodes_in_full && options.format != Format::Wide ? print_nodes(rows) : print_devices(rows);
+    rows.size() > most_nodes_in_full&& options.format != Format::Wide ? print_nodes(rows) : print_devices(rows);
     print_legend(views);
   }
   return outcome;

@@ -29,15 +29,19 @@ class Texts {
 /// map.html names these fields, in this order.
 json::array device_json(const Survey& survey, const fleet::DeviceView& view, Texts& texts) {
   const fleet::Device& device = view.device;
-  const auto numbered = [&](std::initializer_list<std::string> fields) { return api::array_of(fields, std::ref(texts)); };
-  json::array out = numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id, fleet::model_of(device),
-                              std::string(fleet::name_of(view.state)), view.state_reason});
+  const auto numbered = [&](std::initializer_list<std::string> fields) {
+    return api::array_of(fields, std::ref(texts));
+  };
+  json::array out = numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id,
+                              fleet::model_of(device), std::string(fleet::name_of(view.state)), view.state_reason});
   out.emplace_back(api::array_of(view.users, [&](const fleet::User& user) {
-    return numbered({user.claim->meta.ns, user.pod_name, user.claim->meta.name + (user.allocation->admin_access ? " (admin access)" : ""),
-                     owner_of(user), budgets_of(survey, user)});
+    return numbered({user.claim->meta.ns, user.pod_name,
+                     user.claim->meta.name + (user.allocation->admin_access ? " (admin access)" : ""), owner_of(user),
+                     budgets_of(survey, user)});
   }));
   out.emplace_back(api::array_of(view.taints, [&](const fleet::AppliedTaint& applied) {
-    return numbered({applied.taint.text(), applied.source.text() + (applied.in_force ? "" : " (not in force)"), applied.request ? applied.request->spec.reason : ""});
+    return numbered({applied.taint.text(), applied.source.text() + (applied.in_force ? "" : " (not in force)"),
+                     applied.request ? applied.request->spec.reason : ""});
   }));
   return out;
 }
@@ -49,7 +53,8 @@ std::string map_page(const Survey& survey, std::span<const MapRow> rows) {
   json::object data;
   data["nodes"] = api::array_of(rows, [&](const MapRow& row) {
     json::array node(1, texts(row.label));
-    node.emplace_back(api::array_of(row.devices, [&](const fleet::DeviceView* view) { return device_json(survey, *view, texts); }));
+    node.emplace_back(
+        api::array_of(row.devices, [&](const fleet::DeviceView* view) { return device_json(survey, *view, texts); }));
     return node;
   });
   data["texts"] = std::move(texts).take();

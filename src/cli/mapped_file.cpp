@@ -24,7 +24,8 @@ MappedFile::~MappedFile() {
 
 void MappedFile::release(std::size_t bytes) {
   constexpr std::size_t step = std::size_t{4} << 20U;
-  for (; released_ + step <= std::min(bytes, size_); released_ += step) madvise(static_cast<char*>(start_) + released_, step, MADV_DONTNEED);
+  for (; released_ + step <= std::min(bytes, size_); released_ += step)
+    madvise(static_cast<char*>(start_) + released_, step, MADV_DONTNEED);
 }
 
 }  // namespace dray::cli

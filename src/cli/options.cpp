@@ -33,7 +33,9 @@ class Parser {
 
   [[nodiscard]] std::vector<Flag> flags_of(std::optional<Command> which) const {
     std::vector<const CLI::Option*> declared = app_.get_options();
-    if (which) std::ranges::copy(std::as_const(*app_.get_subcommand(std::string(help_for(*which).name))).get_options(), std::back_inserter(declared));
+    if (which)
+      std::ranges::copy(std::as_const(*app_.get_subcommand(std::string(help_for(*which).name))).get_options(),
+                        std::back_inserter(declared));
     std::vector<Flag> flags;
     for (const CLI::Option* option : declared) {
       if (option->get_lnames().empty()) continue;
@@ -83,15 +85,15 @@ class Parser {
   CLI::App& command(Command which) {
     const CommandHelp& help = help_for(which);
     CLI::App& added = *app_.add_subcommand(std::string(help.name), std::string(help.summary));
-    added.footer(
-        fmt::format("Examples:{}\n\nFor the flags that every command takes, see: dray --help", help.examples));
+    added.footer(fmt::format("Examples:{}\n\nFor the flags that every command takes, see: dray --help", help.examples));
     added.preparse_callback([this, which](std::size_t) {
       options_.command = which;
       chosen_ = help_for(which).name;
       if (which != Command::Drain) options_.timeout = 1min;
     });
     if (!help.formats.empty()) {
-      value(added, "-o,--output", "FORMAT", "One of: " + join(help.formats, ", ", [](Format format) { return name_of(format); }),
+      value(added, "-o,--output", "FORMAT",
+            "One of: " + join(help.formats, ", ", [](Format format) { return name_of(format); }),
             into(options_.format, [&help](std::string_view text) { return parse_format(text, help.formats); }));
     }
     return added;
@@ -138,7 +140,8 @@ class Parser {
     value(app_, "--context", "NAME", "Use this kubeconfig context", into(o.config.context, non_empty));
     value(app_, "--as", "USER", "Impersonate this user", into(o.config.as_user, non_empty));
     value(app_, "--as-group", "GROUP", "Impersonate this group; may be repeated", appending_to(o.config.as_groups));
-    value(app_, "-n,--namespace", "NAME", "Where to find a pod or a claim; elsewhere, list only its pods as users", into(o.ns, non_empty));
+    value(app_, "-n,--namespace", "NAME", "Where to find a pod or a claim; elsewhere, list only its pods as users",
+          into(o.ns, non_empty));
     app_.add_flag_callback("-A,--all-namespaces", [&o] { o.ns.reset(); }, "List users in all namespaces (the default)");
     value(app_, "--request-timeout", "DURATION", "Give up on one request after this long (30s)",
           into(o.client.timeout, parse_request_timeout));
@@ -171,7 +174,8 @@ class Parser {
   }
 
   CLI::App& from_flag(CLI::App& app) {
-    value(app, "--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated", appending_to(options_.from));
+    value(app, "--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated",
+          appending_to(options_.from));
     return app;
   }
 

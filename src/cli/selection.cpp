@@ -27,12 +27,13 @@ Result<Shown> select_views(const Survey& survey, const Options& options) {
   const Result<> sees_slices = survey.require(api::Kind::Slice);
   if (survey.fleet.pools().empty()) DRAY_TRY(sees_slices);
   warn_if_partial(survey.provenance);
-  const fleet::Resolution resolution = DRAY_TRY(resolve(survey, query));
+  fleet::Resolution resolution = DRAY_TRY(resolve(survey, query));
   std::vector<fleet::DeviceView> views;
   views.reserve(resolution.devices.size());
   std::set<std::string> not_in_force;
-  for (const fleet::Device& device : resolution.devices) {
-    fleet::DeviceView& view = views.emplace_back(survey.view_of(device));
+  for (fleet::Device& found : resolution.devices) {
+    fleet::DeviceView& view = views.emplace_back(survey.view_of(std::move(found)));
+    const fleet::Device& device = view.device;
     std::erase_if(view.users, [&](const fleet::User& user) { return options.ns && options.ns != user.claim->meta.ns; });
     if (device.patching && !fleet::patches_in_force(survey.fleet.pools().at(device.key.pool), device)) {
       for (const std::string& patch : device.patching->applied) not_in_force.insert("ResourceSlicePatch/" + patch);
@@ -45,7 +46,8 @@ Result<Shown> select_views(const Survey& survey, const Options& options) {
     warn(fmt::format("shown, but not in force for the scheduler: {} (see: kubectl get dray)",
                      join_some({not_in_force.begin(), not_in_force.end()}, ", ", 5)));
   }
-  return Shown{std::move(views), sees_slices ? check_evaluated(resolution) : within("only the devices of your own claims are shown", sees_slices)};
+  return Shown{std::move(views), sees_slices ? check_evaluated(resolution)
+                                             : within("only the devices of your own claims are shown", sees_slices)};
 }
 
 Result<Shown> select_fleet(const Survey& survey, const Options& options) {
@@ -54,13 +56,15 @@ Result<Shown> select_fleet(const Survey& survey, const Options& options) {
   const std::size_t dropped = std::erase_if(shown.views, [](const fleet::DeviceView& view) {
     return !view.device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request);
   });
-  if (dropped > 0) note_once(fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(dropped, "device")));
+  if (dropped > 0)
+    note_once(fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(dropped, "device")));
   return shown;
 }
 
 void keep_states(std::vector<fleet::DeviceView>& views, const std::set<fleet::State>& states) {
   if (states.empty()) return;
-  const auto unknown = static_cast<std::size_t>(std::ranges::count(views, fleet::State::Unknown, &fleet::DeviceView::state));
+  const auto unknown =
+      static_cast<std::size_t>(std::ranges::count(views, fleet::State::Unknown, &fleet::DeviceView::state));
   if (unknown > 0 && !states.contains(fleet::State::Unknown)) {
     warn(fmt::format("not shown: {} whose state is Unknown (see: dray describe)", counted(unknown, "device")));
   }

@@ -15,10 +15,14 @@ using fleet::State;
 std::size_t out_of_service(const Tally& tally) { return tally.in(State::Cordoned) + tally.in(State::Draining); }
 
 /// A count of free devices must not leave out those that may be.
-bool knows_free(const Tally& tally, const Survey& survey) { return tally.in(State::Unknown) == 0 && survey.require(api::Kind::Slice); }
+bool knows_free(const Tally& tally, const Survey& survey) {
+  return tally.in(State::Unknown) == 0 && survey.require(api::Kind::Slice);
+}
 
 json::object tally_json(const Tally& tally, const Survey& survey) {
-  const auto if_known = [&](std::size_t count) { return knows_free(tally, survey) ? json::value(count) : json::value(); };
+  const auto if_known = [&](std::size_t count) {
+    return knows_free(tally, survey) ? json::value(count) : json::value();
+  };
   return {{"total", tally.total},
           {"inUse", tally.in(State::InUse)},
           {"cordoned", out_of_service(tally)},
@@ -58,7 +62,8 @@ void print_rows(const explain::Summary& summary, const fleet::Facet& by, const S
       Column{"UNAVAILABLE", true, [](const Tally& t) { return t.in(State::Unavailable); }},
       Column{"UNKNOWN", wide || all.in(State::Unknown) > 0, [](const Tally& t) { return t.in(State::Unknown); }},
       Column{"FREE", true, [](const Tally& t) { return t.in(State::Free); }, true},
-      Column{"AT-ONCE", wide || all.free_at_once < all.in(State::Free), [](const Tally& t) { return t.free_at_once; }, true},
+      Column{"AT-ONCE", wide || all.free_at_once < all.in(State::Free), [](const Tally& t) { return t.free_at_once; },
+             true},
       Column{"SHARED-WITH-ROOM", wide || all.with_room > 0, [](const Tally& t) { return t.with_room; }, true},
       Column{"MOST-ON-ONE-NODE", true, [](const Tally& t) { return t.most_on_one_node; }, true}};
 
@@ -71,8 +76,11 @@ void print_rows(const explain::Summary& summary, const fleet::Facet& by, const S
   };
   const auto add_tally = [&](const std::string& label, const Tally& tally) {
     const bool known = knows_free(tally, survey);
-    add(label, [&](const Column& column) { return column.is_about_free && !known ? "?" : std::to_string(column.count(tally)); });
-    if (known && !tally.best_node.empty()) rows.back().back() = fmt::format("{} ({})", tally.most_on_one_node, tally.best_node);
+    add(label, [&](const Column& column) {
+      return column.is_about_free && !known ? "?" : std::to_string(column.count(tally));
+    });
+    if (known && !tally.best_node.empty())
+      rows.back().back() = fmt::format("{} ({})", tally.most_on_one_node, tally.best_node);
   };
   if (options.headers) add(to_upper(by.key()), [](const Column& column) { return column.title; });
   for (const Tally& tally : summary.groups) add_tally(or_none(tally.key), tally);
@@ -83,9 +91,10 @@ void print_rows(const explain::Summary& summary, const fleet::Facet& by, const S
 }  // namespace
 
 Result<> summary(const Options& options) {
-  const Survey known = DRAY_TRY(survey(options));
+  const Survey& known = until_exit(DRAY_TRY(survey(options)));
   const auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
-  const auto by = DRAY_TRY(within("--by", fleet::Facet::named(options.facet.empty() ? "model" : options.facet, known.fleet)));
+  const auto by =
+      DRAY_TRY(within("--by", fleet::Facet::named(options.facet.empty() ? "model" : options.facet, known.fleet)));
   const explain::Summary counts = explain::summarise(known.fleet, views, by);
   if (is_document(options.format)) {
     print_counts(counts, by, known, options.format);

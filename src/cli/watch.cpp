@@ -20,7 +20,8 @@ using namespace std::chrono_literals;
 class Feed {
  public:
   explicit Feed(const Options& options) : options_(options) {
-    if (options.headers && !is_document(options.format) && options.format != Format::Name) rows_.push_back(device_header(is_wide()));
+    if (options.headers && !is_document(options.format) && options.format != Format::Name)
+      rows_.push_back(device_header(is_wide()));
   }
 
   void show(const Survey& survey, const std::vector<fleet::DeviceView>& views) {
@@ -34,7 +35,9 @@ class Feed {
       if (is_wanted) shown_.emplace(view.device.key, std::move(entry));
     }
     for (const auto& [key, entry] : before) {
-      add(survey, {.device = {entry.identity}, .state = fleet::State::Unavailable, .state_reason = "it is gone, or no longer selected"});
+      add(survey, {.device = {entry.identity},
+                   .state = fleet::State::Unavailable,
+                   .state_reason = "it is gone, or no longer selected"});
       if (!rows_.empty()) rows_.back()[state_column] = "Gone";
     }
     table_.print(std::exchange(rows_, {}));
@@ -49,7 +52,8 @@ class Feed {
   [[nodiscard]] bool is_wide() const { return options_.format == Format::Wide; }
 
   [[nodiscard]] std::string fingerprint_of(const Survey& survey, const fleet::DeviceView& view) const {
-    return is_document(options_.format) ? device_document(survey, view, options_.format) : join(device_row(view, is_wide()), "\t", &Cell::text);
+    return is_document(options_.format) ? device_document(survey, view, options_.format)
+                                        : join(device_row(view, is_wide()), "\t", &Cell::text);
   }
 
   void add(const Survey& survey, const fleet::DeviceView& view) {

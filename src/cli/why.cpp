@@ -22,7 +22,8 @@ json::object funnel_json(const explain::Funnel& funnel) {
   json::object out{{"of", funnel.need}, {"request", funnel.request}, {"deviceClassName", funnel.device_class}};
   out["count"] = funnel.count ? json::value(*funnel.count) : json::value();
   out["funnel"] = array_of(funnel.stages, [](const explain::Stage& stage) {
-    json::object step{{"stage", explain::Stage::type_names.at(std::to_underlying(stage.type))}, {"devices", stage.devices}};
+    json::object step{{"stage", explain::Stage::type_names.at(std::to_underlying(stage.type))},
+                      {"devices", stage.devices}};
     api::set_if_any(step, "losses", array_of(stage.losses, std::identity{}));
     return step;
   });
@@ -42,7 +43,8 @@ json::object explanation_json(const Explanation& found) {
     return json::object{{"reason", entry.first}, {"nodes", array_of(entry.second, std::identity{})}};
   });
   out["obstacles"] = array_of(found.obstacles, obstacle_json);
-  if (const auto& miss = found.nearest_miss) out["nearestMiss"] = {{"node", miss->node}, {"obstacles", array_of(miss->obstacles, obstacle_json)}};
+  if (const auto& miss = found.nearest_miss)
+    out["nearestMiss"] = {{"node", miss->node}, {"obstacles", array_of(miss->obstacles, obstacle_json)}};
   out["notes"] = array_of(found.notes, std::identity{});
   return out;
 }
@@ -65,11 +67,13 @@ void print_text(const Explanation& found, bool wide) {
   std::vector<std::string> devices;
   std::ranges::transform(found.devices, std::back_inserter(devices), &api::DeviceKey::short_text);
   if (found.answer == explain::Answer::Fits) say("  Nodes: " + some(found.nodes));
-  if (!devices.empty()) say(fmt::format("  Devices{}: {}", found.answer == explain::Answer::Fits ? ", for example" : "", some(devices)));
+  if (!devices.empty())
+    say(fmt::format("  Devices{}: {}", found.answer == explain::Answer::Fits ? ", for example" : "", some(devices)));
   for (const explain::Funnel& funnel : found.funnels) {
     say("");
     say(fmt::format("Request {} of {}, for {} of class {}:", funnel.request, funnel.need,
-                    funnel.count ? counted(static_cast<std::size_t>(*funnel.count), "device") : "all devices", funnel.device_class));
+                    funnel.count ? counted(static_cast<std::size_t>(*funnel.count), "device") : "all devices",
+                    funnel.device_class));
     say("  " + funnel.text());
   }
   if (!found.unusable_nodes.empty()) {
@@ -78,7 +82,8 @@ void print_text(const Explanation& found, bool wide) {
     for (const auto& [reason, nodes] : found.unusable_nodes) say(fmt::format("  {}: {}", some(nodes), reason));
   }
   print_obstacles("In the way:", found.obstacles);
-  if (const auto& miss = found.nearest_miss) print_obstacles(fmt::format("Nearest miss, on node {}:", miss->node), miss->obstacles);
+  if (const auto& miss = found.nearest_miss)
+    print_obstacles(fmt::format("Nearest miss, on node {}:", miss->node), miss->obstacles);
   if (!found.notes.empty()) say("");
   for (const std::string& remark : found.notes) say("Note: " + remark);
 }
@@ -95,7 +100,8 @@ std::string namespace_of(const api::ObjectId& subject, const Survey& survey) {
     return found.size() == 1 ? found.front() : "default";
   };
   if (subject.kind == api::Kind::Pod) return only_one_in(survey.fleet.pods());
-  return subject.kind == api::Kind::Claim ? only_one_in(survey.fleet.claims()) : only_one_in(survey.fleet.claim_templates());
+  return subject.kind == api::Kind::Claim ? only_one_in(survey.fleet.claims())
+                                          : only_one_in(survey.fleet.claim_templates());
 }
 
 }  // namespace

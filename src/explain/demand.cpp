@@ -10,7 +10,8 @@ Want want_for(const Need& need, const api::DeviceRequest& request, const Supply&
   Want want{.need = &need, .request = &request};
   for (const api::Constraint& constraint : need.constraints) {
     const auto& names = constraint.requests;
-    if (names.empty() || contains(names, request.name) || contains(names, request.main_name())) want.constraints.push_back(&constraint);
+    if (names.empty() || contains(names, request.name) || contains(names, request.main_name()))
+      want.constraints.push_back(&constraint);
   }
   const api::DeviceFilter by_class{.device_class = request.device_class};
   const api::DeviceFilter by_selectors{.selectors = request.selectors};
@@ -39,7 +40,8 @@ std::vector<Slot> slots_for(std::span<const Need> needs, const Supply& supply) {
   std::vector<Slot> slots;
   for (const Need& need : needs) {
     for (const api::DeviceRequest& request : need.requests) {
-      const bool is_next = &request == need.requests.data() || slots.back().back().request->main_name() != request.main_name();
+      const bool is_next =
+          &request == need.requests.data() || slots.back().back().request->main_name() != request.main_name();
       if (is_next) slots.emplace_back();
       slots.back().push_back(want_for(need, request, supply));
     }

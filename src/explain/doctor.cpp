@@ -36,11 +36,14 @@ std::string blind_spot(const Check& check, const fleet::Fleet& fleet, const api:
   const std::map<Kind, bool> is_empty{{Kind::Node, fleet.nodes().empty()},
                                       {Kind::Pod, fleet.pods().empty()},
                                       {Kind::DeviceClass, fleet.classes().empty()},
-                                      {Kind::Slice, std::ranges::all_of(fleet.pools(), [](const auto& entry) { return entry.second.current.empty() && entry.second.overlay.empty(); })}};
+                                      {Kind::Slice, std::ranges::all_of(fleet.pools(), [](const auto& entry) {
+                                         return entry.second.current.empty() && entry.second.overlay.empty();
+                                       })}};
   for (const Kind kind : check.needs) {
     const std::string_view plural = api::info(kind).plural;
     if (provenance.refused.contains(kind)) return fmt::format("listing {} across the cluster is forbidden", plural);
-    if (!provenance.taken && is_empty.contains(kind) && is_empty.at(kind)) return fmt::format("the input holds no {}", plural);
+    if (!provenance.taken && is_empty.contains(kind) && is_empty.at(kind))
+      return fmt::format("the input holds no {}", plural);
   }
   return check.run == check_known_bugs && !provenance.server_minor ? "the server's version is not known" : "";
 }
@@ -49,7 +52,8 @@ std::string blind_spot(const Check& check, const fleet::Fleet& fleet, const api:
 
 std::vector<Requester> requesters_in(const fleet::Fleet& fleet) {
   std::vector<Requester> requesters;
-  for (const auto& [ref, each] : fleet.claim_templates()) requesters.push_back({{Kind::ClaimTemplate, ref}, each.requests, each.constraints});
+  for (const auto& [ref, each] : fleet.claim_templates())
+    requesters.push_back({{Kind::ClaimTemplate, ref}, each.requests, each.constraints});
   for (const auto& [ref, claim] : fleet.claims()) {
     requesters.push_back({{Kind::Claim, ref}, claim.requests, claim.constraints, !claim.allocations.empty()});
   }

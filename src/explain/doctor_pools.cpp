@@ -16,13 +16,15 @@ constexpr Code pool_invalid{"PoolInvalid", Severity::Fault};
 constexpr Code pool_without_node{"PoolWithoutNode", Severity::Warning};
 constexpr Code node_without_pool{"NodeWithoutPool", Severity::Warning};
 
-constexpr std::string_view restart_after_a_wait = "a gap of up to a minute is normal after a kubelet restart; past that, restart the driver's pod";
+constexpr std::string_view restart_after_a_wait =
+    "a gap of up to a minute is normal after a kubelet restart; past that, restart the driver's pod";
 
 std::string on(const std::string& node) { return node.empty() ? "" : " on " + node; }
 
 /// What shows that a pool without slices should have some; empty if nothing does.
 std::string sign_of(const Examination& exam, const fleet::Pool& pool) {
-  if (const auto claimed = exam.fleet.claimed_in(pool.key); !claimed.empty()) return fmt::format("claims hold {} of it", counted(claimed.size(), "device"));
+  if (const auto claimed = exam.fleet.claimed_in(pool.key); !claimed.empty())
+    return fmt::format("claims hold {} of it", counted(claimed.size(), "device"));
   if (!exam.fleet.nodes().empty() && !exam.fleet.nodes().contains(pool.node)) return "";
   return pool.overlay.empty() ? "a DeviceTaint remembers its devices" : "dray has an overlay of it";
 }
@@ -33,7 +35,9 @@ void check_pool(Examination& exam, const fleet::Pool& pool) {
   };
   if (pool.current.empty()) {
     const std::string sign = sign_of(exam, pool);
-    if (!sign.empty()) report(pool_missing, "its driver publishes no ResourceSlice, but " + sign, fmt::format("{}{}", restart_after_a_wait, on(pool.node)));
+    if (!sign.empty())
+      report(pool_missing, "its driver publishes no ResourceSlice, but " + sign,
+             fmt::format("{}{}", restart_after_a_wait, on(pool.node)));
     return;
   }
   const api::SliceSpec& spec = pool.current.front()->spec;
@@ -41,20 +45,25 @@ void check_pool(Examination& exam, const fleet::Pool& pool) {
   const bool strict = exam.supply.minor() >= 35;
   if (!pool.complete) {
     report(pool_incomplete,
-           fmt::format("generation {} has {} of the {} announced; {}", spec.generation, counted(pool.current.size(), "slice"), spec.slice_count,
+           fmt::format("generation {} has {} of the {} announced; {}", spec.generation,
+                       counted(pool.current.size(), "slice"), spec.slice_count,
                        strict ? "the scheduler skips the pool" : "requests for all devices fail"),
            "if it stays so, " + restart);
-  } else if (std::ranges::none_of(pool.devices, [](const fleet::Device& device) { return device.published != nullptr; })) {
-    report(pool_empty, "it is complete, and lists no device", "check that the driver sees the hardware, then " + restart);
+  } else if (std::ranges::none_of(pool.devices,
+                                  [](const fleet::Device& device) { return device.published != nullptr; })) {
+    report(pool_empty, "it is complete, and lists no device",
+           "check that the driver sees the hardware, then " + restart);
   }
   if (pool.has_duplicates || (strict && !pool.counter_flaw.empty())) {
     report(pool_invalid,
            fmt::format("{}; {}", pool.has_duplicates ? "a device name repeats" : pool.counter_flaw,
-                       strict ? "the scheduler skips the pool" : "the scheduler gives up on every pod for which it meets the pool"),
+                       strict ? "the scheduler skips the pool"
+                              : "the scheduler gives up on every pod for which it meets the pool"),
            "look for two copies of the driver, then " + restart);
   }
   if (!pool.node.empty() && !exam.fleet.nodes().empty() && !exam.fleet.nodes().contains(pool.node)) {
-    report(pool_without_node, fmt::format("there is no node {}", pool.node), "delete ResourceSlice/" + pool.current.front()->meta.name);
+    report(pool_without_node, fmt::format("there is no node {}", pool.node),
+           "delete ResourceSlice/" + pool.current.front()->meta.name);
   }
 }
 
@@ -62,7 +71,9 @@ void check_pool(Examination& exam, const fleet::Pool& pool) {
 std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
 
 bool has_plugin_of(const api::Node& node, const std::string& vendor) {
-  return std::ranges::any_of(node.allocatable, [&](const auto& entry) { return entry.first.starts_with(vendor + "/") && entry.second > Quantity(); });
+  return std::ranges::any_of(node.allocatable, [&](const auto& entry) {
+    return entry.first.starts_with(vendor + "/") && entry.second > Quantity();
+  });
 }
 
 std::string_view instance_type_of(const api::Node& node) {
@@ -87,10 +98,12 @@ void check_driver(Examination& exam, const std::string& driver, const std::set<s
     const Peers& peers = by_type.at(type);
     const std::string* marked = find_in(node.meta.labels, marker);
     std::string sign;
-    if (!type.empty() && peers.served * 2 >= peers.all) sign = fmt::format("{} of the {} nodes of type {} have one", peers.served, peers.all, type);
+    if (!type.empty() && peers.served * 2 >= peers.all)
+      sign = fmt::format("{} of the {} nodes of type {} have one", peers.served, peers.all, type);
     if (marked && *marked == "true" && driver.starts_with("gpu.")) sign = fmt::format("it is labelled {}=true", marker);
     if (sign.empty()) continue;
-    exam.report({node_without_pool, "node " + name, name, fmt::format("it has no pool of {}, but {}", driver, sign), std::string(restart_after_a_wait)});
+    exam.report({node_without_pool, "node " + name, name, fmt::format("it has no pool of {}, but {}", driver, sign),
+                 std::string(restart_after_a_wait)});
   }
 }
 
@@ -99,7 +112,9 @@ void check_driver(Examination& exam, const std::string& driver, const std::set<s
 void check_pools(Examination& exam) {
   for (const auto& [key, pool] : exam.fleet.pools()) check_pool(exam, pool);
   if (exam.fleet.pools().empty() && !exam.fleet.classes().empty()) {
-    exam.report({pool_missing, "the cluster", "", fmt::format("there is no ResourceSlice at all, but there is DeviceClass {}", exam.fleet.classes().begin()->first),
+    exam.report({pool_missing, "the cluster", "",
+                 fmt::format("there is no ResourceSlice at all, but there is DeviceClass {}",
+                             exam.fleet.classes().begin()->first),
                  "check that the DRA driver's pods run"});
   }
 }

@@ -64,8 +64,8 @@ Reasons users_against(const Want& want, const Offer& offer, const Site& anywhere
 }  // namespace
 
 std::string Funnel::text() const {
-  constexpr std::array<std::string_view, 7> words{"in class",  "match selectors", "large enough",       "on usable nodes",
-                                                  "untainted", "free",            "at most on one node"};
+  constexpr std::array<std::string_view, 7> words{
+      "in class", "match selectors", "large enough", "on usable nodes", "untainted", "free", "at most on one node"};
   return join(stages, " → ", [&](const Stage& stage) {
     const std::string losses = stage.losses.empty() ? "" : " (" + join_some(stage.losses, ", ", 4) + ")";
     return fmt::format("{} {}{}", stage.devices, words.at(std::to_underlying(stage.type)), losses);
@@ -74,12 +74,14 @@ std::string Funnel::text() const {
 
 Funnel funnel_of(const Want& want, const Supply& supply, std::span<const Site> usable) {
   const api::DeviceRequest& request = *want.request;
-  Funnel funnel{.need = want.need->label, .request = request.name, .device_class = request.device_class, .count = request.count};
+  Funnel funnel{
+      .need = want.need->label, .request = request.name, .device_class = request.device_class, .count = request.count};
   Sieve sieve(supply);
   const auto add = [&](Type type, bool always, auto reasons) {
     const std::size_t before = sieve.left().size();
     Stage stage = sieve.pass(type, reasons);
-    if (funnel.stages.empty() || (before > 0 && (always || stage.devices < before))) funnel.stages.push_back(std::move(stage));
+    if (funnel.stages.empty() || (before > 0 && (always || stage.devices < before)))
+      funnel.stages.push_back(std::move(stage));
   };
 
   std::vector<bool> reachable(supply.offers().size());
@@ -89,12 +91,15 @@ Funnel funnel_of(const Want& want, const Supply& supply, std::span<const Site> u
   const Site anywhere{{}, &supply};
   add(Type::InClass, true, [&](const Offer& offer) {
     if (want.of(offer) != Suitability::Fails) return unless(want.of(offer) != Suitability::OutOfClass);
-    return unless(fleet::passes(supply.fleet(), {.device_class = request.device_class}, offer.key.pool.driver, *offer.device) == true, "errors");
+    return unless(fleet::passes(supply.fleet(), {.device_class = request.device_class}, offer.key.pool.driver,
+                                *offer.device) == true,
+                  "errors");
   });
   add(Type::Selected, !request.selectors.empty(), [&](const Offer& offer) {
     return unless(want.of(offer) > Suitability::Unselected, want.of(offer) == Suitability::Fails ? "errors" : "");
   });
-  add(Type::LargeEnough, !request.capacity.empty(), [&](const Offer& offer) { return unless(want.is_suited_by(offer)); });
+  add(Type::LargeEnough, !request.capacity.empty(),
+      [&](const Offer& offer) { return unless(want.is_suited_by(offer)); });
   add(Type::Reachable, false, [&](const Offer& offer) {
     return supply.skips(*offer.stock) ? Reasons{"in broken pools"} : unless(reachable[offer.index]);
   });

@@ -8,9 +8,10 @@ namespace {
 /// A single value counts as a list of one.
 std::vector<api::Scalar> items_of(const api::Attribute& attribute) {
   using Items = std::vector<api::Scalar>;
-  return std::visit(Match{[](const api::ScalarList& list) { return list.items; }, [](const api::Unmodelled&) { return Items{}; },
-                          [](const auto& scalar) { return Items{scalar}; }},
-                    attribute);
+  return std::visit(
+      Match{[](const api::ScalarList& list) { return list.items; }, [](const api::Unmodelled&) { return Items{}; },
+            [](const auto& scalar) { return Items{scalar}; }},
+      attribute);
 }
 
 }  // namespace
@@ -29,7 +30,9 @@ bool Ledger::any_booked(Predicate predicate) const {
   return std::ranges::any_of(picks_, predicate) || std::ranges::any_of(leaked_, predicate);
 }
 
-bool Ledger::sees(const Offer& offer) const { return waivers_.taints || (!offer.withheld && !site_.supply->skips(*offer.stock)); }
+bool Ledger::sees(const Offer& offer) const {
+  return waivers_.taints || (!offer.withheld && !site_.supply->skips(*offer.stock));
+}
 
 bool Ledger::is_taken(Pick pick) const {
   const bool admin = pick.want->request->admin_access;
@@ -92,7 +95,8 @@ Objection Ledger::objection(Pick pick) const {
 }
 
 const api::Constraint* Ledger::broken_by(Pick pick) const {
-  const auto* broken = find_by(pick.want->constraints, false, [&](const api::Constraint* each) { return satisfies(pick, *each); });
+  const auto* broken =
+      find_by(pick.want->constraints, false, [&](const api::Constraint* each) { return satisfies(pick, *each); });
   return broken ? *broken : nullptr;
 }
 
@@ -100,7 +104,8 @@ std::vector<const Offer*> Ledger::all_for(const Want& want) const {
   const Ledger fresh(site_, waivers_);
   std::vector<const Offer*> all;
   std::ranges::copy_if(site_.offers, std::back_inserter(all), [&](const Offer* offer) {
-    return sees(*offer) && want.is_suited_by(*offer) && (!offer->device->shareable || fresh.has_room(*offer, want.shares.at(offer)));
+    return sees(*offer) && want.is_suited_by(*offer) &&
+           (!offer->device->shareable || fresh.has_room(*offer, want.shares.at(offer)));
   });
   return all;
 }

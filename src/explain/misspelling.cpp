@@ -70,7 +70,9 @@ std::size_t count_matches(std::span<const api::CelSelector> selectors, const std
   std::vector<const Offer*> left(offers.begin(), offers.end());
   for (const api::CelSelector& selector : corrected) {
     const auto expression = fleet::Expression::compile(selector.expression, fleet::Expression::Dialect::Lenient);
-    std::erase_if(left, [&](const Offer* offer) { return !expression || expression->test(offer->key.pool.driver, *offer->device) != true; });
+    std::erase_if(left, [&](const Offer* offer) {
+      return !expression || expression->test(offer->key.pool.driver, *offer->device) != true;
+    });
   }
   return left.size();
 }
@@ -113,7 +115,8 @@ std::string advice_on(std::span<const api::CelSelector> selectors, Offers offers
     const std::size_t matches = count_matches(selectors, mentions, corrections, offers);
     if (matches == 0) continue;
     const auto text = [](const auto& entry) { return fmt::format(R"("{}" for "{}")", entry.second, entry.first); };
-    return fmt::format("did you mean {}? Then {} would match", join(corrections, " and ", text), counted(matches, "device"));
+    return fmt::format("did you mean {}? Then {} would match", join(corrections, " and ", text),
+                       counted(matches, "device"));
   }
   const std::string present = values_present(mentions, offers);
   return present.empty() ? "" : "on today's devices, " + present;
@@ -122,7 +125,8 @@ std::string advice_on(std::span<const api::CelSelector> selectors, Offers offers
 Vocabulary attribute_names(Offers offers) {
   Vocabulary names;
   for (const Offer* offer : offers) {
-    for (const auto& [name, value] : offer->device->attributes) names.insert(fleet::qualified(offer->key.pool.driver, name));
+    for (const auto& [name, value] : offer->device->attributes)
+      names.insert(fleet::qualified(offer->key.pool.driver, name));
   }
   return names;
 }

@@ -11,7 +11,8 @@ std::string names_of(const std::vector<fleet::User>& users) {
   std::vector<std::string> names;
   for (const fleet::User& user : users) {
     const api::Meta& claim = user.claim->meta;
-    std::string name = user.pod_name.empty() ? "claim " + claim.ref().text() : fmt::format("{}/{}", claim.ns, user.pod_name);
+    std::string name =
+        user.pod_name.empty() ? "claim " + claim.ref().text() : fmt::format("{}/{}", claim.ns, user.pod_name);
     if (!contains(names, name)) names.push_back(std::move(name));
   }
   return join_some(std::move(names), ", ", 3);
@@ -20,23 +21,29 @@ std::string names_of(const std::vector<fleet::User>& users) {
 Obstacle tainted(const Offer& offer, const fleet::AppliedTaint& applied) {
   const std::string device = offer.key.short_text();
   std::string message = fmt::format("{} has the taint {} from {}", device, applied.taint.text(), applied.source.text());
-  std::string remedy = applied.source.kind == api::Kind::Slice ? "wait for its driver to lift the taint" : "delete " + applied.source.text();
+  std::string remedy = applied.source.kind == api::Kind::Slice ? "wait for its driver to lift the taint"
+                                                               : "delete " + applied.source.text();
   if (const api::DeviceTaint* request = applied.request) {
     if (!request->spec.reason.empty()) message += fmt::format(" ({})", request->spec.reason);
     if (applied.taint.key == api::keys::cordoned) remedy = "once it is healthy: dray uncordon " + device;
   }
-  if (offer.withheld) return {Cause::Tainted, message, remedy + "; this cluster has no device taints, so a toleration cannot help"};
+  if (offer.withheld)
+    return {Cause::Tainted, message, remedy + "; this cluster has no device taints, so a toleration cannot help"};
   const bool evicts = applied.request && applied.request->spec.taint.effect == api::Effect::NoExecute;
   return {Cause::Tainted, message,
-          remedy + (evicts ? "; or tolerate both NoSchedule and NoExecute, as a toleration without an effect does" : "; or tolerate it in the request")};
+          remedy + (evicts ? "; or tolerate both NoSchedule and NoExecute, as a toleration without an effect does"
+                           : "; or tolerate it in the request")};
 }
 
 /// The users of the devices that draw on the same counters as this one.
 std::vector<fleet::User> rivals_of(const Offer& offer, const Site& site) {
   std::vector<fleet::User> rivals;
   for (const Offer* other : site.offers) {
-    const auto shared = [&](const auto& draw) { return find_by(offer.draws, draw.counter, &fleet::Counters::Draw::counter) != nullptr; };
-    if (other->stock == offer.stock && std::ranges::any_of(other->draws, shared)) std::ranges::copy(other->users, std::back_inserter(rivals));
+    const auto shared = [&](const auto& draw) {
+      return find_by(offer.draws, draw.counter, &fleet::Counters::Draw::counter) != nullptr;
+    };
+    if (other->stock == offer.stock && std::ranges::any_of(other->draws, shared))
+      std::ranges::copy(other->users, std::back_inserter(rivals));
   }
   return rivals;
 }
@@ -44,16 +51,22 @@ std::vector<fleet::User> rivals_of(const Offer& offer, const Site& site) {
 Obstacle occupied(Pick pick, Objection objection, const Site& site) {
   const auto& [want, offer] = pick;
   const std::string device = offer->key.short_text();
-  const std::string remedy = fmt::format("wait for them, or move them (see: dray who {})", objection == Objection::Counters ? "node/" + site.node->meta.name : device);
-  if (objection == Objection::Taken) return {Cause::InUse, fmt::format("{} is in use by {}", device, names_of(offer->users)), remedy};
+  const std::string remedy = fmt::format("wait for them, or move them (see: dray who {})",
+                                         objection == Objection::Counters ? "node/" + site.node->meta.name : device);
+  if (objection == Objection::Taken)
+    return {Cause::InUse, fmt::format("{} is in use by {}", device, names_of(offer->users)), remedy};
   if (objection == Objection::Counters) {
-    return {Cause::Counters, fmt::format("{} needs counters that are spent on devices in use by {}", device, names_of(rivals_of(*offer, site))), remedy};
+    return {Cause::Counters,
+            fmt::format("{} needs counters that are spent on devices in use by {}", device,
+                        names_of(rivals_of(*offer, site))),
+            remedy};
   }
   const auto amounts = [](const api::Named<Quantity>& named) {
     return join(named, ", ", [](const auto& entry) { return fmt::format("{} {}", entry.second.text(), entry.first); });
   };
   return {Cause::Capacity,
-          fmt::format("{} has {} left beside {}, and a share takes {}", device, amounts(offer->room), names_of(offer->users), amounts(want->shares.at(offer))),
+          fmt::format("{} has {} left beside {}, and a share takes {}", device, amounts(offer->room),
+                      names_of(offer->users), amounts(want->shares.at(offer))),
           "request less capacity, or " + remedy};
 }
 
@@ -94,7 +107,8 @@ Site with_the_best_first(Site site) {
 std::size_t weight_of(const std::vector<Obstacle>& obstacles) {
   std::size_t weight = 0;
   for (const Obstacle& obstacle : obstacles) {
-    weight += 10 + (obstacle.cause == Cause::Tainted ? 1 : 0) + (obstacle.cause == Cause::Node ? 2 : 0) + (obstacle.cause == Cause::Pinned ? 1000 : 0);
+    weight += 10 + (obstacle.cause == Cause::Tainted ? 1 : 0) + (obstacle.cause == Cause::Node ? 2 : 0) +
+              (obstacle.cause == Cause::Pinned ? 1000 : 0);
   }
   return weight;
 }
@@ -110,7 +124,8 @@ std::optional<NearMiss> nearest_miss(std::span<const Site> sites, const NodeFilt
     NearMiss miss{.node = site.node->meta.name, .obstacles = filter.objections_to(*site.node)};
     for (Obstacle& obstacle : miss.obstacles) obstacle.message = fmt::format("node {} {}", miss.node, obstacle.message);
     std::ranges::move(obstacles_to(solution.picks, site), std::back_inserter(miss.obstacles));
-    if (!miss.obstacles.empty() && (!nearest || weight_of(miss.obstacles) < weight_of(nearest->obstacles))) nearest = std::move(miss);
+    if (!miss.obstacles.empty() && (!nearest || weight_of(miss.obstacles) < weight_of(nearest->obstacles)))
+      nearest = std::move(miss);
   }
   return nearest;
 }

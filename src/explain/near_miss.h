@@ -17,6 +17,7 @@ struct NearMiss {
 };
 
 /// Nothing if no node would do even with all its devices untainted and free.
-[[nodiscard]] std::optional<NearMiss> nearest_miss(std::span<const Site> sites, const NodeFilter& filter, Effort& effort);
+[[nodiscard]] std::optional<NearMiss> nearest_miss(std::span<const Site> sites, const NodeFilter& filter,
+                                                   Effort& effort);
 
 }  // namespace dray::explain

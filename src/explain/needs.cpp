@@ -13,8 +13,10 @@ void add_need(Needs& needs, const fleet::Fleet& fleet, Need need) {
   for (const api::DeviceRequest& request : need.requests) {
     if (fleet.classes().contains(request.device_class)) continue;
     const auto names = fleet.classes() | std::views::keys;
-    needs.obstacles.push_back({Cause::MissingClass, fmt::format("{}, request {}: there is no DeviceClass {}", need.label, request.name, request.device_class),
-                               "create it, or correct the name" + suggestion(request.device_class, {names.begin(), names.end()})});
+    needs.obstacles.push_back(
+        {Cause::MissingClass,
+         fmt::format("{}, request {}: there is no DeviceClass {}", need.label, request.name, request.device_class),
+         "create it, or correct the name" + suggestion(request.device_class, {names.begin(), names.end()})});
   }
   needs.open.push_back(std::move(need));
 }
@@ -33,21 +35,27 @@ const api::DeviceClass* class_serving(const fleet::Fleet& fleet, std::string_vie
 void add_use(Needs& needs, const fleet::Fleet& fleet, const api::Pod& pod, const api::PodClaim& use) {
   const std::string& ns = pod.meta.ns;
   if (const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{ns, use.name})) {
-    if (claim->reserved_for.size() >= most_consumers && !find_by(claim->reserved_for, pod.meta.name, &api::Consumer::name)) {
-      needs.obstacles.push_back({Cause::ClaimUnusable, fmt::format("claim {} already has the {} users that a claim can have", use.name, most_consumers),
-                                 "wait for one to finish, or use another claim"});
+    if (claim->reserved_for.size() >= most_consumers &&
+        !find_by(claim->reserved_for, pod.meta.name, &api::Consumer::name)) {
+      needs.obstacles.push_back(
+          {Cause::ClaimUnusable,
+           fmt::format("claim {} already has the {} users that a claim can have", use.name, most_consumers),
+           "wait for one to finish, or use another claim"});
     }
     needs.add(fleet, *claim);
   } else if (const auto* source = find_in(fleet.claim_templates(), api::ObjectRef{ns, use.from_template})) {
     needs.add(fleet, *source);
   } else if (!use.from_template.empty()) {
-    needs.obstacles.push_back({Cause::MissingTemplate, fmt::format("there is no ResourceClaimTemplate {} in namespace {}", use.from_template, ns),
-                               "create it, or correct the name" + suggestion(use.from_template, names_in(fleet.claim_templates(), ns))});
+    needs.obstacles.push_back(
+        {Cause::MissingTemplate,
+         fmt::format("there is no ResourceClaimTemplate {} in namespace {}", use.from_template, ns),
+         "create it, or correct the name" + suggestion(use.from_template, names_in(fleet.claim_templates(), ns))});
   } else {
     const bool is_template = fleet.claim_templates().contains({ns, use.name});
-    needs.obstacles.push_back({Cause::MissingClaim, fmt::format("there is no ResourceClaim {} in namespace {}", use.name, ns),
-                               is_template ? "that is a template; write resourceClaimTemplateName"
-                                           : "create it, or correct the name" + suggestion(use.name, names_in(fleet.claims(), ns))});
+    needs.obstacles.push_back(
+        {Cause::MissingClaim, fmt::format("there is no ResourceClaim {} in namespace {}", use.name, ns),
+         is_template ? "that is a template; write resourceClaimTemplateName"
+                     : "create it, or correct the name" + suggestion(use.name, names_in(fleet.claims(), ns))});
   }
 }
 
@@ -63,7 +71,8 @@ void Needs::add(const fleet::Fleet& fleet, const api::Pod& pod) {
   for (const auto& [resource, amount] : pod.requests) {
     const api::DeviceClass* served_by = class_serving(fleet, resource);
     if (!served_by) continue;
-    const auto count = static_cast<std::int64_t>(std::min<Quantity::Nanos>(amount.nanos() / Quantity::nanos_per_unit, 1'000'000));
+    const auto count =
+        static_cast<std::int64_t>(std::min<Quantity::Nanos>(amount.nanos() / Quantity::nanos_per_unit, 1'000'000));
     open.push_back({.label = "resource " + resource,
                     .requests = {{.name = "devices", .device_class = served_by->meta.name, .count = count}},
                     .extended_resource = resource});
@@ -72,7 +81,8 @@ void Needs::add(const fleet::Fleet& fleet, const api::Pod& pod) {
 
 void Needs::add(const fleet::Fleet& fleet, const api::Claim& claim) {
   if (claim.meta.deleting) {
-    obstacles.push_back({Cause::ClaimUnusable, fmt::format("claim {} is being deleted", claim.meta.name), "create it anew once its last user has gone"});
+    obstacles.push_back({Cause::ClaimUnusable, fmt::format("claim {} is being deleted", claim.meta.name),
+                         "create it anew once its last user has gone"});
   }
   if (claim.allocations.empty()) {
     add_need(*this, fleet, {"claim " + claim.meta.name, claim.requests, claim.constraints});

@@ -24,7 +24,8 @@ struct Needs {
 template <class T>
 [[nodiscard]] Vocabulary names_in(const std::map<api::ObjectRef, T>& objects, const std::string& ns) {
   Vocabulary names;
-  for (auto entry = objects.lower_bound({.ns = ns}); entry != objects.end() && entry->first.ns == ns; ++entry) names.insert(entry->first.name);
+  for (auto entry = objects.lower_bound({.ns = ns}); entry != objects.end() && entry->first.ns == ns; ++entry)
+    names.insert(entry->first.name);
   return names;
 }
 

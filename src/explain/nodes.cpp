@@ -14,7 +14,8 @@ bool tolerates(const api::Pod& pod, const api::Taint& taint) {
 
 }  // namespace
 
-NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> pinned, std::span<const Need> needs)
+NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> pinned,
+                       std::span<const Need> needs)
     : pod_(pod), pinned_(std::move(pinned)), needs_(needs) {
   if (!pod) return;
   for (const auto& [ref, other] : fleet.pods()) {
@@ -28,7 +29,8 @@ NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vect
 std::vector<Obstacle> NodeFilter::objections_to(const api::Node& node) const {
   std::vector<Obstacle> objections;
   for (const api::Claim* claim : pinned_) {
-    if (claim->nodes ? api::matches(*claim->nodes, node.meta) : claim->node.empty() || claim->node == node.meta.name) continue;
+    if (claim->nodes ? api::matches(*claim->nodes, node.meta) : claim->node.empty() || claim->node == node.meta.name)
+      continue;
     objections.push_back({Cause::Pinned, fmt::format("is not where claim {} is allocated", claim->meta.name),
                           "give the pod a claim of its own, through a template"});
   }
@@ -37,11 +39,14 @@ std::vector<Obstacle> NodeFilter::objections_to(const api::Node& node) const {
   const api::Placement& placement = pod_->placement;
   for (const api::LabelRequirement& label : placement.node_labels) {
     if (api::matches(api::LabelSelector{label}, node.meta.labels)) continue;
-    objections.push_back({Cause::Node, fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
-                          "change the nodeSelector, or label the node"});
+    objections.push_back(
+        {Cause::Node,
+         fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
+         "change the nodeSelector, or label the node"});
   }
   if (placement.affinity && !api::matches(*placement.affinity, node.meta)) {
-    objections.push_back({Cause::Node, "does not match the pod's node affinity", "change the affinity, or label the node"});
+    objections.push_back(
+        {Cause::Node, "does not match the pod's node affinity", "change the affinity, or label the node"});
   }
   add_shortages(node, objections);
   return objections;
@@ -49,9 +54,12 @@ std::vector<Obstacle> NodeFilter::objections_to(const api::Node& node) const {
 
 void NodeFilter::add_taints(const api::Node& node, std::vector<Obstacle>& objections) const {
   const api::Taint cordon{.key = "node.kubernetes.io/unschedulable", .effect = api::Effect::NoSchedule};
-  if (node.unschedulable && !(pod_ && tolerates(*pod_, cordon))) objections.push_back({Cause::Node, "is cordoned", "uncordon it"});
+  if (node.unschedulable && !(pod_ && tolerates(*pod_, cordon)))
+    objections.push_back({Cause::Node, "is cordoned", "uncordon it"});
   for (const api::Taint& taint : node.taints) {
-    if (!pod_ || taint.effect == api::Effect::None || tolerates(*pod_, taint) || (node.unschedulable && taint.same_as(cordon))) continue;
+    if (!pod_ || taint.effect == api::Effect::None || tolerates(*pod_, taint) ||
+        (node.unschedulable && taint.same_as(cordon)))
+      continue;
     objections.push_back({Cause::Node, fmt::format("has the taint {}, which the pod does not tolerate", taint.text()),
                           taint.key == api::keys::fence ? "wait; dray lifts it once a shared claim there is released"
                                                         : "add a toleration to the pod, or remove the taint"});
@@ -69,9 +77,12 @@ void NodeFilter::add_shortages(const api::Node& node, std::vector<Obstacle>& obj
     const Quantity::Nanos* taken = requested ? find_in(*requested, name) : nullptr;
     const bool served_by_dra = all == 0 && find_by(needs_, name, &Need::extended_resource);
     if (served_by_dra || amount.nanos() <= all - (taken ? *taken : 0)) continue;
-    objections.push_back(name == pod_slots ? Obstacle{Cause::Node, "runs as many pods as it can", "move other pods away"}
-                                           : Obstacle{Cause::Node, fmt::format("has less than the {} {} that the pod requests left", amount.text(), name),
-                                                      "request less, or move other pods away"});
+    objections.push_back(
+        name == pod_slots
+            ? Obstacle{Cause::Node, "runs as many pods as it can", "move other pods away"}
+            : Obstacle{Cause::Node,
+                       fmt::format("has less than the {} {} that the pod requests left", amount.text(), name),
+                       "request less, or move other pods away"});
   }
 }
 

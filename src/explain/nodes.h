@@ -12,7 +12,8 @@ namespace dray::explain {
 class NodeFilter {
  public:
   /// `pinned` are the pod's claims that are already allocated. A claim by itself has no pod.
-  NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> pinned, std::span<const Need> needs);
+  NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> pinned,
+             std::span<const Need> needs);
 
   /// Each message goes on from the node's name, as in "is cordoned", and holds nothing peculiar to that node.
   [[nodiscard]] std::vector<Obstacle> objections_to(const api::Node& node) const;

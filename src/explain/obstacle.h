@@ -33,8 +33,9 @@ enum class Cause : std::uint8_t {
 
 /// These names are a public interface.
 inline constexpr auto cause_names = std::to_array<std::string_view>(
-    {"MissingClaim", "MissingTemplate", "MissingClass", "ClaimUnusable", "NoSlices", "EmptyClass", "SelectorFails", "NoMatch", "Capacity",
-     "Count", "Constraint", "NoCommonNode", "BrokenPool", "Tainted", "InUse", "Counters", "Pinned", "Node", "Gated", "SchedulerBug"});
+    {"MissingClaim", "MissingTemplate", "MissingClass", "ClaimUnusable", "NoSlices",     "EmptyClass",  "SelectorFails",
+     "NoMatch",      "Capacity",        "Count",        "Constraint",    "NoCommonNode", "BrokenPool",  "Tainted",
+     "InUse",        "Counters",        "Pinned",       "Node",          "Gated",        "SchedulerBug"});
 
 [[nodiscard]] inline std::string_view name_of(Cause cause) { return cause_names.at(std::to_underlying(cause)); }
 

@@ -33,8 +33,10 @@ class Replay {
   /// Mode All looks at every device and pool before anything is allocated. False if that ends in an error.
   bool gather_all(const Want& want) {
     if (!want.is_for_all()) return true;
-    const auto* broken = find_by(site_.stocks, true, [](const Stock* stock) { return !stock->complete || !stock->flaw.empty(); });
-    const auto* failing = find_by(site_.offers, Suitability::Fails, [&](const Offer* offer) { return want.of(*offer); });
+    const auto* broken =
+        find_by(site_.stocks, true, [](const Stock* stock) { return !stock->complete || !stock->flaw.empty(); });
+    const auto* failing =
+        find_by(site_.offers, Suitability::Fails, [&](const Offer* offer) { return want.of(*offer); });
     if (failing) selector_fails(want, **failing);
     if (broken) abort(broken_pool(**broken));
     all_[&want] = ledger_.all_for(want);
@@ -46,14 +48,18 @@ class Replay {
     for (const Slot* slot : site_.slots) {
       const Want& smallest = *std::ranges::min_element(*slot, {}, [&](const Want& want) { return size_of(want); });
       if ((least[smallest.need] += size_of(smallest)) <= most_devices_per_claim) continue;
-      abort({Cause::Count, fmt::format("{} would get more than the {} devices that a claim can hold", smallest.need->label, most_devices_per_claim),
+      abort({Cause::Count,
+             fmt::format("{} would get more than the {} devices that a claim can hold", smallest.need->label,
+                         most_devices_per_claim),
              "ask for fewer, or split the claim"});
       return false;
     }
     return true;
   }
 
-  [[nodiscard]] std::size_t size_of(const Want& want) const { return want.is_for_all() ? all_.at(&want).size() : want.count(); }
+  [[nodiscard]] std::size_t size_of(const Want& want) const {
+    return want.is_for_all() ? all_.at(&want).size() : want.count();
+  }
 
   Fit next_slot(std::size_t slot) {
     if (slot == site_.slots.size()) return Fit::Yes;
@@ -74,7 +80,8 @@ class Replay {
       const Offer& offer = *site_.offers[index];
       if (!ledger_.sees(offer)) continue;
       if (!offer.stock->flaw.empty()) return abort(broken_pool(*offer.stock));
-      if (want.of(offer) == Suitability::Fails && !ledger_.is_taken({&want, &offer})) return selector_fails(want, offer);
+      if (want.of(offer) == Suitability::Fails && !ledger_.is_taken({&want, &offer}))
+        return selector_fails(want, offer);
       if (!want.is_suited_by(offer)) continue;
       at.first_offer = site_.minor() >= 36 ? index + 1 : 0;
       if (const Fit fit = attempt({&want, &offer}, at); fit != Fit::No) return fit;
@@ -84,7 +91,8 @@ class Replay {
 
   Fit attempt(Pick pick, Position at) {
     if (!effort_.spend()) return Fit::TooHard;
-    if (const Objection objection = ledger_.objection(pick); objection != Objection::None) return turn_down(pick, objection);
+    if (const Objection objection = ledger_.objection(pick); objection != Objection::None)
+      return turn_down(pick, objection);
     if (const Fit fit = check_wrong_device(pick, at.nth); fit != Fit::Yes) return fit;
     ++at.nth;
     if (pick.want->is_for_all() && at.alternative > 0 && site_.minor() < 36) {
@@ -102,7 +110,8 @@ class Replay {
     const auto& [want, offer] = pick;
     if (objection == Objection::Constraint && want->is_for_all()) {
       return abort({Cause::Constraint,
-                    fmt::format("{} asks for all devices, and {} breaks its constraints", want->label(), offer->key.short_text()),
+                    fmt::format("{} asks for all devices, and {} breaks its constraints", want->label(),
+                                offer->key.short_text()),
                     "narrow the request with a selector, or drop the constraint"});
     }
     if (objection >= Objection::Tainted && !offer->draws.empty()) {
@@ -117,7 +126,8 @@ class Replay {
   /// With consumable capacity on, 1.34 also weighs a request's nth device against the nth device of the slice.
   Fit check_wrong_device(Pick pick, std::size_t nth) {
     const auto& [want, offer] = pick;
-    if (site_.minor() != 34 || (!site_.supply->has_shareable_devices() && want->request->capacity.empty())) return Fit::Yes;
+    if (site_.minor() != 34 || (!site_.supply->has_shareable_devices() && want->request->capacity.empty()))
+      return Fit::Yes;
     const std::string remedy = "upgrade to Kubernetes 1.35";
     if (nth >= offer->slice->spec.devices.size()) {
       flaw(fmt::format("crashes when {} gets more devices than their slice has", want->label()), remedy);
@@ -127,14 +137,16 @@ class Replay {
     const auto share = fleet::share_of(*other.device, want->request->capacity);
     if (share && ledger_.has_room(other, *share)) return Fit::Yes;
     ledger_.leak_pick(pick);
-    flaw(fmt::format("turns {} down because {} lacks the capacity", offer->key.short_text(), other.key.short_text()), remedy);
+    flaw(fmt::format("turns {} down because {} lacks the capacity", offer->key.short_text(), other.key.short_text()),
+         remedy);
     return Fit::No;
   }
 
   Fit selector_fails(const Want& want, const Offer& offer) {
-    return abort({Cause::SelectorFails,
-                  fmt::format("{}: its selectors fail on {}", want.label(), failure_on(want, offer, site_.supply->fleet())),
-                  "one such device stops the scheduler; guard the attribute with has(), or use a narrower class"});
+    return abort(
+        {Cause::SelectorFails,
+         fmt::format("{}: its selectors fail on {}", want.label(), failure_on(want, offer, site_.supply->fleet())),
+         "one such device stops the scheduler; guard the attribute with has(), or use a narrower class"});
   }
 
   Fit abort(Obstacle obstacle) {
@@ -144,8 +156,10 @@ class Replay {
 
   void flaw(std::string_view what, std::string remedy) {
     if (trouble_) return;
-    trouble_ = {Cause::SchedulerBug,
-                fmt::format("devices on {} would do, but this version of the scheduler {}", site_.node->meta.name, what), std::move(remedy)};
+    trouble_ = {
+        Cause::SchedulerBug,
+        fmt::format("devices on {} would do, but this version of the scheduler {}", site_.node->meta.name, what),
+        std::move(remedy)};
   }
 
   Site site_;
@@ -156,7 +170,8 @@ class Replay {
 };
 
 bool may_stop_at(const Site& site, const Offer& offer) {
-  return !offer.stock->flaw.empty() || site.any_want([&](const Want& want) { return want.of(offer) == Suitability::Fails; });
+  return !offer.stock->flaw.empty() ||
+         site.any_want([&](const Want& want) { return want.of(offer) == Suitability::Fails; });
 }
 
 bool is_wanted(const Site& site, const Offer& offer) {
@@ -165,7 +180,8 @@ bool is_wanted(const Site& site, const Offer& offer) {
 
 /// Whether the scheduler may do other than fail where no combination of devices will do.
 bool may_stray(const Site& site) {
-  return site.any_want(&Want::is_for_all) || std::ranges::any_of(site.offers, [&](const Offer* offer) { return may_stop_at(site, *offer); });
+  return site.any_want(&Want::is_for_all) ||
+         std::ranges::any_of(site.offers, [&](const Offer* offer) { return may_stop_at(site, *offer); });
 }
 
 bool order_matters(const Site& site) {
@@ -174,7 +190,8 @@ bool order_matters(const Site& site) {
   if (site.minor() == 34 && (site.supply->has_shareable_devices() || wants_capacity)) return true;
   if (constrained && site.any_want(&Want::is_for_all)) return true;
   return std::ranges::any_of(site.offers, [&](const Offer* offer) {
-    return may_stop_at(site, *offer) || (!offer->draws.empty() && (constrained || !offer->taints.empty()) && is_wanted(site, *offer));
+    return may_stop_at(site, *offer) ||
+           (!offer->draws.empty() && (constrained || !offer->taints.empty()) && is_wanted(site, *offer));
   });
 }
 
@@ -198,7 +215,8 @@ std::vector<const api::Slice*> slices_that_matter(const Site& site) {
 
 Site in_order(Site site, const std::vector<const api::Slice*>& slices) {
   std::erase_if(site.offers, [&](const Offer* offer) { return offer->withheld || !contains(slices, offer->slice); });
-  std::ranges::stable_sort(site.offers, {}, [&](const Offer* offer) { return std::ranges::find(slices, offer->slice); });
+  std::ranges::stable_sort(site.offers, {},
+                           [&](const Offer* offer) { return std::ranges::find(slices, offer->slice); });
   return site;
 }
 
@@ -216,7 +234,8 @@ Prospect in_doubt(const Site& site, Fit ideal, std::string_view why) {
 
 Obstacle broken_pool(const Stock& stock) {
   return {Cause::BrokenPool,
-          fmt::format("pool {} is {}", stock.pool->key.text(), stock.flaw.empty() ? "incomplete" : "invalid: " + stock.flaw),
+          fmt::format("pool {} is {}", stock.pool->key.text(),
+                      stock.flaw.empty() ? "incomplete" : "invalid: " + stock.flaw),
           "if that lasts, restart its driver (see: dray doctor)"};
 }
 

@@ -46,10 +46,12 @@ class Search {
     for (; offers.size() >= at_least; offers = offers.subspan(1)) {
       if (!effort_.spend()) return Fit::TooHard;
       const Offer* offer = offers.front();
-      if ((last_tried && are_twins(*last_tried, *offer)) || ledger_.objection({&want, offer}) != Objection::None) continue;
+      if ((last_tried && are_twins(*last_tried, *offer)) || ledger_.objection({&want, offer}) != Objection::None)
+        continue;
       last_tried = offer;
       ledger_.add({&want, offer});
-      if (const Fit fit = choose(slot, want, offers.subspan(repeats(offer) ? 0 : 1), count - 1); fit != Fit::No) return fit;
+      if (const Fit fit = choose(slot, want, offers.subspan(repeats(offer) ? 0 : 1), count - 1); fit != Fit::No)
+        return fit;
       ledger_.undo();
     }
     return Fit::No;
@@ -58,7 +60,8 @@ class Search {
   /// Whether swapping two offers could change nothing, so that where one has failed the other need not be tried.
   [[nodiscard]] bool are_twins(const Offer& a, const Offer& b) const {
     const auto is_plain = [&](const Offer& offer) {
-      return offer.draws.empty() && !offer.device->shareable && offer.taints.empty() && !find_by(ledger_.picks(), &offer, &Pick::offer);
+      return offer.draws.empty() && !offer.device->shareable && offer.taints.empty() &&
+             !find_by(ledger_.picks(), &offer, &Pick::offer);
     };
     const auto tells_apart = [&](const api::Constraint* constraint) {
       const api::Attribute* of_a = constrained_value(a, *constraint);

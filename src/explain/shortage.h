@@ -11,7 +11,8 @@
 namespace dray::explain {
 
 /// For each request that no node could meet even by itself.
-[[nodiscard]] std::vector<Obstacle> shortages(std::span<const Slot> slots, const Supply& supply, std::span<const Site> sites, Effort& effort);
+[[nodiscard]] std::vector<Obstacle> shortages(std::span<const Slot> slots, const Supply& supply,
+                                              std::span<const Site> sites, Effort& effort);
 
 /// The constraints without which some node would do, given these waivers.
 [[nodiscard]] std::vector<Obstacle> binding_constraints(std::span<const Site> sites, Waivers waivers, Effort& effort);

@@ -58,7 +58,8 @@ Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
   for (const fleet::DeviceView& view : views) in_order.push_back(&view);
   std::ranges::stable_sort(in_order, {}, [](const fleet::DeviceView* view) {
     Quantity::Nanos drawn = 0;
-    for (const api::CounterSet& set : view->device.effective ? std::span(view->device.effective->consumes) : std::span<const api::CounterSet>()) {
+    for (const api::CounterSet& set :
+         view->device.effective ? std::span(view->device.effective->consumes) : std::span<const api::CounterSet>()) {
       for (const auto& [name, amount] : set.counters) drawn += amount.value.nanos();
     }
     return drawn;
@@ -68,7 +69,8 @@ Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
   Count all(fleet);
   for (const fleet::DeviceView* view : in_order) {
     all.add(*view);
-    for (const fleet::Facet::Value& value : by.values_of(*view)) groups.try_emplace(value, fleet).first->second.add(*view);
+    for (const fleet::Facet::Value& value : by.values_of(*view))
+      groups.try_emplace(value, fleet).first->second.add(*view);
   }
   Summary summary{.all = std::move(all).finish("")};
   for (auto& [value, count] : groups) summary.groups.push_back(std::move(count).finish(value.text));

@@ -31,6 +31,7 @@ struct Summary {
   Tally all;
 };
 
-[[nodiscard]] Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views, const fleet::Facet& by);
+[[nodiscard]] Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
+                                const fleet::Facet& by);
 
 }  // namespace dray::explain

@@ -8,7 +8,8 @@ namespace dray::explain {
 namespace {
 
 std::vector<fleet::AppliedTaint> blocking(std::vector<fleet::AppliedTaint> taints) {
-  std::erase_if(taints, [](const auto& applied) { return !applied.in_force || applied.taint.effect == api::Effect::None; });
+  std::erase_if(taints,
+                [](const auto& applied) { return !applied.in_force || applied.taint.effect == api::Effect::None; });
   for (fleet::AppliedTaint& applied : taints) {
     if (applied.request) applied.taint.effect = api::Effect::NoSchedule;
   }
@@ -46,9 +47,13 @@ void Supply::add_pool(const fleet::Pool& pool, const api::Provenance& provenance
   }
 }
 
-Offer& Supply::add_offer(Stock& stock, const api::Slice& slice, const api::Device& device, const api::Provenance& provenance,
-                         Time now) {
-  Offer offer{.key = {stock.pool->key, device.name}, .device = &device, .slice = &slice, .stock = &stock, .index = offers_.size()};
+Offer& Supply::add_offer(Stock& stock, const api::Slice& slice, const api::Device& device,
+                         const api::Provenance& provenance, Time now) {
+  Offer offer{.key = {stock.pool->key, device.name},
+              .device = &device,
+              .slice = &slice,
+              .stock = &stock,
+              .index = offers_.size()};
   if (const fleet::Device* known = stock.pool->find(device.name)) {
     fleet::DeviceView view = fleet::view_of(fleet_, provenance, *known, now);
     offer.taints = blocking(std::move(view.taints));
@@ -71,7 +76,8 @@ Offer& Supply::add_offer(Stock& stock, const api::Slice& slice, const api::Devic
 
   const std::string& node = device.node.empty() ? slice.spec.node : device.node;
   if (node.empty()) {
-    const api::NodeSelector* selector = (slice.spec.reach == api::Reach::PerDevice ? device.nodes : slice.spec.nodes).value.get();
+    const api::NodeSelector* selector =
+        (slice.spec.reach == api::Reach::PerDevice ? device.nodes : slice.spec.nodes).value.get();
     if (roaming_.empty() || roaming_.back().first != selector) roaming_.emplace_back().first = selector;
     roaming_.back().second.push_back(offer.index);
   } else {

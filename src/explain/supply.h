@@ -63,13 +63,16 @@ class Supply {
   [[nodiscard]] bool has_shareable_devices() const { return has_shareable_devices_; }
 
   /// Whether the scheduler passes over a pool as if it were not there.
-  [[nodiscard]] bool skips(const Stock& stock) const { return minor_ >= 35 && (!stock.complete || !stock.flaw.empty()); }
+  [[nodiscard]] bool skips(const Stock& stock) const {
+    return minor_ >= 35 && (!stock.complete || !stock.flaw.empty());
+  }
 
   [[nodiscard]] Reachable from(const api::Node& node) const;
 
  private:
   void add_pool(const fleet::Pool& pool, const api::Provenance& provenance, Time now);
-  Offer& add_offer(Stock& stock, const api::Slice& slice, const api::Device& device, const api::Provenance& provenance, Time now);
+  Offer& add_offer(Stock& stock, const api::Slice& slice, const api::Device& device, const api::Provenance& provenance,
+                   Time now);
 
   const fleet::Fleet& fleet_;
   int minor_;
@@ -83,6 +86,7 @@ class Supply {
 };
 
 /// The taints of an offer that a request does not tolerate.
-[[nodiscard]] std::vector<const fleet::AppliedTaint*> untolerated(const Offer& offer, const api::DeviceRequest& request);
+[[nodiscard]] std::vector<const fleet::AppliedTaint*> untolerated(const Offer& offer,
+                                                                  const api::DeviceRequest& request);
 
 }  // namespace dray::explain

@@ -18,7 +18,11 @@ constexpr std::size_t enough_feasible_nodes = 100;
 class Inquiry {
  public:
   Inquiry(const Supply& supply, const Needs& needs, const api::Pod* pod, Explanation& explanation)
-      : supply_(supply), needs_(needs), slots_(slots_for(needs.open, supply)), filter_(supply.fleet(), pod, needs.allocated, needs.open), out_(explanation) {
+      : supply_(supply),
+        needs_(needs),
+        slots_(slots_for(needs.open, supply)),
+        filter_(supply.fleet(), pod, needs.allocated, needs.open),
+        out_(explanation) {
     for (const api::Node* node : nodes()) {
       sites_.push_back(Site::at(*node, supply, slots_));
       const auto objections = filter_.objections_to(*node);
@@ -65,19 +69,24 @@ class Inquiry {
       may_abort |= prospect.may(Fit::Aborts);
       aborts |= prospect.surely(Fit::Aborts);
       if (doubt.empty()) doubt = prospect.doubt;
-      if (prospect.trouble && !find_by(troubles_, prospect.trouble->cause, &Obstacle::cause)) troubles_.push_back(*prospect.trouble);
+      if (prospect.trouble && !find_by(troubles_, prospect.trouble->cause, &Obstacle::cause))
+        troubles_.push_back(*prospect.trouble);
       if (!prospect.surely(Fit::Yes)) continue;
-      if (out_.nodes.empty()) std::ranges::transform(prospect.picks, std::back_inserter(out_.devices), [](Pick p) { return p.offer->key; });
+      if (out_.nodes.empty())
+        std::ranges::transform(prospect.picks, std::back_inserter(out_.devices), [](Pick p) { return p.offer->key; });
       out_.nodes.push_back(site.node->meta.name);
     }
     if (may_fit == 0 || (aborts && may_fit < enough_feasible_nodes)) {
       out_.answer = Answer::DoesNotFit;
-      out_.summary = may_fit == 0 ? "no node can take it" : "the scheduler gives up on it, although there are devices that would do";
+      out_.summary = may_fit == 0 ? "no node can take it"
+                                  : "the scheduler gives up on it, although there are devices that would do";
     } else if (!out_.nodes.empty() && !may_abort) {
       out_.answer = Answer::Fits;
       out_.summary = fmt::format("devices are not the obstacle: it fits on {}", counted(out_.nodes.size(), "node"));
     } else {
-      out_.summary = "dray cannot tell: " + (doubt.empty() ? "the scheduler may meet an error on one node before it has found enough others" : doubt);
+      out_.summary =
+          "dray cannot tell: " +
+          (doubt.empty() ? "the scheduler may meet an error on one node before it has found enough others" : doubt);
     }
   }
 
@@ -96,19 +105,23 @@ class Inquiry {
     out_.nearest_miss = nearest_miss(sites_, filter_, effort);
     add(binding_constraints(usable_, {}, effort));
     if (out_.answer == Answer::Unknown) return;
-    if (!out_.nearest_miss && out_.obstacles.empty()) add(binding_constraints(sites_, {.taints = true, .users = true}, effort));
+    if (!out_.nearest_miss && out_.obstacles.empty())
+      add(binding_constraints(sites_, {.taints = true, .users = true}, effort));
     if (!out_.nearest_miss && out_.obstacles.empty()) {
       add({sites_.empty() ? Obstacle{Cause::Node, "there are no nodes", "add one"} : no_common_node(slots_, sites_)});
     }
     for (const api::Claim* claim : needs_.allocated) {
       if (claim->node.empty() && !claim->nodes) continue;
       out_.obstacles.push_back({Cause::Pinned,
-                                fmt::format("claim {} is already allocated, which ties the pod to {}", claim->meta.name, claim->nodes ? "the nodes that reach its devices" : claim->node),
+                                fmt::format("claim {} is already allocated, which ties the pod to {}", claim->meta.name,
+                                            claim->nodes ? "the nodes that reach its devices" : claim->node),
                                 "make room there, or give the pod a claim of its own through a template"});
     }
     const auto is_about_node = [](const Obstacle& obstacle) { return obstacle.cause == Cause::Node; };
-    if (out_.obstacles.empty() && out_.nearest_miss && std::ranges::all_of(out_.nearest_miss->obstacles, is_about_node)) {
-      out_.summary = fmt::format("devices are not the obstacle: those on {} would do, but it cannot use that node", out_.nearest_miss->node);
+    if (out_.obstacles.empty() && out_.nearest_miss &&
+        std::ranges::all_of(out_.nearest_miss->obstacles, is_about_node)) {
+      out_.summary = fmt::format("devices are not the obstacle: those on {} would do, but it cannot use that node",
+                                 out_.nearest_miss->node);
     }
   }
 
@@ -130,7 +143,8 @@ void report_allocation(const fleet::Fleet& fleet, const Needs& needs, const std:
     for (const api::Allocation& allocation : claim->allocations) {
       out.devices.push_back(allocation.device);
       if (fleet.pools().at(allocation.device.pool).find(allocation.device.name)->published) continue;
-      out.notes.push_back(fmt::format("no current ResourceSlice lists {} (see: dray doctor)", allocation.device.short_text()));
+      out.notes.push_back(
+          fmt::format("no current ResourceSlice lists {} (see: dray doctor)", allocation.device.short_text()));
     }
   }
 }
@@ -140,11 +154,14 @@ void report_bound(const fleet::Fleet& fleet, const api::Pod& pod, const Needs& n
   out.summary = fmt::format("it {} node {}", pod.phase == api::Phase::Finished ? "has finished on" : "is on", pod.node);
   if (pod.phase != api::Phase::Pending) return;
   if (needs.open.empty()) {
-    out.notes.emplace_back("scheduling is done; if it does not start, its events show whether the driver can prepare the devices");
+    out.notes.emplace_back(
+        "scheduling is done; if it does not start, its events show whether the driver can prepare the devices");
     return;
   }
   out.answer = Answer::DoesNotFit;
-  out.obstacles.push_back({Cause::ClaimUnusable, fmt::format("{} is not allocated, since a pod with spec.nodeName bypasses the scheduler", needs.open.front().label),
+  out.obstacles.push_back({Cause::ClaimUnusable,
+                           fmt::format("{} is not allocated, since a pod with spec.nodeName bypasses the scheduler",
+                                       needs.open.front().label),
                            "use a nodeSelector on kubernetes.io/hostname instead"});
 }
 
@@ -168,39 +185,50 @@ void qualify(const fleet::Fleet& fleet, const api::Provenance& provenance, const
   const bool is_fragile = out.answer == Answer::Fits || find_by(out.obstacles, Cause::SelectorFails, &Obstacle::cause);
   for (const Kind kind : {Kind::DeviceTaint, Kind::Rule, Kind::Pod, Kind::Node, Kind::Claim}) {
     if (!provenance.refused.contains(kind)) continue;
-    if (is_fragile && kind != Kind::Pod && kind != Kind::DeviceTaint) withdraw(fmt::format("listing {} across the cluster is forbidden", api::info(kind).plural));
+    if (is_fragile && kind != Kind::Pod && kind != Kind::DeviceTaint)
+      withdraw(fmt::format("listing {} across the cluster is forbidden", api::info(kind).plural));
     if (kind != Kind::Claim) continue;
     out.nearest_miss.reset();
-    for (Funnel& funnel : out.funnels) std::erase_if(funnel.stages, [](const Stage& stage) { return stage.type >= Stage::Type::Free; });
+    for (Funnel& funnel : out.funnels)
+      std::erase_if(funnel.stages, [](const Stage& stage) { return stage.type >= Stage::Type::Free; });
   }
-  if (!provenance.server_minor) out.notes.push_back(fmt::format("the input does not give the server's version; assuming 1.{}", latest_minor));
+  if (!provenance.server_minor)
+    out.notes.push_back(fmt::format("the input does not give the server's version; assuming 1.{}", latest_minor));
 }
 
 template <class T>
 Result<const T*> find_subject(const std::map<api::ObjectRef, T>& objects, const api::ObjectRef& ref) {
   if (const T* found = find_in(objects, ref)) return found;
   const auto* namesake = find_by(objects, ref.name, [](const auto& entry) { return entry.first.name; });
-  return fail(Fault::NotFound, "there is no {} {} in namespace {}{}", api::info(T::kind).name, ref.name, ref.ns,
-              namesake ? "; there is one with: -n " + namesake->first.ns : suggestion(ref.name, names_in(objects, ref.ns)));
+  return fail(
+      Fault::NotFound, "there is no {} {} in namespace {}{}", api::info(T::kind).name, ref.name, ref.ns,
+      namesake ? "; there is one with: -n " + namesake->first.ns : suggestion(ref.name, names_in(objects, ref.ns)));
 }
 
 void note_waiting_pods(const fleet::Fleet& fleet, const api::Claim& claim, Explanation& out) {
   const auto pods = fleet.pods_naming(claim.meta.ref());
   out.notes.push_back(pods.empty() ? "a claim is allocated only once a pod uses it, and none does"
-                                   : fmt::format("its pod may need more (see: dray why -n {} pod/{})", claim.meta.ns, pods.front()->meta.name));
+                                   : fmt::format("its pod may need more (see: dray why -n {} pod/{})", claim.meta.ns,
+                                                 pods.front()->meta.name));
 }
 
-void examine(const fleet::Fleet& fleet, const api::Provenance& provenance, const Needs& needs, const api::Pod* pod, Time now, Explanation& out) {
+void examine(const fleet::Fleet& fleet, const api::Provenance& provenance, const Needs& needs, const api::Pod* pod,
+             Time now, Explanation& out) {
   const auto is_hidden = [&](Kind kind) { return provenance.refused.contains(kind); };
   out.obstacles = needs.obstacles;
-  std::erase_if(out.obstacles, [&](const Obstacle& each) { return each.cause == Cause::MissingClass && is_hidden(Kind::DeviceClass); });
+  std::erase_if(out.obstacles, [&](const Obstacle& each) {
+    return each.cause == Cause::MissingClass && is_hidden(Kind::DeviceClass);
+  });
   if (pod && !pod->placement.gates.empty()) {
-    out.obstacles.push_back({Cause::Gated, "the scheduler does not look at it until these gates are lifted: " + join(pod->placement.gates, ", "),
-                             "see the controller that set them, such as a queue"});
+    out.obstacles.push_back(
+        {Cause::Gated,
+         "the scheduler does not look at it until these gates are lifted: " + join(pod->placement.gates, ", "),
+         "see the controller that set them, such as a queue"});
   }
   if (!out.obstacles.empty()) {
     out.answer = Answer::DoesNotFit;
-    out.summary = out.obstacles.front().cause == Cause::Gated ? "devices are not the obstacle: it is held back" : "something that it refers to is missing or unusable";
+    out.summary = out.obstacles.front().cause == Cause::Gated ? "devices are not the obstacle: it is held back"
+                                                              : "something that it refers to is missing or unusable";
   } else if (is_hidden(Kind::Slice) || is_hidden(Kind::DeviceClass)) {
     out.summary = "dray cannot tell: listing resourceslices or deviceclasses is forbidden";
   } else {
@@ -212,7 +240,8 @@ void examine(const fleet::Fleet& fleet, const api::Provenance& provenance, const
 
 }  // namespace
 
-Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::ObjectId& subject, Time now) {
+Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::ObjectId& subject,
+                        Time now) {
   Explanation out{.subject = subject};
   Needs needs;
   if (subject.kind == Kind::ClaimTemplate) {
@@ -233,8 +262,10 @@ Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& proven
     needs.add(fleet, pod);
     pod.node.empty() ? examine(fleet, provenance, needs, &pod, now, out) : report_bound(fleet, pod, needs, out);
     if (pod.claims.empty() && needs.open.empty()) out.notes.emplace_back("it asks for no device through DRA");
-    if (out.answer == Answer::Fits) out.notes.emplace_back("dray does not weigh volumes, ports, quotas, or affinity and spread between pods");
-    if (const std::string& said = pod.placement.scheduler_message; !said.empty()) out.notes.push_back("the scheduler last said: " + said);
+    if (out.answer == Answer::Fits)
+      out.notes.emplace_back("dray does not weigh volumes, ports, quotas, or affinity and spread between pods");
+    if (const std::string& said = pod.placement.scheduler_message; !said.empty())
+      out.notes.push_back("the scheduler last said: " + said);
   }
   return out;
 }

@@ -32,6 +32,7 @@ struct Explanation {
 };
 
 /// For a pod, a claim or a claim template.
-[[nodiscard]] Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::ObjectId& subject, Time now);
+[[nodiscard]] Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& provenance,
+                                      const api::ObjectId& subject, Time now);
 
 }  // namespace dray::explain

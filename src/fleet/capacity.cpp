@@ -28,7 +28,8 @@ std::optional<Quantity> rounded_up(const Quantity& requested, const api::Request
 Counters::Counters(std::span<const SlicePtr> slices) {
   for (const SlicePtr& slice : slices) {
     for (const api::CounterSet& set : slice->spec.shared_counters) {
-      for (const auto& [name, amount] : set.counters) counters_.push_back({slice.get(), set.name, name, amount.value.nanos()});
+      for (const auto& [name, amount] : set.counters)
+        counters_.push_back({slice.get(), set.name, name, amount.value.nanos()});
     }
   }
   std::ranges::stable_sort(counters_, {}, set_and_name);
@@ -104,7 +105,8 @@ api::Named<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, cons
 
 std::optional<api::Named<Quantity>> share_of(const api::Device& device, const api::Named<Quantity>& requested) {
   // Unlike CEL, a request must spell the name as the driver does.
-  if (!std::ranges::all_of(requested, [&](const auto& entry) { return device.capacity.contains(entry.first); })) return std::nullopt;
+  if (!std::ranges::all_of(requested, [&](const auto& entry) { return device.capacity.contains(entry.first); }))
+    return std::nullopt;
   api::Named<Quantity> share;
   for (const auto& [name, capacity] : device.capacity) {
     const api::RequestPolicy* policy = capacity.policy.value.get();

@@ -57,7 +57,8 @@ class Counters {
 
 /// What a request for these amounts takes of each capacity, rounded up as the device's policies say. Nothing if the
 /// device could not meet it even when idle.
-[[nodiscard]] std::optional<api::Named<Quantity>> share_of(const api::Device& device, const api::Named<Quantity>& requested);
+[[nodiscard]] std::optional<api::Named<Quantity>> share_of(const api::Device& device,
+                                                           const api::Named<Quantity>& requested);
 
 /// Whether the smallest share that the device's policies allow still fits.
 [[nodiscard]] bool has_room(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device);

@@ -47,7 +47,8 @@ std::string model_of(const Device& device) {
     }
     return std::string();
   };
-  return std::string(trim(first_of({"productName", "model", "modelName"}) + " " + first_of({"profile", "partitionProfile"})));
+  return std::string(
+      trim(first_of({"productName", "model", "modelName"}) + " " + first_of({"profile", "partitionProfile"})));
 }
 
 bool Facet::Value::operator<(const Value& other) const {
@@ -73,11 +74,13 @@ Result<Facet> Facet::named(std::string_view key, const Fleet& fleet) {
   if (const auto type = enum_named<Type>(names, to_lower(word))) return Facet(*type, to_lower(word));
   const Facet facet(Type::Entry, std::string(word));
   const auto has_it = [&](const auto& entry) {
-    return std::ranges::any_of(entry.second.devices, [&](const Device& d) { return !entry_of(d, facet.key_).text.empty(); });
+    return std::ranges::any_of(entry.second.devices,
+                               [&](const Device& d) { return !entry_of(d, facet.key_).text.empty(); });
   };
   if (fleet.pools().empty() || std::ranges::any_of(fleet.pools(), has_it)) return facet;
   const std::string hint = suggestion(word, keys(fleet));
-  return fail(Fault::BadInput, "\"{}\" is no device's attribute or capacity, and none of {}{}", key, join(names, ", "), hint);
+  return fail(Fault::BadInput, "\"{}\" is no device's attribute or capacity, and none of {}{}", key, join(names, ", "),
+              hint);
 }
 
 std::vector<Facet::Value> Facet::values_of(const DeviceView& view) const {

@@ -15,7 +15,8 @@ namespace dray::fleet {
 class Facet {
  public:
   enum class Type : std::uint8_t { Model, Node, Namespace, Driver, Pool, Name, Id, State, Entry };
-  static constexpr std::array<std::string_view, 8> names{"model", "node", "namespace", "driver", "pool", "name", "id", "state"};
+  static constexpr std::array<std::string_view, 8> names{"model", "node", "namespace", "driver",
+                                                         "pool",  "name", "id",        "state"};
 
   struct Value {
     /// Empty for a device that has none.

@@ -32,7 +32,15 @@ auto key_in(const Store& /*objects*/, const api::ObjectRef& ref) {
 
 bool is_relevant(const api::Object& object) {
   const auto* pod = std::get_if<api::Pod>(&object);
-  return !pod || !pod->claims.empty() || std::ranges::any_of(pod->requests | std::views::keys, api::is_extended_resource);
+  return !pod || !pod->claims.empty() ||
+         std::ranges::any_of(pod->requests | std::views::keys, api::is_extended_resource);
+}
+
+Fleet Fleet::copy() const {
+  Fleet twin(*this);
+  twin.holdings_ = {};
+  for (const auto& [ref, claim] : twin.claims_) twin.holdings_.add(claim);
+  return twin;
 }
 
 Changes Fleet::apply(std::vector<api::Update> updates) {
@@ -48,8 +56,11 @@ Changes Fleet::apply(std::vector<api::Update> updates) {
 
 template <class Store, class Value>
 void Fleet::store(Store& objects, const typename Store::key_type& key, Value value) {
-  erase(objects, key);
-  index(objects.emplace(key, std::move(value)).first->second, Link::Add);
+  // Lists come sorted, so the end is a good guess.
+  const std::size_t before = objects.size();
+  auto& stored = objects.try_emplace(objects.end(), key)->second;
+  if (objects.size() == before) index(stored, Link::Remove);
+  index(stored = std::move(value), Link::Add);
 }
 
 template <class Store>
@@ -144,13 +155,14 @@ void Fleet::index(const SlicePtr& slice, Link link) {
 void Fleet::index(const api::Claim& claim, Link link) {
   for (const api::Allocation& allocation : claim.allocations) {
     const api::DeviceKey& key = allocation.device;
-    set_member(claims_by_device_, key, claim.meta.ref(), link == Link::Add);
+    const Pool* pool = find_in(pools_, key.pool);
+    if (!pool && !holdings_.in(key.pool).empty()) continue;  // An earlier claim of this batch has marked it.
     changes_.usage.insert(key.pool);
     // A device that is not published exists only as long as something refers to it.
-    const Pool* pool = find_in(pools_, key.pool);
     const Device* device = pool ? pool->find(key.name) : nullptr;
     if (!device || !device->published) changes_.pools.insert(key.pool);
   }
+  link == Link::Add ? holdings_.add(claim) : holdings_.remove(claim);
 }
 
 void Fleet::index(const api::Rule& rule, Link link) {
@@ -195,15 +207,13 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
     for (const api::DeviceIdentity& device : taint->status.devices) {
       if (device.key.pool != key) continue;
       // A fleet-wide selector must not remember every node that ever left.
-      if (!taint->spec.selector.is_local() && !nodes_.contains(device.node) && !claims_by_device_.contains(device.key))
+      if (!taint->spec.selector.is_local() && !nodes_.contains(device.node) && holdings_.on(device.key).empty())
         continue;
       sources.remembered.push_back(device);
       if (!taint->spec.selector.ids.empty()) sources.followed.push_back(device);
     }
   }
-  for (const api::DeviceKey& device : claimed_in(key)) {
-    sources.allocated.push_back({.key = device, .node = claims_on(device).front()->node});
-  }
+  sources.allocated = holdings_.in(key);
   return sources;
 }
 
@@ -223,24 +233,25 @@ void Fleet::rebuild(const api::PoolKey& key, std::span<const api::Patch* const> 
 }
 
 std::vector<const api::Claim*> Fleet::claims_on(const api::DeviceKey& device) const {
-  return look_up(claims_, claims_by_device_, device);
+  std::vector<const api::Claim*> found;
+  for (const Holding& holding : holdings_.on(device)) {
+    if (found.empty() || found.back() != holding.claim) found.push_back(holding.claim);
+  }
+  return found;
 }
 
 std::vector<const api::Allocation*> Fleet::allocations_of(const api::DeviceKey& device) const {
   std::vector<const api::Allocation*> found;
-  for (const api::Claim* claim : claims_on(device)) {
-    for (const api::Allocation& allocation : claim->allocations) {
-      if (allocation.device == device && !allocation.admin_access) found.push_back(&allocation);
-    }
+  for (const Holding& holding : holdings_.on(device)) {
+    if (!holding.allocation->admin_access) found.push_back(holding.allocation);
   }
   return found;
 }
 
 std::vector<api::DeviceKey> Fleet::claimed_in(const api::PoolKey& pool) const {
   std::vector<api::DeviceKey> keys;
-  for (auto entry = claims_by_device_.lower_bound({.pool = pool});
-       entry != claims_by_device_.end() && entry->first.pool == pool; ++entry) {
-    keys.push_back(entry->first);
+  for (const Holding& holding : holdings_.in(pool)) {
+    if (keys.empty() || keys.back() != holding.allocation->device) keys.push_back(holding.allocation->device);
   }
   return keys;
 }

@@ -8,6 +8,7 @@
 
 #include "api/object.h"
 #include "fleet/expression.h"
+#include "fleet/holdings.h"
 #include "fleet/pool.h"
 
 namespace dray::fleet {
@@ -33,6 +34,12 @@ struct Changes {
 class Fleet {
  public:
   explicit Fleet(IdScheme ids = {}) : ids_(std::move(ids)) {}
+  Fleet(Fleet&&) = default;
+  Fleet& operator=(Fleet&&) = default;
+  Fleet& operator=(const Fleet&) = delete;
+  ~Fleet() = default;
+
+  [[nodiscard]] Fleet copy() const;
 
   /// Takes time in proportion to what the updates touch, not to the size of the fleet.
   Changes apply(std::vector<api::Update> updates);
@@ -52,6 +59,7 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Pod>& pods() const { return pods_; }
 
+  [[nodiscard]] const Holdings& holdings() const { return holdings_; }
   [[nodiscard]] std::vector<const api::Claim*> claims_on(const api::DeviceKey& device) const;
   /// Those that occupy the device, which admin access does not.
   [[nodiscard]] std::vector<const api::Allocation*> allocations_of(const api::DeviceKey& device) const;
@@ -65,6 +73,9 @@ class Fleet {
 
  private:
   enum class Link : bool { Remove, Add };
+
+  /// Its holdings still point into the original.
+  Fleet(const Fleet&) = default;
 
   void drop(const api::ObjectId& id);
   /// Calls `visit` with the map that holds a kind, if one does.
@@ -110,7 +121,7 @@ class Fleet {
   std::map<api::PoolKey, std::set<std::string>> slices_by_pool_;
   std::map<api::PoolKey, std::set<std::string>> taints_remembering_;
   std::map<std::string, std::set<api::PoolKey>> pools_by_node_;
-  std::map<api::DeviceKey, std::set<api::ObjectRef>> claims_by_device_;
+  Holdings holdings_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
   std::map<std::string, std::set<std::string>> rules_by_pool_name_;

@@ -27,6 +27,7 @@ std::string id_in(const api::Device& device, std::string_view driver, std::strin
 
 std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids) {
   std::vector<Device> devices;
+  if (!pool.current.empty()) devices.reserve(pool.current.front()->spec.devices.size());
   for (const SlicePtr& slice : pool.current) {
     for (const api::Device& device : slice->spec.devices) {
       api::DeviceIdentity identity{.key = {.pool = pool.key, .name = device.name},
@@ -42,7 +43,8 @@ std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids)
 /// A device that is no longer published still matters while its slice may return, while a claim holds it, and while
 /// its card is absent: a card that fell off the bus is likely to come back under its old name.
 bool still_matters(const api::DeviceIdentity& device, const Pool& pool, const PoolSources& sources) {
-  if (!pool.complete || find_by(sources.allocated, device.key, &api::DeviceIdentity::key)) return true;
+  const auto holds_it = [&](const Holding& holding) { return holding.allocation->device == device.key; };
+  if (!pool.complete || std::ranges::any_of(sources.allocated, holds_it)) return true;
   const auto same_card = [&](const Device& other) {
     return other.published && equals_ignoring_case(other.card(), device.card());
   };
@@ -126,7 +128,7 @@ Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttribu
 
   if (pool.complete) pool.counter_flaw = counter_flaw_in(pool.current);
   pool.devices = published_devices(pool, ids);
-  std::ranges::stable_sort(pool.devices, {}, name_of);
+  if (!std::ranges::is_sorted(pool.devices, {}, name_of)) std::ranges::stable_sort(pool.devices, {}, name_of);
   const auto duplicates = std::ranges::unique(pool.devices, {}, name_of);
   pool.has_duplicates = !duplicates.empty();
   pool.devices.erase(duplicates.begin(), duplicates.end());
@@ -141,7 +143,9 @@ Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttribu
     device.key.name = "absent-" + digest(to_lower(device.card()));
     add_unless_present(pool, device);
   }
-  for (const auto& device : sources.allocated) add_unless_present(pool, device);
+  for (const auto& [claim, allocation] : sources.allocated) {
+    if (!pool.find(allocation->device.name)) add_unless_present(pool, {.key = allocation->device, .node = claim->node});
+  }
   pool.node = local_node(pool);
   return pool;
 }

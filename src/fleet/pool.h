@@ -8,6 +8,7 @@
 
 #include "api/device_taint.h"
 #include "api/dra.h"
+#include "fleet/holdings.h"
 
 namespace dray::fleet {
 
@@ -61,7 +62,7 @@ struct PoolSources {
   /// From the status of DeviceTaints; `followed` only from those that select by ID.
   std::vector<api::DeviceIdentity> remembered;
   std::vector<api::DeviceIdentity> followed;
-  std::vector<api::DeviceIdentity> allocated;
+  std::span<const Holding> allocated;
 };
 
 [[nodiscard]] Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids);
@@ -77,8 +78,12 @@ template <class T>
 [[nodiscard]] const T* find_entry(const api::Named<T>& entries, std::string_view driver, std::string_view name) {
   if (const T* found = find_in(entries, name)) return found;
   const auto slash = name.find('/');
-  if (slash == std::string_view::npos) return find_in(entries, qualified(driver, name));
-  return name.substr(0, slash) == driver ? find_in(entries, name.substr(slash + 1)) : nullptr;
+  if (slash != std::string_view::npos)
+    return name.substr(0, slash) == driver ? find_in(entries, name.substr(slash + 1)) : nullptr;
+  // Few drivers spell out their own domain, so look before building the name.
+  const auto first = entries.lower_bound(driver);
+  return first != entries.end() && first->first.starts_with(driver) ? find_in(entries, qualified(driver, name))
+                                                                    : nullptr;
 }
 
 }  // namespace dray::fleet

@@ -55,7 +55,8 @@ bool add_entry(Selection& selection, const api::DeviceSelector& selector, const 
 }
 
 template <class Keep>
-void sift(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool, std::vector<std::string>& errors, Keep keep) {
+void sift(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool, std::vector<std::string>& errors,
+          Keep keep) {
   if (!may_select_in(selector, pool)) return;
   const bool needs_cel = selector.filter.needs_cel();
   for (const Device& device : pool.devices) {
@@ -97,10 +98,11 @@ bool selects_whole(const api::DeviceSelector& selector, const Pool& pool) {
          (selector.node.empty() || selector.node == pool.node);
 }
 
-std::vector<Device> select(const api::DeviceSelector& selector, const Fleet& fleet, std::vector<std::string>& errors) {
-  std::vector<Device> devices;
+std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
+                                  std::vector<std::string>& errors) {
+  std::vector<const Device*> devices;
   for (const auto& [key, pool] : fleet.pools()) {
-    sift(selector, fleet, pool, errors, [&](const Device& device) { devices.push_back(device); });
+    sift(selector, fleet, pool, errors, [&](const Device& device) { devices.push_back(&device); });
   }
   return devices;
 }

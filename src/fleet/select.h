@@ -17,7 +17,8 @@ using Selection = std::map<api::PoolKey, std::vector<Device>>;
 [[nodiscard]] Selection select(const api::DeviceSelector& selector, const Fleet& fleet);
 
 /// The same, and adds to `errors` as `selection_errors` would.
-[[nodiscard]] std::vector<Device> select(const api::DeviceSelector& selector, const Fleet& fleet, std::vector<std::string>& errors);
+[[nodiscard]] std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
+                                                std::vector<std::string>& errors);
 
 /// A taint also keeps hold of the devices in its status on which its class or CEL can no longer be evaluated.
 [[nodiscard]] Selection select(const api::DeviceTaint& taint, const Fleet& fleet);

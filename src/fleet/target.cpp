@@ -173,10 +173,29 @@ class Finder {
   Devices devices_;
 };
 
-bool in_natural_order(const Device& a, const Device& b) {
-  if (a.key.pool.name != b.key.pool.name) return natural_less(a.key.pool.name, b.key.pool.name);
-  if (a.key.pool.driver != b.key.pool.driver) return a.key.pool.driver < b.key.pool.driver;
-  return natural_less(a.key.name, b.key.name);
+/// Each once: by pool, and within a pool by name. Sorting the pools first is far less work than sorting all devices.
+std::vector<const Device*> in_natural_order(std::vector<const Device*> devices) {
+  std::ranges::sort(devices);
+  devices.erase(std::ranges::unique(devices).begin(), devices.end());
+  // A pool's devices lie next to each other in memory.
+  std::vector<std::span<const Device*>> pools;
+  for (auto first = devices.begin(); first != devices.end();) {
+    const auto last =
+        std::find_if(first, devices.end(), [&](const Device* each) { return each->key.pool != (*first)->key.pool; });
+    pools.emplace_back(std::exchange(first, last), last);
+  }
+  std::ranges::sort(
+      pools,
+      [](const api::PoolKey& a, const api::PoolKey& b) {
+        return a.name == b.name ? a.driver < b.driver : natural_less(a.name, b.name);
+      },
+      [](const auto& pool) -> const api::PoolKey& { return pool.front()->key.pool; });
+  std::vector<const Device*> sorted;
+  for (const auto& pool : pools) {
+    std::ranges::sort(pool, natural_less, [](const Device* device) { return std::string_view(device->key.name); });
+    sorted.insert(sorted.end(), pool.begin(), pool.end());
+  }
+  return sorted;
 }
 
 }  // namespace
@@ -210,15 +229,15 @@ Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
     return fail(Fault::NotFound, "there is no DeviceClass \"{}\" (there are: {})", query.device_class,
                 fleet.classes().empty() ? "none" : join(fleet.classes() | std::views::keys, ", "));
   }
+  std::vector<const Device*> found;
   for (api::DeviceSelector& selector : resolution.selectors) {
     selector.filter.device_class = query.device_class;
     selector.filter.selectors = query.expressions;
     selector.all = selector.all && !selector.filter.needs_cel();
-    std::ranges::move(select(selector, fleet, resolution.errors), std::back_inserter(resolution.devices));
+    std::ranges::copy(select(selector, fleet, resolution.errors), std::back_inserter(found));
   }
-  std::ranges::sort(resolution.devices, in_natural_order);
-  const auto repeats = std::ranges::unique(resolution.devices, {}, &Device::key);
-  resolution.devices.erase(repeats.begin(), repeats.end());
+  resolution.devices.reserve(found.size());
+  for (const Device* device : in_natural_order(std::move(found))) resolution.devices.push_back(*device);
   return resolution;
 }
 

@@ -33,15 +33,11 @@ api::Named<const api::Pod*> pods_using(const Fleet& fleet, const api::Claim& cla
 
 std::vector<User> users_of(const Fleet& fleet, const api::DeviceKey& device) {
   std::vector<User> users;
-  for (const api::Claim* claim : fleet.claims_on(device)) {
+  for (const auto& [claim, allocation] : fleet.holdings().on(device)) {
     const auto pods = pods_using(fleet, *claim);
-    for (const api::Allocation& allocation : claim->allocations) {
-      if (allocation.device != device) continue;
-      if (pods.empty()) users.push_back({.claim = claim, .allocation = &allocation});
-      for (const auto& [name, pod] : pods) {
-        users.push_back({.claim = claim, .allocation = &allocation, .pod_name = name, .pod = pod});
-      }
-    }
+    if (pods.empty()) users.push_back({.claim = claim, .allocation = allocation});
+    for (const auto& [name, pod] : pods)
+      users.push_back({.claim = claim, .allocation = allocation, .pod_name = name, .pod = pod});
   }
   return users;
 }

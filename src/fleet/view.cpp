@@ -89,7 +89,8 @@ std::string why_closed(const Fleet& fleet, const std::string& name) {
   if (!node) return name.empty() || fleet.nodes().empty() ? "" : "its node does not exist";
   if (node->unschedulable) return "its node is cordoned";
   if (!node->ready) return "its node is not ready";
-  if (find_by(node->taints, api::keys::fence, &api::Taint::key)) return "its node is closed until a shared claim is released";
+  if (find_by(node->taints, api::keys::fence, &api::Taint::key))
+    return "its node is closed until a shared claim is released";
   return "";
 }
 
@@ -98,7 +99,8 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
                             const Device& device) {
   if (!device.published) return "no current ResourceSlice lists it";
   if (pool.has_duplicates) return "its pool is invalid: a device name repeats";
-  if (!pool.counter_flaw.empty() && provenance.server_minor.value_or(35) >= 35) return "its pool is invalid: " + pool.counter_flaw;
+  if (!pool.counter_flaw.empty() && provenance.server_minor.value_or(35) >= 35)
+    return "its pool is invalid: " + pool.counter_flaw;
   // Schedulers before 1.35 allocate from incomplete pools.
   if (!pool.complete && provenance.server_minor.value_or(35) >= 35) return "its pool is incomplete";
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
@@ -148,7 +150,8 @@ DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device
   view.users = users_of(fleet, view.device.key);
   add_taints(fleet, provenance, pool, now, view);
   std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
-  view.has_room = view.state == State::InUse && view.device.effective && has_room(fleet, view.device.key, *view.device.effective) &&
+  view.has_room = view.state == State::InUse && view.device.effective &&
+                  has_room(fleet, view.device.key, *view.device.effective) &&
                   !provenance.refused.contains(Kind::Claim) && why_closed(fleet, view.device.node).empty();
   return view;
 }

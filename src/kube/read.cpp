@@ -70,7 +70,8 @@ Result<Listed> list(Client& client, const ListRequest& request) {
                       .add =
                           [&](const Field& item) {
                             api::Object object = api::read_object(request.kind, item);
-                            if (request.everything || fleet::is_relevant(object)) listed.objects.push_back(std::move(object));
+                            if (request.everything || fleet::is_relevant(object))
+                              listed.objects.push_back(std::move(object));
                           }};
   listed.resource_version = DRAY_TRY(list_into(client, request, sink));
   return listed;

@@ -296,7 +296,7 @@ bool can_be_assessed(api::Kind kind) {
 }
 
 Result<Impact> Review::assess(api::Object object) {
-  const fleet::Fleet before = fleet_;
+  const fleet::Fleet before = fleet_.copy();
   Impact impact{.id = api::id_of(object)};
   DRAY_TRY(within(impact.id.text(), std::visit(Assessor(*this, before, impact), std::move(object))));
   impact.unmet = no_longer_met(before, fleet_, provenance_, now_);

@@ -129,21 +129,21 @@ TEST_P(Anywhere, APatchThatTheServerRefusesIsReportedAndMasksNothing) {
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: picky},
  spec: {policyName: picky, validationActions: [Deny]}})yaml";
   plane.create(policy);
-const plan::Put refusable{slice("probe", {{.name = "x", .attributes = {{"example.com/no", true}}}})};
-ASSERT_TRUE(eventually([&] { return !kube::perform(plane.client(), refusable, {.rehearse = true}); }));
-add_node("n1", {});
-publish(slice("n1", {gpu("a", "A")}, 0, 2));
-publish(slice("n1", {gpu("b", "B")}, 1, 2));
-start_controller();
+  const plan::Put refusable{slice("probe", {{.name = "x", .attributes = {{"example.com/no", true}}}})};
+  ASSERT_TRUE(eventually([&] { return !kube::perform(plane.client(), refusable, {.rehearse = true}); }));
+  add_node("n1", {});
+  publish(slice("n1", {gpu("a", "A")}, 0, 2));
+  publish(slice("n1", {gpu("b", "B")}, 1, 2));
+  start_controller();
 
-const Outcome refused = dray({"patch", "B", "example.com/no=1"});
-EXPECT_EQ(refused.status, 1);
-EXPECT_THAT(refused.err, HasSubstr("picky"));
-EXPECT_EQ(count_writes("create resourceslices"), 0);
-must_dray({"cordon", "A"});
-deploy({.replicas = 2});
-EXPECT_TRUE(allocates({"n1/b"}));
-EXPECT_EQ(plane.kubectl({"delete", "-f", "-"}, policy).status, 0);
+  const Outcome refused = dray({"patch", "B", "example.com/no=1"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("picky"));
+  EXPECT_EQ(count_writes("create resourceslices"), 0);
+  must_dray({"cordon", "A"});
+  deploy({.replicas = 2});
+  EXPECT_TRUE(allocates({"n1/b"}));
+  EXPECT_EQ(plane.kubectl({"delete", "-f", "-"}, policy).status, 0);
 }
 
 TEST_P(Anywhere, TheServerRefusesAMalformedPatch) {

@@ -26,7 +26,9 @@ INSTANTIATE_TEST_SUITE_P(Deaf134, WithADeafScheduler, testing::Values(Profile{"d
 INSTANTIATE_TEST_SUITE_P(Deaf134Overlays, WithADeafScheduler,
                          testing::Values(Profile{"deaf", "1.34.3", "--use-rules=false"}));
 
-unsigned test_seed() { return static_cast<unsigned>(parse_integer(kube::Environment::of_process()["DRAY_SEED"]).value_or(1)); }
+unsigned test_seed() {
+  return static_cast<unsigned>(parse_integer(kube::Environment::of_process()["DRAY_SEED"]).value_or(1));
+}
 
 void Scenario::SetUp() {
   plane.install_crds();

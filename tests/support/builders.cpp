@@ -27,7 +27,8 @@ api::Device consuming(api::Device device, std::string set, std::string_view memo
 }
 
 api::Device shareable(api::Device device, std::string_view memory, std::string_view policy) {
-  const std::string amount = fmt::format(R"({{"value": "{}", "requestPolicy": {}}})", memory, policy.empty() ? "null" : policy);
+  const std::string amount =
+      fmt::format(R"({{"value": "{}", "requestPolicy": {}}})", memory, policy.empty() ? "null" : policy);
   device.capacity["memory"] = api::read_json(amount, api::read_amount).value();
   device.shareable = true;
   return device;

@@ -10,12 +10,12 @@ using fleet::Expression;
 
 api::Device h100() {
   return {.name = "gpu-0",
-                       .attributes = {{"model", "H100"},
-                                      {"index", std::int64_t{3}},
-                                      {"driverVersion", api::Version{"580.95.5"}},
-                                      {"links", api::ScalarList{{std::int64_t{1}, std::int64_t{2}}}},
-                                      {"example.com/healthy", true}},
-                       .capacity = {{"memory", {Quantity::parse("80Gi").value()}}}};
+          .attributes = {{"model", "H100"},
+                         {"index", std::int64_t{3}},
+                         {"driverVersion", api::Version{"580.95.5"}},
+                         {"links", api::ScalarList{{std::int64_t{1}, std::int64_t{2}}}},
+                         {"example.com/healthy", true}},
+          .capacity = {{"memory", {Quantity::parse("80Gi").value()}}}};
 }
 
 /// "true", "false", or the error after the phase in which it came. `g` stands for the driver's attributes.
@@ -92,7 +92,8 @@ TEST(Cel, HasEveryLibraryOfKubernetes) {
        "!format.named('nonsense').hasValue()", "sets.intersects([1, 2], [2]) && sets.equivalent([1, 1], [1])",
        "{'a': 1}.transformMapEntry(k, v, {v: k}) == {1: 'a'} && [optional.of(1), optional.none()].unwrapOpt() == [1]",
        "[3, 1].sort().first() == optional.of(1) && 'a1b22'.findAll('[0-9]+') == ['1', '22']",
-       "timestamp('2026-03-01T00:30:00Z').getDate('-01:00') == 28", "timestamp('2026-01-04T00:00:00Z').getDayOfWeek() == 0",
+       "timestamp('2026-03-01T00:30:00Z').getDate('-01:00') == 28",
+       "timestamp('2026-01-04T00:00:00Z').getDayOfWeek() == 0",
        "string(timestamp('2026-01-01T00:00:00.25+01:00') + duration('1.5s')) == '2026-01-01T00:00:01.75+01:00'",
        "duration('1h30m').getMinutes() == 90 && string(duration('-1ms')) == '-0.001s'"});
 }

@@ -23,7 +23,8 @@ TEST(Completion, KnowsCommandsFlagsAndTheirValues) {
 }
 
 TEST(Completion, KnowsWhatIsInTheFleet) {
-  EXPECT_THAT(complete({"who", "--from", dump, "n"}), ElementsAre("n1/gpu-0", "n1/gpu-10", "n1/gpu-2", "node/n1", ":4"));
+  EXPECT_THAT(complete({"who", "--from", dump, "n"}),
+              ElementsAre("n1/gpu-0", "n1/gpu-10", "n1/gpu-2", "node/n1", ":4"));
   EXPECT_THAT(complete({"who", "--from", dump, "gpu-6"}), ElementsAre("GPU-6d94", "GPU-6e00", ":4"));
   EXPECT_THAT(complete({"why", "--from", dump, "-n", "ml", "pod"}), ElementsAre("pod/train-0", ":4"));
   EXPECT_THAT(complete({"summary", "--from", dump, "--by", "m"}), ElementsAre("memory", "model", ":4"));
@@ -32,7 +33,10 @@ TEST(Completion, KnowsWhatIsInTheFleet) {
 
 TEST(Completion, WorksInBash) {
   const auto in_bash = [](const std::string& line) {
-    return shell(fmt::format(R"(source <(dray completion bash); COMP_LINE='{}' COMP_POINT={} _dray; echo "${{COMPREPLY[*]}}")", line, line.size())).out;
+    return shell(fmt::format(
+                     R"(source <(dray completion bash); COMP_LINE='{}' COMP_POINT={} _dray; echo "${{COMPREPLY[*]}}")",
+                     line, line.size()))
+        .out;
   };
   EXPECT_EQ(in_bash(fmt::format("dray who --from={} n1/gpu-1", dump)), "n1/gpu-10\n");
   EXPECT_EQ(in_bash("dray get --state=Dr"), "Draining\n");
@@ -41,8 +45,10 @@ TEST(Completion, WorksInBash) {
 
 TEST(Completion, WorksInFish) {
   if (shell("command -v fish").status != 0) GTEST_SKIP() << "fish is not installed";
-  EXPECT_THAT(shell(fmt::format(R"(fish -c 'dray completion fish | source; complete -C "dray who --from {} GPU-2"')", dump)).out,
-              StartsWith("GPU-20f3\tn1/gpu-0"));
+  EXPECT_THAT(
+      shell(fmt::format(R"(fish -c 'dray completion fish | source; complete -C "dray who --from {} GPU-2"')", dump))
+          .out,
+      StartsWith("GPU-20f3\tn1/gpu-0"));
 }
 
 TEST(Completion, WorksInZsh) {
@@ -54,7 +60,8 @@ TEST(Completion, WorksInZsh) {
     zpty -w shell 'autoload compinit; compinit -u -D; source <(dray completion zsh)'
     zpty -w shell $'dray get -o name --from {} GPU-2\t; echo fin""ished'
     zpty -r shell output '*finished*'
-    print -r -- $output)", dump));
+    print -r -- $output)",
+                                                                 dump));
   EXPECT_THAT(shell("zsh -f " + script).out, AllOf(HasSubstr("0f3"), HasSubstr("gpu.nvidia.com/n1/gpu-0")));
 }
 
@@ -69,7 +76,8 @@ TEST(Help, EveryCommandHasExamples) {
 TEST(Progress, ShowsOnlyOnATerminalAndOnlyForALongLoad) {
   const std::string slow = fmt::format("(sleep 1.6; cat '{}') | dray get --from -", dump);
   EXPECT_EQ(shell(slow).err, "");
-  EXPECT_THAT(shell(fmt::format(R"(TERM=xterm script -qec "{}" /dev/null)", slow)).out, HasSubstr("reading -: 0 objects, 1s"));
+  EXPECT_THAT(shell(fmt::format(R"(TERM=xterm script -qec "{}" /dev/null)", slow)).out,
+              HasSubstr("reading -: 0 objects, 1s"));
 }
 
 }  // namespace

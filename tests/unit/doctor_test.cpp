@@ -13,7 +13,8 @@ class Doctor : public testing::Test {
  protected:
   Doctor() {
     world.provenance = {.server_minor = 34, .taken = start_of_test, .has_controller = true};
-    world.put(api::DeviceClass{{.name = "gpu"}}, node("n1"), node("n2"), slice("n1", gpus("n1", 2)), slice("n2", gpus("n2", 2)));
+    world.put(api::DeviceClass{{.name = "gpu"}}, node("n1"), node("n2"), slice("n1", gpus("n1", 2)),
+              slice("n2", gpus("n2", 2)));
     world.run_pod(pod("a", "ca"), "n1/gpu-0");
   }
 
@@ -21,22 +22,27 @@ class Doctor : public testing::Test {
   [[nodiscard]] std::vector<std::string> findings() const {
     std::vector<std::string> lines;
     for (const explain::Finding& each : explain::diagnose(world.fleet, world.provenance, world.now).findings) {
-      lines.push_back(fmt::format("{} {} {}: {} | {}", each.code.severity == explain::Severity::Fault ? "Fault" : "Warning", each.code.name,
+      lines.push_back(fmt::format("{} {} {}: {} | {}",
+                                  each.code.severity == explain::Severity::Fault ? "Fault" : "Warning", each.code.name,
                                   each.subject, each.evidence, each.remedy));
     }
     return lines;
   }
 
   void add_template(std::string_view devices) {
-    world.load(fmt::format("{{kind: ResourceClaimTemplate, metadata: {{name: t, namespace: ml}}, spec: {{spec: {{devices: {{{}}}}}}}}}", devices));
+    world.load(fmt::format(
+        "{{kind: ResourceClaimTemplate, metadata: {{name: t, namespace: ml}}, spec: {{spec: {{devices: {{{}}}}}}}}}",
+        devices));
   }
 
   void add_rule(api::DeviceFilter selector, api::Effect effect = api::Effect::NoSchedule) {
-    world.put(api::Rule{.meta = {.name = "r"}, .selector = std::move(selector), .taint = {.key = "k", .effect = effect}});
+    world.put(
+        api::Rule{.meta = {.name = "r"}, .selector = std::move(selector), .taint = {.key = "k", .effect = effect}});
   }
 
   void add_partitions() {
-    api::Slice mig = slice("n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"), consuming(partition("half", "GPU-m"), "card", "40Gi")});
+    api::Slice mig = slice("n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"),
+                                  consuming(partition("half", "GPU-m"), "card", "40Gi")});
     mig.spec.shared_counters = {memory_counter("card", "80Gi")};
     world.put(mig);
   }
@@ -44,7 +50,9 @@ class Doctor : public testing::Test {
   World world;
 };
 
-auto only(const std::string& start, const std::string& detail = "") { return ElementsAre(AllOf(StartsWith(start), HasSubstr(detail))); }
+auto only(const std::string& start, const std::string& detail = "") {
+  return ElementsAre(AllOf(StartsWith(start), HasSubstr(detail)));
+}
 
 TEST_F(Doctor, FindsNothingInAHealthyClusterThatDrayIsAtWorkIn) {
   EXPECT_THAT(findings(), IsEmpty());
@@ -69,9 +77,12 @@ TEST_F(Doctor, TellsAMissingPoolFromAnEmptyOne) {
 TEST_F(Doctor, SuspectsAnIdleNodeWhosePeersOrLabelsSayItHasDevices) {
   world.put(api::Node{{.name = "n3", .labels = {{"example.com/gpu.present", "true"}}}}, node("cpu-only"));
   EXPECT_THAT(findings(), only("Warning NodeWithoutPool node n3", "labelled"));
-  for (const char* name : {"n1", "n2", "n3"}) world.put(api::Node{{.name = name, .labels = {{"node.kubernetes.io/instance-type", "p5"}}}});
+  for (const char* name : {"n1", "n2", "n3"})
+    world.put(api::Node{{.name = name, .labels = {{"node.kubernetes.io/instance-type", "p5"}}}});
   EXPECT_THAT(findings(), only("Warning NodeWithoutPool node n3", "2 of the 3 nodes of type p5"));
-  world.load("{kind: Node, metadata: {name: n3, labels: {example.com/gpu.present: 'true'}}, status: {allocatable: {example.com/gpu: 8}}}");
+  world.load(
+      "{kind: Node, metadata: {name: n3, labels: {example.com/gpu.present: 'true'}}, status: {allocatable: "
+      "{example.com/gpu: 8}}}");
   EXPECT_THAT(findings(), IsEmpty()) << "a device plugin serves it";
 }
 
@@ -98,7 +109,8 @@ TEST_F(Doctor, FindsDevicesThatAreGoneOrHandedOutTooOften) {
   world.put(admin);
   EXPECT_THAT(findings(), IsEmpty());
 
-  world.put(slice("n1", {shareable(gpu("gpu-0", "GPU-s"), "80Gi")}), share("ca", "n1/gpu-0", "40Gi"), share("cb", "n1/gpu-0", "40Gi"));
+  world.put(slice("n1", {shareable(gpu("gpu-0", "GPU-s"), "80Gi")}), share("ca", "n1/gpu-0", "40Gi"),
+            share("cb", "n1/gpu-0", "40Gi"));
   EXPECT_THAT(findings(), IsEmpty());
   world.put(share("cb", "n1/gpu-0", "48Gi"));
   EXPECT_THAT(findings(), only("Fault Overcommitted", "8Gi more memory"));
@@ -120,7 +132,8 @@ TEST_F(Doctor, APodIsStuckOnlyWellPastItsGracePeriodAndMustNotBeForced) {
   world.put(leaving);
   EXPECT_THAT(findings(), IsEmpty());
   world.pass(5min);
-  EXPECT_THAT(findings(), only("Fault PodStuckTerminating Pod/ml/a: its grace period ended 5m ago", "do not force-delete"));
+  EXPECT_THAT(findings(),
+              only("Fault PodStuckTerminating Pod/ml/a: its grace period ended 5m ago", "do not force-delete"));
   world.remove(Kind::Slice, "n1-slice-0");
   EXPECT_THAT(findings(), Contains(HasSubstr("bring back the DRA driver")));
 }
@@ -134,21 +147,25 @@ TEST_F(Doctor, FindsRulesAndTaintsThatMatchNothingOrEverything) {
   EXPECT_THAT(findings(), only("Warning MatchesEverything"));
   world.remove(Kind::Rule, "r");
   world.put(device_taint("t", {.ids = {"GPU-none"}}), tier_patch("p", "gold", {.node = "n9"}));
-  EXPECT_THAT(findings(), ElementsAre(StartsWith("Warning MatchesNothing DeviceTaint/t"), StartsWith("Warning MatchesNothing ResourceSlicePatch/p")));
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("Warning MatchesNothing DeviceTaint/t"),
+                                      StartsWith("Warning MatchesNothing ResourceSlicePatch/p")));
   world.put(device_taint("t", {.all = true}));
   EXPECT_THAT(findings(), Contains(StartsWith("Warning MatchesEverything DeviceTaint/t")));
 }
 
 TEST_F(Doctor, FindsSelectorsThatFailOnTodaysDevices) {
-  add_template(R"(requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: "device.attributes['a.com'].x"}}]}])");
+  add_template(
+      R"(requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: "device.attributes['a.com'].x"}}]}])");
   EXPECT_THAT(findings(), only("Fault SelectorFails ResourceClaimTemplate/ml/t", "dray why -n ml template/t"));
   add_template("requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: 'false'}}]}]");
   EXPECT_THAT(findings(), only("Warning SelectorMatchesNothing"));
   add_template("requests: [{name: r, deviceClassName: tpu}]");
   EXPECT_THAT(findings(), only("Warning ReferenceMissing", "DeviceClass tpu"));
   world.remove(Kind::ClaimTemplate, "t");
-  world.put(api::DeviceClass{{.name = "careless"}, by_cel("g.nope").filter.selectors}, device_taint("t", by_cel("g.nope")));
-  EXPECT_THAT(findings(), ElementsAre(StartsWith("Fault SelectorFails DeviceClass/careless"), StartsWith("Fault SelectorFails DeviceTaint/t")));
+  world.put(api::DeviceClass{{.name = "careless"}, by_cel("g.nope").filter.selectors},
+            device_taint("t", by_cel("g.nope")));
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("Fault SelectorFails DeviceClass/careless"),
+                                      StartsWith("Fault SelectorFails DeviceTaint/t")));
 }
 
 TEST_F(Doctor, FindsOverlaysThatTheControllerHasNotKeptUp) {
@@ -203,12 +220,18 @@ TEST_F(Doctor, NamesABugOnlyOnTheVersionsThatHaveIt) {
   world.put(extended, slice("n1", {devices[0], shareable(devices[1], "80Gi")}));
   add_rule({.device = "whole", .device_class = "gpu"});
   for (const auto& [code, has, lacks, request] : std::initializer_list<Case>{
-           {"BugAllOfNothing", 32, 33, all}, {"BugAllWithCounters", 35, 34, all},
-           {"BugTolerationsDropped", 34, 35, tolerant}, {"BugTolerationNeedsEffect", 35, 34, tolerant},
-           {"BugDistinctIgnored", 34, 35, "requests: [{name: r, deviceClassName: gpu}], constraints: [{distinctAttribute: a.com/x}]"},
-           {"BugAllInLaterAlternative", 35, 36, "requests: [{name: r, firstAvailable: [{name: a}, {name: b, allocationMode: All}]}]"},
-           {"BugWrongCapacity", 34, 35, ""}, {"BugCountersLeak", 34, 32, ""},
-           {"BugExtendedResourceNotEvicted", 34, 33, ""}, {"BugRuleWidensOnUpgrade", 34, 35, ""}}) {
+           {"BugAllOfNothing", 32, 33, all},
+           {"BugAllWithCounters", 35, 34, all},
+           {"BugTolerationsDropped", 34, 35, tolerant},
+           {"BugTolerationNeedsEffect", 35, 34, tolerant},
+           {"BugDistinctIgnored", 34, 35,
+            "requests: [{name: r, deviceClassName: gpu}], constraints: [{distinctAttribute: a.com/x}]"},
+           {"BugAllInLaterAlternative", 35, 36,
+            "requests: [{name: r, firstAvailable: [{name: a}, {name: b, allocationMode: All}]}]"},
+           {"BugWrongCapacity", 34, 35, ""},
+           {"BugCountersLeak", 34, 32, ""},
+           {"BugExtendedResourceNotEvicted", 34, 33, ""},
+           {"BugRuleWidensOnUpgrade", 34, 35, ""}}) {
     add_template(request);
     world.provenance.server_minor = has;
     EXPECT_THAT(findings(), Contains(StartsWith(fmt::format("Warning {} ", code))));

@@ -17,7 +17,7 @@ class Impacts : public testing::Test {
   }
 
   plan::Impact assess(api::Object object) const {
-    fleet::Fleet copy = world.fleet;
+    fleet::Fleet copy = world.fleet.copy();
     return must(plan::Review(copy, world.provenance, {}, world.now).assess(std::move(object)));
   }
 

@@ -11,7 +11,8 @@ namespace {
 /// A dump with so many nodes of eight GPUs.
 std::string generate_fleet(Scratch& files, int nodes) {
   const std::string path = files.path("fleet.json");
-  const Outcome made = shell(fmt::format("jq -cn --argjson nodes {} -f '{}/bench/fleet.jq' > '{}'", nodes, DRAY_SOURCE_DIR, path));
+  const Outcome made =
+      shell(fmt::format("jq -cn --argjson nodes {} -f '{}/bench/fleet.jq' > '{}'", nodes, DRAY_SOURCE_DIR, path));
   EXPECT_EQ(made.status, 0) << made;
   return path;
 }
@@ -32,22 +33,28 @@ TEST(Reports, APartialViewNeverCountsADeviceAsFree) {
   EXPECT_TRUE(root.at("all").at("free").is_null());
   EXPECT_EQ(root.at("refused").at(0), "ResourceClaim");
   EXPECT_THAT(outcome.err, HasSubstr("partial view"));
-  EXPECT_THAT(dray({"summary", "--from", examples, "--from", "-"}, partial).out, AllOf(HasSubstr("UNKNOWN"), HasSubstr(" ?\n")));
+  EXPECT_THAT(dray({"summary", "--from", examples, "--from", "-"}, partial).out,
+              AllOf(HasSubstr("UNKNOWN"), HasSubstr(" ?\n")));
 }
 
 TEST(Reports, GetSortsByNumbersAsNumbers) {
-  EXPECT_THAT(dray({"get", "--from", dump, "--sort-by", "state", "-o", "name"}).out, testing::EndsWith("gpu-10\ngpu.nvidia.com/n1/gpu-2\n"));
+  EXPECT_THAT(dray({"get", "--from", dump, "--sort-by", "state", "-o", "name"}).out,
+              testing::EndsWith("gpu-10\ngpu.nvidia.com/n1/gpu-2\n"));
   EXPECT_THAT(dray({"get", "--from", examples, "--sort-by=memory", "-o", "name"}).out, HasSubstr("mig"));
   EXPECT_EQ(dray({"get", "--from", dump, "--sort-by", "colour"}).status, 2);
 }
 
 TEST(Reports, WhyPrintsTheFunnelAndTheFix) {
-  const std::string claim = "{kind: ResourceClaim, metadata: {name: c, namespace: ml}, spec: {devices: {requests: [{name: r, deviceClassName: any, count: 2}]}}}"
-                            "\n---\n{kind: DeviceClass, metadata: {name: any}}";
+  const std::string claim =
+      "{kind: ResourceClaim, metadata: {name: c, namespace: ml}, spec: {devices: {requests: [{name: r, "
+      "deviceClassName: any, count: 2}]}}}"
+      "\n---\n{kind: DeviceClass, metadata: {name: any}}";
   const Outcome outcome = dray({"why", "claim/c", "--from", dump, "--from", "-"}, claim);
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.out, AllOf(StartsWith("ResourceClaim/ml/c does not fit"), HasSubstr("3 in class → "), HasSubstr("Nearest miss, on node n1:")));
-  const json::value root = must(api::parse_json(dray({"why", "resourceclaims", "c", "--from", dump, "--from", "-", "-o", "json"}, claim).out));
+  EXPECT_THAT(outcome.out, AllOf(StartsWith("ResourceClaim/ml/c does not fit"), HasSubstr("3 in class → "),
+                                 HasSubstr("Nearest miss, on node n1:")));
+  const json::value root = must(
+      api::parse_json(dray({"why", "resourceclaims", "c", "--from", dump, "--from", "-", "-o", "json"}, claim).out));
   EXPECT_EQ(root.at("answer"), "DoesNotFit");
   EXPECT_EQ(root.at("nearestMiss").at("obstacles").at(0).at("cause"), "InUse");
   EXPECT_THAT(dray({"why", "pod/ml/train-0", "--from", dump}).out, HasSubstr("is allocated; it is on node n1"));
@@ -56,11 +63,13 @@ TEST(Reports, WhyPrintsTheFunnelAndTheFix) {
 }
 
 TEST(Reports, DoctorExitsWith1OnlyOnAFault) {
-  const std::string rule = "{kind: DeviceTaintRule, metadata: {name: r}, spec: {taint: {key: k, effect: NoExecute}, deviceSelector: ";
+  const std::string rule =
+      "{kind: DeviceTaintRule, metadata: {name: r}, spec: {taint: {key: k, effect: NoExecute}, deviceSelector: ";
   const std::string fleet = std::string(examples) + "/fleet.yaml";
   const Outcome warned = dray({"doctor", "--from", fleet, "--from", "-"}, rule + "{pool: n9}}}");
   EXPECT_EQ(warned.status, 0) << warned;
-  EXPECT_THAT(warned.out, AllOf(HasSubstr("Warning   MatchesNothing"), HasSubstr("Not checked: leaked claims"), HasSubstr("0 faults, 1 warning.")));
+  EXPECT_THAT(warned.out, AllOf(HasSubstr("Warning   MatchesNothing"), HasSubstr("Not checked: leaked claims"),
+                                HasSubstr("0 faults, 1 warning.")));
   const Outcome faulty = dray({"doctor", "node/n1", "--from", fleet, "--from", "-", "-o", "json"}, rule + "{}}}");
   EXPECT_EQ(faulty.status, 1);
   EXPECT_EQ(must(api::parse_json(faulty.out)).at("items").at(0).at("code"), "MatchesEverything");
@@ -91,9 +100,12 @@ class MapPage : public testing::Test {
       const say = text => $('said').append(text + '|');
       const all = selector => [...document.querySelectorAll(selector)];
       const set = (id, value) => {{ $(id).value = value; $(id).dispatchEvent(new Event(id === 'search' ? 'input' : 'change')); }};
-      {}</script>)", page, script));
-    const Outcome browsed = shell(fmt::format("chromium --headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server "
-                                              "--host-resolver-rules='MAP * ~NOTFOUND' --window-size=1400,900 --dump-dom 'file://{}'", path));
+      {}</script>)",
+                                                                 page, script));
+    const Outcome browsed = shell(
+        fmt::format("chromium --headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server "
+                    "--host-resolver-rules='MAP * ~NOTFOUND' --window-size=1400,900 --dump-dom 'file://{}'",
+                    path));
     constexpr std::string_view start = R"(<pre id="said">)";
     const std::string_view rest = std::string_view(browsed.out).substr(browsed.out.find(start) + start.size());
     const auto said = split(rest.substr(0, rest.find("|</pre>")), '|');
@@ -112,7 +124,9 @@ TEST_F(MapPage, FiltersAndShowsADevicesUsersAndTaintsOnClick) {
       set('search', 'TRAIN-0'); say($('count').textContent); set('search', '');
       all('#states button')[1].click(); say(all('#nodes .cell')[0].title);
       say(performance.getEntriesByType('resource').length);)"),
-              ElementsAre("!·#", AllOf(HasSubstr("ml/train-0"), HasSubstr("StatefulSet/train"), HasSubstr("DeviceTaint/inc-4412"), HasSubstr("Xid 79")),
+              ElementsAre("!·#",
+                          AllOf(HasSubstr("ml/train-0"), HasSubstr("StatefulSet/train"),
+                                HasSubstr("DeviceTaint/inc-4412"), HasSubstr("Xid 79")),
                           "1 of 3 devices", "1 of 3 devices", "n1/gpu-10: InUse", "0"));
 }
 

@@ -22,8 +22,9 @@ TEST(Summary, FreeLeavesOutWhatCannotBeAllocated) {
   for (const char* name : {"n1", "n2", "n3", "n4"}) world.put(slice(name, gpus(name, 4)));
   api::Claim admin = claim("monitor", "n1/gpu-2", {"monitor"});
   admin.allocations[0].admin_access = true;
-  world.put(node("n1"), api::Node{.meta = {.name = "n2"}, .unschedulable = true}, api::Node{.meta = {.name = "n3"}, .ready = false},
-            claim("a", "n1/gpu-0", {"a"}), device_taint("t", {.ids = {"GPU-n1-1"}}), admin);
+  world.put(node("n1"), api::Node{.meta = {.name = "n2"}, .unschedulable = true},
+            api::Node{.meta = {.name = "n3"}, .ready = false}, claim("a", "n1/gpu-0", {"a"}),
+            device_taint("t", {.ids = {"GPU-n1-1"}}), admin);
   const explain::Tally all = summary_of(world).all;
   EXPECT_EQ(all.total, 16);
   EXPECT_EQ(all.in(State::InUse), 1);
@@ -37,7 +38,8 @@ TEST(Summary, FreeLeavesOutWhatCannotBeAllocated) {
 TEST(Summary, PartitionsThatOverlapAreNotFreeAtOnce) {
   World world;
   api::Slice mig = slice("n1", {consuming(gpu("card", "GPU-m"), "card", "80Gi")});
-  for (const char* name : {"q0", "q1", "q2", "q3"}) mig.spec.devices.push_back(consuming(partition(name, "GPU-m"), "card", "20Gi"));
+  for (const char* name : {"q0", "q1", "q2", "q3"})
+    mig.spec.devices.push_back(consuming(partition(name, "GPU-m"), "card", "20Gi"));
   mig.spec.shared_counters = {memory_counter("card", "80Gi")};
   world.put(mig);
   EXPECT_EQ(summary_of(world).all.in(State::Free), 5);
@@ -50,7 +52,9 @@ TEST(Summary, PartitionsThatOverlapAreNotFreeAtOnce) {
 
 TEST(Summary, ASharedDeviceIsInUseAndMayHaveRoom) {
   World world;
-  world.put(slice("n1", {shareable(gpu("gpu-0", "GPU-s"), "80Gi", R"({"default": "16Gi", "validValues": ["16Gi", "32Gi"]})")}), share("a", "n1/gpu-0", "64Gi"));
+  world.put(slice("n1", {shareable(gpu("gpu-0", "GPU-s"), "80Gi",
+                                   R"({"default": "16Gi", "validValues": ["16Gi", "32Gi"]})")}),
+            share("a", "n1/gpu-0", "64Gi"));
   EXPECT_EQ(summary_of(world).all.in(State::Free), 0);
   EXPECT_EQ(summary_of(world).all.with_room, 1);
   world.put(share("b", "n1/gpu-0", "1Gi"));
@@ -61,10 +65,12 @@ TEST(Summary, GroupsByPatchedAttributesAndByNamespace) {
   World world;
   api::Claim web = share("w", "n1/gpu-0", "1");
   web.meta.ns = "web";
-  world.put(slice("n1", gpus("n1", 3)), tier_patch("p", "gold", {.ids = {"GPU-n1-2"}}), share("a", "n1/gpu-0", "1"), web);
+  world.put(slice("n1", gpus("n1", 3)), tier_patch("p", "gold", {.ids = {"GPU-n1-2"}}), share("a", "n1/gpu-0", "1"),
+            web);
   const auto totals = [&](std::string_view by) {
     std::vector<std::string> lines;
-    for (const explain::Tally& tally : summary_of(world, by).groups) lines.push_back(fmt::format("{}={}", tally.key, tally.total));
+    for (const explain::Tally& tally : summary_of(world, by).groups)
+      lines.push_back(fmt::format("{}={}", tally.key, tally.total));
     return lines;
   };
   EXPECT_THAT(totals("tier"), ElementsAre("gold=1", "=2"));
@@ -74,7 +80,8 @@ TEST(Summary, GroupsByPatchedAttributesAndByNamespace) {
 }
 
 RC_GTEST_PROP(Quantities, AreSpeltSoThatTheyReadBack, (std::int32_t number)) {
-  constexpr std::array<Quantity::Nanos, 4> scales{1, 1'000'000, Quantity::nanos_per_unit, Quantity::nanos_per_unit << 30U};
+  constexpr std::array<Quantity::Nanos, 4> scales{1, 1'000'000, Quantity::nanos_per_unit,
+                                                  Quantity::nanos_per_unit << 30U};
   const Quantity quantity = Quantity::of(number * pick_from(scales));
   RC_ASSERT(must(Quantity::parse(quantity.text())) == quantity);
 }
@@ -84,7 +91,8 @@ RC_GTEST_PROP(Spelling, FindsTheWordBehindOneSlip, ()) {
   const std::string word = *std::next(words.begin(), pick(4));
   std::string slip = word;
   const auto at = static_cast<std::size_t>(pick(static_cast<int>(word.size()) - 1));
-  slip.replace(at, 2, pick_from(std::array{word.substr(at, 1), std::string{word[at + 1], word[at]}, word.substr(at, 2) + "#"}));
+  slip.replace(
+      at, 2, pick_from(std::array{word.substr(at, 1), std::string{word[at + 1], word[at]}, word.substr(at, 2) + "#"}));
   RC_ASSERT(near_words(slip, words) == std::vector{word});
 }
 

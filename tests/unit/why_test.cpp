@@ -32,11 +32,13 @@ class Why : public testing::Test {
   }
 
   void add_claim(std::string_view name, std::string_view devices) {
-    world.load(fmt::format("{{kind: ResourceClaim, metadata: {{name: {}, namespace: ml}}, spec: {{devices: {{{}}}}}}}", name, devices));
+    world.load(fmt::format("{{kind: ResourceClaim, metadata: {{name: {}, namespace: ml}}, spec: {{devices: {{{}}}}}}}",
+                           name, devices));
   }
 
   explain::Explanation for_pod(std::string_view spec) {
-    world.load(fmt::format("{{kind: Pod, metadata: {{name: p, namespace: ml}}, spec: {{{}}}, status: {{phase: Pending}}}}", spec));
+    world.load(fmt::format(
+        "{{kind: Pod, metadata: {{name: p, namespace: ml}}, spec: {{{}}}, status: {{phase: Pending}}}}", spec));
     return must(explain::why(world.fleet, world.provenance, {api::Kind::Pod, {"ml", "p"}}, world.now));
   }
 
@@ -45,15 +47,20 @@ class Why : public testing::Test {
     return for_pod(fmt::format("resourceClaims: [{{name: c, resourceClaimName: c}}], {}", spec));
   }
 
-  explain::Explanation for_request(std::string_view fields, std::string_view constraints = "", std::string_view spec = "") {
-    return for_claim(fmt::format("requests: [{{name: r, exactly: {{deviceClassName: gpu, {}}}}}], constraints: [{}]", fields, constraints), spec);
+  explain::Explanation for_request(std::string_view fields, std::string_view constraints = "",
+                                   std::string_view spec = "") {
+    return for_claim(fmt::format("requests: [{{name: r, exactly: {{deviceClassName: gpu, {}}}}}], constraints: [{}]",
+                                 fields, constraints),
+                     spec);
   }
 
   /// A card of 80Gi, and its two halves.
   void add_partitions() {
-    api::Slice mig = slice("n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"), consuming(partition("half-0", "GPU-m"), "card", "40Gi"),
+    api::Slice mig = slice("n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"),
+                                  consuming(partition("half-0", "GPU-m"), "card", "40Gi"),
                                   consuming(partition("half-1", "GPU-m"), "card", "40Gi")});
-    for (api::Device& device : mig.spec.devices) device.attributes["model"] = device.name.substr(0, device.name.find('-'));
+    for (api::Device& device : mig.spec.devices)
+      device.attributes["model"] = device.name.substr(0, device.name.find('-'));
     mig.spec.shared_counters = {memory_counter("card", "80Gi")};
     world.put(mig);
   }
@@ -71,7 +78,9 @@ std::string obstacles(const explain::Explanation& found) {
   std::vector<explain::Obstacle> all = found.obstacles;
   if (found.nearest_miss) std::ranges::copy(found.nearest_miss->obstacles, std::back_inserter(all));
   EXPECT_EQ(found.answer, Answer::DoesNotFit) << found.summary;
-  return join(all, "\n", [](const auto& each) { return fmt::format("{}: {} | {}", name_of(each.cause), each.message, each.remedy); });
+  return join(all, "\n", [](const auto& each) {
+    return fmt::format("{}: {} | {}", name_of(each.cause), each.message, each.remedy);
+  });
 }
 
 TEST_F(Why, SaysWhenDevicesAreNotTheObstacle) {
@@ -90,7 +99,8 @@ TEST_F(Why, TheFunnelShowsWhereTheDevicesWent) {
   other.meta.ns = "web";
   world.put(claim("a", "n1/gpu-1", {"a"}), claim("b", "n1/gpu-2", {"b"}), other);
   const auto found = for_request(cel("model == 'NVIDIA H100'"));
-  EXPECT_EQ(found.funnels.at(0).text(), "6 in class → 4 match selectors → 3 untainted (DeviceTaint/inc-4412) → 0 free (ml 2, web 1)");
+  EXPECT_EQ(found.funnels.at(0).text(),
+            "6 in class → 4 match selectors → 3 untainted (DeviceTaint/inc-4412) → 0 free (ml 2, web 1)");
   EXPECT_THAT(obstacles(found), StartsWith("InUse: n1/gpu-1 is in use by ml/a | "));
 }
 
@@ -104,7 +114,8 @@ TEST_F(Why, ATaintOfDraysIsNoScheduleToTheScheduler) {
 TEST_F(Why, NoTolerationHelpsWhereAnOverlayHidesTheDevice) {
   world.features = {};
   taint("ecc", "GPU-n1-0");
-  EXPECT_THAT(obstacles(for_request("count: 4, tolerations: [{operator: Exists}]")), HasSubstr("a toleration cannot help"));
+  EXPECT_THAT(obstacles(for_request("count: 4, tolerations: [{operator: Exists}]")),
+              HasSubstr("a toleration cannot help"));
 }
 
 TEST_F(Why, ATaintOrAPatchCountsOnlyOnceItIsInForce) {
@@ -119,7 +130,8 @@ TEST_F(Why, ATaintOrAPatchCountsOnlyOnceItIsInForce) {
 
 TEST_F(Why, NamesWhatIsMissingAndWhatWasLikelyMeant) {
   world.put(api::ClaimTemplate{{.ns = "ml", .name = "one-gpu"}, {{.name = "r", .device_class = "gpu", .count = 1}}});
-  EXPECT_THAT(obstacles(for_claim("requests: [{name: r, deviceClassName: gpus}]")), AllOf(StartsWith("MissingClass"), HasSubstr("did you mean gpu?")));
+  EXPECT_THAT(obstacles(for_claim("requests: [{name: r, deviceClassName: gpus}]")),
+              AllOf(StartsWith("MissingClass"), HasSubstr("did you mean gpu?")));
   EXPECT_THAT(obstacles(for_pod("resourceClaims: [{name: c, resourceClaimTemplateName: one-gpus}]")),
               AllOf(StartsWith("MissingTemplate"), HasSubstr("did you mean one-gpu?")));
   EXPECT_THAT(obstacles(for_pod("resourceClaims: [{name: c, resourceClaimName: one-gpu}]")),
@@ -128,18 +140,22 @@ TEST_F(Why, NamesWhatIsMissingAndWhatWasLikelyMeant) {
   EXPECT_THAT(error_of(explain::why(world.fleet, {}, {api::Kind::Pod, {"web", "p"}}, world.now)), HasSubstr("-n ml"));
 
   world.put(api::DeviceClass{{.name = "gpu"}, {{"device.driver == 'gpu.exmaple.com'"}}});
-  EXPECT_THAT(obstacles(for_request("")), AllOf(StartsWith("EmptyClass"), HasSubstr(R"("gpu.example.com" for "gpu.exmaple.com")")));
+  EXPECT_THAT(obstacles(for_request("")),
+              AllOf(StartsWith("EmptyClass"), HasSubstr(R"("gpu.example.com" for "gpu.exmaple.com")")));
   world.apply({api::Listing{api::Kind::Slice}});
   EXPECT_THAT(obstacles(for_request("")), StartsWith("NoSlices"));
 }
 
 TEST_F(Why, SuggestsTheSpellingThatWouldMatch) {
-  EXPECT_THAT(obstacles(for_request(cel("modle == 'NVIDIA H100'"))),
-              AllOf(StartsWith("SelectorFails"), HasSubstr(R"(did you mean "model" for "modle"? Then 4 devices would match)")));
-  EXPECT_THAT(obstacles(for_request(cel("model == 'h100'"))), AllOf(StartsWith("NoMatch"), HasSubstr(R"("NVIDIA H100" for "h100")")));
+  EXPECT_THAT(
+      obstacles(for_request(cel("modle == 'NVIDIA H100'"))),
+      AllOf(StartsWith("SelectorFails"), HasSubstr(R"(did you mean "model" for "modle"? Then 4 devices would match)")));
+  EXPECT_THAT(obstacles(for_request(cel("model == 'h100'"))),
+              AllOf(StartsWith("NoMatch"), HasSubstr(R"("NVIDIA H100" for "h100")")));
   EXPECT_THAT(obstacles(for_request(cel("Model == 'Nvidia A100'"))), HasSubstr("Then 2 devices"));
-  EXPECT_THAT(obstacles(for_request(R"(selectors: [{cel: {expression: "device.attributes['example.com'].numa == 1"}}])")),
-              HasSubstr(R"("gpu.example.com" for "example.com")"));
+  EXPECT_THAT(
+      obstacles(for_request(R"(selectors: [{cel: {expression: "device.attributes['example.com'].numa == 1"}}])")),
+      HasSubstr(R"("gpu.example.com" for "example.com")"));
   EXPECT_THAT(obstacles(for_request(cel("numa == 7"))), HasSubstr("numa is 0 or 1"));
 }
 
@@ -152,23 +168,28 @@ TEST_F(Why, OneDeviceOnWhichASelectorFailsStopsTheScheduler) {
 
 TEST_F(Why, CountsArePerNode) {
   const auto found = for_request("count: 5");
-  EXPECT_THAT(obstacles(found), StartsWith("Count: claim c, request r needs 5 devices on one node, and n1 has the most, 4"));
+  EXPECT_THAT(obstacles(found),
+              StartsWith("Count: claim c, request r needs 5 devices on one node, and n1 has the most, 4"));
   EXPECT_THAT(found.funnels.at(0).text(), HasSubstr("6 free → 4 at most on one node"));
 }
 
 TEST_F(Why, ModeAllNeedsEveryDeviceAndAWholePool) {
   world.put(claim("a", "n1/gpu-1", {"a"}));
   EXPECT_THAT(for_request("allocationMode: All").nodes, ElementsAre("n2"));
-  EXPECT_THAT(obstacles(for_request("allocationMode: All, " + cel("model == 'NVIDIA H100'"))), StartsWith("InUse: n1/gpu-1"));
+  EXPECT_THAT(obstacles(for_request("allocationMode: All, " + cel("model == 'NVIDIA H100'"))),
+              StartsWith("InUse: n1/gpu-1"));
   EXPECT_THAT(for_request("allocationMode: All, adminAccess: true").nodes, SizeIs(2));
   world.put(slice("n1", gpus("n1", 2), 0, 2));
-  EXPECT_THAT(obstacles(for_request("allocationMode: All")), StartsWith("BrokenPool: pool gpu.example.com/n1 is incomplete"));
+  EXPECT_THAT(obstacles(for_request("allocationMode: All")),
+              StartsWith("BrokenPool: pool gpu.example.com/n1 is incomplete"));
 }
 
 TEST_F(Why, AnyAlternativeWillDo) {
   const auto ask = [&](int count) {
-    return for_claim(fmt::format("requests: [{{name: r, firstAvailable: [{{name: big, deviceClassName: gpu, count: 8}}, "
-                                 "{{name: small, deviceClassName: gpu, count: {}}}]}}]", count));
+    return for_claim(
+        fmt::format("requests: [{{name: r, firstAvailable: [{{name: big, deviceClassName: gpu, count: 8}}, "
+                    "{{name: small, deviceClassName: gpu, count: {}}}]}}]",
+                    count));
   };
   EXPECT_THAT(ask(4).devices, SizeIs(4));
   EXPECT_THAT(ask(4).funnels, SizeIs(2));
@@ -179,8 +200,10 @@ TEST_F(Why, ConstraintsShowTheValuesThereAre) {
   const std::string match = "{matchAttribute: gpu.example.com/numa}";
   const std::string distinct = "{distinctAttribute: gpu.example.com/numa}";
   EXPECT_THAT(for_request("count: 2", match).nodes, SizeIs(2));
-  EXPECT_THAT(obstacles(for_request("count: 3", match)), AllOf(StartsWith("Constraint"), HasSubstr("n1 has 2 with 0, 2 with 1")));
-  EXPECT_THAT(obstacles(for_request("", "{matchAttribute: gpu.example.com/nmua}")), HasSubstr("did you mean gpu.example.com/numa?"));
+  EXPECT_THAT(obstacles(for_request("count: 3", match)),
+              AllOf(StartsWith("Constraint"), HasSubstr("n1 has 2 with 0, 2 with 1")));
+  EXPECT_THAT(obstacles(for_request("", "{matchAttribute: gpu.example.com/nmua}")),
+              HasSubstr("did you mean gpu.example.com/numa?"));
   EXPECT_THAT(for_request("count: 2", distinct).nodes, ElementsAre("n1"));
   EXPECT_THAT(obstacles(for_request("count: 2, " + cel("numa == 0"), distinct)), HasSubstr("distinctAttribute"));
   world.provenance.server_minor = 34;
@@ -189,11 +212,15 @@ TEST_F(Why, ConstraintsShowTheValuesThereAre) {
 
 TEST_F(Why, SharesAreRoundedUpAndMustFitWhatIsLeft) {
   world.remove(api::Kind::Slice, "n1-slice-0");
-  world.put(slice("n2", {shareable(gpu("gpu-0", "GPU-s"), "80Gi", R"({"default": "16Gi", "validRange": {"min": "16Gi", "step": "16Gi"}})")}),
+  world.put(slice("n2", {shareable(gpu("gpu-0", "GPU-s"), "80Gi",
+                                   R"({"default": "16Gi", "validRange": {"min": "16Gi", "step": "16Gi"}})")}),
             share("a", "n2/gpu-0", "48Gi"));
-  const auto ask = [&](std::string_view capacity) { return for_request(fmt::format("capacity: {{requests: {{{}}}}}", capacity)); };
+  const auto ask = [&](std::string_view capacity) {
+    return for_request(fmt::format("capacity: {{requests: {{{}}}}}", capacity));
+  };
   EXPECT_EQ(ask("memory: 32Gi").answer, Answer::Fits);
-  EXPECT_THAT(obstacles(ask("memory: 33Gi")), StartsWith("Capacity: n2/gpu-0 has 32Gi memory left beside ml/a, and a share takes 48Gi memory"));
+  EXPECT_THAT(obstacles(ask("memory: 33Gi")),
+              StartsWith("Capacity: n2/gpu-0 has 32Gi memory left beside ml/a, and a share takes 48Gi memory"));
   EXPECT_THAT(obstacles(ask("memory: 81Gi")), HasSubstr("the most on offer is 80Gi"));
   EXPECT_THAT(obstacles(ask("gpu.example.com/memory: 1Gi")), HasSubstr("did you mean memory?"));
 }
@@ -204,13 +231,17 @@ TEST_F(Why, APartitionInUseSpendsItsCardsCounters) {
   world.put(claim("a", "n2/half-0", {"a"}));
   const auto found = for_request(cel("model == 'whole'"));
   EXPECT_THAT(found.funnels.at(0).text(), HasSubstr("0 free (counters spent 1)"));
-  EXPECT_THAT(obstacles(found), StartsWith("Counters: n2/whole needs counters that are spent on devices in use by ml/a"));
+  EXPECT_THAT(obstacles(found),
+              StartsWith("Counters: n2/whole needs counters that are spent on devices in use by ml/a"));
 }
 
 TEST_F(Why, KnowsThatTheSchedulerLeaksTheCountersOfATaintedDevice) {
   add_partitions();
-  world.put(api::Rule{.meta = {.name = "r"}, .selector = {.device = "whole"}, .taint = {.key = "k", .effect = api::Effect::NoSchedule}});
-  EXPECT_THAT(obstacles(for_request(cel("model in ['whole', 'half']"))), AllOf(StartsWith("SchedulerBug"), HasSubstr("counters of n2/whole")));
+  world.put(api::Rule{.meta = {.name = "r"},
+                      .selector = {.device = "whole"},
+                      .taint = {.key = "k", .effect = api::Effect::NoSchedule}});
+  EXPECT_THAT(obstacles(for_request(cel("model in ['whole', 'half']"))),
+              AllOf(StartsWith("SchedulerBug"), HasSubstr("counters of n2/whole")));
   EXPECT_EQ(for_request(cel("model == 'half'")).answer, Answer::Fits);
 }
 
@@ -218,7 +249,8 @@ TEST_F(Why, AllOfAPodsClaimsMustShareANode) {
   add_claim("a", "requests: [{name: r, deviceClassName: gpu, " + cel("model == 'NVIDIA H100'") + "}]");
   add_claim("b", "requests: [{name: r, deviceClassName: gpu, " + cel("model == 'NVIDIA A100'") + "}]");
   EXPECT_THAT(obstacles(for_pod("resourceClaims: [{name: a, resourceClaimName: a}, {name: b, resourceClaimName: b}]")),
-              AllOf(StartsWith("NoCommonNode"), HasSubstr("claim a, request r could be met on n1; claim b, request r could be met on n2")));
+              AllOf(StartsWith("NoCommonNode"),
+                    HasSubstr("claim a, request r could be met on n1; claim b, request r could be met on n2")));
 }
 
 TEST_F(Why, ASharedClaimPinsThePod) {
@@ -226,28 +258,37 @@ TEST_F(Why, ASharedClaimPinsThePod) {
   const std::string uses = "resourceClaims: [{name: s, resourceClaimName: shared}]";
   EXPECT_THAT(for_pod(uses).nodes, ElementsAre("n2"));
   world.put(api::Node{.meta = {.name = "n2"}, .unschedulable = true});
-  EXPECT_THAT(obstacles(for_pod(uses)), AllOf(StartsWith("Pinned: claim shared is already allocated, which ties the pod to n2"), HasSubstr("node n2 is cordoned")));
+  EXPECT_THAT(obstacles(for_pod(uses)),
+              AllOf(StartsWith("Pinned: claim shared is already allocated, which ties the pod to n2"),
+                    HasSubstr("node n2 is cordoned")));
 }
 
 TEST_F(Why, NamesTheNodesThatThePodCannotUse) {
-  world.load("{kind: Node, metadata: {name: n1, labels: {zone: a, gen: '3'}}, spec: {taints: [{key: gpu, effect: NoSchedule}]}, status: {allocatable: {cpu: 4, pods: 9}}}");
+  world.load(
+      "{kind: Node, metadata: {name: n1, labels: {zone: a, gen: '3'}}, spec: {taints: [{key: gpu, effect: "
+      "NoSchedule}]}, status: {allocatable: {cpu: 4, pods: 9}}}");
   const auto ask = [&](const std::string& spec) { return for_request("count: 3", "", spec); };
   const std::string tolerant = "tolerations: [{key: gpu, operator: Exists}], ";
   EXPECT_THAT(obstacles(ask("")), StartsWith("Node: node n1 has the taint gpu:NoSchedule"));
   EXPECT_THAT(ask("").summary, HasSubstr("devices are not the obstacle"));
   EXPECT_EQ(ask(tolerant).answer, Answer::Fits);
   EXPECT_THAT(obstacles(ask(tolerant + "nodeSelector: {zone: b}")), HasSubstr("lacks the label zone=b"));
-  EXPECT_THAT(obstacles(ask(tolerant + "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "
-                                       "[{matchExpressions: [{key: gen, operator: Gt, values: ['3']}]}]}}}")),
-              HasSubstr("node affinity"));
+  EXPECT_THAT(
+      obstacles(ask(tolerant +
+                    "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "
+                    "[{matchExpressions: [{key: gen, operator: Gt, values: ['3']}]}]}}}")),
+      HasSubstr("node affinity"));
   world.load("{kind: Pod, metadata: {name: hog}, spec: {nodeName: n1, containers: [{resources: {limits: {cpu: 3}}}]}}");
-  EXPECT_THAT(obstacles(ask(tolerant + "initContainers: [{resources: {requests: {cpu: 1500m}}}]")), HasSubstr("1500m cpu"));
+  EXPECT_THAT(obstacles(ask(tolerant + "initContainers: [{resources: {requests: {cpu: 1500m}}}]")),
+              HasSubstr("1500m cpu"));
 }
 
 TEST_F(Why, AnExtendedResourceComesFromAPluginOrFromDra) {
   world.put(api::DeviceClass{.meta = {.name = "gpu"}, .extended_resource = "example.com/gpu"});
   world.load("{kind: Node, metadata: {name: n3}, status: {allocatable: {example.com/gpu: 8, pods: 9}}}");
-  const auto ask = [&](int count) { return for_pod(fmt::format("containers: [{{resources: {{limits: {{example.com/gpu: {}}}}}}}]", count)); };
+  const auto ask = [&](int count) {
+    return for_pod(fmt::format("containers: [{{resources: {{limits: {{example.com/gpu: {}}}}}}}]", count));
+  };
   EXPECT_THAT(ask(3).nodes, ElementsAre("n1", "n3"));
   EXPECT_THAT(ask(5).nodes, ElementsAre("n3"));
 }
@@ -296,8 +337,8 @@ bool can_be_met(const std::vector<api::Device>& devices, const explain::Need& ne
     groups.insert(std::get<std::int64_t>(devices[at].attributes.at("numa")));
     for (const api::CounterSet& set : devices[at].consumes) drawn = drawn + set.counters.at("memory").value;
   }
-  return std::ranges::equal(counts, requests, {}, {}, &api::DeviceRequest::count) && (need.constraints.empty() || groups.size() == 1) &&
-         drawn <= must(Quantity::parse("4"));
+  return std::ranges::equal(counts, requests, {}, {}, &api::DeviceRequest::count) &&
+         (need.constraints.empty() || groups.size() == 1) && drawn <= must(Quantity::parse("4"));
 }
 
 RC_GTEST_PROP(Search, FindsDevicesExactlyWhenBruteForceDoes, ()) {
@@ -309,7 +350,8 @@ RC_GTEST_PROP(Search, FindsDevicesExactlyWhenBruteForceDoes, ()) {
   }
   std::array needs{explain::Need{}};
   for (int left = 1 + pick(3); left > 0; --left) {
-    auto& request = needs[0].requests.emplace_back(api::DeviceRequest{.name = std::to_string(left), .device_class = "gpu", .count = 1 + pick(2)});
+    auto& request = needs[0].requests.emplace_back(
+        api::DeviceRequest{.name = std::to_string(left), .device_class = "gpu", .count = 1 + pick(2)});
     if (pick(2) == 0) request.selectors = by_cel("g.fast").filter.selectors;
   }
   if (pick(2) == 0) needs[0].constraints = {{.attribute = "gpu.example.com/numa"}};
