@@ -183,6 +183,10 @@ class Http::Connection {
     if (!message && request.stop.stop_requested()) return fail(Fault::Cancelled, "cancelled");
     const CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;
     if (code == CURLE_OK || exchange.ended_by_reader) return {};
+    // The server hangs up on a client that it does not know, sometimes before the end of its answer.
+    long status = 0;
+    if (message) curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
+    if (status == 401) return {};
     return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url,
                 error_.front() != '\0' ? error_.data() : curl_easy_strerror(code), advice(code));
   }

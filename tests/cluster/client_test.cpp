@@ -181,7 +181,7 @@ TEST_P(Everywhere, ADumpShowsWhatTheClusterShowsAndNoSecret) {
   start_controller();
   must_dray({"cordon", "GPU-n1-1", "--reason", "yes"});
   Scratch files;
-  const std::string kinds = std::string("resourceslices,resourceclaims,pods,pdb,nodes,dray") +
+  const std::string kinds = std::string("resourceslices,resourceclaims,pods,pdb,nodes,devicetaints") +
                             (plane.client().version_of(api::Kind::Rule) ? ",devicetaintrules" : "");
   const std::string live = must_dray({"get", "-o", "json"});
   for (const char* format : {"json", "yaml"}) {
@@ -189,6 +189,7 @@ TEST_P(Everywhere, ADumpShowsWhatTheClusterShowsAndNoSecret) {
     EXPECT_THAT(dump, Not(HasSubstr("hunter2")));
     EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("dump", dump)}), live);
     const Outcome listed = plane.kubectl({"get", "-A", "-o", format, kinds});
+    ASSERT_EQ(listed.status, 0) << listed;
     EXPECT_EQ(must_dray({"get", "-o", "json", "--from", files.write("listed", listed.out)}), live);
   }
 }

@@ -123,8 +123,8 @@ TEST_P(Anywhere, AFailingFilterRaisesOneEventAndTheStatusTellsTheRest) {
 TEST_P(Anywhere, APatchThatTheServerRefusesIsReportedAndMasksNothing) {
   const std::string policy = R"yaml(---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: picky}, spec: {
-  matchConstraints: {resourceRules: [{apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: ["*"], resources: [resourceslices]}]},
-  validations: [{expression: "object == null || !object.spec.?devices.orValue([]).exists(d, has(d.attributes) && 'example.com/no' in d.attributes)"}]}}
+  matchConstraints: {resourceRules: [{apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceslices]}]},
+  validations: [{expression: "!has(object.spec.devices) || object.spec.devices == null || !object.spec.devices.exists(d, has(d.attributes) && 'example.com/no' in d.attributes)"}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: picky},
  spec: {policyName: picky, validationActions: [Deny]}})yaml";
