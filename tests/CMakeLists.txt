@@ -25,8 +25,10 @@ add_executable(unit-tests
   unit/api_test.cpp unit/base_test.cpp unit/cel_corpus_test.cpp unit/cel_test.cpp unit/cli_test.cpp
   unit/client_faults_test.cpp unit/completion_test.cpp unit/controller_test.cpp unit/corpus_test.cpp
   unit/doctor_test.cpp unit/drain_test.cpp unit/enforcement_test.cpp unit/files_test.cpp unit/fleet_test.cpp
-  unit/impact_test.cpp unit/kubeconfig_test.cpp unit/patch_test.cpp unit/reports_test.cpp unit/selector_test.cpp
-  unit/summary_test.cpp unit/why_test.cpp unit/world.cpp)
+  unit/impact_test.cpp unit/kubeconfig_test.cpp unit/node_drain_test.cpp unit/patch_test.cpp
+  unit/reports_test.cpp unit/rollout.cpp unit/selector_test.cpp
+  unit/summary_test.cpp unit/upgrade_test.cpp
+  unit/why_test.cpp unit/world.cpp)
 target_link_libraries(unit-tests PRIVATE test_support rapidcheck PkgConfig::httplib)
 add_dependencies(unit-tests dray)
 gtest_discover_tests(unit-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
@@ -34,11 +36,11 @@ gtest_discover_tests(unit-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONM
 add_executable(cluster-tests
   cluster/client_test.cpp cluster/control_plane.cpp cluster/controller_test.cpp cluster/cordon_test.cpp
   cluster/drain_test.cpp cluster/patch_test.cpp cluster/reports_test.cpp cluster/scenario.cpp
-  cluster/selector_test.cpp cluster/why_test.cpp)
+  cluster/node_drain_test.cpp cluster/selector_test.cpp cluster/upgrade_test.cpp cluster/why_test.cpp)
 target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet)
 add_dependencies(cluster-tests dray)
 # One entry for each control plane, since that takes seconds to start.
-foreach(plane Plain134 Rules134 Taints134 Shares134 Plain132 Deaf134 NoDra)
+foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 Deaf134 NoDra)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()

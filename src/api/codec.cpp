@@ -104,6 +104,12 @@ Object read_object(Kind kind, const Field& root) {
       return read_device_taint(root);
     case Kind::Patch:
       return read_patch(root);
+    case Kind::DaemonSet:
+      return read_daemon_set(root);
+    case Kind::Revision:
+      return read_revision(root);
+    case Kind::Upgrade:
+      return read_upgrade(root);
     case Kind::Lease:
       return read_lease(root);
     case Kind::Event:
@@ -120,6 +126,7 @@ json::value to_json(const Object& object, std::string_view version) {
   json::object out = head_json(kind_of(object), meta_of(object), version);
   std::visit(Match{[&](const Slice& slice) { out["spec"] = spec_json(slice.spec, version); },
                    [&](const Patch& patch) { out["spec"] = spec_json(patch.spec); },
+                   [&](const Upgrade& upgrade) { out["spec"] = spec_json(upgrade.spec); },
                    [&](const Lease& lease) { out["spec"] = spec_json(lease); },
                    [&](const Rule& rule) {
                      // The scheduler would apply a rule without criteria to every device in the cluster.

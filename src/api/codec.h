@@ -45,6 +45,9 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] Rule read_rule(const Field& root);
 [[nodiscard]] DeviceTaint read_device_taint(const Field& root);
 [[nodiscard]] Patch read_patch(const Field& root);
+[[nodiscard]] DaemonSet read_daemon_set(const Field& root);
+[[nodiscard]] Revision read_revision(const Field& root);
+[[nodiscard]] Upgrade read_upgrade(const Field& root);
 
 /// apiVersion, kind and metadata.
 [[nodiscard]] json::object head_json(Kind kind, const Meta& meta, std::string_view version);
@@ -57,8 +60,10 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] json::object spec_json(const SliceSpec& spec, std::string_view version);
 [[nodiscard]] json::object spec_json(const DeviceTaintSpec& spec);
 [[nodiscard]] json::object spec_json(const PatchSpec& spec);
+[[nodiscard]] json::object spec_json(const UpgradeSpec& spec);
 [[nodiscard]] json::object spec_json(const Lease& lease);
 [[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
 [[nodiscard]] json::object status_json(const PatchStatus& status);
+[[nodiscard]] json::object status_json(const UpgradeStatus& status);
 
 }  // namespace dray::api

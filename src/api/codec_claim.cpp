@@ -16,7 +16,8 @@ DeviceRequest read_request(std::string name, const Field& field) {
                         .admin_access = field["adminAccess"].flag(),
                         .tolerations = field["tolerations"].list(read_toleration),
                         .capacity = field["capacity"]["requests"].map(read_quantity)};
-  if (field["allocationMode"].view() != "All") request.count = field["count"].integer(1);
+  if (field["allocationMode"].view() != "All") request.count = std::max<std::int64_t>(field["count"].integer(), 1);
+  if (field["count"].integer() < 0) field["count"].refuse("a count cannot be negative");
   return request;
 }
 

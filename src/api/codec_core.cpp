@@ -115,7 +115,58 @@ Placement read_placement(const Field& root) {
           .scheduler_message = condition_of(root, "PodScheduled")["message"].text()};
 }
 
+std::string read_side_door(const Field& spec) {
+  for (const auto& [container, role] : containers_of(spec)) {
+    for (const Field& variable : container["env"].items()) {
+      const bool opens = !contains(std::array{"", "void", "none"}, variable["value"].loose_text());
+      if (opens && variable["name"].view() == "NVIDIA_VISIBLE_DEVICES") return "the variable NVIDIA_VISIBLE_DEVICES";
+    }
+  }
+  for (const Field& volume : spec["volumes"].items()) {
+    const std::string path = volume["hostPath"]["path"].text();
+    if (path.starts_with("/dev/nvidia") || path.starts_with("/dev/dri") || path == "/dev/kfd")
+      return "the host path " + path;
+  }
+  return "";
+}
+
+bool read_foreign_cordon(const Field& root) {
+  const auto managers = root["metadata"]["managedFields"].items();
+  const auto has_cordoned = [](const Field& entry) {
+    return static_cast<bool>(entry["fieldsV1"]["f:spec"]["f:unschedulable"]);
+  };
+  return std::ranges::any_of(
+      managers, [&](const Field& entry) { return has_cordoned(entry) && entry["manager"].view() != "dray"; });
+}
+
+/// Equal for a DaemonSet's template and its copy in a revision, which has other key order and a "$patch".
+std::string canonical(const Field& field) {
+  if (field.raw() && field.raw()->is_array()) return "[" + join(field.items(), ",", canonical) + "]";
+  if (!field.is_object()) return field ? to_compact_json(*field.raw()) : "";
+  std::set<std::string> members;
+  for (const auto& [key, member] : field.members()) {
+    if (member && key != "$patch") members.insert(fmt::format("{}:{}", key, canonical(member)));
+  }
+  return "{" + join(members, ",") + "}";
+}
+
 }  // namespace
+
+DaemonSet read_daemon_set(const Field& root) {
+  return {.meta = read_meta(root),
+          .on_delete = root["spec"]["updateStrategy"]["type"].view() == "OnDelete",
+          .template_digest = digest(canonical(root["spec"]["template"])),
+          .placement = read_placement(root["spec"]["template"])};
+}
+
+Revision read_revision(const Field& root) {
+  Revision revision{.meta = read_meta(root), .number = root["revision"].integer()};
+  // Other controllers keep data of any shape in theirs.
+  const Owner* owner = revision.meta.controller();
+  if (owner && owner->kind == "DaemonSet" && owner->api_version == "apps/v1")
+    revision.template_digest = digest(canonical(root["data"]["spec"]["template"]));
+  return revision;
+}
 
 LabelSelector read_label_selector(const Field& field) {
   LabelSelector selector = read_exact_labels(field["matchLabels"]);
@@ -137,7 +188,8 @@ Node read_node(const Field& root) {
           .unschedulable = root["spec"]["unschedulable"].flag(),
           .taints = root["spec"]["taints"].list(read_taint),
           .ready = !ready || is_true(ready),
-          .allocatable = root["status"]["allocatable"].map(read_quantity)};
+          .allocatable = root["status"]["allocatable"].map(read_quantity),
+          .cordon_is_foreign = root["spec"]["unschedulable"].flag() && read_foreign_cordon(root)};
 }
 
 Pod read_pod(const Field& root) {
@@ -153,7 +205,9 @@ Pod read_pod(const Field& root) {
           .claims = spec["resourceClaims"].list([&](const Field& entry) { return read_pod_claim(entry, root); }),
           .tolerations = spec["tolerations"].list(read_toleration),
           .requests = read_pod_requests(spec),
-          .runtime_class = spec["runtimeClassName"].text()};
+          .runtime_class = spec["runtimeClassName"].text(),
+          .side_door = read_side_door(spec),
+          .can_finish = spec["restartPolicy"].view() == "Never" || spec["restartPolicy"].view() == "OnFailure"};
   if (pod.node.empty()) pod.placement = read_placement(root);
   if (const Field extended = status["extendedResourceClaimStatus"]) {
     pod.claims.push_back(read_extended_claim(extended, spec));

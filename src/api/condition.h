@@ -25,6 +25,7 @@ namespace conditions {
 inline constexpr std::string_view enforced = "Enforced";
 inline constexpr std::string_view drained = "Drained";
 inline constexpr std::string_view blocked = "Blocked";
+inline constexpr std::string_view complete = "Complete";
 /// Some devices are left out because a class or an expression fails on them.
 inline constexpr std::string_view selector_error = "SelectorError";
 /// The reason of an Enforced condition that is false only for the moment.

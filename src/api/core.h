@@ -23,6 +23,8 @@ struct Node {
   /// False only if its Ready condition says so.
   bool ready = true;
   Named<Quantity> allocatable;
+  /// The server's record of field managers shows that someone other than dray set `unschedulable`.
+  bool cordon_is_foreign = false;
 };
 
 enum class ContainerRole : std::uint8_t { Main, Init, Sidecar };
@@ -54,6 +56,10 @@ struct Placement {
   std::vector<std::string> gates;
   /// Its latest word on why it cannot place the pod.
   std::string scheduler_message;
+
+  [[nodiscard]] bool admits(const Meta& node) const {
+    return matches(node_labels, node.labels) && (!affinity || matches(*affinity, node));
+  }
 };
 
 enum class Phase : std::uint8_t { Pending, Running, Finished };
@@ -70,8 +76,33 @@ struct Pod {
   /// What it takes of its node, init containers and overhead included.
   Named<Quantity> requests;
   std::string runtime_class;
+  /// A variable or a host path through which it reaches GPUs without asking for one; empty if there is none.
+  std::string side_door;
+  /// It does not restart for ever.
+  bool can_finish = false;
   Placement placement;
 };
+
+struct DaemonSet {
+  static constexpr Kind kind = Kind::DaemonSet;
+  Meta meta;
+  /// Its update strategy.
+  bool on_delete = false;
+  std::string template_digest;
+  /// Of its template.
+  Placement placement;
+};
+
+/// A ControllerRevision: a pod template that a DaemonSet has, or has had.
+struct Revision {
+  static constexpr Kind kind = Kind::Revision;
+  Meta meta;
+  std::int64_t number = 0;
+  std::string template_digest;
+};
+
+/// On a revision, and on the pods that were made from it.
+inline constexpr std::string_view revision_label = "controller-revision-hash";
 
 /// A PodDisruptionBudget.
 struct Budget {

@@ -118,9 +118,9 @@ Error FieldError::explain(std::string_view path) const {
   return {.fault = Fault::BadInput, .message = path.empty() ? what() : fmt::format("{}: {}", path, what())};
 }
 
-void Field::expect(json::kind kind, std::string_view name) const {
-  if (value_->kind() == kind) return;
-  refuse(fmt::format("expected {}, found {}", name, value_->is_number() ? "number" : json::to_string(value_->kind())));
+void Field::refuse_type(std::string_view expected) const {
+  refuse(
+      fmt::format("expected {}, found {}", expected, value_->is_number() ? "number" : json::to_string(value_->kind())));
 }
 
 Field Field::operator[](std::string_view key) const {

@@ -111,7 +111,11 @@ class Field {
   [[noreturn]] void refuse(const std::string& problem) const { throw FieldError(value_, problem); }
 
  private:
-  void expect(json::kind kind, std::string_view name) const;
+  void expect(json::kind kind, std::string_view name) const {
+    if (value_->kind() != kind) refuse_type(name);
+  }
+
+  [[noreturn]] void refuse_type(std::string_view expected) const;
 
   const json::value* value_;
 };

@@ -28,6 +28,9 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"DeviceTaintRule", "devicetaintrules", dra_group, rules, false},
     {"DeviceTaint", "devicetaints", dray_group, alpha, false},
     {"ResourceSlicePatch", "resourceslicepatches", dray_group, alpha, false},
+    {"DaemonSet", "daemonsets", "apps", stable, true},
+    {"ControllerRevision", "controllerrevisions", "apps", stable, true},
+    {"DriverUpgrade", "driverupgrades", dray_group, alpha, false},
     {"Lease", "leases", "coordination.k8s.io", stable, true},
     {"Event", "events", "", stable, true},
 });

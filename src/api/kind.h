@@ -19,6 +19,9 @@ enum class Kind : std::uint8_t {
   Rule,
   DeviceTaint,
   Patch,
+  DaemonSet,
+  Revision,
+  Upgrade,
   Lease,
   Event,
 };

@@ -81,6 +81,10 @@ inline constexpr std::string_view applies = "dray.dev/slice-patches";
 inline constexpr std::string_view reason = "dray.dev/reason";
 /// On an overlay: the node whose pool it replaces.
 inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
+/// On a node that dray has cordoned: for whom, a user or "DriverUpgrade/NAME".
+inline constexpr std::string_view cordoned_by = "dray.dev/cordoned-by";
+/// On a node: how far a DriverUpgrade has got with it, and what it has changed.
+inline constexpr std::string_view upgrade = "dray.dev/upgrade";
 inline constexpr std::string_view requested_by = "dray.dev/requested-by";
 inline constexpr std::string_view requested_at = "dray.dev/requested-at";
 inline constexpr std::string_view changed_by = "dray.dev/changed-by";

@@ -7,12 +7,13 @@
 #include "api/device_taint.h"
 #include "api/dra.h"
 #include "api/slice_patch.h"
+#include "api/upgrade.h"
 
 namespace dray::api {
 
 /// Anything that dray reads from a cluster or a file.
-using Object =
-    std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch, Lease>;
+using Object = std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch,
+                            DaemonSet, Revision, Upgrade, Lease>;
 
 [[nodiscard]] inline Kind kind_of(const Object& object) {
   return std::visit([](const auto& typed) { return typed.kind; }, object);

@@ -123,7 +123,7 @@ class FileReader {
     const std::string_view name = item["kind"] ? item["kind"].view() : implied.kind;
     if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
 
-    if (item["items"] || item["dray"]) {
+    if (to_lower(name).ends_with("list") && (item["items"] || item["dray"])) {
       if (const Field header = item["dray"]) read_header(header, sink_.provenance);
       for (const Field& element : item["items"].items()) {
         if (element) read_item(element, ImpliedType::by_list(version, name));

@@ -14,6 +14,8 @@ namespace dray {
 [[nodiscard]] std::string to_upper(std::string_view text);
 [[nodiscard]] bool equals_ignoring_case(std::string_view a, std::string_view b);
 [[nodiscard]] bool starts_with_ignoring_case(std::string_view text, std::string_view prefix);
+/// Whether a text equals a pattern or, if that ends in "*", starts with the rest of it.
+[[nodiscard]] bool fits_pattern(std::string_view text, std::string_view pattern);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }

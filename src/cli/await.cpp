@@ -18,12 +18,12 @@ std::string name_of(const Resource& resource) {
   return api::ObjectId{Resource::kind, resource.meta.ref()}.text();
 }
 
-/// None if the server is away for the moment, which is no reason to give up.
+/// None if the server is away for the moment.
 template <class Resource>
 Result<std::vector<Resource>> read_all(const Cluster& cluster, const std::vector<std::string>& names) {
   auto listed = kube::list(cluster.client(), {.kind = Resource::kind, .name = names.size() == 1 ? names.front() : ""});
   std::vector<Resource> resources;
-  if (failed_with(listed, Fault::Unavailable) || failed_with(listed, Fault::Throttled)) {
+  if (!listed && is_passing(listed.error())) {
     warn(listed.error().message);
     std::this_thread::sleep_for(2s);
     return resources;

@@ -1,9 +1,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/node.h"
 #include "cli/tidy.h"
 #include "kube/read.h"
 #include "kube/write.h"
 #include "plan/leftovers.h"
+#include "plan/node_marks.h"
 
 namespace dray::cli {
 namespace {
@@ -20,24 +22,31 @@ Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
 }  // namespace
 
 Result<> cleanup(const Options& options) {
-  const Cluster cluster = DRAY_TRY(Cluster::connect(options));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(options, api::Kind::Node));
   Survey known = DRAY_TRY(cluster.survey(inventory_kinds));
+  DRAY_TRY(cluster.refresh(known, api::Kind::Upgrade));
   for (const api::Kind kind : inventory_kinds) DRAY_TRY(known.require(kind));
   std::vector<api::DeviceTaint> taints;
   for (const auto& [name, taint] : known.fleet.taints()) taints.push_back(taint);
 
   const bool rehearsal = options.dry_run != DryRun::None;
   const auto patches = known.fleet.patches();
-  const bool has_objects = !taints.empty() || !patches.empty();
+  const auto upgrades = known.fleet.upgrades();
+  const auto cordons = std::ranges::count_if(
+      known.fleet.nodes(), [](const auto& entry) { return !plan::cordon_owner(entry.second).empty(); });
+  const bool has_objects = !taints.empty() || !patches.empty() || !upgrades.empty() || cordons > 0;
   if (!rehearsal && !options.confirmed && has_objects &&
-      !confirm(fmt::format(
-          "Remove all DeviceTaints ({}) and ResourceSlicePatches ({}), and so return their devices to service?",
-          taints.size(), patches.size()))) {
+      !confirm(fmt::format("Remove all DeviceTaints ({}), ResourceSlicePatches ({}), DriverUpgrades ({}) and dray's "
+                           "node cordons ({}), and so return their devices to service?",
+                           taints.size(), patches.size(), upgrades.size(), cordons))) {
     return fail(Fault::Cancelled, "nothing was changed");
   }
   DRAY_TRY(remove_taints(cluster, known, taints, options.dry_run));
   for (const auto& [name, patch] : patches)
     DRAY_TRY(remove(cluster, known, {api::Kind::Patch, patch.meta}, "ResourceSlicePatch/" + name, options.dry_run));
+  for (const auto& [name, upgrade] : upgrades)
+    DRAY_TRY(remove(cluster, known, {api::Kind::Upgrade, upgrade.meta}, "DriverUpgrade/" + name, options.dry_run));
+  const std::size_t restored = DRAY_TRY(restore_nodes(cluster, "", options.dry_run, Deadline(options.timeout)));
   const plan::Leftovers leftovers = plan::find_leftovers(known.fleet);
   if (!rehearsal) {
     DRAY_TRY(await_tidy(cluster, true, Deadline(options.timeout)));
@@ -49,7 +58,7 @@ Result<> cleanup(const Options& options) {
         id.kind == api::Kind::Node ? fmt::format("taint {} from {}", api::keys::fence, id.text()) : id.text();
     say(rehearsal ? "would remove " + what + " (dry run)" : "removed " + what);
   }
-  if (!has_objects && leftovers.empty()) say("nothing to clean up");
+  if (!has_objects && leftovers.empty() && restored == 0) say("nothing to clean up");
   return {};
 }
 

@@ -26,11 +26,11 @@ Cluster::Cluster(const Options& options, const kube::Config& config)
   client_ = std::make_unique<kube::Client>(config, std::move(client_options));
 }
 
-Result<Cluster> Cluster::connect(const Options& options) {
+Result<Cluster> Cluster::connect(const Options& options, api::Kind essential) {
   const kube::Config config = DRAY_TRY(kube::load_config(options.config, kube::Environment::of_process()));
   Cluster cluster(options, config);
   // One request first, so that a server that is down costs one timeout and not one for each kind.
-  DRAY_TRY(cluster.client().version_of(api::Kind::Slice));
+  DRAY_TRY(cluster.client().version_of(essential));
   const auto minor = kube::server_minor(cluster.client());
   if (!failed_with(minor, Fault::Forbidden)) cluster.server_minor_ = DRAY_TRY(minor);
   return cluster;
@@ -59,7 +59,8 @@ Result<Survey> Cluster::glimpse(Scope scope) const {
   Survey survey{.fleet = fleet::Fleet(ids_), .ns = ns_};
   std::mutex mutex;
   survey.provenance = DRAY_TRY(gather(scope.kinds, [&](api::Kind kind, const std::string& ns) -> Result<> {
-    kube::Listed listed = DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns, .everything = scope.all_pods}));
+    kube::Listed listed =
+        DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns, .keep = scope.all_pods ? nullptr : fleet::is_relevant}));
     const std::scoped_lock lock(mutex);
     for (api::Object& object : listed.objects) survey.fleet.stage(std::move(object));
     Activity::count(listed.objects.size());

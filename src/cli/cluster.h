@@ -48,7 +48,8 @@ struct Scope {
 /// The live cluster that a command line names.
 class Cluster {
  public:
-  [[nodiscard]] static Result<Cluster> connect(const Options& options);
+  /// Fails unless the server has `essential`.
+  [[nodiscard]] static Result<Cluster> connect(const Options& options, api::Kind essential = api::Kind::Slice);
 
   [[nodiscard]] kube::Client& client() const { return *client_; }
 

@@ -21,6 +21,9 @@ namespace dray::cli {
 [[nodiscard]] Result<> mark(const Options& options);
 /// uncordon, and taint KEY-
 [[nodiscard]] Result<> unmark(const Options& options, const plan::Removal& removal);
+/// cordon, drain and uncordon of node/NAME
+[[nodiscard]] Result<> act_on_nodes(const Options& options);
+[[nodiscard]] Result<> upgrade(const Options& options);
 [[nodiscard]] Result<> patch(const Options& options);
 [[nodiscard]] Result<> cleanup(const Options& options);
 [[nodiscard]] Result<> completion(const Options& options);

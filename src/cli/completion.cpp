@@ -2,6 +2,7 @@
 // line for each candidate, with a tab before its description, and then ":4", or ":0" to have the shell offer files.
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -36,7 +37,10 @@ class Line {
         keep(*std::exchange(pending_, std::nullopt), word);
       } else if (word.starts_with('-')) {
         add_flag(word);
-      } else if (!command_ && (command_ = command_named(word))) {
+      } else if (command_) {
+        has_argument_ = true;
+      } else {
+        command_ = command_named(word);
         flags_ = flags_of(command_);
       }
     }
@@ -121,8 +125,10 @@ class Line {
         return {};
       case Arguments::Shell:
         return plain(shell_names);
+      case Arguments::Upgrade:
+        return has_argument_ ? upgrades() : plain(upgrade_action_names);
       case Arguments::Workload:
-        return workloads();
+        return workloads(std::ranges::count(word, '/') > 1);
       case Arguments::Node:
         return devices("node/");
       case Arguments::Targets:
@@ -147,12 +153,18 @@ class Line {
     return targets;
   }
 
-  [[nodiscard]] Candidates workloads() const {
+  [[nodiscard]] Candidates upgrades() const {
+    const Survey known = look_at({Kind::Upgrade});
+    return plain(known.fleet.upgrades() | std::views::keys);
+  }
+
+  [[nodiscard]] Candidates workloads(bool with_namespace) const {
     Candidates names;
     const Survey known = look_at({Kind::Pod, Kind::Claim, Kind::ClaimTemplate});
     const auto add = [&](std::string_view prefix, const auto& objects) {
       for (const auto& [ref, object] : objects) {
-        if (known.ns.empty() || ref.ns == known.ns) names.emplace(fmt::format("{}/{}", prefix, ref.name), "");
+        const bool is_offered = with_namespace || known.ns.empty() || ref.ns == known.ns;
+        if (is_offered) names.emplace(fmt::format("{}/{}", prefix, with_namespace ? ref.text() : ref.name), "");
       }
     };
     add("pod", known.fleet.pods());
@@ -163,6 +175,7 @@ class Line {
 
   std::vector<Flag> flags_;
   std::optional<Command> command_;
+  bool has_argument_ = false;
   /// The flag whose value comes next.
   std::optional<std::string> pending_;
   std::vector<std::string> source_{"get", "--request-timeout", "5s"};

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "api/json.h"
+#include "base/lookup.h"
 #include "base/text.h"
+#include "cli/activity.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/documents.h"
@@ -24,6 +26,8 @@ struct Visit {
 };
 
 Visit examine(Survey survey) {
+  const Activity activity("checking");
+  Activity::count(survey.fleet.device_count());
   Diagnosis diagnosis = explain::diagnose(survey.fleet, survey.provenance, survey.time());
   return {std::move(survey), std::move(diagnosis)};
 }
@@ -108,7 +112,10 @@ Result<> doctor(const Options& options) {
     print_text(visit.diagnosis, options.format == Format::Wide);
   }
   if (std::ranges::any_of(visit.diagnosis.findings, is_fault)) return fail(Fault::Rejected, "there are faults");
-  return within("most checks could not run", visit.survey.require(api::Kind::Slice));
+  if (const auto* blind = find_by(visit.diagnosis.skipped, "pools", &explain::SkippedCheck::check)) {
+    return fail(Fault::Rejected, "most checks could not run, since {}", blind->reason);
+  }
+  return {};
 }
 
 }  // namespace dray::cli

@@ -28,6 +28,7 @@ Result<std::vector<fs::path>> files_under(const fs::path& path) {
   for (fs::recursive_directory_iterator entry(path, error); !error && entry != fs::end(entry); entry.increment(error)) {
     const bool hidden = entry->path().filename().string().starts_with('.');
     if (hidden) entry.disable_recursion_pending();
+    if (entry->path().stem() == "kustomization") continue;
     if (!hidden && contains(extensions, to_lower(entry->path().extension().string())) && !entry->is_directory(error)) {
       files.push_back(entry->path());
     }

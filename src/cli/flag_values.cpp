@@ -6,7 +6,7 @@
 #include "base/encoding.h"
 #include "base/lookup.h"
 #include "base/text.h"
-#include "cli/help.h"
+#include "cli/node_options.h"
 
 namespace dray::cli {
 namespace {
@@ -101,20 +101,6 @@ Result<> take_shell(Options& options) {
   return {};
 }
 
-Result<> refuse_nodes(const Options& options) {
-  for (const std::string& target : options.query.targets) {
-    const auto node = fleet::node_named(target);
-    if (!node || node->empty()) continue;
-    const bool undo = options.command == Command::Uncordon;
-    const std::string_view effect = options.command == Command::Drain ? ":NoExecute" : ":NoSchedule";
-    return fail(Fault::BadInput,
-                "this version cannot {0} a node itself. For all of its devices, use: dray taint node/{1} KEY{2}; for "
-                "the node, use: kubectl {0} {1}",
-                help_for(options.command).name, *node, undo ? "-" : effect);
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<std::string> non_empty(const std::string& text) {
@@ -192,6 +178,46 @@ Result<std::int64_t> parse_priority(std::string_view text) {
   return fail(Fault::BadInput, "\"{}\" is not a 32-bit integer", text);
 }
 
+Result<std::optional<std::chrono::seconds>> parse_grace_period(std::string_view text) {
+  const auto seconds = parse_integer(text);
+  if (!seconds || *seconds > longest_duration.count())
+    return fail(Fault::BadInput, "\"{}\" is not a number of seconds", text);
+  if (*seconds < 0) return std::nullopt;
+  // To the server, 0 is a forced deletion, which frees the device while the pod may still run.
+  return std::chrono::seconds(std::max<std::int64_t>(*seconds, 1));
+}
+
+Result<api::ObjectRef> parse_object_ref(std::string_view text) {
+  const auto parts = split(trim(text), '/');
+  if (parts.size() != 2 || contains(parts, "")) return fail(Fault::BadInput, "\"{}\" is not NAMESPACE/NAME", text);
+  return api::ObjectRef{std::string(parts.front()), std::string(parts.back())};
+}
+
+Result<api::Labels> parse_exact_labels(const std::string& text) {
+  api::Labels labels;
+  for (const api::LabelRequirement& each : DRAY_TRY(parse_node_labels(text))) {
+    if (each.op != api::LabelRequirement::Operator::In || each.values.size() != 1 ||
+        !labels.emplace(each.key, each.values.front()).second) {
+      return fail(Fault::BadInput, "an upgrade selects nodes by KEY=VALUE alone, each key once");
+    }
+  }
+  return labels;
+}
+
+Result<> set_step_timeout(api::StepTimeouts& timeouts, std::string_view text) {
+  const api::Named<std::chrono::seconds*> steps{{"waitforpods", &timeouts.wait_for_pods},
+                                                {"evict", &timeouts.evict},
+                                                {"pause", &timeouts.pause},
+                                                {"replace", &timeouts.replace},
+                                                {"validate", &timeouts.validate}};
+  const auto sides = split(text, '=');
+  const auto* step = find_in(steps, to_lower(sides.front()));
+  if (!step || sides.size() != 2) return fail(Fault::BadInput, "\"{}\" is not STEP=DURATION, such as evict=1h", text);
+  **step = std::chrono::ceil<std::chrono::seconds>(DRAY_TRY(parse_duration(sides.back())));
+  if (**step < 1s) return fail(Fault::BadInput, "use at least 1s");
+  return {};
+}
+
 Result<> add_expression(std::vector<api::CelSelector>& expressions, const std::string& text) {
   const std::string source = DRAY_TRY(non_empty(text));
   DRAY_TRY(fleet::Expression::compile(source));
@@ -241,10 +267,10 @@ Result<> complete(Options& options, const kube::Environment& environment) {
           .effect = options.command == Command::Drain ? api::Effect::NoExecute : api::Effect::NoSchedule};
       options.wish.only_escalate = true;
       options.wish.sets_eviction = options.command == Command::Drain;
-      return refuse_nodes(options);
+      return take_nodes(options, environment);
     case Command::Uncordon:
       options.removal = {.key = cordoned};
-      return refuse_nodes(options);
+      return take_nodes(options, environment);
     case Command::Taint:
     case Command::Patch:
       DRAY_TRY(options.command == Command::Taint ? take_taint(options) : take_changes(options));
@@ -253,6 +279,8 @@ Result<> complete(Options& options, const kube::Environment& environment) {
       return {};
     case Command::Get:
       return check_watch(options);
+    case Command::Upgrade:
+      return take_upgrade(options);
     case Command::Why:
       return take_workload(options);
     case Command::Doctor:

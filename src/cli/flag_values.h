@@ -21,6 +21,10 @@ namespace dray::cli {
 [[nodiscard]] Result<int> parse_burst(std::string_view text);
 [[nodiscard]] Result<std::size_t> parse_count(std::string_view text);
 [[nodiscard]] Result<std::int64_t> parse_priority(std::string_view text);
+[[nodiscard]] Result<std::optional<std::chrono::seconds>> parse_grace_period(std::string_view text);
+[[nodiscard]] Result<api::ObjectRef> parse_object_ref(std::string_view text);
+[[nodiscard]] Result<api::Labels> parse_exact_labels(const std::string& text);
+[[nodiscard]] Result<> set_step_timeout(api::StepTimeouts& timeouts, std::string_view text);
 [[nodiscard]] Result<> add_expression(std::vector<api::CelSelector>& expressions, const std::string& text);
 [[nodiscard]] Result<> add_states(std::set<fleet::State>& states, std::string_view text);
 [[nodiscard]] Result<> add_id_attributes(fleet::IdScheme& scheme, std::string_view text);

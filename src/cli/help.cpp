@@ -38,22 +38,28 @@ constexpr auto commands = std::to_array<CommandHelp>({
     {"why", "Explain why a pod or a claim has no devices, and what would fix it", Arguments::Workload, for_reports, R"(
   dray why pod/train-0 -n ml
   dray why claim/shared -o json
-  dray why template/eight-gpus --from dump.json --from new-template.yaml)"},
+  dray why template/eight-gpus --from dump.json)"},
     {"doctor", "Find what is wrong, and say what to do; exits 1 on a fault", Arguments::Node, for_reports, R"(
   dray doctor
   dray doctor node/n1
   dray doctor --from dump.json -o json)"},
     {"dump", "Print the cluster's devices and their users, without secrets, for --from", Arguments::None, for_dumps, R"(
   dray dump > dump.json)"},
-    {"cordon", "Keep new pods off a device and its partitions", Arguments::Targets, {}, R"(
+    {"cordon", "Keep new pods off a device and its partitions, or off a node", Arguments::Targets, {}, R"(
   dray cordon GPU-20f3 --reason "Xid 79"
   dray cordon n1/gpu-3 --reason "burn-in" --expires-in 2h)"},
-    {"drain", "Cordon a device, evict its pods, and wait until it is released", Arguments::Targets, {}, R"(
+    {"drain",
+     "Cordon a device or a node, evict the pods that use its devices, and wait until those are released",
+     Arguments::Targets,
+     {},
+     R"(
   dray drain GPU-20f3 --dry-run
   dray drain GPU-20f3 --timeout 10m
-  dray drain GPU-20f3 --force --delete-emptydir-data)"},
+  dray drain GPU-20f3 --force --delete-emptydir-data
+  dray drain node/n1 --ignore-daemonsets --driver gpu.nvidia.com)"},
     {"uncordon", "Undo a cordon or a drain", Arguments::Targets, {}, R"(
-  dray uncordon GPU-20f3)"},
+  dray uncordon GPU-20f3
+  dray uncordon node/n1)"},
     {"taint", "Add a taint (KEY[=VALUE]:EFFECT) to devices, or remove one (KEY-)", Arguments::Targets, {}, R"(
   dray taint GPU-20f3 example.com/ecc=79:NoSchedule
   dray taint node/n1 example.com/repair:NoExecute --dry-run
@@ -67,14 +73,28 @@ constexpr auto commands = std::to_array<CommandHelp>({
   dray patch node/n1 --hide gpu.nvidia.com/brand
   dray patch --class gpu.nvidia.com example.com/firmware:version=1.2.0
   dray patch GPU-20f3 example.com/tier-)"},
+    {"upgrade", "Replace a driver node by node: start, status, pause, resume or abort", Arguments::Upgrade, for_dumps,
+     R"(
+  dray upgrade start r580 --daemonset gpu-operator/driver --dry-run
+  dray upgrade start r580 --daemonset gpu-operator/driver --max-parallel 2 --wait
+  dray upgrade status r580 -w
+  dray upgrade abort r580)"},
     {"check", "Preview a DeviceTaint, DeviceTaintRule or ResourceSlicePatch; exits 1 if it is dangerous",
      Arguments::None, for_reports, R"(
   dray check -f taint.yaml
   dray check -f manifests/ --from dump.json -o json)"},
-    {"cleanup", "Remove every DeviceTaint and patch, and all that dray made to enforce them", Arguments::None, {}, R"(
+    {"cleanup",
+     "Remove every DeviceTaint, patch and upgrade, and undo all that dray has changed",
+     Arguments::None,
+     {},
+     R"(
   dray cleanup --dry-run
   dray cleanup --yes)"},
-    {"controller", "Put DeviceTaints and patches in force, and evict pods; runs until stopped", Arguments::None, {}, R"(
+    {"controller",
+     "Put DeviceTaints and patches in force, evict pods and roll upgrades; runs until stopped",
+     Arguments::None,
+     {},
+     R"(
   dray controller
   dray controller --metrics-address :8080 --max-unavailable 10%)"},
     {"completion", "Print a script that completes commands, flags and device names", Arguments::Shell, {}, R"(

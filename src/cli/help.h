@@ -8,7 +8,7 @@
 namespace dray::cli {
 
 /// What follows a command's name.
-enum class Arguments : std::uint8_t { None, Targets, Workload, Node, Shell };
+enum class Arguments : std::uint8_t { None, Targets, Workload, Node, Shell, Upgrade };
 
 struct CommandHelp {
   std::string_view name;

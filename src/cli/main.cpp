@@ -54,9 +54,12 @@ Result<> dispatch(const Options& options) {
     case Command::Drain:
     case Command::Uncordon:
     case Command::Taint:
+      if (!options.nodes.names.empty()) return act_on_nodes(options);
       return options.removal ? unmark(options, *options.removal) : mark(options);
     case Command::Patch:
       return patch(options);
+    case Command::Upgrade:
+      return upgrade(options);
     case Command::Check:
       return check(options);
     case Command::Cleanup:

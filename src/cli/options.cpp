@@ -57,6 +57,10 @@ class Parser {
       return fail(Fault::BadInput, "{} (see: dray {}--help)", error.what(), chosen_.empty() ? "" : chosen_ + " ");
     }
     if (chosen_.empty()) return fail(Fault::BadInput, "no command; dray --help lists them");
+    for (const CLI::Option* option : app_.get_subcommand(chosen_)->get_options()) {
+      if (option->count() > 0 && !option->get_lnames().empty())
+        options_.given.insert("--" + option->get_lnames().front());
+    }
     DRAY_TRY(std::move(problem_));
     DRAY_TRY(complete(options_, environment_));
     return std::move(options_);
@@ -207,11 +211,13 @@ class Parser {
 
   void writing_commands() {
     marking_flags(targeted(Command::Cordon));
-    eviction_flags(marking_flags(targeted(Command::Drain)));
+    node_flags(eviction_flags(marking_flags(targeted(Command::Drain))));
     writing_flags(targeted(Command::Uncordon));
     CLI::App& taint = eviction_flags(marking_flags(targeted(Command::Taint, "TARGET_AND_TAINT")));
     flag(taint, "--all", options_.query.all, "Every device in the cluster, instead of a target");
     patch_flags(writing_flags(targeted(Command::Patch, "TARGET_AND_CHANGES")));
+    upgrade_flags(writing_flags(arguments(command(Command::Upgrade), "ACTION_AND_NAME",
+                                          "start, status, pause, resume or abort, and the upgrade's name")));
     check_flags(command(Command::Check));
     flag(writing_flags(command(Command::Cleanup)), "-y,--yes", options_.confirmed, "Do not ask for confirmation");
   }
@@ -236,17 +242,73 @@ class Parser {
     return writing_flags(app);
   }
 
-  CLI::App& eviction_flags(CLI::App& app) {
+  void consent_flags(CLI::App& app) {
     api::EvictionPolicy& policy = options_.wish.eviction;
     flag(app, "--force", policy.force, "Also evict pods that nothing will re-create");
     flag(app, "--delete-emptydir-data", policy.delete_empty_dir_data,
          "Also evict pods with emptyDir volumes, whose data is lost");
     flag(app, "--ignore-daemonsets", policy.ignore_daemon_sets,
          "Leave DaemonSets' pods in place, and do not wait for them");
+  }
+
+  CLI::App& eviction_flags(CLI::App& app) {
+    consent_flags(app);
     value(app, "--ignore-budgets-after", "DURATION",
           "Delete the pods that a disruption budget still holds this long from now",
-          into(policy.ignore_budgets_after, parse_duration));
+          into(options_.wish.eviction.ignore_budgets_after, parse_duration));
     return app;
+  }
+
+  void device_pod_flags(CLI::App& app) {
+    api::NodeDrainRules& rules = options_.nodes.rules;
+    value(app, "--grace-period", "SECONDS", "On a node: how long each pod gets to stop; -1 for its own time",
+          into(rules.grace_period, parse_grace_period));
+    value(app, "--device-resource", "PATTERN",
+          "On a node: the requests that make a device pod, instead of the known GPUs; may be repeated",
+          appending_to(rules.resources));
+    value(app, "--runtime-class", "PATTERN",
+          "On a node: the runtime classes that give access to GPUs (nvidia*); may be repeated",
+          appending_to(rules.runtime_classes));
+  }
+
+  void node_flags(CLI::App& app) {
+    device_pod_flags(app);
+    value(app, "--pod-selector", "LABELS", "On a node: evict only the device pods with these labels",
+          into(options_.nodes.pod_selector, parse_node_labels));
+    value(app, "--if-module-loaded", "NAME", "On a node: do nothing unless this kernel module is loaded here",
+          into(options_.nodes.module, non_empty));
+  }
+
+  void upgrade_flags(CLI::App& app) {
+    api::UpgradeSpec& spec = options_.upgrade;
+    flag(app, "-w,--watch", options_.watch, "For status: go on until the upgrade ends or halts");
+    flag(app, "--wait", options_.watch, "For start and resume: the same");
+    value(app, "--daemonset", "NAMESPACE/NAME", "The driver's DaemonSet, whose update strategy must be OnDelete",
+          into(spec.daemon_set, parse_object_ref));
+    value(app, "-l,--selector", "LABELS", "Only the nodes with these labels, as KEY=VALUE,...",
+          into(spec.node_selector, parse_exact_labels));
+    value(app, "--max-parallel", "NUMBER", "Nodes at a time; 0 is any number (1)",
+          into(spec.max_parallel, parse_count));
+    value(app, "--max-unavailable", "NODES", "A number or a share of the nodes that may be cordoned or not ready (25%)",
+          into(spec.max_unavailable, api::NodeCount::parse));
+    value(app, "--driver", "NAME,...", "Evict and validate only for these DRA drivers",
+          into(options_.query.driver, non_empty));
+    value(app, "--wait-for-pods", "LABELS", "Let the jobs with these labels finish before evicting",
+          into(spec.wait_for_pods, non_empty));
+    value(app, "--expect", "EXPRESSION", "A CEL selector that each device must meet afterwards",
+          into(spec.expect, non_empty));
+    value(app, "--operand-label", "PATTERN",
+          "Node labels that pause operands (nvidia.com/gpu.deploy.*); may be repeated",
+          appending_to(spec.operand_labels));
+    value(app, "--plugin-label", "PATTERN", "Those that pause the DRA plugin, last (nvidia.com/gpu.deploy.dra-driver)",
+          appending_to(spec.plugin_labels));
+    value(app, "--step-timeout", "STEP=DURATION",
+          "For waitForPods (24h), evict (30m), pause (5m), replace (20m) or validate (10m); may be repeated",
+          [&spec](const std::string& text) { return set_step_timeout(spec.timeouts, text); });
+    consent_flags(app);
+    flag(app, "--ignore-other-holders", spec.ignore_other_holders,
+         "Go ahead beside pods that reach a GPU without asking for one");
+    device_pod_flags(app);
   }
 
   void patch_flags(CLI::App& app) {

@@ -29,6 +29,7 @@ enum class Command : std::uint8_t {
   Uncordon,
   Taint,
   Patch,
+  Upgrade,
   Check,
   Cleanup,
   Controller,
@@ -43,6 +44,20 @@ inline constexpr std::array<std::string_view, 6> format_names{"table", "wide", "
 
 enum class Shell : std::uint8_t { Bash, Zsh, Fish };
 inline constexpr std::array<std::string_view, 3> shell_names{"bash", "zsh", "fish"};
+
+enum class UpgradeAction : std::uint8_t { Start, Status, Pause, Resume, Abort };
+inline constexpr std::array<std::string_view, 5> upgrade_action_names{"start", "status", "pause", "resume", "abort"};
+
+/// For cordon, drain and uncordon of node/NAME.
+struct NodeOptions {
+  std::vector<std::string> names;
+  api::NodeDrainRules rules;
+  api::LabelSelector pod_selector;
+  /// Do nothing unless this kernel module is loaded here.
+  std::string module;
+  /// The environment has turned the drain off.
+  bool is_disabled = false;
+};
 
 enum class DryRun : std::uint8_t { None, Client, Server };
 
@@ -73,6 +88,12 @@ struct Options {
   plan::Wish wish;
   std::optional<plan::Removal> removal;
   plan::PatchWish patch;
+  NodeOptions nodes;
+  UpgradeAction action = UpgradeAction::Status;
+  /// Its rules are those of `nodes`.
+  api::UpgradeSpec upgrade;
+  /// The long names of the command's own flags that were given.
+  std::set<std::string> given;
   /// What to check.
   std::vector<std::string> files;
   DryRun dry_run = DryRun::None;

@@ -18,8 +18,10 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
       const kube::WatchHandlers handlers{
           .on_update = [&](api::Update update) { mailbox.post(std::move(update)); },
           .on_health = [&](kube::WatchHealth health) { mailbox.post(std::move(health)); }};
-      // A DeviceTaint that was removed during an outage must not get one more eviction in.
-      kube::watch(client, kind, handlers, {.relist_after_outage = kind == api::Kind::DeviceTaint}, stop);
+      // A DeviceTaint or an upgrade that was removed during an outage must not get one more eviction in.
+      const bool gives_orders = kind == api::Kind::DeviceTaint || kind == api::Kind::Upgrade;
+      kube::watch(client, kind, handlers, {.relist_after_outage = gives_orders, .keep = fleet::is_relevant_to_upgrades},
+                  stop);
     });
   }
   return threads;

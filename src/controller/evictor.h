@@ -24,7 +24,7 @@ class Evictor {
   /// Refusals go into `setbacks`, and make their taints `stale`.
   Evictor(Outlet outlet, plan::Setbacks& setbacks, plan::Stale& stale);
 
-  /// Replaces the orders of one DeviceTaint.
+  /// Replaces the orders of one DeviceTaint, or one DriverUpgrade.
   void want(const std::string& taint, const std::vector<Order>& orders);
   void withdraw_all();
 

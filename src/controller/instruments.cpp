@@ -16,6 +16,40 @@ constexpr Gauge overlays_gauge{"dray_overlays", "Pools that have an overlay."};
 constexpr Gauge patches_gauge{"dray_patches", "ResourceSlicePatches, by whether they are in force."};
 constexpr Gauge rules_gauge{"dray_rules", "DeviceTaintRules that dray made."};
 
+constexpr Gauge upgrades_gauge{"dray_upgrades", "DriverUpgrades, by state."};
+constexpr Gauge upgrade_nodes_gauge{"dray_upgrade_nodes", "The nodes of DriverUpgrades that have not ended, by state."};
+constexpr Gauge upgrade_wait_gauge{"dray_upgrade_longest_step_seconds",
+                                   "The longest that any node has been in its present step, in whole minutes."};
+
+std::string state_of(const api::Upgrade& upgrade) {
+  if (upgrade.status.is(api::conditions::complete)) return "complete";
+  if (upgrade.spec.aborted) return "aborted";
+  if (upgrade.status.is(api::conditions::blocked)) return "blocked";
+  return upgrade.spec.paused ? "paused" : "progressing";
+}
+
+void measure_upgrades(const fleet::Fleet& fleet, telemetry::Metrics& metrics) {
+  api::Named<std::size_t> upgrades{{"complete", 0}, {"aborted", 0}, {"blocked", 0}, {"paused", 0}, {"progressing", 0}};
+  api::Named<std::size_t> nodes{{"pending", 0}, {"in_progress", 0}, {"failed", 0}, {"done", 0}};
+  Duration longest{};
+  for (const auto& [name, upgrade] : fleet.upgrades()) {
+    const api::UpgradeStatus& status = upgrade.status;
+    ++upgrades[state_of(upgrade)];
+    if (upgrade.spec.aborted || status.is(api::conditions::complete)) continue;
+    nodes["done"] += status.up_to_date;
+    nodes["pending"] += status.matched - std::min(status.matched, status.up_to_date + status.nodes.size());
+    for (const api::NodeProgress& progress : status.nodes) {
+      ++nodes[progress.failed ? "failed" : "in_progress"];
+      longest = std::max(longest, progress.waited);
+    }
+  }
+  for (const auto& [state, count] : upgrades)
+    metrics.set(upgrades_gauge, {{"state", state}}, static_cast<double>(count));
+  for (const auto& [state, count] : nodes)
+    metrics.set(upgrade_nodes_gauge, {{"state", state}}, static_cast<double>(count));
+  metrics.set(upgrade_wait_gauge, {}, std::chrono::duration<double>(longest).count());
+}
+
 }  // namespace
 
 void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
@@ -23,6 +57,7 @@ void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
   const auto set = [&](const Gauge& gauge, auto count, const telemetry::Labels& labels = {}) {
     metrics.set(gauge, labels, static_cast<double>(count));
   };
+  measure_upgrades(fleet, metrics);
   std::set<api::DeviceKey> tainted;
   for (const auto& [name, cover] : coverage.covers()) {
     if (cover.standing != plan::Standing::Active) continue;

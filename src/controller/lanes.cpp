@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration longest_wait_for_echo = 2s;
 constexpr Duration first_retry = 50ms;
 constexpr Duration longest_retry = 15s;
+constexpr int conflicts_to_ignore = 4;
 
 }  // namespace
 
@@ -31,11 +32,12 @@ void Lanes::succeed(const Subject& subject, Time now) {
   settle(subject);
 }
 
-int Lanes::fail(const Subject& subject, Time now) {
+bool Lanes::fail(const Subject& subject, const Error& error, Time now) {
   const int failures = ++failures_[subject];
   const Duration delay = first_retry * (1U << static_cast<unsigned>(std::min(failures - 1, 16)));
   closed_.at(subject) = {.earliest = now + std::min(delay, longest_retry)};
-  return failures;
+  const bool routine = error.fault == Fault::Conflict || error.fault == Fault::NotFound;
+  return error.fault != Fault::Cancelled && failures > (routine ? conflicts_to_ignore : 0);
 }
 
 void Lanes::observe(const api::Update& update) {

@@ -8,16 +8,17 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "plan/write.h"
 
 namespace dray::controller {
 
 /// One thing that the controller keeps in shape.
 struct Subject {
-  enum class Type : std::uint8_t { Rules, Status, PatchStatus, Overlay, Fence };
+  enum class Type : std::uint8_t { Rules, Status, PatchStatus, Overlay, Fence, UpgradeStatus, UpgradeNode };
 
   Type type;
-  /// Of the DeviceTaint, the patch or the node; an Overlay has a pool instead.
+  /// Of the DeviceTaint, the patch, the upgrade or the node; an Overlay has a pool instead.
   std::string name;
   api::PoolKey pool;
 
@@ -32,8 +33,8 @@ class Lanes {
 
   void begin(const Subject& subject, std::span<const plan::Write> writes);
   void succeed(const Subject& subject, Time now);
-  /// Returns how many times in a row it has failed.
-  int fail(const Subject& subject, Time now);
+  /// Returns whether the error is worth a word. A conflict is routine, until it keeps happening.
+  bool fail(const Subject& subject, const Error& error, Time now);
   /// The subject is in shape, so its earlier failures no longer count.
   void settle(const Subject& subject) { failures_.erase(subject); }
 

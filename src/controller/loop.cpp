@@ -15,6 +15,12 @@ using namespace std::chrono_literals;
 constexpr Duration between_measurements = 1s;
 constexpr Duration between_failed_probes = 5s;
 
+/// A cluster without rules gets overlays, and one without the CRD has no upgrades.
+bool does_without(const kube::WatchHealth& health) {
+  return (health.kind == api::Kind::Rule || health.kind == api::Kind::Upgrade) && health.problem &&
+         health.problem->fault == Fault::NotServed;
+}
+
 std::string_view mechanism(const plan::Features& features) {
   if (features.rules) return "DeviceTaintRules";
   return features.slice_taints ? "overlays that taint devices" : "overlays that hide devices";
@@ -62,28 +68,22 @@ void Loop::run(const std::stop_token& stop) {
 void Loop::receive(std::vector<Message> messages) {
   std::vector<api::Update> updates;
   for (Message& message : messages) {
-    std::visit(
-        Match{[&](api::Update& update) { updates.push_back(std::move(update)); },
-              [&](const kube::WatchHealth& health) {
-                if (health.problem && health.problem->fault == Fault::NotServed && health.kind == api::Kind::Rule) {
-                  updates.emplace_back(api::Listing{.kind = health.kind});
-                }
-                on_health(health);
-              },
-              [](const Completion& completion) { completion(); }},
-        message);
+    std::visit(Match{[&](api::Update& update) { updates.push_back(std::move(update)); },
+                     [&](const kube::WatchHealth& health) {
+                       if (does_without(health)) updates.emplace_back(api::Listing{.kind = health.kind});
+                       on_health(health);
+                     },
+                     [](const Completion& completion) { completion(); }},
+               message);
   }
   if (!updates.empty()) reconciler_.apply(std::move(updates), kube::now());
 }
 
 void Loop::on_health(const kube::WatchHealth& health) {
-  // Rules are optional: a cluster without them gets overlays.
-  const bool does_without =
-      health.kind == api::Kind::Rule && health.problem && health.problem->fault == Fault::NotServed;
-  problems_[health.kind] = does_without ? std::nullopt : health.problem;
+  problems_[health.kind] = does_without(health) ? std::nullopt : health.problem;
   if (health.kind == api::Kind::Rule) has_rules_ = !health.problem;
   if (health.kind == api::Kind::Rule || health.kind == api::Kind::Slice) doubt_features();
-  if (health.problem && !does_without) {
+  if (health.problem && !does_without(health)) {
     log::warn("not acting while {} cannot be watched: {}", api::info(health.kind).plural, health.problem->message);
   }
 

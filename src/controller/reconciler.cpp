@@ -20,9 +20,6 @@ using Type = Subject::Type;
 
 constexpr Duration between_progress_reports = 1s;
 constexpr Duration between_refused_patches = 30s;
-/// A conflict is routine, and worth a word only once it keeps happening.
-constexpr int conflicts_to_ignore = 4;
-
 /// Sets or clears an entry, and returns whether that changed it.
 template <class Map>
 bool assign(Map& map, const typename Map::key_type& key, const std::optional<std::string>& value) {
@@ -37,15 +34,18 @@ Reconciler::Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Coverage covera
       on_rejection_(std::move(on_rejection)),
       fleet_(std::move(ids)),
       coverage_(std::move(coverage)),
-      evictor_(outlet, setbacks_, stale_) {}
+      evictor_(outlet, setbacks_, stale_),
+      upgrader_(outlet) {}
 
 void Reconciler::apply(std::vector<api::Update> updates, Time now) {
   for (api::Update& update : updates) {
     lanes_.observe(update);
+    upgrader_.observe(update);
     note_allocation_time(update, now);
   }
   const fleet::Changes changes = fleet_.apply(std::move(updates));
   coverage_.refresh(fleet_, changes, now, stale_);
+  upgrader_.notice(fleet_, changes);
   // A patch that has been edited or removed may be the one that the server refused.
   const auto is_edited = [&](const std::string& name) {
     const api::Patch* patch = find_in(fleet_.patches(), name);
@@ -85,13 +85,17 @@ std::optional<Time> Reconciler::act(plan::Features features, Time now) {
   // Last, since the taints have only now said which nodes to fence.
   for (const std::string& node : std::exchange(stale_.nodes, {})) act_on_node(node);
 
+  std::optional<Time> next = upgrader_.act(fleet_, now);
   if (!stale_.taints.empty()) return now;
-  std::optional<Time> next = lanes_.next_reopening();
+  keep_earliest(next, lanes_.next_reopening());
   for (const auto& [subject, time] : timers_) keep_earliest(next, time);
   return next;
 }
 
-void Reconciler::suspend() { evictor_.withdraw_all(); }
+void Reconciler::suspend() {
+  evictor_.withdraw_all();
+  upgrader_.suspend();
+}
 
 void Reconciler::measure() const { controller::measure(fleet_, coverage_, holds_, outlet_.metrics); }
 
@@ -226,9 +230,7 @@ void Reconciler::submit(const Subject& subject, std::vector<plan::Write> writes,
 }
 
 void Reconciler::on_failure(const Subject& subject, const Error& error) {
-  const bool routine = error.fault == Fault::Conflict || error.fault == Fault::NotFound;
-  if (lanes_.fail(subject, kube::now()) <= (routine ? conflicts_to_ignore : 0) || error.fault == Fault::Cancelled)
-    return;
+  if (!lanes_.fail(subject, error, kube::now())) return;
   if (subject.type == Type::Status || subject.type == Type::PatchStatus) log::warn("{}", error.message);
   set_setback(subject, error.message);
   if (error.fault != Fault::Rejected || subject.type != Type::Overlay) return;

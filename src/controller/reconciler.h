@@ -10,6 +10,7 @@
 #include "controller/lanes.h"
 #include "controller/outlet.h"
 #include "controller/overlay_churn.h"
+#include "controller/upgrader.h"
 #include "plan/taint.h"
 
 namespace dray::controller {
@@ -60,6 +61,7 @@ class Reconciler {
   Lanes lanes_;
   OverlayChurn churn_;
   Evictor evictor_;
+  Upgrader upgrader_;
   std::map<Subject, Time> timers_;
   std::map<Subject, Time> last_report_;
   bool distrusts_scheduler_ = false;

@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "explain/checks.h"
 #include "explain/needs.h"
+#include "plan/drain.h"
 
 namespace dray::explain {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr Code device_gone{"DeviceGone", Severity::Fault};
 constexpr Code allocated_twice{"DeviceAllocatedTwice", Severity::Fault};
@@ -20,9 +19,6 @@ constexpr Code pod_stuck{"PodStuckTerminating", Severity::Fault};
 constexpr Code reference_missing{"ReferenceMissing", Severity::Warning};
 constexpr Code selector_fails{"SelectorFails", Severity::Fault};
 constexpr Code selector_matches_nothing{"SelectorMatchesNothing", Severity::Warning};
-
-/// How long past its grace period a pod may take to go.
-constexpr Duration patience = 1min;
 
 std::string holders_of(const fleet::Fleet& fleet, const api::DeviceKey& device) {
   std::vector<std::string> names;
@@ -70,7 +66,8 @@ std::string signature_of(const api::DeviceRequest& request) {
   return request.device_class + "\n" + join(request.selectors, "\n", &api::CelSelector::expression);
 }
 
-void check_request(Examination& exam, const api::DeviceRequest& request, const std::vector<const Requester*>& users) {
+/// Returns whether it matches nothing.
+bool check_request(Examination& exam, const api::DeviceRequest& request, const std::vector<const Requester*>& users) {
   const Requester& first = *users.front();
   const auto report = [&](Code code, std::string_view evidence, std::string_view remedy) {
     const std::string others = users.size() == 1
@@ -83,7 +80,7 @@ void check_request(Examination& exam, const api::DeviceRequest& request, const s
   };
   if (!exam.fleet.classes().contains(request.device_class)) {
     report(reference_missing, "there is no DeviceClass " + request.device_class, "create it, or correct the name");
-    return;
+    return false;
   }
   const std::array needs{Need{.requests = {request}}};
   const Want want = slots_for(needs, exam.supply).front().front();
@@ -94,9 +91,27 @@ void check_request(Examination& exam, const api::DeviceRequest& request, const s
            fmt::format("its selectors fail on {}, such as {}", counted(count, "device"),
                        failure_on(want, offer, exam.fleet)),
            "one such device stops the scheduler; guard the attribute with has()");
-  } else if (request.main_name() == request.name && !want.suitability.empty() &&
-             std::ranges::max(want.suitability) <= Suitability::Unselected) {
-    report(selector_matches_nothing, "no device matches its class and selectors", "correct them");
+    return false;
+  }
+  if (want.suitability.empty() || std::ranges::max(want.suitability) > Suitability::Unselected) return false;
+  if (request.main_name() == request.name) {
+    const bool is_empty = std::ranges::max(want.suitability) == Suitability::OutOfClass;
+    report(selector_matches_nothing,
+           is_empty ? "no device is in DeviceClass " + request.device_class : "no device matches its selectors",
+           is_empty ? "check that its driver runs" : "correct them");
+  }
+  return true;
+}
+
+void check_alternatives(Examination& exam, const Requester& requester, const std::set<std::string>& hopeless) {
+  std::map<std::string_view, bool> has_hope;
+  for (const api::DeviceRequest& request : requester.requests) {
+    if (request.main_name() != request.name) has_hope[request.main_name()] |= !hopeless.contains(signature_of(request));
+  }
+  for (const auto& [name, hope] : has_hope) {
+    if (hope || requester.is_allocated) continue;
+    exam.report({selector_matches_nothing, requester.id.text(), "",
+                 fmt::format("request {}: no device matches any of its alternatives", name), "correct them"});
   }
 }
 
@@ -117,6 +132,16 @@ void check_leaks(Examination& exam) {
   for (const auto& [ref, claim] : exam.fleet.claims()) {
     const std::string why = claim.allocations.empty() ? "" : why_needless(exam.fleet, claim);
     if (why.empty()) continue;
+    if (!exam.provenance.taken) {  // Files may hold only some of the pods.
+      if (!names_in(exam.fleet.pods(), ref.ns).empty()) {
+        exam.report({{claim_leaked.name, Severity::Warning},
+                     "ResourceClaim/" + ref.text(),
+                     claim.node,
+                     "going by these files, " + why,
+                     "check with dray doctor on the cluster"});
+      }
+      continue;
+    }
     const std::string devices =
         join(claim.allocations, ", ", [](const api::Allocation& each) { return each.device.short_text(); });
     exam.report(
@@ -135,10 +160,10 @@ void check_pods(Examination& exam) {
     for (const Obstacle& obstacle : needs.obstacles) {
       const bool is_missing =
           obstacle.cause == Cause::MissingClaim || (obstacle.cause == Cause::MissingTemplate && exam.provenance.taken);
-      if (is_missing && pod.node.empty())
+      if (is_missing && pod.phase == api::Phase::Pending)
         exam.report({reference_missing, "Pod/" + ref.text(), "", obstacle.message, obstacle.remedy});
     }
-    if (!pod.meta.deleting || exam.now < *pod.meta.deleting + patience || needs.allocated.empty()) continue;
+    if (!pod.meta.deleting || exam.now < *pod.meta.deleting + plan::stuck_after || needs.allocated.empty()) continue;
     const api::DeviceKey& device = needs.allocated.front()->allocations.front().device;
     const api::Node* node = find_in(exam.fleet.nodes(), pod.node);
     std::string hint = "look at its finalizers, and at the kubelet's and the driver's logs";
@@ -162,7 +187,11 @@ void check_selectors(Examination& exam) {
           .first->second.second.push_back(&requester);
     }
   }
-  for (const auto& [signature, group] : alike) check_request(exam, *group.first, group.second);
+  std::set<std::string> hopeless;
+  for (const auto& [signature, group] : alike) {
+    if (check_request(exam, *group.first, group.second)) hopeless.insert(signature);
+  }
+  for (const Requester& requester : requesters) check_alternatives(exam, requester, hopeless);
 
   for (const auto& [name, device_class] : exam.fleet.classes()) {
     const std::array needs{Need{.requests = {{.device_class = name}}}};

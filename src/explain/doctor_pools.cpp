@@ -61,7 +61,9 @@ void check_pool(Examination& exam, const fleet::Pool& pool) {
                               : "the scheduler gives up on every pod for which it meets the pool"),
            "look for two copies of the driver, then " + restart);
   }
-  if (!pool.node.empty() && !exam.fleet.nodes().empty() && !exam.fleet.nodes().contains(pool.node)) {
+  // Files other than a dump may hold only some of the nodes.
+  if (exam.provenance.taken && !pool.node.empty() && !exam.fleet.nodes().empty() &&
+      !exam.fleet.nodes().contains(pool.node)) {
     report(pool_without_node, fmt::format("there is no node {}", pool.node),
            "delete ResourceSlice/" + pool.current.front()->meta.name);
   }
@@ -121,6 +123,10 @@ void check_pools(Examination& exam) {
 
 void check_nodes_without_pools(Examination& exam) {
   api::Named<std::set<std::string>> nodes_by_driver;
+  // A driver that publishes nothing anywhere is known only by the class that bears its name.
+  for (const auto& [name, device_class] : exam.fleet.classes()) {
+    if (name.starts_with("gpu.")) nodes_by_driver.try_emplace(name);
+  }
   for (const auto& [key, pool] : exam.fleet.pools()) {
     nodes_by_driver[key.driver].insert(pool.node);
     for (const fleet::Device& device : pool.devices) nodes_by_driver[key.driver].insert(device.node);

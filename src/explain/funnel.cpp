@@ -61,6 +61,21 @@ Reasons users_against(const Want& want, const Offer& offer, const Site& anywhere
   return namespaces;
 }
 
+/// How many of the free offers a node can give together, taking the smallest first.
+std::size_t at_once(const Want& want, const Site& site, const std::vector<const Offer*>& free) {
+  std::multimap<Quantity::Nanos, const Offer*> by_size;
+  for (const Offer* offer : site.offers) {
+    Quantity::Nanos size = 0;
+    for (const fleet::Counters::Draw& draw : offer->draws) size += draw.amount;
+    if (std::ranges::binary_search(free, offer)) by_size.emplace(size, offer);
+  }
+  Ledger ledger(site, {.constraints = true});
+  for (const auto& [size, offer] : by_size) {
+    if (ledger.objection({&want, offer}) == Objection::None) ledger.add({&want, offer});
+  }
+  return ledger.picks().size();
+}
+
 }  // namespace
 
 std::string Funnel::text() const {
@@ -109,8 +124,7 @@ Funnel funnel_of(const Want& want, const Supply& supply, std::span<const Site> u
   if (sieve.left().empty() || want.count() == 1) return funnel;
   Stage most{.type = Type::OnOneNode};
   for (const Site& site : usable) {
-    const auto is_free = [&](const Offer* offer) { return std::ranges::binary_search(sieve.left(), offer); };
-    most.devices = std::max(most.devices, static_cast<std::size_t>(std::ranges::count_if(site.offers, is_free)));
+    most.devices = std::max(most.devices, at_once(want, site, sieve.left()));
   }
   funnel.stages.push_back(most);
   return funnel;

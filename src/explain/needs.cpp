@@ -32,6 +32,13 @@ const api::DeviceClass* class_serving(const fleet::Fleet& fleet, std::string_vie
   return newest;
 }
 
+bool is_offered_nowhere(const fleet::Fleet& fleet, const std::string& resource) {
+  return !fleet.nodes().empty() && std::ranges::all_of(fleet.nodes() | std::views::values, [&](const api::Node& node) {
+    const Quantity* amount = find_in(node.allocatable, resource);
+    return !node.allocatable.empty() && (!amount || *amount == Quantity());
+  });
+}
+
 void add_use(Needs& needs, const fleet::Fleet& fleet, const api::Pod& pod, const api::PodClaim& use) {
   const std::string& ns = pod.meta.ns;
   if (const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{ns, use.name})) {
@@ -70,6 +77,11 @@ void Needs::add(const fleet::Fleet& fleet, const api::Pod& pod) {
   if (!pod.node.empty()) return;
   for (const auto& [resource, amount] : pod.requests) {
     const api::DeviceClass* served_by = class_serving(fleet, resource);
+    if (!served_by && api::is_extended_resource(resource) && is_offered_nowhere(fleet, resource)) {
+      obstacles.push_back({Cause::MissingClass,
+                           fmt::format("no node's device plugin and no DeviceClass offers the resource {}", resource),
+                           "ask through a claim instead, or give a DeviceClass that extendedResourceName"});
+    }
     if (!served_by) continue;
     const auto count =
         static_cast<std::int64_t>(std::min<Quantity::Nanos>(amount.nanos() / Quantity::nanos_per_unit, 1'000'000));

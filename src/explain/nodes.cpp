@@ -35,6 +35,7 @@ std::vector<Obstacle> NodeFilter::objections_to(const api::Node& node) const {
                           "give the pod a claim of its own, through a template"});
   }
   add_taints(node, objections);
+  if (!pod_ && !node.ready) objections.push_back({Cause::Node, "is not ready", "bring it back"});
   if (!pod_) return objections;
   const api::Placement& placement = pod_->placement;
   for (const api::LabelRequirement& label : placement.node_labels) {
@@ -80,7 +81,7 @@ void NodeFilter::add_shortages(const api::Node& node, std::vector<Obstacle>& obj
     objections.push_back(
         name == pod_slots
             ? Obstacle{Cause::Node, "runs as many pods as it can", "move other pods away"}
-            : Obstacle{Cause::Node,
+            : Obstacle{api::is_extended_resource(name) ? Cause::Count : Cause::Node,
                        fmt::format("has less than the {} {} that the pod requests left", amount.text(), name),
                        "request less, or move other pods away"});
   }

@@ -12,7 +12,7 @@ namespace dray::explain {
 /// Bounds the steps of each search, and of all together.
 class Effort {
  public:
-  void begin_search() { left_in_search_ = 100'000; }
+  void begin_search() { left_in_search_ = 1'000'000; }
 
   /// False once there is none left.
   [[nodiscard]] bool spend() {
@@ -23,7 +23,7 @@ class Effort {
   }
 
  private:
-  std::size_t left_ = 5'000'000;
+  std::size_t left_ = 10'000'000;
   std::size_t left_in_search_ = 0;
 };
 

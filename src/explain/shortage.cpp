@@ -60,6 +60,13 @@ Obstacle nothing_suits(const Want& want, const Supply& supply) {
       !selected.empty()) {
     return too_small(want, selected);
   }
+  for (const api::CelSelector& selector : request.selectors) {
+    const auto compiled = supply.fleet().expressions().get(selector.expression, fleet::Expression::Dialect::Lenient);
+    if (!compiled)
+      return {Cause::SelectorFails,
+              fmt::format("{}: invalid selector: {}", want.label(), split(compiled.error().message, '\n').front()),
+              "correct it"};
+  }
   const Offers in_class = offers_where(supply, [&](const Offer& offer) {
     return fleet::passes(supply.fleet(), {.device_class = request.device_class}, offer.key.pool.driver,
                          *offer.device) == true;
@@ -176,9 +183,21 @@ Obstacle no_common_node(std::span<const Slot> slots, std::span<const Site> sites
       const auto enough = [&](const Want& want) { return suitable_at(site, want) >= want.count(); };
       if (std::ranges::any_of(slot, enough)) nodes.push_back(site.node->meta.name);
     }
-    return fmt::format("{} could be met on {}", slot.front().label(), join_some(std::move(nodes), ", ", 3));
+    const Want& first = slot.front();
+    return fmt::format("{} needs {}, which it could have on {}", first.label(),
+                       first.is_for_all() ? "all" : std::to_string(first.count()),
+                       join_some(std::move(nodes), ", ", 3));
   };
-  return {Cause::NoCommonNode, "no one node has devices for all the requests at once: " + join(slots, "; ", where),
+  std::size_t most = 0;
+  for (const Site& site : sites) {
+    const auto is_wanted = [&](const Offer* offer) {
+      return site.any_want([&](const Want& want) { return want.is_suited_by(*offer); });
+    };
+    most = std::max(most, static_cast<std::size_t>(std::ranges::count_if(site.offers, is_wanted)));
+  }
+  return {Cause::NoCommonNode,
+          fmt::format("no one node can meet all the requests at once, and none has more than {} for them: {}",
+                      counted(most, "device"), join(slots, "; ", where)),
           "ask for less, or split the work into several pods"};
 }
 

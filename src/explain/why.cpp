@@ -50,6 +50,7 @@ class Inquiry {
         const std::string& name = offer.device->node.empty() ? offer.slice->spec.node : offer.device->node;
         if (!name.empty()) stand_ins_[name].meta.name = name;
       }
+      if (stand_ins_.empty()) stand_ins_[""].meta.name = "<any>";
     }
     std::vector<const api::Node*> all;
     for (const auto& [name, node] : stand_ins_.empty() ? supply_.fleet().nodes() : stand_ins_) all.push_back(&node);
@@ -120,8 +121,11 @@ class Inquiry {
     const auto is_about_node = [](const Obstacle& obstacle) { return obstacle.cause == Cause::Node; };
     if (out_.obstacles.empty() && out_.nearest_miss &&
         std::ranges::all_of(out_.nearest_miss->obstacles, is_about_node)) {
-      out_.summary = fmt::format("devices are not the obstacle: those on {} would do, but it cannot use that node",
-                                 out_.nearest_miss->node);
+      out_.summary =
+          slots_.empty()
+              ? "devices are not the obstacle: it cannot use any node"
+              : fmt::format("devices are not the obstacle: those on {} would do, but it cannot use that node",
+                            out_.nearest_miss->node);
     }
   }
 
@@ -136,21 +140,60 @@ class Inquiry {
   std::vector<Obstacle> troubles_;
 };
 
-void report_allocation(const fleet::Fleet& fleet, const Needs& needs, const std::string& node, Explanation& out) {
+/// Why the absence of an object of this kind proves nothing; empty if it does.
+std::string blind_spot(const fleet::Fleet& fleet, const api::Provenance& provenance, Kind kind, const std::string& ns) {
+  const std::string_view plural = api::info(kind).plural;
+  const bool saw_some = (kind == Kind::Claim && !names_in(fleet.claims(), ns).empty()) ||
+                        (kind == Kind::Pod && !names_in(fleet.pods(), ns).empty()) ||
+                        (kind == Kind::ClaimTemplate && !names_in(fleet.claim_templates(), ns).empty()) ||
+                        (kind == Kind::DeviceClass && !fleet.classes().empty());
+  if (saw_some) return "";
+  if (provenance.refused.contains(kind))
+    return fmt::format("you may not be allowed to list {}{}", plural, api::info(kind).namespaced ? " in " + ns : "");
+  return provenance.taken || kind != Kind::DeviceClass ? "" : fmt::format("the input holds no {}", plural);
+}
+
+/// Answers by the objects that are missing or unusable, if there are any.
+bool report_missing(const fleet::Fleet& fleet, const api::Provenance& provenance, const Needs& needs,
+                    Explanation& out) {
+  const std::map<Cause, Kind> kinds{{Cause::MissingClaim, Kind::Claim},
+                                    {Cause::MissingTemplate, Kind::ClaimTemplate},
+                                    {Cause::MissingClass, Kind::DeviceClass}};
+  for (const Obstacle& obstacle : needs.obstacles) {
+    const std::string doubt = kinds.contains(obstacle.cause)
+                                  ? blind_spot(fleet, provenance, kinds.at(obstacle.cause), out.subject.ref.ns)
+                                  : "";
+    if (doubt.empty()) {
+      out.obstacles.push_back(obstacle);
+    } else {
+      out.summary = fmt::format("dray cannot tell: {}, or {}", obstacle.message, doubt);
+    }
+  }
+  out.answer = out.obstacles.empty() ? Answer::Unknown : Answer::DoesNotFit;
+  if (!out.obstacles.empty()) out.summary = "something that it refers to is missing or unusable";
+  return !needs.obstacles.empty();
+}
+
+void report_allocation(const fleet::Fleet& fleet, const api::Provenance& provenance, const Needs& needs,
+                       const std::string& node, Explanation& out) {
   out.answer = Answer::Allocated;
   if (!node.empty()) out.nodes = {node};
   for (const api::Claim* claim : needs.allocated) {
     for (const api::Allocation& allocation : claim->allocations) {
       out.devices.push_back(allocation.device);
-      if (fleet.pools().at(allocation.device.pool).find(allocation.device.name)->published) continue;
+      if (provenance.refused.contains(Kind::Slice) ||
+          fleet.pools().at(allocation.device.pool).find(allocation.device.name)->published)
+        continue;
       out.notes.push_back(
           fmt::format("no current ResourceSlice lists {} (see: dray doctor)", allocation.device.short_text()));
     }
   }
 }
 
-void report_bound(const fleet::Fleet& fleet, const api::Pod& pod, const Needs& needs, Explanation& out) {
-  report_allocation(fleet, needs, pod.node, out);
+void report_bound(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::Pod& pod, const Needs& needs,
+                  Explanation& out) {
+  if (pod.phase == api::Phase::Pending && report_missing(fleet, provenance, needs, out)) return;
+  report_allocation(fleet, provenance, needs, pod.node, out);
   out.summary = fmt::format("it {} node {}", pod.phase == api::Phase::Finished ? "has finished on" : "is on", pod.node);
   if (pod.phase != api::Phase::Pending) return;
   if (needs.open.empty()) {
@@ -197,8 +240,10 @@ void qualify(const fleet::Fleet& fleet, const api::Provenance& provenance, const
 }
 
 template <class T>
-Result<const T*> find_subject(const std::map<api::ObjectRef, T>& objects, const api::ObjectRef& ref) {
+Result<const T*> find_subject(const std::map<api::ObjectRef, T>& objects, const api::ObjectRef& ref,
+                              std::string_view doubt) {
   if (const T* found = find_in(objects, ref)) return found;
+  if (!doubt.empty()) return fail(Fault::Forbidden, "cannot see {} {}; {}", api::info(T::kind).name, ref.text(), doubt);
   const auto* namesake = find_by(objects, ref.name, [](const auto& entry) { return entry.first.name; });
   return fail(
       Fault::NotFound, "there is no {} {} in namespace {}{}", api::info(T::kind).name, ref.name, ref.ns,
@@ -215,26 +260,27 @@ void note_waiting_pods(const fleet::Fleet& fleet, const api::Claim& claim, Expla
 void examine(const fleet::Fleet& fleet, const api::Provenance& provenance, const Needs& needs, const api::Pod* pod,
              Time now, Explanation& out) {
   const auto is_hidden = [&](Kind kind) { return provenance.refused.contains(kind); };
-  out.obstacles = needs.obstacles;
-  std::erase_if(out.obstacles, [&](const Obstacle& each) {
-    return each.cause == Cause::MissingClass && is_hidden(Kind::DeviceClass);
-  });
-  if (pod && !pod->placement.gates.empty()) {
+  if (report_missing(fleet, provenance, needs, out)) return;
+  if (pod && (pod->phase == api::Phase::Finished || pod->meta.deleting)) {
+    out.answer = Answer::DoesNotFit;
+    out.summary = "devices are not the obstacle: it has ended, or is being deleted";
+  } else if (pod && !pod->placement.gates.empty()) {
+    out.answer = Answer::DoesNotFit;
+    out.summary = "devices are not the obstacle: it is held back";
     out.obstacles.push_back(
         {Cause::Gated,
          "the scheduler does not look at it until these gates are lifted: " + join(pod->placement.gates, ", "),
          "see the controller that set them, such as a queue"});
-  }
-  if (!out.obstacles.empty()) {
-    out.answer = Answer::DoesNotFit;
-    out.summary = out.obstacles.front().cause == Cause::Gated ? "devices are not the obstacle: it is held back"
-                                                              : "something that it refers to is missing or unusable";
   } else if (is_hidden(Kind::Slice) || is_hidden(Kind::DeviceClass)) {
     out.summary = "dray cannot tell: listing resourceslices or deviceclasses is forbidden";
   } else {
     const Supply supply(fleet, provenance, now);
     Inquiry(supply, needs, pod, out).run();
     qualify(fleet, provenance, pod, out);
+    for (const Need& need : needs.open) {
+      if (need.requests.empty())
+        out.notes.push_back(need.label + " requests no device; is a field misspelt or misplaced?");
+    }
   }
 }
 
@@ -244,23 +290,25 @@ Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& proven
                         Time now) {
   Explanation out{.subject = subject};
   Needs needs;
+  const std::string doubt = blind_spot(fleet, provenance, subject.kind, subject.ref.ns);
   if (subject.kind == Kind::ClaimTemplate) {
-    needs.add(fleet, *DRAY_TRY(find_subject(fleet.claim_templates(), subject.ref)));
+    needs.add(fleet, *DRAY_TRY(find_subject(fleet.claim_templates(), subject.ref, doubt)));
     examine(fleet, provenance, needs, nullptr, now, out);
   } else if (subject.kind == Kind::Claim) {
-    const api::Claim& claim = *DRAY_TRY(find_subject(fleet.claims(), subject.ref));
+    const api::Claim& claim = *DRAY_TRY(find_subject(fleet.claims(), subject.ref, doubt));
     needs.add(fleet, claim);
     if (claim.allocations.empty()) {
       examine(fleet, provenance, needs, nullptr, now, out);
       note_waiting_pods(fleet, claim, out);
     } else {
-      report_allocation(fleet, needs, claim.node, out);
+      report_allocation(fleet, provenance, needs, claim.node, out);
       out.summary = "it has its devices";
     }
   } else {
-    const api::Pod& pod = *DRAY_TRY(find_subject(fleet.pods(), subject.ref));
+    const api::Pod& pod = *DRAY_TRY(find_subject(fleet.pods(), subject.ref, doubt));
     needs.add(fleet, pod);
-    pod.node.empty() ? examine(fleet, provenance, needs, &pod, now, out) : report_bound(fleet, pod, needs, out);
+    pod.node.empty() ? examine(fleet, provenance, needs, &pod, now, out)
+                     : report_bound(fleet, provenance, pod, needs, out);
     if (pod.claims.empty() && needs.open.empty()) out.notes.emplace_back("it asks for no device through DRA");
     if (out.answer == Answer::Fits)
       out.notes.emplace_back("dray does not weigh volumes, ports, quotas, or affinity and spread between pods");

@@ -36,6 +36,16 @@ bool is_relevant(const api::Object& object) {
          std::ranges::any_of(pod->requests | std::views::keys, api::is_extended_resource);
 }
 
+bool is_relevant_to_upgrades(const api::Object& object) {
+  if (const auto* revision = std::get_if<api::Revision>(&object)) return !revision->template_digest.empty();
+  const auto* pod = std::get_if<api::Pod>(&object);
+  if (!pod || is_relevant(object)) return true;
+  const api::Owner* owner = pod->meta.controller();
+  const bool may_matter = (owner && owner->kind == "DaemonSet") || pod->can_finish || !pod->runtime_class.empty() ||
+                          !pod->side_door.empty();
+  return may_matter && !pod->node.empty() && pod->phase != api::Phase::Finished;
+}
+
 Fleet Fleet::copy() const {
   Fleet twin(*this);
   twin.holdings_ = {};
@@ -78,6 +88,12 @@ void Fleet::stage(api::Object object) {
                    [&](api::DeviceClass& device_class) { store(classes_, ref.name, std::move(device_class)); },
                    [&](api::ClaimTemplate& claim_template) { store(claim_templates_, ref, std::move(claim_template)); },
                    [&](api::Claim& claim) { store(claims_, ref, std::move(claim)); },
+                   [&](api::DaemonSet& daemon_set) { store(daemon_sets_, ref, std::move(daemon_set)); },
+                   [&](api::Revision& revision) { store(revisions_, ref, std::move(revision)); },
+                   [&](api::Upgrade& upgrade) {
+                     upgrade.meta.deleting ? erase(upgrades_, ref.name)
+                                           : store(upgrades_, ref.name, std::move(upgrade));
+                   },
                    [&](api::Rule& rule) { store(rules_, ref.name, std::move(rule)); },
                    [&](api::DeviceTaint& taint) {
                      // Somebody's finalizer must not keep a removed taint evicting.
@@ -113,6 +129,9 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == Rule) visit(rules_);
   if (kind == DeviceTaint) visit(taints_);
   if (kind == Patch) visit(patches_);
+  if (kind == DaemonSet) visit(daemon_sets_);
+  if (kind == Revision) visit(revisions_);
+  if (kind == Upgrade) visit(upgrades_);
 }
 
 void Fleet::drop(const api::ObjectId& id) {
@@ -135,6 +154,7 @@ void Fleet::index(const api::Node& node, Link /*link*/) {
 }
 
 void Fleet::index(const api::Pod& pod, Link link) {
+  set_member(pods_by_node_, pod.node, pod.meta.ref(), link == Link::Add);
   for (const api::PodClaim& use : pod.claims) {
     if (use.name.empty()) continue;
     const api::ObjectRef ref{.ns = pod.meta.ns, .name = use.name};
@@ -258,6 +278,16 @@ std::vector<api::DeviceKey> Fleet::claimed_in(const api::PoolKey& pool) const {
 
 std::vector<const api::Pod*> Fleet::pods_naming(const api::ObjectRef& claim) const {
   return look_up(pods_, pods_by_claim_, claim);
+}
+
+std::vector<const api::Pod*> Fleet::pods_on(const std::string& node) const {
+  return look_up(pods_, pods_by_node_, node);
+}
+
+std::vector<const Pool*> Fleet::pools_near(const std::string& node) const {
+  auto pools = look_up(pools_, pools_by_node_, node);
+  std::ranges::copy(look_up(pools_, pools_by_node_, ""), std::back_inserter(pools));
+  return pools;
 }
 
 std::vector<const api::Rule*> Fleet::rules_made_for(const std::string& taint) const {

@@ -29,6 +29,9 @@ struct Changes {
 /// Whether the fleet has any use for an object. Most pods use no device.
 [[nodiscard]] bool is_relevant(const api::Object& object);
 
+/// The same for upgrades, which also follow DaemonSets' pods, jobs, and pods that may reach a GPU unasked.
+[[nodiscard]] bool is_relevant_to_upgrades(const api::Object& object);
+
 /// The devices of a cluster, joined with everything that refers to them.
 /// Pointers and references into it are valid until the next `apply`.
 class Fleet {
@@ -54,6 +57,9 @@ class Fleet {
   [[nodiscard]] const api::Named<api::Patch>& patches() const { return patches_; }
   [[nodiscard]] const api::Named<api::DeviceClass>& classes() const { return classes_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::ClaimTemplate>& claim_templates() const { return claim_templates_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::DaemonSet>& daemon_sets() const { return daemon_sets_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Revision>& revisions() const { return revisions_; }
+  [[nodiscard]] const api::Named<api::Upgrade>& upgrades() const { return upgrades_; }
   [[nodiscard]] const Expressions& expressions() const { return expressions_; }
   [[nodiscard]] const api::Named<api::Rule>& rules() const { return rules_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
@@ -66,6 +72,9 @@ class Fleet {
   [[nodiscard]] std::vector<api::DeviceKey> claimed_in(const api::PoolKey& pool) const;
   /// The pods that name this claim, whether or not it is reserved for them.
   [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
+  [[nodiscard]] std::vector<const api::Pod*> pods_on(const std::string& node) const;
+  /// The node's own pools, and those that belong to no one node.
+  [[nodiscard]] std::vector<const Pool*> pools_near(const std::string& node) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
   [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
   /// Anyone's rules that name this pool, or no pool.
@@ -94,7 +103,7 @@ class Fleet {
   void index(const api::DeviceTaint& taint, Link link);
   void index(const api::Patch& patch, Link link);
   void index(const api::DeviceClass& device_class, Link link);
-  static void index(const api::ClaimTemplate&, Link) {}
+  static void index(const auto& /*unindexed*/, Link /*link*/) {}
 
   template <class Store, class Value>
   void store(Store& objects, const typename Store::key_type& key, Value value);
@@ -115,6 +124,9 @@ class Fleet {
   std::map<api::ObjectRef, api::Pod> pods_;
   std::map<api::ObjectRef, api::Claim> claims_;
   std::map<api::ObjectRef, api::Budget> budgets_;
+  std::map<api::ObjectRef, api::DaemonSet> daemon_sets_;
+  std::map<api::ObjectRef, api::Revision> revisions_;
+  api::Named<api::Upgrade> upgrades_;
 
   std::map<api::PoolKey, Pool> pools_;
   std::size_t device_count_ = 0;
@@ -122,6 +134,7 @@ class Fleet {
   std::map<api::PoolKey, std::set<std::string>> taints_remembering_;
   std::map<std::string, std::set<api::PoolKey>> pools_by_node_;
   Holdings holdings_;
+  std::map<std::string, std::set<api::ObjectRef>> pods_by_node_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
   std::map<std::string, std::set<std::string>> rules_by_pool_name_;

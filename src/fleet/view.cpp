@@ -94,6 +94,16 @@ std::string why_closed(const Fleet& fleet, const std::string& name) {
   return "";
 }
 
+/// For a device that is tied to no one node.
+bool is_out_of_reach(const Fleet& fleet, const Pool& pool, const Device& device) {
+  const api::SliceSpec& spec = pool.slice_of(device)->spec;
+  const api::NodeSelector* selector =
+      (spec.reach == api::Reach::PerDevice ? device.published->nodes : spec.nodes).value.get();
+  return !fleet.nodes().empty() && std::ranges::none_of(fleet.nodes(), [&](const auto& entry) {
+    return (!selector || api::matches(*selector, entry.second.meta)) && why_closed(fleet, entry.first).empty();
+  });
+}
+
 /// Why the scheduler would not hand out a device that is neither tainted nor in use.
 std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
                             const Device& device) {
@@ -109,6 +119,7 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
       return "dray's overlay of its pool withholds it";
   }
   if (std::string why = why_closed(fleet, device.node); !why.empty()) return why;
+  if (device.node.empty() && is_out_of_reach(fleet, pool, device)) return "no node that takes pods can reach it";
   if (device.published->consumes.empty()) return "";
   const Counters counters(fleet, pool.current);
   const auto spent = counters.lacking(counters.draws_of(*device.published));

@@ -3,7 +3,6 @@
 #include "api/codec.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "fleet/fleet.h"
 
 namespace dray::kube {
 namespace {
@@ -25,6 +24,7 @@ Result<std::string> list_pages(Client& client, const ListRequest& request, const
   for (std::string next; version.empty() || !next.empty();) {
     std::string page = fmt::format("{}?limit={}", path, request.page_size);
     if (!request.name.empty()) page += "&fieldSelector=" + escape_for_url("metadata.name=" + request.name);
+    if (!request.node.empty()) page += "&fieldSelector=" + escape_for_url("spec.nodeName=" + request.node);
     if (!next.empty()) page += "&continue=" + escape_for_url(next);
     const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
     DRAY_TRY(read_answer(body, api::info(request.kind).plural, [&](const Field& root) {
@@ -70,8 +70,7 @@ Result<Listed> list(Client& client, const ListRequest& request) {
                       .add =
                           [&](const Field& item) {
                             api::Object object = api::read_object(request.kind, item);
-                            if (request.everything || fleet::is_relevant(object))
-                              listed.objects.push_back(std::move(object));
+                            if (!request.keep || request.keep(object)) listed.objects.push_back(std::move(object));
                           }};
   listed.resource_version = DRAY_TRY(list_into(client, request, sink));
   return listed;

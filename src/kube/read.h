@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/object.h"
+#include "fleet/fleet.h"
 #include "kube/client.h"
 
 namespace dray::api {
@@ -22,14 +23,18 @@ namespace dray::kube {
 
 [[nodiscard]] Result<api::Object> get(Client& client, const api::ObjectId& id, const std::stop_token& stop = {});
 
+/// Null keeps everything.
+using Filter = bool (*)(const api::Object&);
+
 struct ListRequest {
   api::Kind kind;
   std::string ns;
-  /// Only the object of this name.
+  /// Only the object of this name, or only the pods or slices of this node.
   std::string name;
+  std::string node;
   std::size_t page_size = 500;
-  /// Also the objects that the fleet has no use for.
-  bool everything = false;
+  /// For `list`: which objects to return.
+  Filter keep = fleet::is_relevant;
   std::stop_token stop;
 };
 

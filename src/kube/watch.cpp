@@ -3,8 +3,6 @@
 #include "api/codec.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "fleet/fleet.h"
-#include "kube/read.h"
 
 namespace dray::kube {
 namespace {
@@ -32,7 +30,7 @@ class Watcher {
 
  private:
   Result<> relist() {
-    Listed listed = DRAY_TRY(list(client_, {.kind = kind_, .ns = options_.ns, .stop = stop_}));
+    Listed listed = DRAY_TRY(list(client_, {.kind = kind_, .ns = options_.ns, .keep = options_.keep, .stop = stop_}));
     position_ = std::move(listed.resource_version);
     handlers_.on_update(api::Listing{.kind = kind_, .objects = std::move(listed.objects)});
     return {};
@@ -74,7 +72,7 @@ class Watcher {
         return std::unexpected(error_from_status(body["code"].integer(), api::to_compact_json(*body.raw())));
       if (type != "BOOKMARK") {
         api::Object object = api::read_object(kind_, body);
-        const bool present = type != "DELETED" && fleet::is_relevant(object);
+        const bool present = type != "DELETED" && (!options_.keep || options_.keep(object));
         handlers_.on_update(present ? api::Update(std::move(object)) : api::Update(api::id_of(object)));
       }
       position_ = body["metadata"].required("resourceVersion");

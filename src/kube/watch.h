@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "api/object.h"
-#include "kube/client.h"
+#include "kube/read.h"
 
 namespace dray::kube {
 
@@ -33,10 +33,11 @@ struct WatchOptions {
   bool relist_after_outage = false;
   /// Empty for all.
   std::string ns;
+  Filter keep = fleet::is_relevant;
 };
 
 /// Follows one kind until told to stop: a Listing first, and again whenever the position in the stream is lost, then
-/// single changes. An object that the fleet has no use for is reported as gone.
+/// single changes. An object that is not to be kept is reported as gone.
 void watch(Client& client, api::Kind kind, const WatchHandlers& handlers, const WatchOptions& options,
            const std::stop_token& stop);
 

@@ -66,6 +66,27 @@ class Writer {
     return patch(Kind::Node, write.meta, json::object{{"spec", std::move(spec)}});
   }
 
+  Result<> operator()(const plan::EditNode& write) {
+    const auto fields = [](const api::Node& node) {
+      json::object out;
+      out["metadata"] = {{"labels", api::object_of(node.meta.labels, std::identity{})},
+                         {"annotations", api::object_of(node.meta.annotations, std::identity{})}};
+      api::set_if_any(out["spec"].emplace_object(), "unschedulable", node.unschedulable);
+      return out;
+    };
+    return patch(Kind::Node, write.from.meta, api::merge_patch(fields(write.from), fields(write.to)));
+  }
+
+  Result<> operator()(const plan::RemoveDriver& write) {
+    for (const api::Object& object :
+         DRAY_TRY(list(client_, {.kind = Kind::Pod, .node = write.node, .stop = options_.stop})).objects) {
+      const api::Meta& pod = api::meta_of(object);
+      if (!write.known.contains(pod.uid))
+        return fail(Fault::Conflict, "pod {} has just come to node {}", pod.ref().text(), write.node);
+    }
+    return (*this)(plan::Remove{Kind::Pod, write.pod});
+  }
+
  private:
   Result<> patch(Kind kind, const api::Meta& meta, json::value body) {
     json::value& metadata = body.as_object()["metadata"];
@@ -109,7 +130,8 @@ Result<> perform(Client& client, const plan::Write& write, const WriteOptions& o
 
 Result<> evict(Client& client, const plan::Eviction& eviction, const std::stop_token& withdraw,
                const std::stop_token& stop) {
-  const json::object options{{"preconditions", {{"uid", eviction.uid}}}};
+  json::object options{{"preconditions", {{"uid", eviction.uid}}}};
+  if (eviction.grace_period) options["gracePeriodSeconds"] = eviction.grace_period->count();
   Request request{
       .method = "DELETE", .body = api::to_compact_json(options), .patient = false, .stop = stop, .withdraw = withdraw};
   request.path = DRAY_TRY(path_of(client, Kind::Pod, eviction.pod, stop));

@@ -13,9 +13,6 @@ namespace {
 
 using api::Hold;
 
-/// How long past its grace period a pod may still be there before a person should look.
-constexpr Duration stuck_after = std::chrono::minutes(1);
-
 /// A pod on the drained devices, or a claim there that no known pod uses.
 struct Tenant {
   api::Occupant occupant;

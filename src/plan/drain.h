@@ -10,12 +10,17 @@
 
 namespace dray::plan {
 
+/// How long past its grace period a pod may still be there before a person should look.
+inline constexpr Duration stuck_after = std::chrono::minutes(1);
+
 struct Eviction {
   api::ObjectRef pod;
   std::string uid;
   api::DeviceKey device;
   /// A plain deletion, with the pod's own grace period, because the taint says to ignore budgets by now.
   bool past_budget = false;
+  /// Nothing for the pod's own.
+  std::optional<std::chrono::seconds> grace_period;
 };
 
 struct Drain {

@@ -35,6 +35,7 @@ struct Setbacks {
   std::map<api::PoolKey, Refusal> patches;
   api::Named<std::string> rules;   ///< By DeviceTaint.
   api::Named<std::string> fences;  ///< By node.
+  api::Named<std::string> nodes;   ///< An upgrade's writes, by node.
   api::Named<Refusal> evictions;   ///< By pod UID.
 };
 

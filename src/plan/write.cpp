@@ -11,10 +11,11 @@ api::ObjectId subject_of(const Write& write) {
                           [](const Remove& remove) { return ObjectId{remove.kind, remove.meta.ref()}; },
                           [](const Amend& amend) { return api::id_of(amend.from); },
                           [](const SetStatus& set) {
-                            return ObjectId{
-                                std::holds_alternative<api::PatchStatus>(set.status) ? Kind::Patch : Kind::DeviceTaint,
-                                set.meta.ref()};
+                            constexpr std::array owners{Kind::DeviceTaint, Kind::Patch, Kind::Upgrade};
+                            return ObjectId{owners.at(set.status.index()), set.meta.ref()};
                           },
+                          [](const EditNode& edit) { return ObjectId{Kind::Node, edit.from.meta.ref()}; },
+                          [](const RemoveDriver& remove) { return ObjectId{Kind::Pod, remove.pod.ref()}; },
                           [](const SetNodeTaints& set) { return ObjectId{Kind::Node, set.meta.ref()}; }},
                     write);
 }
@@ -23,6 +24,7 @@ std::string describe(const Write& write) {
   const char* verb = std::visit(
       Match{[](const Put& put) { return api::meta_of(put.object).resource_version.empty() ? "create" : "update"; },
             [](const Remove&) { return "delete"; }, [](const Amend&) { return "update"; },
+            [](const EditNode&) { return "update"; }, [](const RemoveDriver&) { return "delete"; },
             [](const SetStatus&) { return "set the status of"; },
             [](const SetNodeTaints&) { return "set the taints of"; }},
       write);

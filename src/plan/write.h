@@ -28,7 +28,7 @@ struct Amend {
 
 struct SetStatus {
   api::Meta meta;
-  std::variant<api::DeviceTaintStatus, api::PatchStatus> status;
+  std::variant<api::DeviceTaintStatus, api::PatchStatus, api::UpgradeStatus> status;
 };
 
 struct SetNodeTaints {
@@ -36,7 +36,21 @@ struct SetNodeTaints {
   std::vector<api::Taint> taints;
 };
 
-using Write = std::variant<Put, Remove, Amend, SetStatus, SetNodeTaints>;
+/// Changes a node's cordon, labels and dray's annotations, all at once.
+struct EditNode {
+  api::Node from;
+  api::Node to;
+};
+
+/// Deletes a driver's pod, but not if a fresh look at its node shows a pod that may use a device and is not `known`.
+struct RemoveDriver {
+  api::Meta pod;
+  std::string node;
+  /// The UIDs of the node's pods, as this was decided.
+  std::set<std::string> known;
+};
+
+using Write = std::variant<Put, Remove, Amend, SetStatus, SetNodeTaints, EditNode, RemoveDriver>;
 
 [[nodiscard]] api::ObjectId subject_of(const Write& write);
 

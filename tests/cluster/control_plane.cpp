@@ -54,7 +54,8 @@ void ControlPlane::install_crds() const {
   require_success(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
   const auto served = [&] {
     client_->rediscover(api::Kind::DeviceTaint);
-    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch});
+    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch}) &&
+           kube::list(*client_, {.kind = api::Kind::Upgrade});
   };
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
@@ -80,17 +81,19 @@ void ControlPlane::reset() const {
     if (path) std::ignore = client_->send({.method = "DELETE", .path = *path + "?gracePeriodSeconds=0"});
   };
   const auto is_empty = [&](Kind kind) {
-    return kube::list(*client_, {.kind = kind}).value_or(kube::Listed{}).objects.empty();
+    return kube::list(*client_, {.kind = kind, .keep = nullptr}).value_or(kube::Listed{}).objects.empty();
   };
   const auto swept = [&] {
+    clear("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings");
     for (const std::string ns : {"ml", "web"}) {
-      for (const char* kind : {"deployments", "replicasets", "daemonsets"})
+      for (const char* kind : {"deployments", "replicasets", "daemonsets", "controllerrevisions"})
         clear(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns, kind));
       for (const Kind kind : {Kind::Pod, Kind::Budget, Kind::Claim, Kind::ClaimTemplate, Kind::Event}) {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+    for (const Kind kind :
+         {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});

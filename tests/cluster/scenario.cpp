@@ -22,6 +22,7 @@ INSTANTIATE_TEST_SUITE_P(Plain132, AgainstTheScheduler, testing::Values(plain_13
 INSTANTIATE_TEST_SUITE_P(Plain134, AgainstTheScheduler, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Rules134, AgainstTheScheduler, testing::Values(rules_134));
 INSTANTIATE_TEST_SUITE_P(Shares134, AgainstTheScheduler, testing::Values(Profile{"shares", "1.34.3"}));
+INSTANTIATE_TEST_SUITE_P(Rules134, OnNodes, testing::Values(rules_134));
 INSTANTIATE_TEST_SUITE_P(Deaf134, WithADeafScheduler, testing::Values(Profile{"deaf", "1.34.3"}));
 INSTANTIATE_TEST_SUITE_P(Deaf134Overlays, WithADeafScheduler,
                          testing::Values(Profile{"deaf", "1.34.3", "--use-rules=false"}));

@@ -83,6 +83,9 @@ class Everywhere : public Scenario {};
 class Anywhere : public Scenario {};
 class WithRules : public Scenario {};
 class WithOverlays : public Scenario {};
+/// Nodes, not devices.
+class OnNodes : public Scenario {};
+
 /// One for each of the scheduler's allocators.
 class AgainstTheScheduler : public Scenario {};
 

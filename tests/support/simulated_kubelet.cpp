@@ -18,7 +18,7 @@ void simulate_kubelet(const kube::Config& config, const std::stop_token& stop) {
   // Whatever fails is simply tried again in the next round.
   while (kube::pause_for(100ms, stop)) {
     for (const api::Object& object :
-         kube::list(client, {.kind = api::Kind::Pod, .stop = stop}).value_or(kube::Listed{}).objects) {
+         kube::list(client, {.kind = api::Kind::Pod, .keep = nullptr, .stop = stop}).value_or(kube::Listed{}).objects) {
       const auto& pod = std::get<api::Pod>(object);
       kube::Request request{.path = fmt::format("/api/v1/namespaces/{}/pods/{}", pod.meta.ns, pod.meta.name),
                             .stop = stop};
@@ -30,7 +30,9 @@ void simulate_kubelet(const kube::Config& config, const std::stop_token& stop) {
       } else if (!pod.node.empty() && pod.phase == api::Phase::Pending) {
         request.method = "PATCH";
         request.path += "/status";
-        request.body = R"({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})";
+        request.body =
+            fmt::format(R"({{"status": {{"phase": "Running", "conditions": [{{"type": "Ready", "status": "{}"}}]}}}})",
+                        pod.meta.labels.contains(broken_label) ? "False" : "True");
       } else {
         continue;
       }

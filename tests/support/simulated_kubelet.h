@@ -10,7 +10,10 @@ namespace dray::test {
 /// A pod with this label never finishes terminating.
 inline constexpr std::string_view stuck_label = "test.dray.dev/stuck";
 
-/// Does for pods with claims what a kubelet would report, without running anything: a bound pod becomes Running and
+/// A pod with this label runs, and never becomes ready.
+inline constexpr std::string_view broken_label = "test.dray.dev/broken";
+
+/// Does for pods what a kubelet would report, without running anything: a bound pod becomes Running and
 /// Ready, and a terminating one goes away a moment later.
 void simulate_kubelet(const kube::Config& config, const std::stop_token& stop);
 

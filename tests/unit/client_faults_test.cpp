@@ -43,7 +43,7 @@ class ScriptedServer : public testing::Test {
     const auto answer = [this](const httplib::Request& request, httplib::Response& response) {
       respond(request, response);
     };
-    server_.Get(".*", answer).Post(".*", answer);
+    server_.Get(".*", answer).Post(".*", answer).Patch(".*", answer);
     config.endpoint.url = fmt::format("http://127.0.0.1:{}", server_.bind_to_any_port("127.0.0.1"));
     server_.set_keep_alive_max_count(1);
     thread_ = std::jthread([this] { server_.listen_after_bind(); });
@@ -210,6 +210,29 @@ TEST(RateLimiter, AllowsABurstAndThenTheRate) {
   std::ranges::generate(waits, [&] { return limiter.reserve(now) / 1ms; });
   EXPECT_THAT(waits, ElementsAre(0, 0, 0, 100, 200));
   EXPECT_EQ(limiter.reserve(now + 1s), 0s);
+}
+
+TEST_F(ScriptedServer, AnUncordonThatFailsIsTriedAgainAndNotCalledDone) {
+  const Reply cordoned{
+      .body =
+          R"({"metadata": {"name": "n1", "annotations": {"dray.dev/cordoned-by": "me"}}, "spec": {"unschedulable": true}})"};
+  script = {{.body = R"({"resources": [{"name": "nodes"}]})"},
+            {.body = R"({"minor": "34"})"},
+            cordoned,
+            {.status = 503},
+            cordoned,
+            {.status = 409},
+            cordoned,
+            {.body = "{}"}};
+  Scratch files;
+  const std::string kubeconfig =
+      files.write("config", fmt::format("{{current-context: c, contexts: [{{name: c, context: {{cluster: k}}}}], "
+                                        "clusters: [{{name: k, cluster: {{server: '{}'}}}}]}}",
+                                        config.endpoint.url));
+  const Outcome outcome = Process({DRAY_PROGRAM, "uncordon", "node/n1", "--kubeconfig", kubeconfig}).wait(20s);
+  EXPECT_EQ(outcome.out, "uncordoned node/n1\n") << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("trying again"));
+  EXPECT_THAT(requests(), SizeIs(8));
 }
 
 }  // namespace

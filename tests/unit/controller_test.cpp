@@ -35,7 +35,7 @@ TEST_F(Lanes, BackOffAfterFailures) {
   std::vector<Duration> delays;
   for (int i = 0; i < 100; ++i) {
     lanes.begin(subject, writes);
-    lanes.fail(subject, now);
+    EXPECT_EQ(lanes.fail(subject, {Fault::Conflict}, now), i >= 4) << "a few conflicts are routine";
     delays.push_back(lanes.next_reopening().value_or(now) - now);
   }
   EXPECT_TRUE(std::ranges::is_sorted(delays));

@@ -84,6 +84,9 @@ TEST_F(Doctor, SuspectsAnIdleNodeWhosePeersOrLabelsSayItHasDevices) {
       "{kind: Node, metadata: {name: n3, labels: {example.com/gpu.present: 'true'}}, status: {allocatable: "
       "{example.com/gpu: 8}}}");
   EXPECT_THAT(findings(), IsEmpty()) << "a device plugin serves it";
+  world.put(api::DeviceClass{{.name = "gpu.nvidia.com"}},
+            api::Node{{.name = "n1", .labels = {{"nvidia.com/gpu.present", "true"}}}});
+  EXPECT_THAT(findings(), only("Warning NodeWithoutPool node n1", "no pool of gpu.nvidia.com"));
 }
 
 TEST_F(Doctor, FindsIncompleteInvalidAndOrphanedPools) {
@@ -124,6 +127,9 @@ TEST_F(Doctor, FindsLeakedClaims) {
   EXPECT_THAT(findings(), only("Fault ClaimLeaked ResourceClaim/ml/ca", "pods that are gone or have finished: a"));
   world.put(claim("ca", "n1/gpu-0", {}));
   EXPECT_THAT(findings(), only("Fault ClaimLeaked", "reserved for nobody"));
+  world.provenance = {};
+  world.load("{kind: Pod, metadata: {name: other, namespace: web}}");
+  EXPECT_THAT(findings(), IsEmpty()) << "the pods of its namespace were not saved";
 }
 
 TEST_F(Doctor, APodIsStuckOnlyWellPastItsGracePeriodAndMustNotBeForced) {
@@ -159,6 +165,10 @@ TEST_F(Doctor, FindsSelectorsThatFailOnTodaysDevices) {
   EXPECT_THAT(findings(), only("Fault SelectorFails ResourceClaimTemplate/ml/t", "dray why -n ml template/t"));
   add_template("requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: 'false'}}]}]");
   EXPECT_THAT(findings(), only("Warning SelectorMatchesNothing"));
+  add_template(
+      "requests: [{name: r, firstAvailable: [{name: a, deviceClassName: gpu, selectors: [{cel: {expression: "
+      "'false'}}]}]}]");
+  EXPECT_THAT(findings(), only("Warning SelectorMatchesNothing", "any of its alternatives"));
   add_template("requests: [{name: r, deviceClassName: tpu}]");
   EXPECT_THAT(findings(), only("Warning ReferenceMissing", "DeviceClass tpu"));
   world.remove(Kind::ClaimTemplate, "t");

@@ -47,8 +47,8 @@ TEST(Files, ReadTheSameHoweverTheyWereSaved) {
 
 TEST(Files, AListMayNameItsItemsKindAfterThem) {
   api::Snapshot snapshot;
-  must(
-      api::read_into(snapshot, R"({"items": [{"metadata": {"name": "n1"}}, {"kind": "Widget"}], "kind": "NodeList"})"));
+  must(api::read_into(
+      snapshot, R"({"items": [{"metadata": {"name": "n1"}}, {"kind": "Basket", "items": [1]}], "kind": "NodeList"})"));
   EXPECT_THAT(snapshot.objects, SizeIs(1));
 }
 

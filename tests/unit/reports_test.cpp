@@ -74,6 +74,7 @@ TEST(Reports, DoctorExitsWith1OnlyOnAFault) {
   EXPECT_EQ(faulty.status, 1);
   EXPECT_EQ(must(api::parse_json(faulty.out)).at("items").at(0).at("code"), "MatchesEverything");
   EXPECT_THAT(dray({"doctor", "node/n9", "--from", fleet}).err, HasSubstr("no node"));
+  EXPECT_EQ(dray({"doctor", "--from", "-"}, "").status, 1) << "it has checked nothing";
 }
 
 TEST(Reports, TheMapIsReadableWithoutColour) {

@@ -35,6 +35,18 @@ TEST(Summary, FreeLeavesOutWhatCannotBeAllocated) {
   EXPECT_EQ(all.best_node, "n1");
 }
 
+TEST(Summary, ADeviceThatNoOpenNodeReachesIsNotFree) {
+  World world;
+  world.put(api::Node{.meta = {.name = "n1", .labels = {{"rack", "a"}}}, .unschedulable = true}, node("n2"));
+  world.load(
+      "{kind: ResourceSlice, metadata: {name: s}, spec: {driver: gpu.example.com, pool: {name: rack}, devices: [{name: "
+      "d}], "
+      "nodeSelector: {nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: In, values: [a]}]}]}}}");
+  EXPECT_EQ(summary_of(world).all.in(State::Free), 0);
+  world.put(api::Node{{.name = "n2", .labels = {{"rack", "a"}}}});
+  EXPECT_EQ(summary_of(world).all.in(State::Free), 1);
+}
+
 TEST(Summary, PartitionsThatOverlapAreNotFreeAtOnce) {
   World world;
   api::Slice mig = slice("n1", {consuming(gpu("card", "GPU-m"), "card", "80Gi")});

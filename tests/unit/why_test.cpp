@@ -248,9 +248,9 @@ TEST_F(Why, KnowsThatTheSchedulerLeaksTheCountersOfATaintedDevice) {
 TEST_F(Why, AllOfAPodsClaimsMustShareANode) {
   add_claim("a", "requests: [{name: r, deviceClassName: gpu, " + cel("model == 'NVIDIA H100'") + "}]");
   add_claim("b", "requests: [{name: r, deviceClassName: gpu, " + cel("model == 'NVIDIA A100'") + "}]");
-  EXPECT_THAT(obstacles(for_pod("resourceClaims: [{name: a, resourceClaimName: a}, {name: b, resourceClaimName: b}]")),
-              AllOf(StartsWith("NoCommonNode"),
-                    HasSubstr("claim a, request r could be met on n1; claim b, request r could be met on n2")));
+  EXPECT_THAT(
+      obstacles(for_pod("resourceClaims: [{name: a, resourceClaimName: a}, {name: b, resourceClaimName: b}]")),
+      AllOf(StartsWith("NoCommonNode"), HasSubstr("claim a, request r needs 1, which it could have on n1; claim b")));
 }
 
 TEST_F(Why, ASharedClaimPinsThePod) {
@@ -297,6 +297,32 @@ TEST_F(Why, APodThatBypassedTheSchedulerNeverGetsItsClaim) {
   EXPECT_THAT(obstacles(for_request("", "", "nodeName: n1")), HasSubstr("bypasses the scheduler"));
   world.put(claim("c", "n1/gpu-0", {"p"}));
   EXPECT_EQ(for_pod("nodeName: n1, resourceClaims: [{name: c, resourceClaimName: c}]").answer, Answer::Allocated);
+}
+
+TEST_F(Why, AResourceThatNothingOffersIsNotBlamedOnTheNode) {
+  for (const char* name : {"n1", "n2"})
+    world.put(api::Node{.meta = {.name = name}, .allocatable = {{"pods", must(Quantity::parse("9"))}}});
+  EXPECT_THAT(obstacles(for_pod("containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]")),
+              AllOf(StartsWith("MissingClass"), HasSubstr("extendedResourceName")));
+}
+
+TEST_F(Why, AClaimByItselfDoesNotFitOnADeadNode) {
+  add_claim("c", "requests: [{name: r, deviceClassName: gpu, count: 3}]");
+  world.put(api::Node{.meta = {.name = "n1"}, .ready = false});
+  EXPECT_THAT(obstacles(must(explain::why(world.fleet, world.provenance, {api::Kind::Claim, {"ml", "c"}}, world.now))),
+              HasSubstr("n1 is not ready"));
+}
+
+TEST_F(Why, WhatCouldNotBeReadIsNotCalledMissing) {
+  const std::string uses = "resourceClaims: [{name: c, resourceClaimName: c}]";
+  EXPECT_THAT(obstacles(for_pod("nodeName: n1, " + uses)), StartsWith("MissingClaim"));
+  world.provenance.refused = {api::Kind::Claim, api::Kind::Pod};
+  EXPECT_EQ(for_pod(uses).answer, Answer::Unknown);
+  EXPECT_THAT(error_of(explain::why(world.fleet, world.provenance, {api::Kind::Pod, {"web", "b"}}, world.now)),
+              StartsWith("cannot see"));
+  world.provenance = {};
+  world.remove(api::Kind::DeviceClass, "gpu");
+  EXPECT_THAT(for_request("").summary, HasSubstr("the input holds no deviceclasses"));
 }
 
 TEST_F(Why, AnswersUnknownRatherThanGuess) {

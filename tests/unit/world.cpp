@@ -44,12 +44,20 @@ void World::perform(const plan::Write& write) {
                      apply({std::move(stored.object)});
                    },
                    [&](const plan::Remove&) { apply({plan::subject_of(write)}); },
-                   [&](const plan::Amend& amend) { put(amend.to); },
+                   [&](const plan::Amend& amend) { put(amend.to); }, [&](const plan::EditNode& edit) { put(edit.to); },
+                   [&](const plan::RemoveDriver&) { apply({plan::subject_of(write)}); },
                    [&](const plan::SetStatus& set) {
-                     if (const auto* status = std::get_if<api::PatchStatus>(&set.status))
-                       return put(api::Patch{set.meta, fleet.patches().at(set.meta.name).spec, *status});
-                     put(api::DeviceTaint{set.meta, fleet.taints().at(set.meta.name).spec,
-                                          std::get<api::DeviceTaintStatus>(set.status)});
+                     const std::string& name = set.meta.name;
+                     std::visit(Match{[&](const api::PatchStatus& s) {
+                                        put(api::Patch{set.meta, fleet.patches().at(name).spec, s});
+                                      },
+                                      [&](const api::UpgradeStatus& s) {
+                                        put(api::Upgrade{set.meta, fleet.upgrades().at(name).spec, s});
+                                      },
+                                      [&](const api::DeviceTaintStatus& s) {
+                                        put(api::DeviceTaint{set.meta, fleet.taints().at(name).spec, s});
+                                      }},
+                                set.status);
                    },
                    [&](const plan::SetNodeTaints& set) { put(api::Node{.meta = set.meta, .taints = set.taints}); }},
              write);

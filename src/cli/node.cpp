@@ -1,0 +1,126 @@
+#include "cli/node.h"
+
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "kube/read.h"
+#include "kube/write.h"
+#include "plan/node_marks.h"
+
+namespace dray::cli {
+namespace {
+
+Result<> cordon(const Cluster& cluster, const std::string& name, const Options& options, const Deadline& deadline) {
+  const std::string user = cluster.user();
+  const api::Node before =
+      DRAY_TRY(edit_node(cluster, name, options.dry_run, deadline, [&](api::Node& node) -> Result<> {
+        plan::cordon(node, user, options.wish.reason);
+        return {};
+      }));
+  if (!before.unschedulable) {
+    say(told(options.dry_run, "cordon", "cordoned", "node/" + name));
+  } else {
+    say(fmt::format("node/{} is already cordoned{}", name,
+                    plan::cordon_owner(before).empty() ? ", not by dray, which will not undo that" : ""));
+  }
+  return {};
+}
+
+Result<> uncordon(const Cluster& cluster, const std::string& name, const Options& options, const Deadline& deadline) {
+  const api::Node before =
+      DRAY_TRY(edit_node(cluster, name, options.dry_run, deadline, [&](api::Node& node) -> Result<> {
+        if (const auto record = api::record_of(node.meta); record && !record->upgrade.empty()) {
+          return fail(Fault::Rejected,
+                      "DriverUpgrade {1} is at work on node/{0}; let it finish, or: dray upgrade abort {1}", name,
+                      record->upgrade);
+        }
+        if (node.unschedulable && plan::cordon_owner(node).empty()) {
+          return fail(Fault::Rejected,
+                      "dray did not cordon node/{0}, and leaves it so; if you are sure: kubectl uncordon {0}", name);
+        }
+        plan::uncordon(node);
+        return {};
+      }));
+  say(before.unschedulable ? told(options.dry_run, "uncordon", "uncordoned", "node/" + name)
+                           : fmt::format("node/{} is not cordoned", name));
+  return {};
+}
+
+/// Why there is nothing to do; empty if there is.
+std::string excuse_of(const NodeOptions& options) {
+  if (options.is_disabled) return "ENABLE_GPU_POD_EVICTION is false";
+  std::error_code error;
+  const bool is_absent =
+      !options.module.empty() && !std::filesystem::exists("/sys/module/" + options.module, error) && !error;
+  return is_absent ? fmt::format("kernel module {} is not loaded, so no pod can be using it", options.module) : "";
+}
+
+}  // namespace
+
+std::string told(DryRun dry_run, std::string_view would, std::string_view did, std::string_view what) {
+  return dry_run == DryRun::None ? fmt::format("{} {}", did, what) : fmt::format("would {} {} (dry run)", would, what);
+}
+
+Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, DryRun dry_run, const Deadline& deadline,
+                            const std::function<Result<>(api::Node&)>& change) {
+  const auto attempt = [&]() -> Result<api::Node> {
+    const auto node = std::get<api::Node>(DRAY_TRY(kube::get(cluster.client(), {api::Kind::Node, {.name = name}})));
+    api::Node changed = node;
+    DRAY_TRY(change(changed));
+    for (const plan::Write& write : plan::writes_for(node, std::move(changed))) {
+      if (dry_run != DryRun::Client)
+        DRAY_TRY(kube::perform(cluster.client(), write, {.rehearse = dry_run == DryRun::Server}));
+    }
+    return node;
+  };
+  for (;;) {
+    Result<api::Node> before = attempt();
+    if (before || !(is_passing(before.error()) || before.error().fault == Fault::Conflict)) return before;
+    if (before.error().fault != Fault::Conflict) warn(before.error().message + "; trying again");
+    DRAY_TRY(deadline.wait(fmt::format("node/{} to be updated", name)));
+  }
+}
+
+Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upgrade, DryRun dry_run,
+                                  const Deadline& deadline) {
+  const auto restore = [&](api::Node& node) -> Result<> {
+    if (upgrade.empty() || api::record_of(node.meta).value_or(api::NodeRecord{}).upgrade == upgrade)
+      plan::release(node);
+    if (upgrade.empty()) plan::uncordon(node);
+    return {};
+  };
+  std::size_t count = 0;
+  for (const api::Object& object : DRAY_TRY(kube::list(cluster.client(), {.kind = api::Kind::Node})).objects) {
+    const auto& node = std::get<api::Node>(object);
+    api::Node restored = node;
+    DRAY_TRY(restore(restored));
+    if (plan::writes_for(node, restored).empty()) continue;
+    DRAY_TRY(edit_node(cluster, node.meta.name, dry_run, deadline, restore));
+    say(told(dry_run, "restore", "restored",
+             fmt::format("node/{}{}", node.meta.name,
+                         restored.unschedulable ? ", but for a cordon that is not the upgrade's" : "")));
+    ++count;
+  }
+  return count;
+}
+
+Result<> act_on_nodes(const Options& options) {
+  if (const std::string excuse = excuse_of(options.nodes); !excuse.empty()) {
+    say("nothing to do: " + excuse);
+    return {};
+  }
+  const Cluster cluster = DRAY_TRY(Cluster::connect(options, api::Kind::Node));
+  const Deadline deadline(options.timeout);
+  // All first, so that no pod moves from one of them to the next.
+  for (const std::string& name : options.nodes.names) {
+    DRAY_TRY(options.command == Command::Uncordon ? uncordon(cluster, name, options, deadline)
+                                                  : cordon(cluster, name, options, deadline));
+  }
+  for (const std::string& name : options.nodes.names) {
+    if (options.command == Command::Drain) DRAY_TRY(drain_node(cluster, name, options, deadline));
+  }
+  return {};
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,137 @@
+#include "plan/upgrade.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/node.h"
+#include "cli/upgrade_status.h"
+#include "kube/read.h"
+#include "kube/write.h"
+
+namespace dray::cli {
+namespace {
+
+using api::Kind;
+
+constexpr std::array preview_kinds{Kind::DaemonSet, Kind::Revision, Kind::Node,  Kind::Pod,
+                                   Kind::Slice,     Kind::Claim,    Kind::Budget};
+
+void print_preview(const plan::UpgradeTarget& target, Time now) {
+  const auto nodes = plan::nodes_of(target);
+  const auto queue = plan::queue_of(target, nodes);
+  say(fmt::format("would upgrade {} of {}, in this order (dry run)", queue.size(), counted(nodes.size(), "node")));
+  for (const api::Node* node : queue) {
+    const std::string objection = plan::why_off_limits(target, *node);
+    say(fmt::format("node/{}{}", node->meta.name, objection.empty() ? "" : ": must wait, since " + objection));
+    const plan::NodeDrain drain = plan::drain_for(target, *node, {}, now);
+    for (const plan::Holder& holder : drain.bystanders) say("  would still hold the driver: " + holder.text());
+    for (const plan::Holder& holder : drain.holders) {
+      say(holder.hold == api::Hold::Evicting
+              ? fmt::format("  would evict pod {}/{} ({})", holder.ns, holder.pod, holder.holds)
+              : "  " + holder.text());
+    }
+    const auto operands = target.paused_by(*node, true);
+    if (!operands.empty()) say("  would pause " + join(operands, ", ", &api::ObjectRef::text));
+  }
+}
+
+/// Refuses what the controller would, and for a dry run says what it would do.
+Result<> examine(const Cluster& cluster, const api::Upgrade& upgrade, const Options& options,
+                 const Deadline& deadline) {
+  const auto kinds = std::span(preview_kinds).first(options.dry_run == DryRun::None ? 2 : preview_kinds.size());
+  for (;; DRAY_TRY(deadline.wait("Kubernetes to record the DaemonSet's template"))) {
+    const Survey known = DRAY_TRY(cluster.glimpse({kinds, true}));
+    for (const Kind kind : kinds) DRAY_TRY(known.require(kind));
+    const auto target = plan::UpgradeTarget::of(known.fleet, upgrade);
+    if (failed_with(target, Fault::Unavailable)) continue;
+    if (!target) return std::unexpected(target.error());
+    if (options.dry_run != DryRun::None) print_preview(*target, known.time());
+    return {};
+  }
+}
+
+Result<> start(const Cluster& cluster, const Options& options, const Deadline& deadline) {
+  api::Upgrade upgrade{.meta = {.name = options.subject.ref.name}, .spec = options.upgrade};
+  plan::sign(upgrade.meta, false, cluster.user(), kube::now());
+  DRAY_TRY(examine(cluster, upgrade, options, deadline));
+  if (options.dry_run == DryRun::Client) return {};
+  const Result<> created =
+      kube::perform(cluster.client(), plan::Put{upgrade}, {.rehearse = options.dry_run == DryRun::Server});
+  if (failed_with(created, Fault::Conflict)) {
+    return fail(Fault::Conflict, "{} exists; choose another name, or: kubectl delete driverupgrade {}",
+                title_of(upgrade), upgrade.meta.name);
+  }
+  DRAY_TRY(created);
+  if (options.dry_run == DryRun::Server) return {};
+
+  const api::UpgradeStatus status = DRAY_TRY(await_answer(cluster, upgrade.meta.name, deadline)).status;
+  const api::Condition* complete = status.condition(api::conditions::complete);
+  if (complete && (complete->reason == "Invalid" || complete->reason == "NoNodes")) {
+    return fail(Fault::Rejected,
+                "{} cannot start: {}\nIt stays recorded; to withdraw it: kubectl delete driverupgrade {}",
+                title_of(upgrade), complete->message, upgrade.meta.name);
+  }
+  say(fmt::format("started {}: {} to upgrade, {} up to date", title_of(upgrade),
+                  counted(status.matched - status.up_to_date, "node"), status.up_to_date));
+  return options.watch ? follow_upgrade(cluster, upgrade.meta.name, deadline) : Result<>();
+}
+
+/// The controller keeps writing the status, so this may take a few tries.
+Result<> amend(const Cluster& cluster, const Options& options, const Deadline& deadline) {
+  for (;; DRAY_TRY(deadline.wait("the upgrade to be updated"))) {
+    const api::Upgrade before = DRAY_TRY(read_upgrade(cluster, options.subject.ref.name));
+    if (before.status.is(api::conditions::complete))
+      return fail(Fault::Rejected, "{} is complete; to change the driver again, start another", title_of(before));
+    if (before.spec.aborted && options.action != UpgradeAction::Abort)
+      return fail(Fault::Rejected, "{} has been aborted; start another", title_of(before));
+    api::Upgrade after = before;
+    plan::sign(after.meta, true, cluster.user(), kube::now());
+    after.spec.aborted = options.action == UpgradeAction::Abort;
+    after.spec.paused = options.action == UpgradeAction::Pause;
+    if (options.action == UpgradeAction::Resume) ++after.spec.attempt;
+    if (options.dry_run == DryRun::Client) return {};
+    const Result<> result =
+        kube::perform(cluster.client(), plan::Amend{before, after}, {.rehearse = options.dry_run == DryRun::Server});
+    if (!failed_with(result, Fault::Conflict)) return result;
+  }
+}
+
+Result<> steer(const Cluster& cluster, const Options& options, const Deadline& deadline) {
+  constexpr std::array<std::string_view, 5> done{"", "", "paused", "resumed", "aborted"};
+  const std::string& name = options.subject.ref.name;
+  const bool aborts = options.action == UpgradeAction::Abort;
+  DRAY_TRY(amend(cluster, options, deadline));
+  // A controller that has not heard of an abort yet could cordon one more node.
+  if (options.dry_run == DryRun::None && !(aborts && cluster.lacks_controller())) {
+    const auto answered = await_answer(cluster, name, deadline);
+    if (!aborts) DRAY_TRY(answered);
+  }
+  if (aborts) DRAY_TRY(restore_nodes(cluster, name, options.dry_run, deadline));
+  const auto index = std::to_underlying(options.action);
+  say(told(options.dry_run, upgrade_action_names.at(index), done.at(index), options.subject.text()));
+  return options.watch && options.dry_run == DryRun::None ? follow_upgrade(cluster, name, deadline) : Result<>();
+}
+
+/// Without a name, each that has not ended, in turn.
+Result<> follow(const Cluster& cluster, const std::string& name, const Deadline& deadline) {
+  if (!name.empty()) return follow_upgrade(cluster, name, deadline);
+  for (const api::Object& object : DRAY_TRY(kube::list(cluster.client(), {.kind = Kind::Upgrade})).objects) {
+    const auto& each = std::get<api::Upgrade>(object);
+    if (!each.spec.aborted) DRAY_TRY(follow_upgrade(cluster, each.meta.name, deadline));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> upgrade(const Options& options) {
+  const bool starts = options.action == UpgradeAction::Start;
+  const Cluster cluster = DRAY_TRY(Cluster::connect(options, starts ? Kind::Slice : Kind::Upgrade));
+  const Deadline deadline(options.timeout);
+  if (starts) return start(cluster, options, deadline);
+  if (options.action != UpgradeAction::Status) return steer(cluster, options, deadline);
+  return options.watch ? follow(cluster, options.subject.ref.name, deadline)
+                       : print_upgrades(cluster, options.subject.ref.name, options.format);
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+// What dray changes on a Node, each with a note of it in the same write, so that it undoes only its own.
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plan/write.h"
+
+namespace dray::plan {
+
+/// For whom dray has cordoned the node; empty if it is not cordoned, or someone else did that.
+[[nodiscard]] std::string_view cordon_owner(const api::Node& node);
+
+/// "DriverUpgrade/NAME"
+[[nodiscard]] std::string as_cordon_owner(std::string_view upgrade);
+
+/// Leaves another party's cordon as it is. One of dray's passes to the new owner.
+void cordon(api::Node& node, std::string owner, std::string_view reason = "");
+void uncordon(api::Node& node);
+
+/// Has exactly these labels paused, as k8s-driver-manager does it, and restores the others that `record` lists.
+void pause_labels(api::Node& node, api::NodeRecord& record, const std::set<std::string>& labels);
+
+/// Undoes all that an upgrade has done to the node.
+void release(api::Node& node);
+
+/// None if nothing has changed.
+[[nodiscard]] std::vector<Write> writes_for(const api::Node& from, api::Node to);
+
+}  // namespace dray::plan

@@ -1,0 +1,109 @@
+#include "plan/upgrade_target.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "plan/node_drain.h"
+#include "plan/node_marks.h"
+
+namespace dray::plan {
+namespace {
+
+constexpr const char* default_operand_labels = "nvidia.com/gpu.deploy.*";
+constexpr const char* default_plugin_label = "nvidia.com/gpu.deploy.dra-driver";
+/// gpu-operator's own switch for the driver.
+constexpr std::string_view driver_label = "nvidia.com/gpu.deploy.driver";
+
+bool fits_any(std::string_view key, const std::vector<std::string>& patterns, const char* otherwise) {
+  return patterns.empty() ? fits_pattern(key, otherwise)
+                          : std::ranges::any_of(patterns, [&](const auto& each) { return fits_pattern(key, each); });
+}
+
+api::Node with_paused(api::Node node, const std::set<std::string>& labels) {
+  api::NodeRecord record = api::record_of(node.meta).value_or(api::NodeRecord{});
+  pause_labels(node, record, labels);
+  return node;
+}
+
+/// Going by the template, and not by the highest number: the two lists may be of different ages.
+const api::Revision* present_revision(const fleet::Fleet& fleet, const api::DaemonSet& daemon_set) {
+  const api::Revision* found = nullptr;
+  for (const auto& [ref, revision] : fleet.revisions()) {
+    const api::Owner* owner = revision.meta.controller();
+    const bool is_its = owner && ref.ns == daemon_set.meta.ns && owner->name == daemon_set.meta.name &&
+                        api::same_uid(owner->uid, daemon_set.meta.uid);
+    if (is_its && revision.template_digest == daemon_set.template_digest && (!found || revision.number > found->number))
+      found = &revision;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string_view revision_of(const api::Meta& meta) {
+  const std::string* hash = find_in(meta.labels, api::revision_label);
+  return hash ? std::string_view(*hash) : "";
+}
+
+bool is_with_gpu_operator(const api::Node& node) {
+  const std::string* state = find_in(node.meta.labels, "nvidia.com/gpu-driver-upgrade-state");
+  return state && !state->empty() && *state != "upgrade-done";
+}
+
+Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Upgrade& upgrade) {
+  const api::UpgradeSpec& spec = upgrade.spec;
+  const api::DaemonSet* daemon_set = find_in(fleet.daemon_sets(), spec.daemon_set);
+  if (!daemon_set) return fail(Fault::NotFound, "there is no DaemonSet {}", spec.daemon_set.text());
+  if (!daemon_set->on_delete) {
+    return fail(Fault::Rejected,
+                "DaemonSet {} has the update strategy RollingUpdate, so Kubernetes would replace the driver under "
+                "running pods; set it to OnDelete first",
+                spec.daemon_set.text());
+  }
+  UpgradeTarget target{fleet, upgrade, *daemon_set};
+  if (!spec.wait_for_pods.empty())
+    target.awaited_pods = DRAY_TRY(within("waitForPods", api::parse_label_selector(spec.wait_for_pods)));
+  if (!spec.expect.empty())
+    target.expectation =
+        DRAY_TRY(within("expect", fleet.expressions().get(spec.expect, fleet::Expression::Dialect::Strict)));
+  const api::Revision* revision = present_revision(fleet, *daemon_set);
+  if (!revision)
+    return fail(Fault::Unavailable, "waiting for Kubernetes to record the template of DaemonSet {}",
+                spec.daemon_set.text());
+  target.revision = revision_of(revision->meta);
+  return target;
+}
+
+const api::Pod* UpgradeTarget::driver_on(const std::string& node) const {
+  const api::Pod* found = nullptr;
+  for (const api::Pod* pod : fleet.pods_on(node)) {
+    if (daemon_set_of(*pod) == upgrade.spec.daemon_set && (!found || found->meta.deleting)) found = pod;
+  }
+  return found;
+}
+
+bool UpgradeTarget::is_current(const api::Pod& driver) const { return revision_of(driver.meta) == revision; }
+
+std::set<std::string> UpgradeTarget::labels_to_pause(const api::Node& node, bool plugin) const {
+  std::set<std::string> labels;
+  for (const auto& [key, value] : node.meta.labels) {
+    const bool is_plugins = fits_any(key, upgrade.spec.plugin_labels, default_plugin_label);
+    const bool is_wanted = is_plugins ? plugin : fits_any(key, upgrade.spec.operand_labels, default_operand_labels);
+    if (is_wanted && key != driver_label && daemon_set.placement.admits(with_paused(node, {key}).meta))
+      labels.insert(key);
+  }
+  return labels;
+}
+
+std::set<api::ObjectRef> UpgradeTarget::paused_by(const api::Node& node, bool plugin) const {
+  const api::Node before = with_paused(node, {});
+  const api::Node after = with_paused(node, labels_to_pause(node, plugin));
+  std::set<api::ObjectRef> paused;
+  for (const auto& [ref, each] : fleet.daemon_sets()) {
+    if (each.placement.admits(before.meta) && !each.placement.admits(after.meta)) paused.insert(ref);
+  }
+  return paused;
+}
+
+}  // namespace dray::plan

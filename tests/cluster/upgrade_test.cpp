@@ -1,0 +1,318 @@
+// DriverUpgrade, with the real DaemonSet and disruption controllers.
+
+#include <csignal>
+#include <mutex>
+
+#include "base/lookup.h"
+#include "cluster/scenario.h"
+#include "kube/watch.h"
+#include "kube/write.h"
+#include "plan/node_drain.h"
+#include "support/simulated_kubelet.h"
+
+namespace dray::test {
+namespace {
+
+using api::Kind;
+
+template <class T>
+std::vector<T> all(kube::Client& client) {
+  std::vector<T> objects;
+  for (api::Object& object : kube::list(client, {.kind = T::kind, .keep = nullptr}).value_or(kube::Listed{}).objects)
+    objects.push_back(std::get<T>(std::move(object)));
+  return objects;
+}
+
+bool is_of(const api::Pod& pod, std::string_view daemon_set) {
+  return plan::daemon_set_of(pod).value_or(api::ObjectRef{}).name == daemon_set;
+}
+
+/// Stands in for the DRA plugin: while its pod and the driver's are ready, a node publishes two GPUs of that version.
+void simulate_plugins(kube::Client& client, const std::stop_token& stop) {
+  while (kube::pause_for(200ms, stop)) {
+    api::Named<std::string> versions;
+    std::set<std::string> with_plugin;
+    for (const api::Pod& pod : all<api::Pod>(client)) {
+      if (pod.ready && is_of(pod, "driver")) versions[pod.node] = pod.meta.labels.at("version");
+      if (pod.ready && is_of(pod, "plugin")) with_plugin.insert(pod.node);
+    }
+    const auto published = all<api::Slice>(client);
+    for (const std::string& node : with_plugin) {
+      api::Slice wanted = slice(node, gpus(node, 2));
+      for (api::Device& device : wanted.spec.devices) device.attributes["version"] = versions[node];
+      const api::Slice* old = find_by(published, node, [](const api::Slice& each) { return each.spec.node; });
+      if (old) wanted.meta = old->meta;
+      if (!versions[node].empty() && (!old || old->spec != wanted.spec))
+        std::ignore = kube::perform(client, plan::Put{wanted});
+    }
+  }
+}
+
+/// Follows pods and nodes in the server's own order of events.
+class Witness {
+ public:
+  explicit Witness(kube::Client& client) {
+    for (const Kind kind : {Kind::Pod, Kind::Node}) {
+      threads_.emplace_back([this, &client, kind](const std::stop_token& stop) {
+        kube::watch(
+            client, kind,
+            {.on_update = [this](api::Update update) { see(std::move(update)); }, .on_health = [](const auto&) {}},
+            {.keep = nullptr}, stop);
+      });
+    }
+  }
+
+  struct Account {
+    std::size_t most_cordoned = 0;
+    std::set<std::string> replaced;
+    /// Nodes whose driver or plugin began to stop while a device pod was there.
+    std::set<std::string> pulled_away;
+  };
+
+  Account account() {
+    const std::scoped_lock lock(mutex_);
+    return account_;
+  }
+
+ private:
+  void see(api::Update update) {
+    const std::scoped_lock lock(mutex_);
+    const auto* pod = std::get_if<api::Pod>(std::get_if<api::Object>(&update));
+    if (pod && pod->meta.deleting && (is_of(*pod, "driver") || is_of(*pod, "plugin"))) {
+      if (is_of(*pod, "driver")) account_.replaced.insert(pod->node);
+      if (std::ranges::any_of(seen_.pods_on(pod->node), [](const api::Pod* each) { return !each->claims.empty(); }))
+        account_.pulled_away.insert(pod->node);
+    }
+    seen_.apply({std::move(update)});
+    const auto cordoned =
+        std::ranges::count_if(seen_.nodes(), [](const auto& entry) { return entry.second.unschedulable; });
+    account_.most_cordoned = std::max(account_.most_cordoned, static_cast<std::size_t>(cordoned));
+  }
+
+  std::mutex mutex_;
+  fleet::Fleet seen_;
+  Account account_;
+  std::vector<std::jthread> threads_;
+};
+
+class Upgrades : public Scenario {
+ protected:
+  void TearDown() override {
+    plugins_ = {};
+    Scenario::TearDown();
+  }
+
+  /// With a driver of version 1, a plugin and an exporter on each.
+  void add_nodes(int count) {
+    for (int index = 0; index < count; ++index) add_node(fmt::format("n{}", index), {});
+    ASSERT_EQ(plane
+                  .kubectl({"label", "nodes", "--all", "nvidia.com/gpu.deploy.driver=true",
+                            "nvidia.com/gpu.deploy.dra-driver=true", "nvidia.com/gpu.deploy.dcgm=true"})
+                  .status,
+              0);
+    for (const auto& [name, label] : {std::pair("driver", "driver"), {"plugin", "dra-driver"}, {"exporter", "dcgm"}}) {
+      plane.create(
+          fmt::format("{{apiVersion: apps/v1, kind: DaemonSet, metadata: {{name: {0}, namespace: ml}}, spec: "
+                      "{{updateStrategy: {{type: OnDelete}}, "
+                      "selector: {{matchLabels: {{app: {0}}}}}, template: {{metadata: {{labels: {{app: {0}, version: "
+                      "'1'}}}}, spec: {{nodeSelector: "
+                      "{{nvidia.com/gpu.deploy.{1}: 'true'}}, containers: [{{name: main, image: none, env: [{{name: "
+                      "NVIDIA_VISIBLE_DEVICES, value: all}}]}}]}}}}}}}}",
+                      name, label));
+    }
+    plugins_ = std::jthread([this](const std::stop_token& stop) { simulate_plugins(plane.client(), stop); });
+    ASSERT_TRUE(eventually([&] { return std::ssize(all<api::Slice>(plane.client())) == count; }, 60s));
+  }
+
+  void set_driver(std::string_view version, bool broken = false) {
+    patch("daemonset/driver",
+          fmt::format(R"({{"spec": {{"template": {{"metadata": {{"labels": {{"version": "{}", "{}": {}}}}}}}}}}})",
+                      version, broken_label, broken ? R"("yes")" : "null"));
+  }
+
+  Outcome upgrade(std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(), {"upgrade", "start", "u", "--daemonset", "ml/driver"});
+    return start(std::move(flags))->wait(5min);
+  }
+
+  std::string versions() {
+    return plane
+        .kubectl({"get", "pods", "-n", "ml", "-l", "app=driver", "--sort-by=.spec.nodeName", "-o",
+                  "jsonpath={.items[*].metadata.labels.version}"})
+        .out;
+  }
+
+  /// Those that are cordoned, or have a paused label or one of dray's annotations.
+  std::vector<std::string> marked_nodes() {
+    std::vector<std::string> names;
+    for (const api::Node& each : all<api::Node>(plane.client())) {
+      const auto is_paused = [](const auto& label) { return label.second.contains("paused"); };
+      if (each.unschedulable || !each.meta.annotations.empty() || std::ranges::any_of(each.meta.labels, is_paused))
+        names.push_back(each.meta.name);
+    }
+    return names;
+  }
+
+  [[nodiscard]] bool status_shows(std::string_view text) {
+    return eventually([&] { return must_dray({"upgrade", "status", "u"}).contains(text); }, 60s);
+  }
+
+ private:
+  std::jthread plugins_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Upgrades134, Upgrades, testing::Values(plain_134));
+
+TEST_P(Upgrades, TenNodesRollWithinTheLimitsAndOnlyDevicePodsMove) {
+  add_nodes(10);
+  run({.replicas = 8});
+  set_budget(1);
+  plane.create(
+      "{apiVersion: apps/v1, kind: Deployment, metadata: {name: cpu, namespace: web}, spec: {replicas: 10, selector: "
+      "{matchLabels: {app: cpu}}, "
+      "template: {metadata: {labels: {app: cpu}}, spec: {containers: [{name: main, image: none}]}}}}");
+  const auto cpu_pods = [&] {
+    return plane.kubectl({"get", "pods", "-n", "web", "--field-selector=status.phase=Running", "-o", "name"}).out;
+  };
+  ASSERT_TRUE(eventually([&] { return std::ranges::count(cpu_pods(), '\n') == 10; }));
+  const std::string before = cpu_pods();
+  set_driver("2");
+  EXPECT_THAT(upgrade({"--dry-run"}).out,
+              AllOf(StartsWith("would upgrade 10 of 10 nodes"), HasSubstr("would evict pod ml/app-"),
+                    HasSubstr("would pause ml/exporter, ml/plugin")));
+  EXPECT_THAT(writes(), IsEmpty());
+
+  start_controller();
+  Witness witness(plane.client());
+  const Outcome rolled =
+      upgrade({"--max-parallel", "4", "--expect", "device.attributes['gpu.example.com'].version == '2'", "--wait"});
+  ASSERT_EQ(rolled.status, 0) << rolled;
+  EXPECT_EQ(versions(), "2 2 2 2 2 2 2 2 2 2");
+  EXPECT_EQ(witness.account().most_cordoned, 3) << "25% of 10, rounded up";
+  EXPECT_THAT(witness.account().replaced, SizeIs(10));
+  EXPECT_THAT(witness.account().pulled_away, IsEmpty());
+  EXPECT_EQ(count_writes("delete pods"), 10) << "only the drivers'";
+  EXPECT_EQ(cpu_pods(), before);
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+  EXPECT_EQ(plane.kubectl({"wait", "driverupgrade/u", "--for=condition=Complete", "--timeout=0"}).status, 0);
+  EXPECT_TRUE(
+      eventually([&] { return scrape("/metrics").value_or("").contains(R"(dray_upgrades{state="complete"} 1)"); }));
+  EXPECT_THAT(events(), AllOf(HasSubstr("DriverUpgradeEviction"), HasSubstr("NodeUpgraded")));
+}
+
+TEST_P(Upgrades, ItCompletesThoughTheControllerIsKilledAfterEachStep) {
+  add_nodes(2);
+  run({.replicas = 2});
+  set_driver("2");
+  Witness witness(plane.client());
+  EXPECT_THAT(upgrade({"--wait-for-pods", "job"}).err, HasSubstr("no controller is acting on it"));
+
+  const auto position = [&] {
+    const auto nodes = all<api::Node>(plane.client());
+    const auto record =
+        api::record_of(nodes.at(0).meta) ? api::record_of(nodes.at(0).meta) : api::record_of(nodes.at(1).meta);
+    return record ? record->step : api::Step::Cordon;
+  };
+  const auto is_complete = [&] { return all<api::Upgrade>(plane.client()).at(0).status.is(api::conditions::complete); };
+  std::set<api::Step> killed_in;
+  for (const auto deadline = kube::Steady::now() + 4min; !is_complete();) {
+    const api::Step before = position();
+    controller = start({"controller", "--leader-elect=false"});
+    while (position() == before && !is_complete()) ASSERT_LT(kube::Steady::now(), deadline);
+    controller->signal(SIGKILL);
+    controller->wait();
+    killed_in.insert(position());
+  }
+  EXPECT_THAT(killed_in, SizeIs(api::step_names.size()));
+  EXPECT_EQ(versions(), "2 2");
+  EXPECT_EQ(witness.account().most_cordoned, 1);
+  EXPECT_THAT(witness.account().pulled_away, IsEmpty());
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+}
+
+TEST_P(Upgrades, ABadDriverHaltsItAndRevertingRollsBack) {
+  add_nodes(2);
+  start_controller();
+  set_driver("2", true);
+  const Outcome halted = upgrade({"--step-timeout", "replace=8s", "--wait"});
+  EXPECT_EQ(halted.status, 1);
+  EXPECT_THAT(halted.err, AllOf(HasSubstr("node n0, in step ReplaceDriver"), HasSubstr("dray upgrade resume u")));
+  EXPECT_EQ(versions(), "2 1");
+  EXPECT_THAT(marked_nodes(), ElementsAre("n0"));
+  EXPECT_THAT(dray({"uncordon", "node/n0"}).err, HasSubstr("DriverUpgrade u is at work"));
+
+  ASSERT_EQ(plane.kubectl({"rollout", "undo", "-n", "ml", "daemonset/driver"}).status, 0);
+  EXPECT_THAT(must_dray({"upgrade", "resume", "u", "--wait"}), HasSubstr("RolledBack"));
+  EXPECT_EQ(versions(), "1 1");
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+}
+
+TEST_P(Upgrades, StatusNamesTheBudgetAndEachWayOutRestoresTheNode) {
+  add_nodes(1);
+  run({});
+  set_budget(0);
+  set_driver("2");
+  start_controller();
+  const auto stall = [&] {
+    std::ignore = plane.kubectl({"delete", "driverupgrades", "--all"});
+    ASSERT_EQ(upgrade().status, 0);
+    ASSERT_TRUE(status_shows("Blocked: node n0, in step Evict"));
+  };
+  stall();
+  EXPECT_THAT(must_dray({"upgrade", "status"}),
+              testing::ContainsRegex("n0 +Evict +[0-9]+s +ml/app-[a-z0-9-]+ +ml/app-budget "));
+  EXPECT_THAT(upgrade().err, HasSubstr("exists"));
+  must_dray({"upgrade", "pause", "u"});
+  EXPECT_TRUE(status_shows("Paused"));
+  must_dray({"upgrade", "abort", "u"});
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+  EXPECT_TRUE(status_shows("Aborted"));
+
+  stall();
+  remove({Kind::Upgrade, {.name = "u"}});
+  EXPECT_TRUE(eventually([&] { return marked_nodes().empty(); }));
+
+  stall();
+  controller->signal(SIGTERM);
+  controller->wait();
+  EXPECT_THAT(must_dray({"cleanup"}), HasSubstr("restored node/n0"));
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+  EXPECT_EQ(versions(), "1");
+}
+
+TEST_P(Upgrades, ItIsNotDoneWhileTheLastWriteFails) {
+  add_nodes(1);
+  set_driver("2");
+  start_controller();
+  plane.create(R"yaml(
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: stay-cordoned}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}]},
+  validations: [{expression: "has(object.spec.unschedulable)"}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: stay-cordoned},
+ spec: {policyName: stay-cordoned, validationActions: [Deny]}})yaml");
+  ASSERT_EQ(upgrade().status, 0);
+  ASSERT_TRUE(status_shows("Blocked: node n0, in step Uncordon"));
+  EXPECT_THAT(must_dray({"upgrade", "status", "u"}), HasSubstr("0 of 1 node up to date"));
+  ASSERT_EQ(plane.kubectl({"delete", "validatingadmissionpolicybinding", "stay-cordoned"}).status, 0);
+  must_dray({"upgrade", "status", "u", "-w"});
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+}
+
+TEST_P(Upgrades, ARollingUpdateIsRefusedWithTheReason) {
+  add_nodes(1);
+  patch("daemonset/driver", R"({"spec": {"updateStrategy": {"type": "RollingUpdate"}}})");
+  EXPECT_THAT(upgrade().err, HasSubstr("set it to OnDelete"));
+  EXPECT_THAT(writes(), IsEmpty());
+  start_controller();
+  plane.create(
+      "{apiVersion: dray.dev/v1alpha1, kind: DriverUpgrade, metadata: {name: u}, spec: {daemonSet: {namespace: ml, "
+      "name: driver}, nodeSelector: {}, maxUnavailable: 2}}");
+  EXPECT_TRUE(status_shows("Blocked: DaemonSet ml/driver has the update strategy RollingUpdate"));
+  EXPECT_THAT(
+      plane.kubectl({"patch", "driverupgrade/u", "--type=merge", "-p", R"({"spec": {"maxUnavailable": "0%"}})"}).err,
+      HasSubstr("from 1% to 100%"));
+}
+
+}  // namespace
+}  // namespace dray::test

@@ -1,0 +1,185 @@
+#include "plan/node_drain.h"
+
+#include "plan/node_marks.h"
+#include "support/property.h"
+#include "unit/world.h"
+
+namespace dray::test {
+namespace {
+
+using api::Hold;
+
+class NodeDrain : public testing::Test {
+ protected:
+  NodeDrain() { world.put(node("n1"), slice("n1", gpus("n1", 4)), slice("n2", gpus("n2", 1))); }
+
+  void add_pod(std::string_view name, std::string_view spec, std::string_view owner = "ReplicaSet",
+               std::string_view status = "") {
+    world.load(
+        fmt::format("{{kind: Pod, metadata: {{name: {}, namespace: ml, labels: {{app: app}}, ownerReferences: [{{kind: "
+                    "{}, name: o, controller: true}}]}}, "
+                    "spec: {{nodeName: n1, {}}}, status: {{{}}}}}",
+                    name, owner, spec, status));
+  }
+
+  [[nodiscard]] plan::NodeDrain drain() const {
+    return plan::plan_node_drain(world.fleet, request, world.setbacks, world.now);
+  }
+
+  [[nodiscard]] std::vector<std::string> evicted() const {
+    std::vector<std::string> names;
+    for (const plan::Eviction& eviction : drain().evictions) names.push_back(eviction.pod.name);
+    return names;
+  }
+
+  static std::vector<std::string> texts(const std::vector<plan::Holder>& holders) {
+    std::vector<std::string> lines;
+    std::ranges::transform(holders, std::back_inserter(lines), &plan::Holder::text);
+    return lines;
+  }
+
+  World world;
+  plan::NodeDrainRequest request{.node = "n1", .cordoned_at = start_of_test};
+};
+
+TEST_F(NodeDrain, EvictsEveryKindOfDevicePodAndNoOther) {
+  api::Claim channel = claim("channel", "n1/channel-0", {"domain"});
+  channel.allocations[0].device.pool.driver = "compute-domain.nvidia.com";
+  world.put(claim("shared", "n1/gpu-1", {"s1", "s2"}), pod("s1", "shared"), pod("s2", "shared"), channel,
+            pod("domain", "channel"), claim("x", "n1/gpu-2", {"extended"}));
+  world.run_pod(pod("own", "c"), "n1/gpu-0");
+  add_pod("extended", "", "Job", "extendedResourceClaimStatus: {resourceClaimName: x}");
+  add_pod("unseen", "resourceClaims: [{name: c, resourceClaimName: not-read-yet}]");
+  add_pod("mig", "containers: [{resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]");
+  add_pod("init", "initContainers: [{resources: {limits: {amd.com/gpu: 1}}}]");
+  add_pod("sidecar", "initContainers: [{restartPolicy: Always, resources: {requests: {nvidia.com/gpu.shared: 1}}}]");
+  add_pod("cpu", "containers: [{resources: {limits: {cpu: 1, nvidia.com/gpu: 0, example.com/dongle: 1}}}]");
+  add_pod("done", "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}]", "Job", "phase: Succeeded");
+  api::Pod elsewhere = pod("elsewhere", "e");
+  elsewhere.node = "n2";
+  world.run_pod(elsewhere, "n2/gpu-0");
+  EXPECT_THAT(evicted(),
+              UnorderedElementsAre("own", "s1", "s2", "domain", "extended", "unseen", "mig", "init", "sidecar"));
+
+  request.rules.drivers = {"compute-domain.nvidia.com"};
+  EXPECT_THAT(evicted(), UnorderedElementsAre("domain", "unseen", "mig", "sidecar"));
+  request.rules.resources = {"example.com/*"};
+  EXPECT_THAT(evicted(), UnorderedElementsAre("domain", "unseen", "cpu"));
+}
+
+TEST_F(NodeDrain, NamesWhatWillStillHoldTheDriver) {
+  api::Claim admin = claim("watch", "n1/gpu-0", {"monitor"});
+  admin.allocations[0].admin_access = true;
+  world.put(admin, pod("monitor", "watch"));
+  add_pod("runtime", "runtimeClassName: nvidia");
+  add_pod("exporter", "containers: [{env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]", "DaemonSet");
+  add_pod("mounter", "volumes: [{hostPath: {path: /dev/kfd}}]");
+  add_pod("harmless", "runtimeClassName: gvisor, containers: [{env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]}]",
+          "DaemonSet");
+  EXPECT_THAT(drain().holders, IsEmpty());
+  EXPECT_THAT(texts(drain().bystanders),
+              ElementsAre("pod ml/exporter (the variable NVIDIA_VISIBLE_DEVICES): it belongs to DaemonSet o",
+                          HasSubstr("admin access through claim watch"), HasSubstr("host path /dev/kfd"),
+                          HasSubstr("runtime class nvidia")));
+}
+
+TEST_F(NodeDrain, EvictsNobodyWhileAnyPodNeedsConsent) {
+  const std::string gpu = "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], ";
+  api::Pod bare = pod("bare", "c");
+  bare.meta.owners.clear();
+  world.run_pod(bare, "n1/gpu-0");
+  add_pod("scratch", gpu + "volumes: [{emptyDir: {}}]");
+  add_pod("daemon", gpu, "DaemonSet");
+  add_pod("static", gpu, "Node");
+  for (bool* consent :
+       {&request.rules.force, &request.rules.delete_empty_dir_data, &request.rules.ignore_daemon_sets}) {
+    EXPECT_THAT(evicted(), IsEmpty());
+    *consent = true;
+  }
+  EXPECT_THAT(evicted(), ElementsAre("bare", "scratch"));
+  EXPECT_THAT(drain().bystanders, SizeIs(2));
+  request.pod_selector = {{.key = "app", .values = {"other"}}};
+  EXPECT_THAT(drain().bystanders, SizeIs(4));
+}
+
+TEST_F(NodeDrain, KeepsToBudgetsAndNamesThem) {
+  world.put(budget(1));
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  world.run_pod(pod("b", "cb"), "n1/gpu-1");
+  EXPECT_THAT(evicted(), ElementsAre("a"));
+  EXPECT_EQ(drain().holders.at(0).budget, "ml/app");
+}
+
+TEST_F(NodeDrain, WaitsForClaimsWhosePodsAreGoneOrYetToBeBound) {
+  api::Pod binding = pod("binding", "cb");
+  binding.node.clear();
+  world.put(claim("ca", "n1/gpu-0", {}));
+  world.run_pod(binding, "n1/gpu-1");
+  world.remove(api::Kind::Slice, "n1-slice-0");
+  EXPECT_THAT(texts(drain().holders),
+              ElementsAre(StartsWith("claim ca in ml: waiting"), HasSubstr("binding it to this node")));
+  EXPECT_THAT(evicted(), IsEmpty());
+}
+
+TEST_F(NodeDrain, SaysWhenAPodCannotEndBecauseItsPluginIsDown) {
+  api::Pod leaving = pod("a", "ca");
+  leaving.meta.deleting = world.now;
+  world.run_pod(leaving, "n1/gpu-0");
+  world.pass(2min);
+  EXPECT_EQ(drain().holders.at(0).hold, Hold::Stuck);
+  EXPECT_FALSE(drain().is_deadlocked);
+  world.remove(api::Kind::Slice, "n1-slice-0");
+  EXPECT_TRUE(drain().is_deadlocked);
+  EXPECT_THAT(drain().holders.at(0).message, HasSubstr("kubelet needs driver gpu.example.com"));
+}
+
+TEST_F(NodeDrain, DoesNotChaseAReplacementThatToleratesTheCordon) {
+  api::Pod tolerant = pod("a", "ca");
+  tolerant.tolerations = {{.op = api::Toleration::Operator::Exists}};
+  tolerant.meta.created = start_of_test - 1h;
+  world.run_pod(tolerant, "n1/gpu-0");
+  EXPECT_THAT(evicted(), SizeIs(1));
+  tolerant.meta.created = start_of_test + 1s;
+  world.put(tolerant);
+  EXPECT_THAT(evicted(), SizeIs(1)) << "it may have been on its way already";
+  tolerant.meta.created = start_of_test + 1min;
+  world.put(tolerant);
+  EXPECT_THAT(evicted(), IsEmpty());
+  EXPECT_THAT(drain().holders.at(0).message, HasSubstr("tolerates the cordon"));
+}
+
+TEST(NodeMarks, PauseAsTheDriverManagerDoes) {
+  api::Node marked{
+      {.labels = {{"a", "true"}, {"b", "false"}, {"c", ""}, {"d", "mixed"}, {"e", "paused-for-driver-upgrade"}}}};
+  api::NodeRecord record;
+  plan::pause_labels(marked, record, {"a", "b", "c", "d", "e", "absent"});
+  EXPECT_EQ(marked.meta.labels, (api::Labels{{"a", "paused-for-driver-upgrade"},
+                                             {"b", "false"},
+                                             {"c", ""},
+                                             {"d", "mixed_paused-for-driver-upgrade"},
+                                             {"e", "paused-for-driver-upgrade"}}));
+  marked.meta.labels["d"] = "false";
+  plan::pause_labels(marked, record, {});
+  EXPECT_EQ(
+      marked.meta.labels,
+      (api::Labels{{"a", "true"}, {"b", "false"}, {"c", ""}, {"d", "false"}, {"e", "paused-for-driver-upgrade"}}));
+}
+
+RC_GTEST_PROP(NodeMarks, ReleasingUndoesExactlyWhatAnUpgradeDid, (bool was_cordoned)) {
+  const std::array<std::string, 5> values{"true", "false", "", "x", std::string(63, 'v')};
+  const api::Node before{.meta = {.labels = {{"a", pick_from(values)}, {"b", pick_from(values)}}},
+                         .unschedulable = was_cordoned};
+  api::Node after = before;
+  api::NodeRecord record{.upgrade = "u", .since = start_of_test, .devices = {{driver, 8}}};
+  plan::cordon(after, plan::as_cordon_owner("u"));
+  for (int left = pick(4); left > 0; --left)
+    plan::pause_labels(after, record, {pick_from(std::array{"a", "b"}), pick_from(std::array{"a", "b"})});
+  api::set_record(after.meta, record);
+  RC_ASSERT(api::record_of(after.meta) == record);
+  RC_ASSERT(api::check_value(after.meta.labels.at("a")).has_value());
+  plan::release(after);
+  RC_ASSERT(plan::writes_for(before, after).empty());
+}
+
+}  // namespace
+}  // namespace dray::test
