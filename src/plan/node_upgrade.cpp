@@ -84,7 +84,7 @@ class Machine {
  private:
   void decide() {
     if (record_.step == Step::Uncordon) return release(edited_);
-    if (!record_.failure.empty()) return stay_failed();
+    if (!record_.failure.empty()) return retry_or_stay_failed();
     if (is_with_gpu_operator(node_)) return block("gpu-operator is upgrading this node too");
     if (spec_.paused && record_.step <= Step::Evict) {
       record_.since.reset();
@@ -137,13 +137,14 @@ class Machine {
     record_.cordoned_at = whole_seconds(now_);
   }
 
-  void stay_failed() {
+  void retry_or_stay_failed() {
+    if (spec_.attempt > record_.attempt && !spec_.paused) {
+      record_.failure.clear();
+      return enter(record_.step);
+    }
     turn_.progress.failed = true;
     block(record_.failure);
     if (record_.step == Step::Evict) name(drain_for(target_, node_, setbacks_, now_).holders);
-    if (spec_.attempt <= record_.attempt || spec_.paused) return;
-    record_.failure.clear();
-    enter(record_.step);
   }
 
   void wait_for_pods() {

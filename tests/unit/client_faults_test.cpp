@@ -216,14 +216,8 @@ TEST_F(ScriptedServer, AnUncordonThatFailsIsTriedAgainAndNotCalledDone) {
   const Reply cordoned{
       .body =
           R"({"metadata": {"name": "n1", "annotations": {"dray.dev/cordoned-by": "me"}}, "spec": {"unschedulable": true}})"};
-  script = {{.body = R"({"resources": [{"name": "nodes"}]})"},
-            {.body = R"({"minor": "34"})"},
-            cordoned,
-            {.status = 503},
-            cordoned,
-            {.status = 409},
-            cordoned,
-            {.body = "{}"}};
+  script = {
+      {.body = R"({"minor": "34"})"}, cordoned, {.status = 503}, cordoned, {.status = 409}, cordoned, {.body = "{}"}};
   Scratch files;
   const std::string kubeconfig =
       files.write("config", fmt::format("{{current-context: c, contexts: [{{name: c, context: {{cluster: k}}}}], "
@@ -232,7 +226,7 @@ TEST_F(ScriptedServer, AnUncordonThatFailsIsTriedAgainAndNotCalledDone) {
   const Outcome outcome = Process({DRAY_PROGRAM, "uncordon", "node/n1", "--kubeconfig", kubeconfig}).wait(20s);
   EXPECT_EQ(outcome.out, "uncordoned node/n1\n") << outcome;
   EXPECT_THAT(outcome.err, HasSubstr("trying again"));
-  EXPECT_THAT(requests(), SizeIs(8));
+  EXPECT_THAT(requests(), SizeIs(7));
 }
 
 }  // namespace
