@@ -156,7 +156,8 @@ DaemonSet read_daemon_set(const Field& root) {
   return {.meta = read_meta(root),
           .on_delete = root["spec"]["updateStrategy"]["type"].view() == "OnDelete",
           .template_digest = digest(canonical(root["spec"]["template"])),
-          .placement = read_placement(root["spec"]["template"])};
+          .placement = read_placement(root["spec"]["template"]),
+          .tolerations = root["spec"]["template"]["spec"]["tolerations"].list(read_toleration)};
 }
 
 Revision read_revision(const Field& root) {

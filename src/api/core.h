@@ -91,6 +91,7 @@ struct DaemonSet {
   std::string template_digest;
   /// Of its template.
   Placement placement;
+  std::vector<Toleration> tolerations;
 };
 
 /// A ControllerRevision: a pod template that a DaemonSet has, or has had.

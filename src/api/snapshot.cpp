@@ -42,6 +42,16 @@ struct ImpliedType {
   }
 };
 
+/// A kind that dray does not know may have "items" of its own, which are not objects.
+bool is_list(const Field& item, std::string_view kind) {
+  const json::value* items = item["items"].raw();
+  if (to_lower(kind).ends_with("list")) return items || item["dray"];
+  const auto has_a_kind = [](const json::value& each) {
+    return each.is_object() && each.get_object().contains("kind");
+  };
+  return items && items->is_array() && std::ranges::all_of(items->get_array(), has_a_kind);
+}
+
 class FileReader {
  public:
   FileReader(std::string_view text, Origin origin, const ObjectSink& sink)
@@ -123,7 +133,7 @@ class FileReader {
     const std::string_view name = item["kind"] ? item["kind"].view() : implied.kind;
     if (name.empty()) item.refuse("kind is missing; is the file cut short, or not from kubectl get or dray dump?");
 
-    if (to_lower(name).ends_with("list") && (item["items"] || item["dray"])) {
+    if (is_list(item, name)) {
       if (const Field header = item["dray"]) read_header(header, sink_.provenance);
       for (const Field& element : item["items"].items()) {
         if (element) read_item(element, ImpliedType::by_list(version, name));

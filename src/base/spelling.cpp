@@ -1,7 +1,6 @@
 #include "base/spelling.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
 
@@ -11,7 +10,7 @@ namespace {
 /// How many insertions, deletions, replacements and swaps of neighbours turn one word into the other.
 std::size_t slips_between(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
   std::vector<std::size_t> above = row;
   std::vector<std::size_t> two_above = row;
   for (std::size_t i = 1; i <= a.size(); ++i) {

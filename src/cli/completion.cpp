@@ -34,7 +34,8 @@ class Line {
   explicit Line(std::span<const std::string> words) : flags_(flags_of(std::nullopt)) {
     for (const std::string& word : words) {
       if (pending_) {
-        keep(*std::exchange(pending_, std::nullopt), word);
+        keep(*pending_, word);
+        pending_.reset();
       } else if (word.starts_with('-')) {
         add_flag(word);
       } else if (command_) {

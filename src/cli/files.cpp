@@ -55,10 +55,11 @@ void reserve_heap([[maybe_unused]] std::size_t bytes) {
 #endif
 }
 
-using Part = std::deque<api::Object>;
+using Part = std::vector<api::Object>;
 
 Result<Part> decode_run(std::string_view run) {
   Part part;
+  part.reserve(run.size() / 1024);
   api::Provenance unused;
   DRAY_TRY(api::read_run(run, {unused, [&](api::Object object) { part.push_back(std::move(object)); }}));
   return part;

@@ -36,7 +36,6 @@ Result<> get(const Options& options) {
   if (options.watch) return watch(options);
   const Survey& known = until_exit(DRAY_TRY(survey(options)));
   auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
-  keep_states(views, options.states);
   if (!options.facet.empty()) {
     const fleet::Facet facet = DRAY_TRY(within("--sort-by", fleet::Facet::named(options.facet, known.fleet)));
     views = sorted(std::move(views), facet);

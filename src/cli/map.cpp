@@ -128,8 +128,7 @@ void print_legend(const std::vector<fleet::DeviceView>& views) {
 
 Result<> map(const Options& options) {
   const Survey& known = until_exit(DRAY_TRY(survey(options)));
-  auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
-  keep_states(views, options.states);
+  const auto [views, outcome] = DRAY_TRY(select_fleet(known, options));
   const std::vector<MapRow> rows = rows_of(views);
   if (options.format == Format::Html) {
     print_document(map_page(known, rows));

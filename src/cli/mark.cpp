@@ -104,7 +104,7 @@ Result<> mark(const Options& options) {
   DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
   Survey known = DRAY_TRY(cluster.survey());
   const fleet::Resolution target = DRAY_TRY(resolve_for_writing(known, options.query));
-  DRAY_TRY(within("nothing was changed", check_evaluated(target)));
+  DRAY_TRY(within("nothing was changed", check_evaluated(target.errors)));
   const fleet::Query& query = options.query;
   if (target.devices.empty() && (query.targets.empty() || !query.device_class.empty() || !query.expressions.empty())) {
     return fail(Fault::NotFound, "no device passes the filters (see: dray get)");

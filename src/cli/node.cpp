@@ -11,11 +11,14 @@
 namespace dray::cli {
 namespace {
 
+/// The owner of a cordon that was set with NODE_NAME. Such a cordon takes over no other, and lifts no other.
+constexpr const char* drivers_pod = "the driver's pod";
+
 Result<> cordon(const Cluster& cluster, const std::string& name, const Options& options, const Deadline& deadline) {
-  const std::string user = cluster.user();
+  const std::string user = options.nodes.is_own ? drivers_pod : cluster.user();
   const api::Node before =
       DRAY_TRY(edit_node(cluster, name, options.dry_run, deadline, [&](api::Node& node) -> Result<> {
-        plan::cordon(node, user, options.wish.reason);
+        if (!node.unschedulable || !options.nodes.is_own) plan::cordon(node, user, options.wish.reason);
         return {};
       }));
   if (!before.unschedulable) {
@@ -28,8 +31,12 @@ Result<> cordon(const Cluster& cluster, const std::string& name, const Options& 
 }
 
 Result<> uncordon(const Cluster& cluster, const std::string& name, const Options& options, const Deadline& deadline) {
+  const auto is_anothers = [&](const api::Node& node) {
+    return options.nodes.is_own && node.unschedulable && plan::cordon_owner(node) != drivers_pod;
+  };
   const api::Node before =
       DRAY_TRY(edit_node(cluster, name, options.dry_run, deadline, [&](api::Node& node) -> Result<> {
+        if (is_anothers(node)) return {};
         if (const auto record = api::record_of(node.meta); record && !record->upgrade.empty()) {
           return fail(Fault::Rejected,
                       "DriverUpgrade {1} is at work on node/{0}; let it finish, or: dray upgrade abort {1}", name,
@@ -42,8 +49,13 @@ Result<> uncordon(const Cluster& cluster, const std::string& name, const Options
         plan::uncordon(node);
         return {};
       }));
-  say(before.unschedulable ? told(options.dry_run, "uncordon", "uncordoned", "node/" + name)
-                           : fmt::format("node/{} is not cordoned", name));
+  if (!before.unschedulable || is_anothers(before)) {
+    say(fmt::format(
+        "node/{} {}", name,
+        before.unschedulable ? "stays cordoned, since that was not done from the driver's pod" : "is not cordoned"));
+  } else {
+    say(told(options.dry_run, "uncordon", "uncordoned", "node/" + name));
+  }
   return {};
 }
 
@@ -65,7 +77,7 @@ std::string told(DryRun dry_run, std::string_view would, std::string_view did, s
 Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, DryRun dry_run, const Deadline& deadline,
                             const std::function<Result<>(api::Node&)>& change) {
   const auto attempt = [&]() -> Result<api::Node> {
-    const auto node = std::get<api::Node>(DRAY_TRY(kube::get(cluster.client(), {api::Kind::Node, {.name = name}})));
+    auto node = std::get<api::Node>(DRAY_TRY(kube::get(cluster.client(), {api::Kind::Node, {.name = name}})));
     api::Node changed = node;
     DRAY_TRY(change(changed));
     for (const plan::Write& write : plan::writes_for(node, std::move(changed))) {
@@ -76,7 +88,7 @@ Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, Dry
   };
   for (;;) {
     Result<api::Node> before = attempt();
-    if (before || !(is_passing(before.error()) || before.error().fault == Fault::Conflict)) return before;
+    if (before || (!is_passing(before.error()) && before.error().fault != Fault::Conflict)) return before;
     if (before.error().fault != Fault::Conflict) warn(before.error().message + "; trying again");
     DRAY_TRY(deadline.wait(fmt::format("node/{} to be updated", name)));
   }

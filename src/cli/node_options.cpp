@@ -37,7 +37,7 @@ Result<std::optional<Duration>> parse_seconds(const std::string& text) {
 }
 
 /// A flag beats its variable.
-Result<> read_variables(Options& options, const kube::Environment& environment, bool node_is_from_there) {
+Result<> read_variables(Options& options, const kube::Environment& environment) {
   const auto read = [&](const char* variable, const char* flag, auto& field, auto parse) -> Result<> {
     const std::string text(trim(environment[variable]));
     if (!text.empty() && !options.given.contains(flag)) field = DRAY_TRY(within(variable, parse(text)));
@@ -48,7 +48,7 @@ Result<> read_variables(Options& options, const kube::Environment& environment, 
   DRAY_TRY(read("DRAIN_DELETE_EMPTYDIR_DATA", "--delete-emptydir-data", policy.delete_empty_dir_data, parse_truth));
   DRAY_TRY(read("DRAIN_POD_SELECTOR_LABEL", "--pod-selector", options.nodes.pod_selector, parse_node_labels));
   DRAY_TRY(read("DRAIN_TIMEOUT_SECONDS", "--timeout", options.timeout, parse_seconds));
-  if (!node_is_from_there) return {};
+  if (!options.nodes.is_own) return {};
   bool is_enabled = true;
   DRAY_TRY(read("ENABLE_GPU_POD_EVICTION", "", is_enabled, parse_truth));
   options.nodes.is_disabled = !is_enabled;
@@ -62,7 +62,8 @@ Result<> take_nodes(Options& options, const kube::Environment& environment) {
   const fleet::Query& query = options.query;
   std::vector<std::string>& names = options.nodes.names;
   const std::string own_node(trim(environment["NODE_NAME"]));
-  const bool is_own = options.command == Command::Drain && query.targets.empty() && !own_node.empty();
+  const bool is_own = options.command != Command::Cordon && query.targets.empty() && !own_node.empty();
+  options.nodes.is_own = is_own;
   if (is_own) names = {own_node};
   for (const std::string& target : query.targets) {
     if (const auto node = fleet::node_named(target); node && !node->empty()) names.push_back(*node);
@@ -79,7 +80,7 @@ Result<> take_nodes(Options& options, const kube::Environment& environment) {
   DRAY_TRY(refuse_given(
       options, {"--class", "--cel", "--selector", "--expires-in", "--override-limit", "--ignore-budgets-after"}, hint));
   if (options.command != Command::Drain) return refuse_given(options, {"--driver"}, hint);
-  DRAY_TRY(read_variables(options, environment, is_own));
+  DRAY_TRY(read_variables(options, environment));
   fill_in_rules(options);
   return {};
 }

@@ -55,6 +55,8 @@ struct NodeOptions {
   api::LabelSelector pod_selector;
   /// Do nothing unless this kernel module is loaded here.
   std::string module;
+  /// The node is that of NODE_NAME, so this runs in its driver's pod.
+  bool is_own = false;
   /// The environment has turned the drain off.
   bool is_disabled = false;
 };

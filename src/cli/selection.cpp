@@ -7,68 +7,97 @@
 
 namespace dray::cli {
 
-Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& query) {
+namespace {
+
+Result<> check_visible(const Survey& survey, const fleet::Query& query) {
   if (query.node_labels) DRAY_TRY(survey.require(api::Kind::Node));
-  if (!query.device_class.empty()) DRAY_TRY(survey.require(api::Kind::DeviceClass));
-  return fleet::resolve(survey.fleet, query);
+  return query.device_class.empty() ? Result<>() : survey.require(api::Kind::DeviceClass);
 }
 
-Result<> check_evaluated(const fleet::Resolution& resolution) {
-  if (resolution.errors.empty()) return {};
-  return fail(
-      Fault::Rejected, "the selector fails on {}{}:\n  {}", counted(resolution.errors.size(), "device"),
-      resolution.errors.front().contains("no such key") ? "; guard it with has(), or narrow it with --driver" : "",
-      join_some(resolution.errors, "\n  ", 10));
-}
+/// Keeps the views that are wanted, and warns of what they leave out.
+class Collector {
+ public:
+  Collector(const Survey& survey, const Options& options, bool drops_the_vanished)
+      : survey_(survey), options_(options), drops_the_vanished_(drops_the_vanished) {}
 
-Result<Shown> select_views(const Survey& survey, const Options& options) {
+  void add(const fleet::Device& device) {
+    fleet::DeviceView view = survey_.view_of(device);
+    if (device.patching && !fleet::patches_in_force(survey_.fleet.pools().at(device.key.pool), device)) {
+      for (const std::string& patch : device.patching->applied) not_in_force_.insert("ResourceSlicePatch/" + patch);
+    }
+    for (const fleet::AppliedTaint& applied : view.taints) {
+      if (!applied.in_force) not_in_force_.insert(applied.source.text());
+    }
+    // A watch must see a device leave its states.
+    const bool is_wanted = options_.states.empty() || options_.watch || options_.states.contains(view.state);
+    if (drops_the_vanished_ && !device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request)) {
+      ++vanished_;
+    } else if (is_wanted) {
+      std::erase_if(view.users,
+                    [&](const fleet::User& user) { return options_.ns && options_.ns != user.claim->meta.ns; });
+      views.push_back(std::move(view));
+    } else if (view.state == fleet::State::Unknown) {
+      ++unknown_;
+    }
+  }
+
+  void warn_of_gaps() const {
+    if (!not_in_force_.empty()) {
+      warn(fmt::format("shown, but not in force for the scheduler: {} (see: kubectl get dray)",
+                       join_some({not_in_force_.begin(), not_in_force_.end()}, ", ", 5)));
+    }
+    if (vanished_ > 0)
+      note_once(fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(vanished_, "device")));
+    if (unknown_ > 0)
+      warn(fmt::format("not shown: {} whose state is Unknown (see: dray describe)", counted(unknown_, "device")));
+  }
+
+  std::vector<fleet::DeviceView> views;
+
+ private:
+  const Survey& survey_;
+  const Options& options_;
+  bool drops_the_vanished_;
+  std::set<std::string> not_in_force_;
+  std::size_t vanished_ = 0;
+  std::size_t unknown_ = 0;
+};
+
+Result<Shown> collect(const Survey& survey, const Options& options, bool drops_the_vanished) {
   fleet::Query query = options.query;
   query.all = query.targets.empty();
   const Result<> sees_slices = survey.require(api::Kind::Slice);
   if (survey.fleet.pools().empty()) DRAY_TRY(sees_slices);
   warn_if_partial(survey.provenance);
-  fleet::Resolution resolution = DRAY_TRY(resolve(survey, query));
-  std::vector<fleet::DeviceView> views;
-  views.reserve(resolution.devices.size());
-  std::set<std::string> not_in_force;
-  for (fleet::Device& found : resolution.devices) {
-    fleet::DeviceView& view = views.emplace_back(survey.view_of(std::move(found)));
-    const fleet::Device& device = view.device;
-    std::erase_if(view.users, [&](const fleet::User& user) { return options.ns && options.ns != user.claim->meta.ns; });
-    if (device.patching && !fleet::patches_in_force(survey.fleet.pools().at(device.key.pool), device)) {
-      for (const std::string& patch : device.patching->applied) not_in_force.insert("ResourceSlicePatch/" + patch);
-    }
-    for (const fleet::AppliedTaint& applied : view.taints) {
-      if (!applied.in_force) not_in_force.insert(applied.source.text());
-    }
-  }
-  if (!not_in_force.empty()) {
-    warn(fmt::format("shown, but not in force for the scheduler: {} (see: kubectl get dray)",
-                     join_some({not_in_force.begin(), not_in_force.end()}, ", ", 5)));
-  }
-  return Shown{std::move(views), sees_slices ? check_evaluated(resolution)
-                                             : within("only the devices of your own claims are shown", sees_slices)};
+  DRAY_TRY(check_visible(survey, query));
+  const fleet::Matches matches = DRAY_TRY(fleet::match(survey.fleet, query));
+  Collector collector(survey, options, drops_the_vanished && sees_slices);
+  collector.views.reserve(matches.devices.size());
+  for (const fleet::Device* device : matches.devices) collector.add(*device);
+  collector.warn_of_gaps();
+  return Shown{std::move(collector.views), sees_slices
+                                               ? check_evaluated(matches.errors)
+                                               : within("only the devices of your own claims are shown", sees_slices)};
 }
+
+}  // namespace
+
+Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& query) {
+  DRAY_TRY(check_visible(survey, query));
+  return fleet::resolve(survey.fleet, query);
+}
+
+Result<> check_evaluated(const std::vector<std::string>& errors) {
+  if (errors.empty()) return {};
+  return fail(Fault::Rejected, "the selector fails on {}{}:\n  {}", counted(errors.size(), "device"),
+              errors.front().contains("no such key") ? "; guard it with has(), or narrow it with --driver" : "",
+              join_some(errors, "\n  ", 10));
+}
+
+Result<Shown> select_views(const Survey& survey, const Options& options) { return collect(survey, options, false); }
 
 Result<Shown> select_fleet(const Survey& survey, const Options& options) {
-  Shown shown = DRAY_TRY(select_views(survey, options));
-  if (!options.query.targets.empty() || !survey.require(api::Kind::Slice)) return shown;
-  const std::size_t dropped = std::erase_if(shown.views, [](const fleet::DeviceView& view) {
-    return !view.device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request);
-  });
-  if (dropped > 0)
-    note_once(fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(dropped, "device")));
-  return shown;
-}
-
-void keep_states(std::vector<fleet::DeviceView>& views, const std::set<fleet::State>& states) {
-  if (states.empty()) return;
-  const auto unknown =
-      static_cast<std::size_t>(std::ranges::count(views, fleet::State::Unknown, &fleet::DeviceView::state));
-  if (unknown > 0 && !states.contains(fleet::State::Unknown)) {
-    warn(fmt::format("not shown: {} whose state is Unknown (see: dray describe)", counted(unknown, "device")));
-  }
-  std::erase_if(views, [&](const fleet::DeviceView& view) { return !states.contains(view.state); });
+  return collect(survey, options, options.query.targets.empty());
 }
 
 void note_no_devices(const Survey& survey) {

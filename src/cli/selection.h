@@ -12,7 +12,7 @@ namespace dray::cli {
 [[nodiscard]] Result<fleet::Resolution> resolve(const Survey& survey, const fleet::Query& query);
 
 /// Fails, naming the devices, if the class or an expression fails on any.
-[[nodiscard]] Result<> check_evaluated(const fleet::Resolution& resolution);
+[[nodiscard]] Result<> check_evaluated(const std::vector<std::string>& errors);
 
 struct Shown {
   std::vector<fleet::DeviceView> views;
@@ -25,9 +25,6 @@ struct Shown {
 
 /// The same, without the devices that only a claim still mentions, unless they are asked for or dray holds them.
 [[nodiscard]] Result<Shown> select_fleet(const Survey& survey, const Options& options);
-
-/// No states stand for all. Warns if that leaves out devices whose state is not known.
-void keep_states(std::vector<fleet::DeviceView>& views, const std::set<fleet::State>& states);
 
 /// Says that there are no devices, and why if that is known.
 void note_no_devices(const Survey& survey);

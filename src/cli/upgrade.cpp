@@ -1,5 +1,7 @@
 #include "plan/upgrade.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -35,16 +37,44 @@ void print_preview(const plan::UpgradeTarget& target, Time now) {
   }
 }
 
+/// Validation can only be as good as what there is to compare.
+void warn_of_weak_validation(const plan::UpgradeTarget& target) {
+  std::vector<std::string> unpaused;
+  std::vector<std::string> empty;
+  for (const api::Node* node : plan::queue_of(target, plan::nodes_of(target))) {
+    const auto is_its = [&](const fleet::Pool* pool) {
+      return pool->node == node->meta.name && !pool->current.empty();
+    };
+    const auto is_offered = [&](const auto& entry) {
+      return plan::is_device_resource(target.upgrade.spec.drain, entry.first) && entry.second > Quantity();
+    };
+    if (std::ranges::any_of(target.fleet.pools_near(node->meta.name), is_its)) {
+      if (target.paused_by(*node, true) == target.paused_by(*node, false)) unpaused.push_back(node->meta.name);
+    } else if (std::ranges::none_of(node->allocatable, is_offered)) {
+      empty.push_back(node->meta.name);
+    }
+  }
+  if (!unpaused.empty()) {
+    warn(
+        fmt::format("no --plugin-label pauses the DRA plugin on {}; it will go on running, and its old slices will "
+                    "pass validation unless --expect tells them apart",
+                    join_some(unpaused, ", ", 5)));
+  }
+  if (!empty.empty())
+    warn(fmt::format("no device is offered on {} now, so none will be required afterwards, unless by --expect",
+                     join_some(empty, ", ", 5)));
+}
+
 /// Refuses what the controller would, and for a dry run says what it would do.
 Result<> examine(const Cluster& cluster, const api::Upgrade& upgrade, const Options& options,
                  const Deadline& deadline) {
-  const auto kinds = std::span(preview_kinds).first(options.dry_run == DryRun::None ? 2 : preview_kinds.size());
   for (;; DRAY_TRY(deadline.wait("Kubernetes to record the DaemonSet's template"))) {
-    const Survey known = DRAY_TRY(cluster.glimpse({kinds, true}));
-    for (const Kind kind : kinds) DRAY_TRY(known.require(kind));
+    const Survey known = DRAY_TRY(cluster.glimpse({preview_kinds, true}));
+    for (const Kind kind : preview_kinds) DRAY_TRY(known.require(kind));
     const auto target = plan::UpgradeTarget::of(known.fleet, upgrade);
     if (failed_with(target, Fault::Unavailable)) continue;
     if (!target) return std::unexpected(target.error());
+    warn_of_weak_validation(*target);
     if (options.dry_run != DryRun::None) print_preview(*target, known.time());
     return {};
   }
@@ -100,7 +130,16 @@ Result<> steer(const Cluster& cluster, const Options& options, const Deadline& d
   constexpr std::array<std::string_view, 5> done{"", "", "paused", "resumed", "aborted"};
   const std::string& name = options.subject.ref.name;
   const bool aborts = options.action == UpgradeAction::Abort;
+  const api::Upgrade before = DRAY_TRY(read_upgrade(cluster, name));
   DRAY_TRY(amend(cluster, options, deadline));
+  for (const api::NodeProgress& node : before.status.nodes) {
+    if (aborts && node.step >= api::Step::ReplaceDriver && node.step < api::Step::Uncordon) {
+      warn(
+          fmt::format("node/{0} returns to service with a driver that has not been validated; to keep it closed: dray "
+                      "cordon node/{0}",
+                      node.node));
+    }
+  }
   // A controller that has not heard of an abort yet could cordon one more node.
   if (options.dry_run == DryRun::None && !(aborts && cluster.lacks_controller())) {
     const auto answered = await_answer(cluster, name, deadline);

@@ -44,6 +44,11 @@ json::value upgrade_json(const api::Upgrade& upgrade) {
   return out;
 }
 
+void warn_if_unattended(const Cluster& cluster) {
+  if (cluster.lacks_controller())
+    warn(fmt::format("no controller holds the lease, so this may stand still; {}", how_to_start));
+}
+
 /// Nothing while the server is away.
 Result<std::optional<api::Upgrade>> try_to_read(const Cluster& cluster, const std::string& name) {
   Result<api::Upgrade> upgrade = read_upgrade(cluster, name);
@@ -84,9 +89,7 @@ Result<> print_upgrades(const Cluster& cluster, const std::string& name, Format 
   for (const api::Upgrade& upgrade : upgrades) {
     if (&upgrade != upgrades.data()) say("");
     print_text(upgrade);
-    const bool has_ended = upgrade.spec.aborted || upgrade.status.is(conditions::complete);
-    if (!has_ended && cluster.lacks_controller())
-      warn(fmt::format("no controller holds the lease, so this may stand still; {}", how_to_start));
+    if (!upgrade.spec.aborted && !upgrade.status.is(conditions::complete)) warn_if_unattended(cluster);
   }
   return {};
 }
@@ -125,6 +128,7 @@ Result<> follow_upgrade(const Cluster& cluster, const std::string& name, const D
     if (upgrade->status.is(conditions::complete)) return {};
     if (upgrade->status.is_about(upgrade->meta) && (blocked.reason == "NodeFailed" || blocked.reason == "Invalid"))
       return fail(Fault::Rejected, "{}", blocked.message);
+    warn_if_unattended(cluster);
     say_if_new("/blocked", blocked.reason == "NoNodeAvailable" ? blocked.message : "");
   }
   return {};

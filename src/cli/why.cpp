@@ -61,7 +61,9 @@ void print_obstacles(std::string_view title, const std::vector<explain::Obstacle
 
 void print_text(const Explanation& found, bool wide) {
   constexpr std::array<std::string_view, 4> verdicts{"is allocated", "fits", "does not fit", "may or may not fit"};
-  const auto some = [&](std::vector<std::string> names) { return join_some(names, ", ", wide ? names.size() : 8); };
+  const auto some = [&](const std::vector<std::string>& names) {
+    return join_some(names, ", ", wide ? names.size() : 8);
+  };
   const std::string_view verdict = verdicts.at(std::to_underlying(found.answer));
   say(fmt::format("{} {}; {}.", found.subject.text(), verdict, found.summary));
   std::vector<std::string> devices;

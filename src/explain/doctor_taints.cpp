@@ -93,6 +93,21 @@ void check_taint(Examination& exam, const api::DeviceTaint& taint) {
                  "see: dray who " + held->device.short_text()});
 }
 
+std::string staleness_of(const fleet::Pool& pool, const api::Device& copy) {
+  const fleet::Device* device = pool.find(copy.name);
+  if (!device || !device->published) return fmt::format("it offers {}, which the driver no longer lists", copy.name);
+  const auto is_copied = [&](const api::Taint& taint) {
+    return std::ranges::any_of(copy.taints, [&](const api::Taint& t) { return t.same_as(taint); });
+  };
+  if (!std::ranges::all_of(device->published->taints, is_copied))
+    return fmt::format("it lacks a taint that the driver has put on {}", copy.name);
+  const bool is_unpatched =
+      copy.attributes == device->published->attributes && copy.capacity == device->published->capacity;
+  return is_unpatched || fleet::patches_in_force(pool, *device)
+             ? ""
+             : fmt::format("it has outdated values for {}", copy.name);
+}
+
 /// How the overlay that the scheduler uses differs from what it should be; empty if it does not.
 std::string staleness_of(const Examination& exam, const fleet::Pool& pool) {
   for (const api::ObjectId& id : plan::purposes_of_overlay(pool)) {
@@ -104,18 +119,7 @@ std::string staleness_of(const Examination& exam, const fleet::Pool& pool) {
   if (overlay.empty()) return "the driver's slices outrank it";
   for (const fleet::SlicePtr& slice : overlay) {
     for (const api::Device& copy : slice->spec.devices) {
-      const fleet::Device* device = pool.find(copy.name);
-      if (!device || !device->published)
-        return fmt::format("it offers {}, which the driver no longer lists", copy.name);
-      const auto is_copied = [&](const api::Taint& taint) {
-        return std::ranges::any_of(copy.taints, [&](const api::Taint& t) { return t.same_as(taint); });
-      };
-      if (!std::ranges::all_of(device->published->taints, is_copied))
-        return fmt::format("it lacks a taint that the driver has put on {}", copy.name);
-      const bool is_unpatched =
-          copy.attributes == device->published->attributes && copy.capacity == device->published->capacity;
-      if (!is_unpatched && !fleet::patches_in_force(pool, *device))
-        return fmt::format("it has outdated values for {}", copy.name);
+      if (std::string staleness = staleness_of(pool, copy); !staleness.empty()) return staleness;
     }
   }
   for (const fleet::Device& device : pool.devices) {

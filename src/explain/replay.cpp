@@ -47,7 +47,8 @@ class Replay {
     std::map<const Need*, std::size_t> least;
     for (const Slot* slot : site_.slots) {
       const Want& smallest = *std::ranges::min_element(*slot, {}, [&](const Want& want) { return size_of(want); });
-      if ((least[smallest.need] += size_of(smallest)) <= most_devices_per_claim) continue;
+      least[smallest.need] += size_of(smallest);
+      if (least[smallest.need] <= most_devices_per_claim) continue;
       abort({Cause::Count,
              fmt::format("{} would get more than the {} devices that a claim can hold", smallest.need->label,
                          most_devices_per_claim),

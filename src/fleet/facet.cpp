@@ -72,7 +72,7 @@ Vocabulary Facet::keys(const Fleet& fleet) {
 Result<Facet> Facet::named(std::string_view key, const Fleet& fleet) {
   const std::string_view word = key.substr(key.starts_with('.') ? 1 : 0);  // As in kubectl's --sort-by=.name
   if (const auto type = enum_named<Type>(names, to_lower(word))) return Facet(*type, to_lower(word));
-  const Facet facet(Type::Entry, std::string(word));
+  Facet facet(Type::Entry, std::string(word));
   const auto has_it = [&](const auto& entry) {
     return std::ranges::any_of(entry.second.devices,
                                [&](const Device& d) { return !entry_of(d, facet.key_).text.empty(); });

@@ -215,14 +215,14 @@ Result<> check(const Query& query) {
       "the target is empty or missing; is a shell variable unset? Give a hardware ID, POOL/DEVICE or node/NAME.");
 }
 
-Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
+Result<Matches> match(const Fleet& fleet, const Query& query) {
   DRAY_TRY(check(query));
   const Finder finder(fleet, query);
-  Resolution resolution;
-  if (query.targets.empty()) resolution.selectors = finder.by_filters();
+  Matches matches;
+  if (query.targets.empty()) matches.selectors = finder.by_filters();
   for (const std::string& target : query.targets) {
     api::DeviceSelector selector = DRAY_TRY(finder.by_target(trim(target)));
-    if (!contains(resolution.selectors, selector)) resolution.selectors.push_back(std::move(selector));
+    if (!contains(matches.selectors, selector)) matches.selectors.push_back(std::move(selector));
   }
 
   if (!query.device_class.empty() && !fleet.classes().contains(query.device_class)) {
@@ -230,14 +230,21 @@ Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
                 fleet.classes().empty() ? "none" : join(fleet.classes() | std::views::keys, ", "));
   }
   std::vector<const Device*> found;
-  for (api::DeviceSelector& selector : resolution.selectors) {
+  for (api::DeviceSelector& selector : matches.selectors) {
     selector.filter.device_class = query.device_class;
     selector.filter.selectors = query.expressions;
     selector.all = selector.all && !selector.filter.needs_cel();
-    std::ranges::copy(select(selector, fleet, resolution.errors), std::back_inserter(found));
+    std::ranges::copy(select(selector, fleet, matches.errors), std::back_inserter(found));
   }
-  resolution.devices.reserve(found.size());
-  for (const Device* device : in_natural_order(std::move(found))) resolution.devices.push_back(*device);
+  matches.devices = in_natural_order(std::move(found));
+  return matches;
+}
+
+Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
+  Matches matches = DRAY_TRY(match(fleet, query));
+  Resolution resolution{.selectors = std::move(matches.selectors), .errors = std::move(matches.errors)};
+  resolution.devices.reserve(matches.devices.size());
+  for (const Device* device : matches.devices) resolution.devices.push_back(*device);
   return resolution;
 }
 

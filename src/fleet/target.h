@@ -35,6 +35,13 @@ struct Resolution {
   std::vector<std::string> errors;
 };
 
+/// The same, pointing into the fleet.
+struct Matches {
+  std::vector<api::DeviceSelector> selectors;
+  std::vector<const Device*> devices;
+  std::vector<std::string> errors;
+};
+
 /// NAME, for a target of the form node/NAME.
 [[nodiscard]] std::optional<std::string> node_named(std::string_view target);
 
@@ -43,5 +50,6 @@ struct Resolution {
 
 /// An empty, unmatched or ambiguous target is an error. A query of filters alone may match nothing.
 [[nodiscard]] Result<Resolution> resolve(const Fleet& fleet, const Query& query);
+[[nodiscard]] Result<Matches> match(const Fleet& fleet, const Query& query);
 
 }  // namespace dray::fleet

@@ -31,6 +31,8 @@ struct Use {
   std::set<std::string> access;
   /// A driver that must release one of its claims, and publishes nothing.
   std::string absent_driver;
+  /// Whatever it has is part of a compute domain.
+  bool is_domain_only = true;
 };
 
 class Planner {
@@ -62,13 +64,27 @@ class Planner {
 
   void add(Use& use, const api::Claim& claim, const api::Allocation& allocation) const {
     const api::PoolKey& pool = allocation.device.pool;
-    if (!is_drained_driver(request_.rules, pool.driver)) return;
+    if (!is_drained_driver(request_.rules, pool.driver)) {
+      if (may_be_meant(pool.driver))
+        use.access.insert(fmt::format("claim {} of driver {}, which was not named", claim.meta.name, pool.driver));
+      return;
+    }
+    use.is_domain_only = use.is_domain_only && pool.driver.starts_with("compute-domain.");
     if (allocation.admin_access) {
       use.access.insert("admin access through claim " + claim.meta.name);
     } else {
       use.devices.insert("claim " + claim.meta.name);
     }
     if (fleet_.pools().at(pool).current.empty()) use.absent_driver = pool.driver;
+  }
+
+  /// A driver that was left out may be the same vendor's, or the one behind a name that matches nothing here.
+  [[nodiscard]] bool may_be_meant(const std::string& driver) const {
+    const auto pools = fleet_.pools_near(request_.node);
+    const auto is_named = [&](const fleet::Pool* pool) { return is_drained_driver(request_.rules, pool->key.driver); };
+    const std::string vendor = driver.substr(driver.find('.') + 1);
+    return std::ranges::none_of(pools, is_named) ||
+           std::ranges::any_of(request_.rules.drivers, [&](const std::string& each) { return each.ends_with(vendor); });
   }
 
   /// From pods to claims, which finds those whose claim has not been seen.
@@ -78,14 +94,16 @@ class Planner {
     for (const api::PodClaim& named : pod.claims) {
       const api::Claim* claim = find_in(fleet_.claims(), api::ObjectRef{pod.meta.ns, named.name});
       if (!claim || claim->allocations.empty()) {
+        use.is_domain_only = false;
         use.devices.insert(named.name.empty() ? "a claim from template " + named.from_template : "claim " + named.name);
         continue;
       }
       for (const api::Allocation& allocation : claim->allocations) add(use, *claim, allocation);
     }
     for (const auto& [resource, amount] : pod.requests) {
-      if (is_device_resource(request_.rules, resource))
-        use.devices.insert(fmt::format("{} {}", amount.text(), resource));
+      if (!is_device_resource(request_.rules, resource)) continue;
+      use.devices.insert(fmt::format("{} {}", amount.text(), resource));
+      use.is_domain_only = false;
     }
     if (!pod.runtime_class.empty() &&
         fits_any(pod.runtime_class, request_.rules.runtime_classes, default_runtime_classes)) {
@@ -112,13 +130,11 @@ class Planner {
       return {use.devices.empty() ? Hold::Exempt : Hold::Releasing, "waiting for Kubernetes to release the claim"};
     const api::Owner* owner = pod->meta.controller();
     const bool is_fixed = owner && (owner->kind == "DaemonSet" || owner->kind == "Node");
-    const std::string belongs = is_fixed ? fmt::format("it belongs to {} {}", owner->kind, owner->name) : "";
-    if (use.devices.empty()) return {Hold::Exempt, is_fixed ? belongs : "it asks for no device of its own"};
+    if (use.devices.empty()) return {Hold::Exempt, is_fixed ? belongs_to(*owner) : "it is not among the pods to evict"};
     if (!api::matches(request_.pod_selector, pod->meta.labels))
       return {Hold::Exempt, "it does not match the pod selector"};
     if (pod->meta.deleting) return terminating(use, *pod->meta.deleting);
-    if (is_fixed && rules.ignore_daemon_sets) return {Hold::Exempt, belongs};
-    if (is_fixed) return {Hold::DaemonSet, belongs + "; stop it yourself, or leave it with --ignore-daemonsets"};
+    if (is_fixed) return fixed(use, *owner);
     if (pod->node.empty()) return {Hold::Releasing, "the scheduler is binding it to this node"};
     if (!owner && !rules.force)
       return {Hold::NoController, "nothing would re-create it; to evict it anyway, use --force"};
@@ -129,6 +145,17 @@ class Planner {
       return {Hold::Refused,
               "it tolerates the cordon, so a replacement would come here too; scale down " + fleet::workload_of(*pod)};
     return {Hold::Evicting, "evicting"};
+  }
+
+  static std::string belongs_to(const api::Owner& owner) {
+    return fmt::format("it belongs to {} {}", owner.kind, owner.name);
+  }
+
+  /// For a pod that eviction would not keep away.
+  [[nodiscard]] std::pair<Hold, std::string> fixed(const Use& use, const api::Owner& owner) const {
+    if (use.is_domain_only) return {Hold::Releasing, "a compute domain's daemon, which leaves after the domain's pods"};
+    if (request_.rules.ignore_daemon_sets) return {Hold::Exempt, belongs_to(owner)};
+    return {Hold::DaemonSet, belongs_to(owner) + "; stop it yourself, or leave it with --ignore-daemonsets"};
   }
 
   [[nodiscard]] std::pair<Hold, std::string> terminating(const Use& use, Time end_of_grace) const {

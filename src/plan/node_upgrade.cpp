@@ -1,6 +1,7 @@
 #include "plan/node_upgrade.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -64,7 +65,8 @@ class Machine {
         setbacks_(setbacks),
         now_(now),
         driver_(target.driver_on(node.meta.name)),
-        record_(api::record_of(node.meta).value_or(api::NodeRecord{.step = Step::Cordon})) {
+        record_(api::record_of(node.meta).value_or(api::NodeRecord{.step = Step::Cordon})),
+        step_(record_.step) {
     turn_.progress = {.node = node.meta.name, .step = record_.step, .since = record_.since};
     if (record_.since)
       turn_.progress.waited = std::chrono::floor<std::chrono::minutes>(std::max(now - *record_.since, Duration{}));
@@ -73,7 +75,7 @@ class Machine {
   NodeTurn run() && {
     decide();
     if (record_.step == Step::Cordon) return std::move(turn_);
-    if (turn_.progress.step != Step::Uncordon) api::set_record(edited_.meta, record_);
+    if (step_ != Step::Uncordon) api::set_record(edited_.meta, record_);
     if (auto writes = writes_for(node_, std::move(edited_)); !writes.empty()) {
       turn_.writes = std::move(writes);
       turn_.evictions.clear();
@@ -83,39 +85,42 @@ class Machine {
 
  private:
   void decide() {
-    if (record_.step == Step::Uncordon) return release(edited_);
+    if (step_ == Step::Uncordon) return release(edited_);
     if (!record_.failure.empty()) return retry_or_stay_failed();
-    if (is_with_gpu_operator(node_)) return block("gpu-operator is upgrading this node too");
-    if (spec_.paused && record_.step <= Step::Evict) {
+    if (spec_.paused && step_ <= Step::Evict) {
       record_.since.reset();
       return wait("the upgrade is paused");
     }
-    if (record_.step == Step::Cordon) return begin();
-    if (!node_.unschedulable) return close();
-    if (!record_.since) return enter(record_.step);
-    work();
-    const auto timeout = timeout_of(record_.step, spec_.timeouts);
-    if (record_.step != turn_.progress.step || !timeout || now_ < *record_.since + *timeout) return;
+    if (step_ == Step::Cordon) return begin();
+    if (!record_.since) return move_to(step_);
+    const Time since = *record_.since;
+    if (is_with_gpu_operator(node_)) {
+      block("gpu-operator is upgrading this node too");
+    } else {
+      node_.unschedulable ? work() : close();
+    }
+    const auto timeout = timeout_of(step_, spec_.timeouts);
+    if (record_.step != step_ || !timeout || now_ < since + *timeout) return;
     record_.failure = fmt::format("timed out after {}: {}", format_duration(*timeout), turn_.progress.message);
     record_.attempt = spec_.attempt;
   }
 
   void work() {
-    const Step step = record_.step;
-    const bool is_current = driver_ && target_.is_current(*driver_) && !driver_->meta.deleting;
-    if (step <= Step::PausePlugin && is_current) return enter(Step::ReplaceDriver);
-    // The DaemonSet has changed again, or was reverted.
-    if (step > Step::ReplaceDriver && driver_ && !target_.is_current(*driver_)) return enter(Step::Evict);
-    if (step == Step::WaitForPods) return wait_for_pods();
-    if (step == Step::Resume) return resume();
-    if (step == Step::Validate) return validate();
+    const bool has_old_driver = driver_ && !target_.is_current(*driver_);
+    const bool has_new_driver = driver_ && !has_old_driver && !driver_->meta.deleting;
+    // The DaemonSet may have changed again, or been reverted, since the node was taken up.
+    if (step_ < Step::ReplaceDriver && has_new_driver) return move_to(Step::ReplaceDriver);
+    if (step_ > Step::ReplaceDriver && has_old_driver) return move_to(Step::Evict);
 
+    if (step_ == Step::WaitForPods) return wait_for_pods();
+    if (step_ == Step::Resume) return resume();
+    if (step_ == Step::Validate) return validate();
+    if (const std::string why = target_.why_no_return(node_); has_old_driver && !why.empty()) return block(why);
     const NodeDrain drain = drain_for(target_, node_, setbacks_, now_);
-    if (step == Step::Evict) return evict(drain);
+    if (step_ == Step::Evict) return evict(drain);
     // A pod that has slipped in can only leave with the plugin's help.
-    if (!drain.holders.empty() && driver_ && !is_current && !driver_->meta.deleting && has_a_pod(drain))
-      return enter(Step::Evict);
-    step == Step::ReplaceDriver ? replace_driver(drain) : pause(drain);
+    if (has_old_driver && !driver_->meta.deleting && has_a_pod(drain)) return move_to(Step::Evict);
+    step_ == Step::ReplaceDriver ? replace_driver(drain) : pause(drain);
   }
 
   /// As opposed to a claim that an operand has left behind.
@@ -128,23 +133,25 @@ class Machine {
                .uid = target_.upgrade.meta.uid,
                .devices = count_devices(target_, node_)};
     close();
-    enter(target_.awaited_pods ? Step::WaitForPods : Step::Evict);
-    wait("cordoning");
+    move_to(target_.awaited_pods ? Step::WaitForPods : Step::Evict);
   }
 
   void close() {
     if (!node_.unschedulable) cordon(edited_, as_cordon_owner(record_.upgrade));
     record_.cordoned_at = whole_seconds(now_);
+    wait("cordoning");
   }
 
   void retry_or_stay_failed() {
     if (spec_.attempt > record_.attempt && !spec_.paused) {
       record_.failure.clear();
-      return enter(record_.step);
+      return move_to(step_);
     }
     turn_.progress.failed = true;
-    block(record_.failure);
-    if (record_.step == Step::Evict) name(drain_for(target_, node_, setbacks_, now_).holders);
+    block(record_.failure + (node_.unschedulable ? "; it stays cordoned" : "; someone has uncordoned it since"));
+    if (const auto* before = find_by(target_.upgrade.status.nodes, node_.meta.name, &api::NodeProgress::node)) {
+      std::tie(turn_.progress.pod, turn_.progress.budget) = std::tie(before->pod, before->budget);
+    }
   }
 
   void wait_for_pods() {
@@ -153,7 +160,7 @@ class Machine {
           target_.awaited_pods && pod->can_finish && api::matches(*target_.awaited_pods, pod->meta.labels);
       if (is_awaited && pod->phase != api::Phase::Finished) return wait_on(*pod, "to finish");
     }
-    enter(Step::Evict);
+    move_to(Step::Evict);
   }
 
   void evict(const NodeDrain& drain) {
@@ -164,7 +171,7 @@ class Machine {
     for (const api::Pod* pod : pods_of(target_.paused_by(node_, true))) {
       if (pod->ready) record_.operands.insert(daemon_set_of(*pod).value_or(api::ObjectRef{}).text());
     }
-    enter(Step::PauseOperands);
+    move_to(Step::PauseOperands);
   }
 
   bool is_in_the_way(const NodeDrain& drain) {
@@ -188,20 +195,20 @@ class Machine {
   }
 
   void pause(const NodeDrain& drain) {
-    const bool plugin = record_.step == Step::PausePlugin;
+    const bool plugin = step_ == Step::PausePlugin;
     if (const auto pods = pods_of(target_.paused_by(node_, plugin)); !pods.empty())
       return wait_on(*pods.front(), "to stop");
     if (!drain.holders.empty()) return wait_on(drain.holders);
-    enter(plugin ? Step::ReplaceDriver : Step::PausePlugin);
+    move_to(plugin ? Step::ReplaceDriver : Step::PausePlugin);
   }
 
   void replace_driver(const NodeDrain& drain) {
     if (!driver_) return wait(fmt::format("waiting for DaemonSet {} to start a pod", spec_.daemon_set.text()));
     if (driver_->meta.deleting) return wait_on(*driver_, "to stop");
-    if (target_.is_current(*driver_)) return driver_->ready ? enter(Step::Resume) : wait_on(*driver_, "to be ready");
+    if (target_.is_current(*driver_)) return driver_->ready ? move_to(Step::Resume) : wait_on(*driver_, "to be ready");
     if (!pods_of(target_.paused_by(node_, true)).empty() || !drain.holders.empty() ||
         now_ < record_.cordoned_at + binding_lag)
-      return enter(Step::Evict);
+      return move_to(Step::Evict);
     if (is_in_the_way(drain)) return;
     RemoveDriver remove{.pod = driver_->meta, .node = node_.meta.name};
     for (const api::Pod* pod : target_.fleet.pods_on(node_.meta.name)) remove.known.insert(pod->meta.uid);
@@ -219,7 +226,7 @@ class Machine {
       return pods.empty() ? wait(fmt::format("waiting for DaemonSet {} to start a pod", ref.text()))
                           : wait_on(*pods.front(), "to be ready");
     }
-    enter(Step::Validate);
+    move_to(Step::Validate);
   }
 
   void validate() {
@@ -240,19 +247,21 @@ class Machine {
                                   met ? "" : ": " + met.error().message));
       }
     }
-    enter(Step::Uncordon);
+    move_to(Step::Uncordon);
   }
 
-  void enter(Step step) {
-    // A driver that has turned out to be current needs nothing more paused.
-    const bool is_needless = step == Step::ReplaceDriver && record_.step != Step::PausePlugin;
-    if (!is_needless) {
-      const bool pauses = step >= Step::PauseOperands && step <= Step::ReplaceDriver;
-      pause_labels(edited_, record_,
-                   pauses ? target_.labels_to_pause(node_, step >= Step::PausePlugin) : std::set<std::string>{});
-    }
+  void move_to(Step step) {
+    pause_labels(edited_, record_, labels_paused_in(step));
     record_.step = step;
     record_.since = whole_seconds(now_);
+  }
+
+  [[nodiscard]] std::set<std::string> labels_paused_in(Step step) const {
+    if (step == Step::PauseOperands || step == Step::PausePlugin)
+      return target_.labels_to_pause(node_, step == Step::PausePlugin);
+    if (step != Step::ReplaceDriver) return {};
+    const auto so_far = record_.paused | std::views::keys;
+    return {so_far.begin(), so_far.end()};
   }
 
   [[nodiscard]] std::vector<const api::Pod*> pods_of(const std::set<api::ObjectRef>& daemon_sets) const {
@@ -278,7 +287,9 @@ class Machine {
   void wait_on(const std::vector<Holder>& holders) {
     name(holders);
     turn_.is_blocked = api::is_obstacle(holders.front().hold);
-    wait(holders.front().text() + (holders.size() > 1 ? fmt::format("; {} more to go", holders.size() - 1) : ""));
+    const std::string hint = api::needs_consent(holders.front().hold) ? " (here: its field in spec.eviction)" : "";
+    wait(holders.front().text() + hint +
+         (holders.size() > 1 ? fmt::format("; {} more to go", holders.size() - 1) : ""));
   }
 
   void name(const std::vector<Holder>& holders) {
@@ -294,7 +305,10 @@ class Machine {
   const Setbacks& setbacks_;
   Time now_;
   const api::Pod* driver_;
+  /// As it will be stored.
   api::NodeRecord record_;
+  /// The step that the node is in as this turn begins.
+  Step step_;
   NodeTurn turn_;
 };
 

@@ -19,11 +19,23 @@ bool is_of(const api::Upgrade& upgrade, const std::optional<api::NodeRecord>& re
 bool is_held_by(const api::Upgrade& upgrade, const api::Node& node) {
   return is_of(upgrade, api::record_of(node.meta));
 }
-bool is_unavailable(const api::Node& node) { return node.unschedulable || !node.ready; }
+
+bool is_unavailable(const UpgradeTarget& target, const api::Node& node) {
+  const api::Pod* driver = target.driver_on(node.meta.name);
+  return node.unschedulable || !node.ready || !driver || !driver->ready;
+}
 
 bool is_outdated(const UpgradeTarget& target, const api::Node& node) {
   const api::Pod* driver = target.driver_on(node.meta.name);
   return driver && !target.is_current(*driver);
+}
+
+std::set<std::string> old_revisions_on(const UpgradeTarget& target, const std::vector<const api::Node*>& nodes) {
+  std::set<std::string> revisions;
+  for (const api::Node* node : nodes) {
+    if (is_outdated(target, *node)) revisions.emplace(revision_of(target.driver_on(node->meta.name)->meta));
+  }
+  return revisions;
 }
 
 std::string line_for(const api::NodeProgress& progress) {
@@ -44,13 +56,24 @@ class Planner {
     } else if (const auto target = UpgradeTarget::of(fleet_, upgrade_)) {
       roll(*target);
     } else {
-      const std::string_view reason = target.error().fault == Fault::Unavailable ? conditions::pending : "Invalid";
-      report({false, reason, target.error().message}, {reason != conditions::pending, reason, target.error().message});
+      stand_still(target.error());
     }
     return std::move(plan_);
   }
 
  private:
+  void stand_still(const Error& error) {
+    if (error.fault == Fault::Unavailable)
+      return report({false, conditions::pending, error.message}, {false, "NotBlocked", ""});
+    std::string message = error.message;
+    for (api::NodeProgress& progress : plan_.status.nodes) progress.message = "the upgrade cannot go on";
+    if (!plan_.status.nodes.empty()) {
+      message += fmt::format(". Until that is put right or the upgrade is aborted, these nodes stay as they are: {}",
+                             join(plan_.status.nodes, ", ", &api::NodeProgress::node));
+    }
+    report({false, "Invalid", error.message}, {true, "Invalid", message});
+  }
+
   void wind_up() {
     std::erase_if(plan_.status.nodes, [&](const api::NodeProgress& progress) {
       const api::Node* node = find_in(fleet_.nodes(), progress.node);
@@ -69,27 +92,33 @@ class Planner {
     status.matched = nodes.size();
     status.up_to_date = 0;
     status.nodes.clear();
-    std::set<std::string> old_revisions;
+    if (!status.previous_revisions) status.previous_revisions = old_revisions_on(target, nodes);
     std::vector<const api::Node*> waiting;
     std::size_t unavailable = 0;
+    std::string ailing;
     for (const api::Node* node : nodes) {
-      const bool outdated = is_outdated(target, *node);
-      if (outdated) old_revisions.emplace(revision_of(target.driver_on(node->meta.name)->meta));
-      const bool is_listed = find_by(upgrade_.status.nodes, node->meta.name, &api::NodeProgress::node) != nullptr;
-      const bool is_under_way = is_held_by(upgrade_, *node) ||
-                                (is_listed && outdated && may_take_up() && why_off_limits(target, *node).empty());
-      unavailable += is_under_way || is_unavailable(*node) ? 1 : 0;
-      if (is_under_way) {
+      const bool under_way = is_under_way(target, *node);
+      const api::Pod* driver = target.driver_on(node->meta.name);
+      if (under_way) {
         take_turn(target, *node);
-      } else if (outdated) {
+      } else if (is_outdated(target, *node)) {
         waiting.push_back(node);
-      } else {
+      } else if (driver && driver->ready) {
         ++status.up_to_date;
+      } else {
+        ailing = fmt::format("node {} needs no new driver, but its driver's pod is {}", node->meta.name,
+                             driver ? "not ready" : "missing");
       }
+      unavailable += under_way || is_unavailable(target, *node) ? 1 : 0;
     }
-    if (!status.previous_revisions) status.previous_revisions = std::move(old_revisions);
     const std::string refusal = take_up(target, std::move(waiting), unavailable);
-    report(progress_verdict(), blocked_verdict(refusal));
+    report(progress_verdict(), blocked_verdict(refusal.empty() ? ailing : refusal));
+  }
+
+  [[nodiscard]] bool is_under_way(const UpgradeTarget& target, const api::Node& node) const {
+    if (is_held_by(upgrade_, node)) return true;
+    const bool is_listed = find_by(upgrade_.status.nodes, node.meta.name, &api::NodeProgress::node) != nullptr;
+    return is_listed && is_outdated(target, node) && may_take_up() && why_off_limits(target, node).empty();
   }
 
   void take_turn(const UpgradeTarget& target, const api::Node& node) {
@@ -113,15 +142,16 @@ class Planner {
     const std::size_t limit = upgrade_.spec.max_unavailable.of(plan_.status.matched);
     std::string first_refusal;
     for (const api::Node* node : queue_of(target, std::move(waiting))) {
+      if (!has_room()) break;
       std::string refusal = why_off_limits(target, *node);
-      if (refusal.empty() && !is_unavailable(*node) && unavailable >= limit) {
+      if (refusal.empty() && !is_unavailable(target, *node) && unavailable >= limit) {
         refusal = fmt::format("{} of the {} are cordoned or not ready, and maxUnavailable is {}", unavailable,
                               counted(plan_.status.matched, "node"), limit);
       }
-      if (refusal.empty() && has_room()) {
+      if (refusal.empty()) {
         listed.push_back({.node = node->meta.name, .message = "cordoning"});
-        unavailable += is_unavailable(*node) ? 0 : 1;
-      } else if (first_refusal.empty() && !refusal.empty()) {
+        unavailable += is_unavailable(target, *node) ? 0 : 1;
+      } else if (first_refusal.empty()) {
         first_refusal = fmt::format("node {} must wait: {}", node->meta.name, refusal);
       }
     }
@@ -141,8 +171,8 @@ class Planner {
   [[nodiscard]] Verdict blocked_verdict(const std::string& refusal) const {
     if (const auto* failed = find_by(plan_.status.nodes, true, &api::NodeProgress::failed)) {
       return {true, "NodeFailed",
-              fmt::format("{}. It stays cordoned; fix the cause or revert the DaemonSet, then: dray upgrade resume {}",
-                          line_for(*failed), upgrade_.meta.name)};
+              fmt::format("{}. Fix the cause or revert the DaemonSet, then: dray upgrade resume {}", line_for(*failed),
+                          upgrade_.meta.name)};
     }
     for (const auto& [name, turn] : plan_.turns) {
       if (turn.is_blocked)
@@ -175,7 +205,8 @@ std::vector<const api::Node*> nodes_of(const UpgradeTarget& target) {
   std::vector<const api::Node*> nodes;
   for (const auto& [name, node] : target.fleet.nodes()) {
     const bool is_selected = std::ranges::includes(node.meta.labels, target.upgrade.spec.node_selector);
-    if ((is_selected && target.driver_on(name)) || is_held_by(target.upgrade, node)) nodes.push_back(&node);
+    if ((is_selected && (target.driver_on(name) || target.is_meant_for(node))) || is_held_by(target.upgrade, node))
+      nodes.push_back(&node);
   }
   return nodes;
 }
@@ -200,7 +231,7 @@ std::string why_off_limits(const UpgradeTarget& target, const api::Node& node) {
                                    : as_cordon_owner(record->upgrade) + " is at work on it";
   }
   if (is_with_gpu_operator(node)) return "gpu-operator is upgrading it";
-  return node.ready ? "" : "it is not ready";
+  return node.ready ? target.why_no_return(node) : "it is not ready";
 }
 
 std::vector<Write> plan_release(const fleet::Fleet& fleet, const api::Node& node) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "plan/node_drain.h"
 #include "plan/node_marks.h"
@@ -24,6 +25,28 @@ api::Node with_paused(api::Node node, const std::set<std::string>& labels) {
   api::NodeRecord record = api::record_of(node.meta).value_or(api::NodeRecord{});
   pause_labels(node, record, labels);
   return node;
+}
+
+/// One that keeps a DaemonSet's new pods off; null if there is none. Kubernetes has them tolerate its own.
+const api::Taint* taint_against(const api::DaemonSet& daemon_set, const api::Node& node) {
+  return find_by(node.taints, true, [&](const api::Taint& taint) {
+    const auto tolerates = [&](const api::Toleration& each) { return api::tolerates(each, taint); };
+    return taint.effect != api::Effect::None && !taint.key.starts_with("node.kubernetes.io/") &&
+           std::ranges::none_of(daemon_set.tolerations, tolerates);
+  });
+}
+
+/// A misspelt name would leave every pod in place.
+Result<> check_drivers(const fleet::Fleet& fleet, const api::NodeDrainRules& rules) {
+  Vocabulary known;
+  for (const auto& [key, pool] : fleet.pools()) known.insert(key.driver);
+  for (const std::string& driver : rules.drivers) {
+    if (known.empty() ||
+        std::ranges::any_of(known, [&](const std::string& each) { return fits_pattern(each, driver); }))
+      continue;
+    return fail(Fault::NotFound, "no ResourceSlice or claim is of driver {}{}", driver, suggestion(driver, known));
+  }
+  return {};
 }
 
 /// Going by the template, and not by the highest number: the two lists may be of different ages.
@@ -61,6 +84,8 @@ Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Up
                 "running pods; set it to OnDelete first",
                 spec.daemon_set.text());
   }
+  // Only at the start, since the upgrade itself may take the last slices away.
+  if (!upgrade.status.previous_revisions) DRAY_TRY(check_drivers(fleet, spec.drain));
   UpgradeTarget target{fleet, upgrade, *daemon_set};
   if (!spec.wait_for_pods.empty())
     target.awaited_pods = DRAY_TRY(within("waitForPods", api::parse_label_selector(spec.wait_for_pods)));
@@ -84,6 +109,24 @@ const api::Pod* UpgradeTarget::driver_on(const std::string& node) const {
 }
 
 bool UpgradeTarget::is_current(const api::Pod& driver) const { return revision_of(driver.meta) == revision; }
+
+bool UpgradeTarget::is_meant_for(const api::Node& node) const {
+  return daemon_set.placement.admits(node.meta) && !taint_against(daemon_set, node);
+}
+
+std::string UpgradeTarget::why_no_return(const api::Node& node) const {
+  if (!daemon_set.placement.admits(node.meta))
+    return fmt::format("DaemonSet {} no longer selects it", daemon_set.meta.ref().text());
+  std::set<api::ObjectRef> stopped = paused_by(node, true);
+  stopped.insert(daemon_set.meta.ref());
+  for (const api::Pod* pod : fleet.pods_on(node.meta.name)) {
+    const api::ObjectRef owner = daemon_set_of(*pod).value_or(api::ObjectRef{});
+    const api::Taint* taint = stopped.contains(owner) ? taint_against(fleet.daemon_sets().at(owner), node) : nullptr;
+    if (taint)
+      return fmt::format("its taint {} would keep DaemonSet {} from starting a new pod", taint->text(), owner.text());
+  }
+  return "";
+}
 
 std::set<std::string> UpgradeTarget::labels_to_pause(const api::Node& node, bool plugin) const {
   std::set<std::string> labels;

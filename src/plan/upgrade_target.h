@@ -25,6 +25,12 @@ struct UpgradeTarget {
   [[nodiscard]] const api::Pod* driver_on(const std::string& node) const;
   [[nodiscard]] bool is_current(const api::Pod& driver) const;
 
+  /// Whether the DaemonSet would start a driver on the node.
+  [[nodiscard]] bool is_meant_for(const api::Node& node) const;
+
+  /// Why the driver or an operand, once stopped there, would not come back; empty if all would.
+  [[nodiscard]] std::string why_no_return(const api::Node& node) const;
+
   /// The node's labels that pause the operands, and with `plugin` the DRA plugin too. Never one that the driver needs.
   [[nodiscard]] std::set<std::string> labels_to_pause(const api::Node& node, bool plugin) const;
 

@@ -134,6 +134,16 @@ TEST(NoDra, ADriversInitContainerDrainsItsNodeByTheDriverManagersVariables) {
   const Outcome drained = drain({{"DRAIN_DELETE_EMPTYDIR_DATA", "True"}});
   EXPECT_EQ(drained.status, 0) << drained;
   EXPECT_EQ(pods_on_n1(plane), "cpu spared");
+
+  const auto uncordon = [&] {
+    return Process({DRAY_PROGRAM, "uncordon"}, {{"KUBECONFIG", plane.file("kubeconfig")}, {"NODE_NAME", "n1"}})
+        .wait()
+        .out;
+  };
+  EXPECT_EQ(uncordon(), "uncordoned node/n1\n");
+  ASSERT_EQ(Process({DRAY_PROGRAM, "cordon", "node/n1", "--kubeconfig", plane.file("kubeconfig")}).wait().status, 0);
+  EXPECT_EQ(drain({}).status, 0);
+  EXPECT_THAT(uncordon(), HasSubstr("stays cordoned")) << "that cordon is the admin's";
 }
 
 }  // namespace

@@ -203,6 +203,12 @@ TEST_P(Upgrades, TenNodesRollWithinTheLimitsAndOnlyDevicePodsMove) {
 TEST_P(Upgrades, ItCompletesThoughTheControllerIsKilledAfterEachStep) {
   add_nodes(2);
   run({.replicas = 2});
+  // An operand that needs the plugin to release its claim.
+  run({.name = "monitor",
+       .replicas = 2,
+       .kind = "DaemonSet",
+       .request = "adminAccess: true",
+       .spec = "nodeSelector: {nvidia.com/gpu.deploy.dcgm: 'true'}"});
   set_driver("2");
   Witness witness(plane.client());
   EXPECT_THAT(upgrade({"--wait-for-pods", "job"}).err, HasSubstr("no controller is acting on it"));
@@ -297,6 +303,17 @@ TEST_P(Upgrades, ItIsNotDoneWhileTheLastWriteFails) {
   ASSERT_EQ(plane.kubectl({"delete", "validatingadmissionpolicybinding", "stay-cordoned"}).status, 0);
   must_dray({"upgrade", "status", "u", "-w"});
   EXPECT_THAT(marked_nodes(), IsEmpty());
+}
+
+TEST_P(Upgrades, ADriverIsNotDeletedUnderAPodThatTheControllerHasNotSeenYet) {
+  add_nodes(1);
+  const auto pods = all<api::Pod>(plane.client());
+  const api::Pod* driver_pod = find_by(pods, true, [](const api::Pod& each) { return is_of(each, "driver"); });
+  run({});
+  plan::RemoveDriver remove_driver{.pod = driver_pod->meta, .node = "n0"};
+  EXPECT_THAT(error_of(kube::perform(plane.client(), remove_driver)), HasSubstr("has just come to node n0"));
+  remove_driver.known = running();
+  must(kube::perform(plane.client(), remove_driver));
 }
 
 TEST_P(Upgrades, ARollingUpdateIsRefusedWithTheReason) {

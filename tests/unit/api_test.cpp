@@ -11,9 +11,9 @@ using api::Effect;
 
 json::value yaml(std::string text) { return must(api::parse_documents(std::move(text))).at(0); }
 
-Result<api::Snapshot> read(std::string text) {
+Result<api::Snapshot> read(std::string_view text) {
   api::Snapshot snapshot;
-  DRAY_TRY(api::read_into(snapshot, std::move(text)));
+  DRAY_TRY(api::read_into(snapshot, text));
   return snapshot;
 }
 

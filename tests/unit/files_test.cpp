@@ -97,7 +97,7 @@ TEST(Files, OneThatIsTooLargeIsRefusedUnread) {
 }
 
 RC_GTEST_PROP(Files, AListThatIsCutShortIsRefusedWithALine, (bool as_yaml)) {
-  json::object list{{"apiVersion", "v1"}, {"items", the_dump().at("items")}, {"kind", "List"}};
+  const json::object list{{"apiVersion", "v1"}, {"items", the_dump().at("items")}, {"kind", "List"}};
   const std::string whole = as_yaml ? api::to_yaml(list) : api::to_pretty_json(list);
   const std::size_t length = 1 + static_cast<std::size_t>(pick(static_cast<int>(whole.rfind("List")) - 1));
   RC_ASSERT(error_in(whole.substr(0, length)).starts_with("line "));

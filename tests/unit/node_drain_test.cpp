@@ -102,6 +102,31 @@ TEST_F(NodeDrain, EvictsNobodyWhileAnyPodNeedsConsent) {
   EXPECT_THAT(drain().bystanders, SizeIs(4));
 }
 
+TEST_F(NodeDrain, NamesThePodsThatAMistakenDriverWouldLeave) {
+  api::Claim network = claim("nic", "n1/eth0", {"router"});
+  network.allocations[0].device.pool.driver = "dra.net";
+  world.put(network, pod("router", "nic"));
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  request.rules.drivers = {driver};
+  EXPECT_THAT(drain().bystanders, IsEmpty());
+  request.rules.drivers = {"gpu.exmaple.com"};
+  EXPECT_THAT(texts(drain().bystanders),
+              Contains(HasSubstr("claim ca of driver gpu.example.com, which was not named")));
+}
+
+TEST_F(NodeDrain, WaitsForAComputeDomainsDaemonToFollowItsPods) {
+  api::Claim daemon = claim("cd", "n1/daemon-0", {"imex"});
+  daemon.allocations[0].device.pool.driver = "compute-domain.nvidia.com";
+  world.put(daemon);
+  add_pod("imex", "resourceClaims: [{name: c, resourceClaimName: cd}]", "DaemonSet");
+  world.run_pod(pod("a", "ca"), "n1/gpu-0");
+  for (const bool ignore : {false, true}) {
+    request.rules.ignore_daemon_sets = ignore;
+    EXPECT_THAT(evicted(), ElementsAre("a"));
+    EXPECT_THAT(texts(drain().holders), Contains(HasSubstr("compute domain's daemon")));
+  }
+}
+
 TEST_F(NodeDrain, KeepsToBudgetsAndNamesThem) {
   world.put(budget(1));
   world.run_pod(pod("a", "ca"), "n1/gpu-0");

@@ -111,6 +111,7 @@ TEST(Upgrade, HaltsOnABadDriverAndRollsBack) {
   EXPECT_THAT(cluster.condition(blocked).message,
               HasSubstr("timed out after 1m: waiting for pod ml/driver-n1 to be ready"));
   EXPECT_THAT(cluster.marked_nodes(), ElementsAre("n1"));
+  EXPECT_EQ(cluster.upgrade().status.nodes.at(0).pod, "ml/driver-n1");
 
   cluster.history.clear();
   cluster.set_revision("old");
@@ -150,7 +151,7 @@ TEST(Upgrade, IsNotCompleteUntilTheLastNodeIsUncordoned) {
 }
 
 TEST(Upgrade, RefusesWhatItCannotDoSafely) {
-  const auto objection = [](auto spoil) {
+  const auto objection = [](const auto& spoil) {
     Rollout cluster(1);
     spoil(cluster);
     cluster.run(20);
@@ -167,6 +168,17 @@ TEST(Upgrade, RefusesWhatItCannotDoSafely) {
               StartsWith("expect: "));
   EXPECT_THAT(objection([](Rollout& c) { c.edit_spec([](auto& spec) { spec.node_selector = {{"zone", "z"}}; }); }),
               HasSubstr("no selected node"));
+  EXPECT_THAT(objection([](Rollout& c) { c.edit_spec([](auto& spec) { spec.drain.drivers = {"example.com"}; }); }),
+              HasSubstr("did you mean gpu.example.com?"));
+  EXPECT_THAT(objection([](Rollout& c) {
+                c.edit_node("n0", [](api::Node& each) { each.taints = {{"maint", "", api::Effect::NoSchedule}}; });
+              }),
+              HasSubstr("its taint maint:NoSchedule would keep DaemonSet"));
+  EXPECT_THAT(objection([](Rollout& c) {
+                c.broken_revision = "new";
+                c.world.remove(api::Kind::Pod, "driver-n0");
+              }),
+              HasSubstr("its driver's pod is not ready"));
   EXPECT_THAT(objection([](Rollout& c) { c.edit_node("n0", [](api::Node& each) { each.ready = false; }); }),
               HasSubstr("not ready"));
   EXPECT_THAT(objection([](Rollout& c) {
@@ -203,6 +215,16 @@ TEST(Upgrade, ACordonThatAPersonTakesOverOutlastsIt) {
   EXPECT_EQ(plan::cordon_owner(cluster.world.fleet.nodes().at("n0")), "admin");
 }
 
+TEST(Upgrade, StandsBackWhenGpuOperatorStepsInAndStillTimesOut) {
+  Rollout cluster(1);
+  cluster.run(2);
+  cluster.edit_node(
+      "n0", [](api::Node& each) { each.meta.labels["nvidia.com/gpu-driver-upgrade-state"] = "cordon-required"; });
+  cluster.run(2000);
+  EXPECT_THAT(cluster.history, IsEmpty());
+  EXPECT_THAT(cluster.condition(blocked).message, HasSubstr("timed out after 30m: gpu-operator"));
+}
+
 TEST(Upgrade, TwoNeverShareANode) {
   Rollout cluster(3);
   api::Upgrade rival = cluster.upgrade();
@@ -227,14 +249,16 @@ void knock_about(Rollout& cluster, int nodes) {
 
 RC_GTEST_PROP(Upgrade, CompletesWithinItsLimitsWhateverHappensToTheController, ()) {
   const int nodes = 1 + pick(4);
-  const auto max_parallel = static_cast<std::size_t>(pick(2)) + 1;
+  const auto max_parallel = static_cast<std::size_t>(pick(3)) + 1;
   Rollout cluster(nodes);
-  cluster.edit_spec([&](auto& spec) { spec.max_parallel = max_parallel; });
+  const api::NodeCount max_unavailable{static_cast<std::size_t>(pick(100)) + 1};
+  cluster.edit_spec(
+      [&](auto& spec) { std::tie(spec.max_parallel, spec.max_unavailable) = std::tie(max_parallel, max_unavailable); });
   knock_about(cluster, nodes);
   cluster.run();
   RC_ASSERT(cluster.violations == std::vector<std::string>{});
   RC_ASSERT(cluster.condition(complete).holds);
-  RC_ASSERT(cluster.most_at_once <= max_parallel);
+  RC_ASSERT(cluster.most_at_once <= std::min(max_parallel, max_unavailable.of(static_cast<std::size_t>(nodes))));
   RC_ASSERT(cluster.marked_nodes().empty());
 }
 
