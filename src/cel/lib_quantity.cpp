@@ -16,7 +16,10 @@ using Big = boost::multiprecision::number<boost::multiprecision::cpp_int_backend
 constexpr Int nano = -9;
 constexpr std::size_t most_digits = 1000;
 
-Big power_of_ten(Int exponent) { return boost::multiprecision::pow(Big(10), static_cast<unsigned>(exponent)); }
+Big power_of_ten(Int exponent) {
+  if (exponent == -nano) return 1'000'000'000;  // Needed for nearly every quantity.
+  return boost::multiprecision::pow(Big(10), static_cast<unsigned>(exponent));
+}
 
 bool fits_an_int(const Big& number) {
   return number >= std::numeric_limits<Int>::min() && number <= std::numeric_limits<Int>::max();
@@ -48,8 +51,12 @@ Result<Amount> parse(std::string_view text) {
   Amount amount;
   for (const char digit : whole + std::string(parts.fraction)) amount.nanos = (amount.nanos * 10) + (digit - '0');
   amount.nanos <<= 10 * parts.binary_steps;
-  const Big divisor = power_of_ten(std::clamp<Int>(nano - scale, 0, 2 * most_digits));
-  amount.nanos = ((amount.nanos * power_of_ten(std::max<Int>(scale - nano, 0))) + divisor - 1) / divisor;
+  if (scale >= nano) {
+    amount.nanos *= power_of_ten(scale - nano);
+  } else {
+    const Big divisor = power_of_ten(std::min<Int>(nano - scale, 2 * most_digits));
+    amount.nanos = (amount.nanos + divisor - 1) / divisor;
+  }
   if (parts.binary_steps > 0)
     amount.nanos = std::min(amount.nanos, std::numeric_limits<Int>::max() * power_of_ten(-nano));
   if (parts.negative) amount.nanos = -amount.nanos;

@@ -94,6 +94,7 @@ class Replay {
     if (!effort_.spend()) return Fit::TooHard;
     if (const Objection objection = ledger_.objection(pick); objection != Objection::None)
       return turn_down(pick, objection);
+    if (repeats_the_latest(pick)) return turn_down(pick, Objection::Constraint);
     if (const Fit fit = check_wrong_device(pick, at.nth); fit != Fit::Yes) return fit;
     ++at.nth;
     if (pick.want->is_for_all() && at.alternative > 0 && site_.minor() < 36) {
@@ -101,10 +102,31 @@ class Replay {
       flaw(fmt::format("after the first device of {}, goes on with the first alternative", pick.want->label()),
            "put the alternative with mode All first, or upgrade to Kubernetes 1.36");
     }
+    const std::pair request(pick.want->need, pick.want->request->main_name());
     ledger_.add(pick);
-    const Fit fit = next_device(at);
-    if (fit == Fit::No) ledger_.undo();
-    return fit;
+    latest_[request] = pick;
+    if (const Fit fit = next_device(at); fit != Fit::No) return fit;
+    latest_.erase(request);
+    ledger_.undo();
+    if (pick.offer->device->shareable && !pick.offer->draws.empty())
+      leak_counters(*pick.offer, "trying it as a shared device");
+    return Fit::No;
+  }
+
+  /// All that 1.34 enforces of distinctAttribute: a device differs from the latest one of each request.
+  [[nodiscard]] bool repeats_the_latest(Pick pick) const {
+    return site_.minor() == 34 && std::ranges::any_of(latest_, [&](const auto& entry) {
+             const auto binds_both = [&](const api::Constraint* each) {
+               return each->distinct && contains(entry.second.want->constraints, each);
+             };
+             return entry.second.offer == pick.offer && std::ranges::any_of(pick.want->constraints, binds_both);
+           });
+  }
+
+  void leak_counters(const Offer& offer, std::string_view after) {
+    ledger_.leak_counters(offer);
+    flaw(fmt::format("keeps the shared counters of {} booked after {}", offer.key.short_text(), after),
+         "add a selector that leaves that device out");
   }
 
   Fit turn_down(Pick pick, Objection objection) {
@@ -116,10 +138,8 @@ class Replay {
                     "narrow the request with a selector, or drop the constraint"});
     }
     if (objection >= Objection::Tainted && !offer->draws.empty()) {
-      ledger_.leak_counters(*offer);
-      flaw(fmt::format("keeps the shared counters of {} booked after turning it down for a {}", offer->key.short_text(),
-                       objection == Objection::Tainted ? "taint" : "constraint"),
-           "add a selector that leaves that device out");
+      leak_counters(
+          *offer, objection == Objection::Tainted ? "turning it down for a taint" : "turning it down for a constraint");
     }
     return Fit::No;
   }
@@ -167,6 +187,7 @@ class Replay {
   Ledger ledger_;
   Effort& effort_;
   std::map<const Want*, std::vector<const Offer*>> all_;
+  std::map<std::pair<const Need*, std::string_view>, Pick> latest_;
   std::optional<Obstacle> trouble_;
 };
 
@@ -192,7 +213,8 @@ bool order_matters(const Site& site) {
   if (constrained && site.any_want(&Want::is_for_all)) return true;
   return std::ranges::any_of(site.offers, [&](const Offer* offer) {
     return may_stop_at(site, *offer) ||
-           (!offer->draws.empty() && (constrained || !offer->taints.empty()) && is_wanted(site, *offer));
+           (!offer->draws.empty() && (constrained || !offer->taints.empty() || offer->device->shareable) &&
+            is_wanted(site, *offer));
   });
 }
 
@@ -261,7 +283,10 @@ Prospect predict(const Site& site, Effort& effort) {
     if (fit == Fit::TooHard) return in_doubt(site, ideal, "there are too many combinations to try");
     prospect.outcomes.insert(fit);
     if (fit == Fit::Yes) prospect.picks = replay.picks();
-    if (fit == Fit::Aborts || (fit == Fit::No && ideal == Fit::Yes)) prospect.trouble = replay.trouble();
+    if (fit == Fit::Aborts || (fit == Fit::No && ideal == Fit::Yes))
+      prospect.trouble = replay.trouble().value_or(
+          Obstacle{Cause::Constraint, "a distinctAttribute keeps a shared device from serving twice",
+                   "drop the constraint, or ask for fewer devices"});
   } while (reorder && std::ranges::next_permutation(slices, {}, by_name).found);
   if (prospect.outcomes.size() > 1) prospect.doubt = fmt::format("on {}, {}", site.node->meta.name, by_order);
   return prospect;

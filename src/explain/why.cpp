@@ -26,7 +26,11 @@ class Inquiry {
     for (const api::Node* node : nodes()) {
       sites_.push_back(Site::at(*node, supply, slots_));
       const auto objections = filter_.objections_to(*node);
-      if (objections.empty()) usable_.push_back(sites_.back());
+      if (objections.empty()) {
+        usable_.push_back(sites_.back());
+      } else if (std::ranges::all_of(objections, [](const Obstacle& each) { return each.cause == Cause::Pinned; })) {
+        tried_in_vain_.push_back(sites_.back());
+      }
       for (const Obstacle& objection : objections) out_.unusable_nodes[objection.message].push_back(node->meta.name);
     }
   }
@@ -64,19 +68,29 @@ class Inquiry {
     bool may_abort = false;
     bool aborts = false;
     std::string doubt;
-    for (const Site& site : usable_) {
-      const Prospect prospect = predict(site, effort);
-      may_fit += prospect.may(Fit::Yes) ? 1 : 0;
+    const auto note_trouble = [&](const Prospect& prospect) {
       may_abort |= prospect.may(Fit::Aborts);
       aborts |= prospect.surely(Fit::Aborts);
       if (doubt.empty()) doubt = prospect.doubt;
       if (prospect.trouble && !find_by(troubles_, prospect.trouble->cause, &Obstacle::cause))
         troubles_.push_back(*prospect.trouble);
+    };
+    for (const Site& site : tried_in_vain_) {
+      if (const Prospect prospect = predict(site, effort); prospect.may(Fit::Aborts)) note_trouble(prospect);
+    }
+    for (const Site& site : usable_) {
+      const Prospect prospect = predict(site, effort);
+      note_trouble(prospect);
+      may_fit += prospect.may(Fit::Yes) ? 1 : 0;
       if (!prospect.surely(Fit::Yes)) continue;
       if (out_.nodes.empty())
         std::ranges::transform(prospect.picks, std::back_inserter(out_.devices), [](Pick p) { return p.offer->key; });
       out_.nodes.push_back(site.node->meta.name);
     }
+    answer(may_fit, may_abort, aborts, doubt);
+  }
+
+  void answer(std::size_t may_fit, bool may_abort, bool aborts, const std::string& doubt) {
     if (may_fit == 0 || (aborts && may_fit < enough_feasible_nodes)) {
       out_.answer = Answer::DoesNotFit;
       out_.summary = may_fit == 0 ? "no node can take it"
@@ -137,6 +151,8 @@ class Inquiry {
   api::Named<api::Node> stand_ins_;
   std::vector<Site> sites_;
   std::vector<Site> usable_;
+  /// The scheduler allocates on these too, and may abort there, before it heeds a claim that ties the pod elsewhere.
+  std::vector<Site> tried_in_vain_;
   std::vector<Obstacle> troubles_;
 };
 

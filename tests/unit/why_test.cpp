@@ -261,6 +261,13 @@ TEST_F(Why, ASharedClaimPinsThePod) {
   EXPECT_THAT(obstacles(for_pod(uses)),
               AllOf(StartsWith("Pinned: claim shared is already allocated, which ties the pod to n2"),
                     HasSubstr("node n2 is cordoned")));
+
+  world.put(node("n2"), slice("n1", gpus("n1", 1)));
+  add_claim("c", "requests: [{name: r, deviceClassName: gpu, " + cel("numa == 0") + "}]");
+  EXPECT_THAT(
+      obstacles(for_pod("resourceClaims: [{name: s, resourceClaimName: shared}, {name: c, resourceClaimName: c}]")),
+      StartsWith("SelectorFails"))
+      << "the scheduler tries n1 all the same";
 }
 
 TEST_F(Why, NamesTheNodesThatThePodCannotUse) {
