@@ -18,8 +18,8 @@ Result<api::Snapshot> read(std::string_view text) {
 }
 
 template <class T>
-T read_one(std::string text) {
-  return std::get<T>(must(read(std::move(text))).objects.at(0));
+T read_one(std::string_view text) {
+  return std::get<T>(must(read(text)).objects.at(0));
 }
 
 TEST(Yaml, ScalarsAreThoseOfVersion11) {
