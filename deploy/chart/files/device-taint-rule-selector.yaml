@@ -1,0 +1,1 @@
+../../policies/device-taint-rule-selector.yaml

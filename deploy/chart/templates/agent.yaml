@@ -1,0 +1,143 @@
+{{- $it := list $ "agent" }}
+{{- if .Values.agent.enabled }}
+{{- with .Values.agent }}
+{{- $driverRoot := and .nvml.enabled .nvml.driverRoot }}
+{{- $readsKernelLog := and .nvml.enabled .privileged }}
+{{- if and $driverRoot (not .privileged) }}
+{{- fail "agent.nvml.driverRoot needs agent.privileged, since no runtime then gives the agent the GPUs' device files" }}
+{{- end }}
+{{- $labels := merge (include "dray.selector" $it | fromYaml) (dict "dray.dev/agent" "true") }}
+{{- if .restartGuard }}
+{{- $_ := set $labels "dray.dev/restart-guard" "true" }}
+{{- end }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "dray.namespacedMetadata" $it | nindent 2 }}
+spec:
+  # No surge: two agents on a node would share their files.
+  updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
+  selector:
+    matchLabels:
+      {{- include "dray.selector" $it | nindent 6 }}
+  template:
+    metadata:
+      labels: {{ merge $labels (default dict .podLabels) | toJson }}
+      annotations: {{ merge (dict "checksum/counters" (default "" .counters | sha256sum)) (default dict .podAnnotations) | toJson }}
+    spec:
+      {{- if .nvml.enabled }}
+      # NVML names processes by the node's IDs.
+      hostPID: true
+      {{- end }}
+      {{- include "dray.pod" $it | nindent 6 }}
+        - {name: state, hostPath: {path: {{ quote .stateDir }}, type: DirectoryOrCreate}}
+        # The folder, since kubelet makes a new socket whenever it starts.
+        - {name: pod-resources, hostPath: {path: "{{ clean .kubeletDir }}/pod-resources", type: Directory}}
+        {{- if .restartGuard }}
+        # Kubelet keeps this one here, whatever its root folder.
+        - {name: device-plugins, hostPath: {path: /var/lib/kubelet/device-plugins, type: Directory}}
+        {{- end }}
+        {{- if $readsKernelLog }}
+        - {name: kernel-log, hostPath: {path: /dev/kmsg}}
+        {{- end }}
+        {{- if $driverRoot }}
+        # Its parent, since a driver's container mounts itself there anew with each upgrade.
+        - {name: driver, hostPath: {path: {{ clean $driverRoot | dir | quote }}, type: DirectoryOrCreate}}
+        {{- end }}
+        {{- if .counters }}
+        - {name: counters, configMap: {name: {{ include "dray.name" $it }}}}
+        {{- end }}
+      containers:
+        - {{- include "dray.container" $it | nindent 10 }}
+            - {name: state, mountPath: /var/lib/dray}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            {{- if .restartGuard }}
+            - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
+            {{- end }}
+            {{- if $readsKernelLog }}
+            - {name: kernel-log, mountPath: /dev/kmsg, readOnly: true}
+            {{- end }}
+            {{- if $driverRoot }}
+            - {name: driver, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- end }}
+            {{- if .counters }}
+            - {name: counters, mountPath: /etc/dray, readOnly: true}
+            {{- end }}
+          args:
+            - --kubernetes
+            - --address=:{{ .port }}
+            - --health-action={{ .healthAction }}
+            {{- if .restartGuard }}
+            - --kubelet-restart-guard
+            {{- end }}
+            {{- if not .nvml.enabled }}
+            - --nvml=false
+            {{- else if not $readsKernelLog }}
+            - --kernel-log=
+            {{- end }}
+            {{- if $driverRoot }}
+            {{- range list "usr/lib/x86_64-linux-gnu" "usr/lib/aarch64-linux-gnu" "usr/lib64" "lib64" }}
+            - --nvml-library={{ printf "/host/%s/%s/libnvidia-ml.so.1" (clean $driverRoot | base) . | clean }}
+            {{- end }}
+            {{- end }}
+            {{- if .counters }}
+            - --collectors=/etc/dray/counters.csv
+            {{- end }}
+            {{- range .extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            {{- if and .nvml.enabled (not $driverRoot) }}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- end }}
+            {{- range .env }}
+            - {{ toJson . }}
+            {{- end }}
+          ports: [{name: metrics, containerPort: {{ .port }}}]
+          # /health fails only when a restart would help.
+          livenessProbe: {httpGet: {path: /health, port: metrics}, periodSeconds: 10, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /health, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+          securityContext:
+            # Kubelet's sockets are root's alone.
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            {{- if .privileged }}
+            privileged: true
+            {{- else }}
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+            {{- end }}
+{{- with .counters }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "dray.namespacedMetadata" $it | nindent 2 }}
+data:
+  counters.csv: {{ toJson . }}
+{{- end }}
+---
+{{ include "dray.service" $it }}
+---
+{{ include "dray.account" $it }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "dray.metadata" $it | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
+  {{- if .nvml.enabled }}
+  # One that only observes still tends the taints that it made before.
+  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [list, patch, delete]}
+  {{- if ne .healthAction "observe" }}
+  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create]}
+  {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,89 @@
+{{- $it := list $ "controller" }}
+{{- with .Values.controller }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "dray.namespacedMetadata" $it | nindent 2 }}
+spec:
+  replicas: {{ .replicas }}
+  {{- if .hostNetwork }}
+  # A second pod would find the port taken.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "dray.selector" $it | nindent 6 }}
+  template:
+    metadata:
+      labels: {{ merge (include "dray.selector" $it | fromYaml) (default dict .podLabels) | toJson }}
+      annotations: {{ toJson .podAnnotations }}
+    spec:
+      {{- include "dray.pod" $it | nindent 6 }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "dray.selector" $it | nindent 14 }}
+      containers:
+        - {{- include "dray.container" $it | nindent 10 }}
+          args:
+            - controller
+            - --metrics-address=:{{ .port }}
+            - --max-unavailable={{ .maxUnavailable }}
+            - --leader-elect-namespace={{ .leaseNamespace }}
+            {{- range .repairDrivers }}
+            - {{ print "--repair-driver=" . | quote }}
+            {{- end }}
+            {{- if .deleteRejectedPods }}
+            - --delete-rejected-pods
+            {{- end }}
+            {{- range .extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports: [{name: metrics, containerPort: {{ .port }}}]
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+{{- if gt (int .replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "dray.namespacedMetadata" $it | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "dray.selector" $it | nindent 6 }}
+{{- end }}
+---
+{{ include "dray.service" $it }}
+---
+{{ include "dray.account" $it }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "dray.metadata" $it | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [events, pods/eviction], verbs: [create]}
+  - {apiGroups: [apps], resources: [controllerrevisions, daemonsets], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims], verbs: [list, watch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules, resourceslices]
+    verbs: [list, watch, create, update, delete]
+  - {apiGroups: [dray.dev], resources: [devicetaints, driverupgrades, resourceslicepatches], verbs: [list, watch]}
+  - apiGroups: [dray.dev]
+    resources: [devicetaints/status, driverupgrades/status, resourceslicepatches/status]
+    verbs: [update]
+  - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [list, watch, create, update, delete]}
+---
+{{ include "dray.role" (list $ "controller" "controller-lease" .leaseNamespace
+  "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}"
+  "{apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get, update]}") }}
+{{- end }}

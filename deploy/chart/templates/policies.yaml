@@ -1,0 +1,69 @@
+{{- $it := list $ "agent" }}
+{{- if and .Values.agent.enabled .Values.policies.confineAgents }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "dray.metadata" $it | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [dray.dev], apiVersions: ["*"], resources: [devicetaints], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "dray.name" $it }}'
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: creates
+      expression: request.operation == 'CREATE'
+    - name: updates
+      expression: request.operation == 'UPDATE'
+    - name: taint
+      expression: "variables.creates ? object : oldObject"
+    - name: selectsOwnNode
+      expression: variables.taint.spec.selector.?node == optional.of(variables.node)
+  validations:
+    - expression: variables.node != ''
+      message: an agent needs a token that is bound to a pod on a node
+      reason: Forbidden
+    - expression: variables.taint.metadata.?labels[?'dray.dev/agent-node'].hasValue()
+      message: an agent may touch only agents' DeviceTaints, which have the label dray.dev/agent-node
+      reason: Forbidden
+    # A person may have changed the selector since, and then the owner tells whose taint it is.
+    - expression: >-
+        variables.selectsOwnNode || (!variables.creates &&
+        oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Node' && o.name == variables.node))
+      messageExpression: "'this agent may taint only the devices of node ' + variables.node"
+      reason: Forbidden
+    - expression: >-
+        !variables.creates || (object.spec.taint.key == 'dray.dev/unhealthy' && !has(object.metadata.finalizers) &&
+        object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'Node' && o.name == variables.node))
+      message: an agent's DeviceTaint has the key dray.dev/unhealthy, no finalizer, and no owner but its node
+      reason: Forbidden
+    - expression: >-
+        variables.creates ? !object.spec.?overrideLimit.orValue(false) && !has(object.spec.eviction) :
+        !variables.updates || ['overrideLimit', 'eviction'].all(f, object.spec[?f] == oldObject.spec[?f])
+      message: only a person may set overrideLimit or eviction
+      reason: Forbidden
+    - expression: >-
+        !variables.updates || (
+        ['selector', 'expiresAt'].all(f, object.spec[?f] == oldObject.spec[?f]) &&
+        ['labels', 'ownerReferences', 'finalizers'].all(f, object.metadata[?f] == oldObject.metadata[?f]) &&
+        object.spec.taint.key == oldObject.spec.taint.key &&
+        (variables.selectsOwnNode || object.spec.taint.effect == oldObject.spec.taint.effect))
+      message: an agent may change only the value, the reason, the annotations and, on its own node, the effect
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "dray.metadata" $it | nindent 2 }}
+spec:
+  policyName: {{ include "dray.name" $it }}
+  validationActions: [Deny]
+{{- end }}
+{{- if .Values.policies.refuseEmptyRuleSelectors }}
+---
+{{ .Files.Get "files/device-taint-rule-selector.yaml" }}
+{{- end }}

@@ -1,0 +1,23 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "dray.metadata" (list $ "viewer") | nindent 2 }}
+rules:
+  {{- include "dray.viewerRules" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "dray.metadata" (list $ "operator") | nindent 2 }}
+rules:
+  {{- include "dray.viewerRules" . | nindent 2 }}
+  - apiGroups: [dray.dev]
+    resources: [devicetaints, driverupgrades, resourceslicepatches]
+    verbs: [create, update, patch, delete]
+  # To forget a pool that is not coming back.
+  - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [delete]}
+  # To preview an upgrade.
+  - {apiGroups: [apps], resources: [controllerrevisions, daemonsets], verbs: [list]}
+  # To cordon and drain a node.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

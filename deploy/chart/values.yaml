@@ -1,0 +1,99 @@
+image:
+  # Where you have pushed the images dray and dray-agent, such as registry.example.com/gpu. None are published.
+  registry: ""
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+controller:
+  replicas: 2
+  # The share of all devices that taints may take out of service.
+  maxUnavailable: 25%
+  # The drivers whose plugin pod is restarted when a node loses its ResourceSlices. For NVIDIA's:
+  #   repairDrivers: [gpu.nvidia.com, compute-domain.nvidia.com]
+  # Any other needs its plugin pods' labels too, as in gpu.example.com=app=plugin.
+  repairDrivers: []
+  # Delete device pods that kubelet has rejected, where an owner replaces them.
+  deleteRejectedPods: false
+  # Commands look for the lease in kube-system. Anywhere else, each needs --leader-elect-namespace.
+  leaseNamespace: kube-system
+  # For metrics and probes.
+  port: 8080
+  extraArgs: []
+
+  # The rest holds for the cleanup job too.
+  # A whole reference, such as one by digest, in place of image.registry and image.tag.
+  image: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  env: []
+  hostNetwork: false
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
+
+agent:
+  enabled: true
+  # For a bad GPU: cordon, drain or observe.
+  healthAction: cordon
+  # Stand in for device plugins while kubelet restarts.
+  restartGuard: false
+  nvml:
+    # false on other vendors' nodes.
+    enabled: true
+    # Empty: NVIDIA's container runtime brings the library. Name it in runtimeClassName unless it is the default one.
+    # Otherwise the node's folder with the driver: /run/nvidia/driver under the GPU Operator, / for the host's own.
+    driverRoot: ""
+  runtimeClassName: ""
+  # Without it the agent cannot read the kernel log, tell where MIG instances are placed, or use driverRoot.
+  privileged: true
+  # A counters CSV in dcgm-exporter's format, in place of the default set: --set-file agent.counters=FILE
+  counters: ""
+  # On the node.
+  kubeletDir: /var/lib/kubelet
+  stateDir: /var/lib/dray
+  # For metrics and probes.
+  port: 9400
+  extraArgs: []
+
+  # A whole reference, such as one by digest, in place of image.registry and image.tag.
+  image: ""
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  env: []
+  hostNetwork: false
+  # Add a label that only your GPU nodes have.
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: [{operator: Exists}]
+  affinity: {}
+  priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
+
+cleanup:
+  # On helm uninstall, remove every DeviceTaint, patch and upgrade, and undo all that dray has changed.
+  enabled: true
+
+policies:
+  # Confine each agent to its own taints on its own node, within the safety limit.
+  confineAgents: true
+  # Refuse anyone's DeviceTaintRule whose selector is empty, and so selects every device.
+  refuseEmptyRuleSelectors: false
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # Labels by which your Prometheus selects them.
+  labels: {}
+  interval: 30s
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  dashboardLabels: {grafana_dashboard: "1"}
