@@ -110,6 +110,8 @@ Object read_object(Kind kind, const Field& root) {
       return read_revision(root);
     case Kind::Upgrade:
       return read_upgrade(root);
+    case Kind::Inventory:
+      return read_inventory(root);
     case Kind::Lease:
       return read_lease(root);
     case Kind::Event:
@@ -127,6 +129,7 @@ json::value to_json(const Object& object, std::string_view version) {
   std::visit(Match{[&](const Slice& slice) { out["spec"] = spec_json(slice.spec, version); },
                    [&](const Patch& patch) { out["spec"] = spec_json(patch.spec); },
                    [&](const Upgrade& upgrade) { out["spec"] = spec_json(upgrade.spec); },
+                   [&](const Inventory& inventory) { out["status"] = status_json(inventory); },
                    [&](const Lease& lease) { out["spec"] = spec_json(lease); },
                    [&](const Rule& rule) {
                      // The scheduler would apply a rule without criteria to every device in the cluster.

@@ -48,6 +48,7 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] DaemonSet read_daemon_set(const Field& root);
 [[nodiscard]] Revision read_revision(const Field& root);
 [[nodiscard]] Upgrade read_upgrade(const Field& root);
+[[nodiscard]] Inventory read_inventory(const Field& root);
 
 /// apiVersion, kind and metadata.
 [[nodiscard]] json::object head_json(Kind kind, const Meta& meta, std::string_view version);
@@ -65,5 +66,6 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
 [[nodiscard]] json::object status_json(const PatchStatus& status);
 [[nodiscard]] json::object status_json(const UpgradeStatus& status);
+[[nodiscard]] json::object status_json(const Inventory& inventory);
 
 }  // namespace dray::api

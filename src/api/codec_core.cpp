@@ -54,6 +54,27 @@ PodClaim read_extended_claim(const Field& status, const Field& spec) {
   return claim;
 }
 
+std::vector<PluginUse> read_plugin_uses(const Field& root) {
+  const Field status = root["status"];
+  std::vector<PluginUse> uses;
+  for (const auto& [container, role] : containers_of(root["spec"])) {
+    const std::string name = container["name"].text();
+    for (const auto& [resource, amount] : container["resources"]["limits"].members()) {
+      if (!is_extended_resource(resource) || read_quantity(amount).nanos() <= 0) continue;
+      const auto mappings = status["extendedResourceClaimStatus"]["requestMappings"].items();
+      if (find_by(mappings, resource, [](const Field& each) { return each["resourceName"].view(); })) continue;
+      const auto reports = status[role == ContainerRole::Main ? "containerStatuses" : "initContainerStatuses"].items();
+      const Field* report = find_by(reports, name, [](const Field& each) { return each["name"].view(); });
+      uses.push_back({.container = name,
+                      .role = role,
+                      .resource = std::string(resource),
+                      .is_stopped = report && !(*report)["state"]["running"],
+                      .has_restarted = report && (*report)["restartCount"].integer() > 0});
+    }
+  }
+  return uses;
+}
+
 Phase read_phase(std::string_view phase) {
   if (phase == "Succeeded" || phase == "Failed") return Phase::Finished;
   return phase == "Pending" ? Phase::Pending : Phase::Running;
@@ -203,7 +224,9 @@ Pod read_pod(const Field& root) {
           .phase = read_phase(status["phase"].view()),
           .ready = is_true(condition_of(root, "Ready")),
           .has_empty_dir = std::ranges::any_of(spec["volumes"].items(), is_empty_dir),
+          .is_rejected = status["reason"].view() == "UnexpectedAdmissionError",
           .claims = spec["resourceClaims"].list([&](const Field& entry) { return read_pod_claim(entry, root); }),
+          .plugin_uses = read_plugin_uses(root),
           .tolerations = spec["tolerations"].list(read_toleration),
           .requests = read_pod_requests(spec),
           .runtime_class = spec["runtimeClassName"].text(),

@@ -49,6 +49,16 @@ struct PodClaim {
   return name.contains('/') && !name.starts_with("kubernetes.io/");
 }
 
+/// One container's limit on an extended resource that DRA does not serve for it.
+struct PluginUse {
+  std::string container;
+  ContainerRole role = ContainerRole::Main;
+  std::string resource;
+  /// As kubelet last reported; both are false if it has not.
+  bool is_stopped = false;
+  bool has_restarted = false;
+};
+
 /// What the scheduler weighs, other than claims. Only a pod without a node has any of it.
 struct Placement {
   LabelSelector node_labels;
@@ -71,7 +81,10 @@ struct Pod {
   Phase phase = Phase::Pending;
   bool ready = false;
   bool has_empty_dir = false;
+  /// Kubelet has failed it with UnexpectedAdmissionError.
+  bool is_rejected = false;
   std::vector<PodClaim> claims;
+  std::vector<PluginUse> plugin_uses;
   std::vector<Toleration> tolerations;  ///< Of node taints.
   /// What it takes of its node, init containers and overhead included.
   Named<Quantity> requests;

@@ -31,6 +31,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"DaemonSet", "daemonsets", "apps", stable, true},
     {"ControllerRevision", "controllerrevisions", "apps", stable, true},
     {"DriverUpgrade", "driverupgrades", dray_group, alpha, false},
+    {"NodeInventory", "nodeinventories", dray_group, alpha, false},
     {"Lease", "leases", "coordination.k8s.io", stable, true},
     {"Event", "events", "", stable, true},
 });

@@ -22,6 +22,7 @@ enum class Kind : std::uint8_t {
   DaemonSet,
   Revision,
   Upgrade,
+  Inventory,
   Lease,
   Event,
 };

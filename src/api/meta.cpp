@@ -12,9 +12,9 @@ std::string_view Meta::annotation(std::string_view key) const {
   return value ? *value : std::string_view{};
 }
 
-bool Meta::made_by_dray() const {
-  const std::string* manager = find_in(labels, keys::managed_by);
-  return manager && *manager == "dray";
+std::string_view Meta::label(std::string_view key) const {
+  const std::string* value = find_in(labels, key);
+  return value ? *value : std::string_view{};
 }
 
 Meta own_meta(std::string_view readable_name, std::string_view identity) {

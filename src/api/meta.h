@@ -47,26 +47,6 @@ struct Owner {
   bool operator==(const Owner&) const = default;
 };
 
-struct Meta {
-  std::string ns;
-  std::string name;
-  std::string uid;
-  std::string resource_version;
-  std::int64_t generation = 0;
-  std::optional<Time> created;
-  /// Set once it is being deleted; for a pod, the end of its grace period.
-  std::optional<Time> deleting;
-  Labels labels;
-  Labels annotations;  ///< Only dray's own.
-  std::vector<Owner> owners;
-
-  [[nodiscard]] ObjectRef ref() const { return {.ns = ns, .name = name}; }
-  [[nodiscard]] const Owner* controller() const;
-  /// Empty if absent.
-  [[nodiscard]] std::string_view annotation(std::string_view key) const;
-  [[nodiscard]] bool made_by_dray() const;
-};
-
 /// The labels, annotations and taint keys that dray writes. Stored objects depend on them.
 namespace keys {
 inline constexpr std::string_view prefix = "dray.dev/";
@@ -85,11 +65,45 @@ inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
 inline constexpr std::string_view cordoned_by = "dray.dev/cordoned-by";
 /// On a node: how far a DriverUpgrade has got with it, and what it has changed.
 inline constexpr std::string_view upgrade = "dray.dev/upgrade";
+/// On a node that dray has cordoned in order to drain it.
+inline constexpr std::string_view draining = "dray.dev/draining";
+/// The key of the taints that agents set.
+inline constexpr std::string_view unhealthy = "dray.dev/unhealthy";
+/// A label on an agent's DeviceTaints: a digest of its node's name.
+inline constexpr std::string_view agent_node = "dray.dev/agent-node";
+/// On such a DeviceTaint: what the agent knows of the fault.
+inline constexpr std::string_view health = "dray.dev/health";
+/// A label, "true" on the agent's pods.
+inline constexpr std::string_view agent = "dray.dev/agent";
+/// A label, "true" on an agent's pod that runs the restart guard, or on a node where that runs outside Kubernetes.
+inline constexpr std::string_view restart_guard = "dray.dev/restart-guard";
 inline constexpr std::string_view requested_by = "dray.dev/requested-by";
 inline constexpr std::string_view requested_at = "dray.dev/requested-at";
 inline constexpr std::string_view changed_by = "dray.dev/changed-by";
 inline constexpr std::string_view changed_at = "dray.dev/changed-at";
 }  // namespace keys
+
+struct Meta {
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  std::int64_t generation = 0;
+  std::optional<Time> created;
+  /// Set once it is being deleted; for a pod, the end of its grace period.
+  std::optional<Time> deleting;
+  Labels labels;
+  Labels annotations;  ///< Only dray's own.
+  std::vector<Owner> owners;
+
+  [[nodiscard]] ObjectRef ref() const { return {.ns = ns, .name = name}; }
+  [[nodiscard]] const Owner* controller() const;
+  /// Empty if absent.
+  [[nodiscard]] std::string_view annotation(std::string_view key) const;
+  /// Likewise.
+  [[nodiscard]] std::string_view label(std::string_view key) const;
+  [[nodiscard]] bool made_by_dray() const { return label(keys::managed_by) == "dray"; }
+};
 
 /// Metadata that says dray made the object. The name is made valid and unique by a digest of `identity`.
 [[nodiscard]] Meta own_meta(std::string_view readable_name, std::string_view identity);

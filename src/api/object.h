@@ -6,6 +6,7 @@
 #include "api/core.h"
 #include "api/device_taint.h"
 #include "api/dra.h"
+#include "api/inventory.h"
 #include "api/slice_patch.h"
 #include "api/upgrade.h"
 
@@ -13,7 +14,7 @@ namespace dray::api {
 
 /// Anything that dray reads from a cluster or a file.
 using Object = std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch,
-                            DaemonSet, Revision, Upgrade, Lease>;
+                            DaemonSet, Revision, Upgrade, Inventory, Lease>;
 
 [[nodiscard]] inline Kind kind_of(const Object& object) {
   return std::visit([](const auto& typed) { return typed.kind; }, object);

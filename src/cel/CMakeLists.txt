@@ -4,4 +4,4 @@ dray_module(cel
           lib_semver.cpp lib_strings.cpp lib_times.cpp lib_urls.cpp library.cpp macros.cpp parser.cpp program.cpp
           type.cpp value.cpp
   PUBLIC dray_base
-  PRIVATE Boost::headers PkgConfig::re2)
+  PRIVATE Boost::headers ${re2_archive} Threads::Threads)

@@ -18,6 +18,7 @@ dray_module(cli
 
 add_executable(dray main.cpp)
 target_link_libraries(dray PRIVATE dray_cli)
+target_link_options(dray PRIVATE -static-libstdc++ -static-libgcc)
 set_property(SOURCE main.cpp options.cpp PROPERTY COMPILE_DEFINITIONS DRAY_VERSION="${PROJECT_VERSION}")
 
 # kubectl runs any kubectl-NAME on PATH as "kubectl NAME", and kubectl_complete-NAME to complete its arguments.

@@ -21,7 +21,8 @@ std::string name_of(const Resource& resource) {
 /// None if the server is away for the moment.
 template <class Resource>
 Result<std::vector<Resource>> read_all(const Cluster& cluster, const std::vector<std::string>& names) {
-  auto listed = kube::list(cluster.client(), {.kind = Resource::kind, .name = names.size() == 1 ? names.front() : ""});
+  auto listed =
+      kube::list(cluster.client(), {.kind = Resource::kind, .only = {.name = names.size() == 1 ? names.front() : ""}});
   std::vector<Resource> resources;
   if (!listed && is_passing(listed.error())) {
     warn(listed.error().message);

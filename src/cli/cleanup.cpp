@@ -1,3 +1,4 @@
+#include "base/encoding.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/node.h"
@@ -19,10 +20,49 @@ Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
   return kube::perform(cluster.client(), plan::Remove{api::Kind::Lease, api::meta_of(object)});
 }
 
+/// A controller or an agent that still ran would put back what is removed.
+Result<> uninstall(const Cluster& cluster, const std::string& ns, const Options& options) {
+  const kube::Narrowing own{.labels = options.workloads + ",app.kubernetes.io/name=dray"};
+  for (const char* plural : {"deployments", "daemonsets"}) {
+    const std::string path = fmt::format("/apis/apps/v1/namespaces/{}/{}?propagationPolicy=Background{}",
+                                         escape_for_url(ns), plural, own.query());
+    DRAY_TRY(cluster.client().send({.method = "DELETE", .path = path}));
+  }
+  const Deadline deadline(options.timeout);
+  for (;;) {
+    const auto pods =
+        DRAY_TRY(kube::list(cluster.client(), {.kind = api::Kind::Pod, .ns = ns, .only = own, .keep = nullptr}))
+            .objects;
+    // One on a dead node stays for ever, well past its grace period.
+    const api::Object* alive = find_by(pods, true, [](const api::Object& pod) {
+      return api::meta_of(pod).deleting.value_or(Time::max()) > kube::now();
+    });
+    if (!alive) break;
+    DRAY_TRY(deadline.wait(fmt::format("pod {} to end", api::meta_of(*alive).ref().text())));
+  }
+  say(fmt::format("stopped dray's workloads in namespace {}", ns));
+  return {};
+}
+
+/// A controller that still runs writes them again.
+Result<> remove_inventories(const Cluster& cluster) {
+  const auto path = kube::path_of(cluster.client(), api::Kind::Inventory, {});
+  if (failed_with(path, Fault::NotServed)) return {};
+  const std::string collection = DRAY_TRY(path);
+  DRAY_TRY(
+      within("cannot remove the NodeInventories", cluster.client().send({.method = "DELETE", .path = collection})));
+  return {};
+}
+
 }  // namespace
 
 Result<> cleanup(const Options& options) {
   const Cluster cluster = DRAY_TRY(Cluster::connect(options, api::Kind::Node));
+  if (!options.workloads.empty()) {
+    if (!options.ns || !options.confirmed || options.dry_run != DryRun::None)
+      return fail(Fault::BadInput, "--uninstall needs --namespace and --yes, and has no dry run");
+    DRAY_TRY(uninstall(cluster, *options.ns, options));
+  }
   Survey known = DRAY_TRY(cluster.survey(inventory_kinds));
   DRAY_TRY(cluster.refresh(known, api::Kind::Upgrade));
   for (const api::Kind kind : inventory_kinds) DRAY_TRY(known.require(kind));
@@ -50,6 +90,7 @@ Result<> cleanup(const Options& options) {
   const plan::Leftovers leftovers = plan::find_leftovers(known.fleet);
   if (!rehearsal) {
     DRAY_TRY(await_tidy(cluster, true, Deadline(options.timeout)));
+    DRAY_TRY(remove_inventories(cluster));
     DRAY_TRY(remove_idle_lease(cluster, options.lease.lease));
   }
   for (const plan::Write& write : leftovers.writes) {

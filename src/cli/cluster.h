@@ -28,13 +28,16 @@ struct Survey {
   [[nodiscard]] Result<> require(api::Kind kind) const;
 };
 
-inline constexpr std::array all_kinds{
-    api::Kind::Node,  api::Kind::DeviceClass, api::Kind::Slice, api::Kind::Rule,   api::Kind::DeviceTaint,
-    api::Kind::Patch, api::Kind::Claim,       api::Kind::Pod,   api::Kind::Budget, api::Kind::ClaimTemplate};
+inline constexpr std::array dumped_kinds{api::Kind::Node,          api::Kind::DeviceClass, api::Kind::Slice,
+                                         api::Kind::Rule,          api::Kind::DeviceTaint, api::Kind::Patch,
+                                         api::Kind::Claim,         api::Kind::Pod,         api::Kind::Budget,
+                                         api::Kind::ClaimTemplate, api::Kind::Inventory};
+/// All that bears on scheduling.
+inline constexpr auto all_kinds = std::span(dumped_kinds).first<10>();
 /// What it takes to tell which devices there are, and how they are described and tainted.
-inline constexpr auto inventory_kinds = std::span(all_kinds).first<6>();
+inline constexpr auto inventory_kinds = all_kinds.first<6>();
 /// That, and who uses them.
-inline constexpr auto fleet_kinds = std::span(all_kinds).first<9>();
+inline constexpr auto fleet_kinds = all_kinds.first<9>();
 
 /// What a reading command needs.
 struct Scope {

@@ -18,7 +18,13 @@ using explain::Diagnosis;
 using explain::Finding;
 
 bool is_fault(const Finding& finding) { return finding.code.severity == explain::Severity::Fault; }
-std::string_view severity_of(const Finding& finding) { return is_fault(finding) ? "Fault" : "Warning"; }
+std::string_view severity_of(const Finding& finding) {
+  return std::array{"Fault", "Warning", "Note"}.at(std::to_underlying(finding.code.severity));
+}
+
+Colour colour_of(const Finding& finding) {
+  return std::array{Colour::Red, Colour::Yellow, Colour::Green}.at(std::to_underlying(finding.code.severity));
+}
 
 struct Visit {
   Survey survey;
@@ -35,9 +41,9 @@ Visit examine(Survey survey) {
 /// The kinds are not listed at one instant, and a busy cluster is always in the middle of something. So a fault counts
 /// only if a second look finds it too.
 Result<Visit> examine_live(const Options& options) {
-  const Cluster cluster = DRAY_TRY(Cluster::connect(options));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(options, api::Kind::Node));
   const auto look = [&]() -> Result<Visit> {
-    Survey seen = DRAY_TRY(cluster.glimpse({all_kinds}));
+    Survey seen = DRAY_TRY(cluster.glimpse({dumped_kinds}));
     seen.provenance.has_controller = cluster.has_controller();
     return examine(std::move(seen));
   };
@@ -71,11 +77,9 @@ void print_text(const Diagnosis& diagnosis, bool wide) {
   std::map<std::string_view, std::size_t> seen;
   for (const Finding& finding : diagnosis.findings) {
     if (++seen[finding.code.name] > most_of_one_code && !wide) continue;
-    print_table({{{severity_of(finding), is_fault(finding) ? Colour::Red : Colour::Yellow},
-                  finding.code.name,
-                  finding.subject}});
+    print_table({{{severity_of(finding), colour_of(finding)}, finding.code.name, finding.subject}});
     say("  " + finding.evidence);
-    say("  Fix: " + finding.remedy);
+    if (finding.code.severity != explain::Severity::Note) say("  Fix: " + finding.remedy);
     say("");
   }
   for (const auto& [code, count] : seen) {
@@ -83,8 +87,11 @@ void print_text(const Diagnosis& diagnosis, bool wide) {
       say(fmt::format("Not shown: {} more of {} (see: -o wide)", count - most_of_one_code, code));
   }
   for (const auto& [check, reason] : diagnosis.skipped) say(fmt::format("Not checked: {}, since {}.", check, reason));
-  const auto faults = static_cast<std::size_t>(std::ranges::count_if(diagnosis.findings, is_fault));
-  say(fmt::format("{}, {}.", counted(faults, "fault"), counted(diagnosis.findings.size() - faults, "warning")));
+  const auto count = [&](explain::Severity severity, std::string_view noun) {
+    const auto severity_in = [](const Finding& finding) { return finding.code.severity; };
+    return counted(static_cast<std::size_t>(std::ranges::count(diagnosis.findings, severity, severity_in)), noun);
+  };
+  say(fmt::format("{}, {}.", count(explain::Severity::Fault, "fault"), count(explain::Severity::Warning, "warning")));
 }
 
 Result<> keep_node(Visit& visit, const std::string& node) {

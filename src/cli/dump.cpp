@@ -12,9 +12,9 @@ Result<> dump(const Options& options) {
   using api::Kind;
   const Cluster cluster = DRAY_TRY(Cluster::connect(options));
   std::map<Kind, json::array> items_by_kind;
-  for (const Kind kind : all_kinds) items_by_kind.try_emplace(kind);
+  for (const Kind kind : dumped_kinds) items_by_kind.try_emplace(kind);
 
-  api::Provenance provenance = DRAY_TRY(cluster.gather(all_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
+  api::Provenance provenance = DRAY_TRY(cluster.gather(dumped_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
     json::array& items = items_by_kind.at(kind);
     const std::string version = DRAY_TRY(cluster.client().version_of(kind));
     const auto add = [&](const api::Field& item) {
@@ -29,7 +29,7 @@ Result<> dump(const Options& options) {
   warn_if_partial(provenance);
 
   json::array all;
-  for (const Kind kind : all_kinds) std::ranges::move(items_by_kind.at(kind), std::back_inserter(all));
+  for (const Kind kind : dumped_kinds) std::ranges::move(items_by_kind.at(kind), std::back_inserter(all));
   provenance.has_controller = cluster.has_controller();
   print_json(api::make_dump(std::move(all), provenance), options.format);
   return {};

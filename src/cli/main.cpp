@@ -1,5 +1,4 @@
 #include <csignal>
-#include <thread>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -13,21 +12,8 @@ Result<> run_controller(const Options& options) {
   controller::Settings settings = options.controller;
   settings.ids = options.ids;
   if (options.leader_elect) settings.election = options.lease;
-  // Blocked before any thread starts, so that only the one below receives them.
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-
-  std::stop_source shutdown;
-  const std::jthread listener([&](const std::stop_token& done) {
-    const timespec patience{.tv_nsec = 200'000'000};
-    while (!done.stop_requested()) {
-      if (sigtimedwait(&signals, nullptr, &patience) > 0) shutdown.request_stop();
-    }
-  });
-  return controller::run(config, options.client, settings, shutdown.get_token());
+  return kube::until_signalled(
+      [&](const std::stop_token& stop) { return controller::run(config, options.client, settings, stop); });
 }
 
 Result<> dispatch(const Options& options) {

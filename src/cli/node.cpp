@@ -19,6 +19,7 @@ Result<> cordon(const Cluster& cluster, const std::string& name, const Options& 
   const api::Node before =
       DRAY_TRY(edit_node(cluster, name, options.dry_run, deadline, [&](api::Node& node) -> Result<> {
         if (!node.unschedulable || !options.nodes.is_own) plan::cordon(node, user, options.wish.reason);
+        if (options.command == Command::Drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
         return {};
       }));
   if (!before.unschedulable) {

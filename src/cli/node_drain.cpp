@@ -79,7 +79,7 @@ class Drainer {
       }
     }
     for (const api::ObjectRef& ref : claims) {
-      auto listed = kube::list(cluster_.client(), {.kind = Kind::Claim, .ns = ref.ns, .name = ref.name});
+      auto listed = kube::list(cluster_.client(), {.kind = Kind::Claim, .ns = ref.ns, .only = {.name = ref.name}});
       if (failed_with(listed, Fault::NotServed)) break;
       std::vector<api::Object> found = DRAY_TRY(std::move(listed)).objects;
       fleet_.apply(
@@ -89,11 +89,11 @@ class Drainer {
   }
 
   Result<plan::NodeDrain> look(bool thorough) {
-    DRAY_TRY(relist({.kind = Kind::Pod, .node = request_.node, .keep = nullptr}));
+    DRAY_TRY(relist({.kind = Kind::Pod, .only = {.node = request_.node}, .keep = nullptr}));
     DRAY_TRY(thorough ? relist({.kind = Kind::Claim}) : refresh_claims());
-    DRAY_TRY(relist({.kind = Kind::Slice, .node = request_.node}));
+    DRAY_TRY(relist({.kind = Kind::Slice, .only = {.node = request_.node}}));
     DRAY_TRY(relist({.kind = Kind::Budget}, true));
-    DRAY_TRY(relist({.kind = Kind::Node, .name = request_.node}));
+    DRAY_TRY(relist({.kind = Kind::Node, .only = {.name = request_.node}}));
     return plan::plan_node_drain(fleet_, request_, setbacks_, kube::now());
   }
 

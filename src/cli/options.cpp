@@ -219,7 +219,11 @@ class Parser {
     upgrade_flags(writing_flags(arguments(command(Command::Upgrade), "ACTION_AND_NAME",
                                           "start, status, pause, resume or abort, and the upgrade's name")));
     check_flags(command(Command::Check));
-    flag(writing_flags(command(Command::Cleanup)), "-y,--yes", options_.confirmed, "Do not ask for confirmation");
+    CLI::App& cleanup = writing_flags(command(Command::Cleanup));
+    flag(cleanup, "-y,--yes", options_.confirmed, "Do not ask for confirmation");
+    value(cleanup, "--uninstall", "LABELS",
+          "First delete the Deployments and DaemonSets with these labels in the namespace: dray's own",
+          into(options_.workloads, non_empty));
   }
 
   CLI::App& writing_flags(CLI::App& app) {
@@ -342,6 +346,17 @@ class Parser {
          "Assume that the scheduler has the API server's feature gates (true)");
     flag(app, "--use-rules", o.controller.use_rules,
          "Use DeviceTaintRules where the cluster has them (true; =false uses overlays)");
+    flag(app, "--slice-watchdog", o.controller.watches_slices,
+         "Remember each node's pools, and report those that are lost (true)");
+    value(app, "--slice-grace", "DURATION", "How long a pool may be amiss on a Ready node before it is lost (70s)",
+          into(o.controller.watchdog.grace, parse_duration));
+    value(app, "--repair-driver", "DRIVER[=LABELS]",
+          "Restart the plugin pod, which has these labels, of a lost pool; may be repeated",
+          [&o](const std::string& text) { return o.controller.watchdog.allow_repair(text); });
+    value(app, "--max-repairs", "NUMBER", "Such restarts in the whole fleet in ten minutes (5)",
+          into(o.controller.watchdog.max_repairs, parse_count));
+    flag(app, "--delete-rejected-pods", o.controller.deletes_rejected_pods,
+         "Delete device pods that kubelet has rejected, where an owner replaces them");
     flag(app, "--leader-elect", o.leader_elect, "Act only while holding the lease (true; turn it off with =false)");
     value(app, "--leader-elect-lease-duration", "DURATION", "How long a standby waits for a dead leader (15s)",
           into(o.lease.duration, parse_lease_duration));

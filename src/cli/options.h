@@ -102,6 +102,8 @@ struct Options {
   /// Nothing to wait for ever.
   std::optional<Duration> timeout;
   bool confirmed = false;
+  /// The labels of dray's own workloads, for cleanup.
+  std::string workloads;
 
   bool leader_elect = true;
   /// Its IDs and election follow from the flags above.

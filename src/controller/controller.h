@@ -8,6 +8,7 @@
 #include "kube/election.h"
 #include "plan/limit.h"
 #include "plan/patch_coverage.h"
+#include "plan/watchdog.h"
 #include "telemetry/server.h"
 
 namespace dray::controller {
@@ -20,6 +21,9 @@ struct Settings {
   bool trust_feature_gates = true;
   /// Off to use overlays even where the cluster has rules.
   bool use_rules = true;
+  bool watches_slices = true;
+  plan::WatchdogRules watchdog;
+  bool deletes_rejected_pods = false;
   /// Nothing to act without an election.
   std::optional<kube::LeaseSettings> election;
   std::optional<telemetry::ListenAddress> metrics_address;

@@ -21,6 +21,23 @@ constexpr Gauge upgrade_nodes_gauge{"dray_upgrade_nodes", "The nodes of DriverUp
 constexpr Gauge upgrade_wait_gauge{"dray_upgrade_longest_step_seconds",
                                    "The longest that any node has been in its present step, in whole minutes."};
 
+constexpr Gauge lost_gauge{"dray_pool_lost",
+                           "1 for each pool that stays missing, incomplete or empty on a Ready node."};
+
+void measure_pools(const fleet::Fleet& fleet, telemetry::Metrics& metrics) {
+  std::map<telemetry::Labels, double> lost;
+  for (const auto& [node, inventory] : fleet.inventories()) {
+    for (const api::PoolRecord& record : inventory.pools) {
+      if (!api::is_loss(record.state)) continue;
+      lost[{{"node", node},
+            {"driver", record.pool.driver},
+            {"pool", record.pool.name},
+            {"state", std::string(name_of(record.state))}}] = 1;
+    }
+  }
+  metrics.replace(lost_gauge, lost);
+}
+
 std::string state_of(const api::Upgrade& upgrade) {
   if (upgrade.status.is(api::conditions::complete)) return "complete";
   if (upgrade.spec.aborted) return "aborted";
@@ -58,6 +75,7 @@ void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
     metrics.set(gauge, labels, static_cast<double>(count));
   };
   measure_upgrades(fleet, metrics);
+  measure_pools(fleet, metrics);
   std::set<api::DeviceKey> tainted;
   for (const auto& [name, cover] : coverage.covers()) {
     if (cover.standing != plan::Standing::Active) continue;

@@ -14,6 +14,11 @@ inline constexpr telemetry::Counter evictions_counter{"dray_evictions_total",
 inline constexpr telemetry::Counter writes_counter{"dray_writes_total",
                                                    "Other writes, by kind and result: ok or error."};
 
+inline constexpr telemetry::Counter repairs_counter{"dray_pool_repairs_total",
+                                                    "Restarts of a driver's plugin pod to get a lost pool back."};
+inline constexpr telemetry::Counter swept_counter{"dray_rejected_pods_deleted_total",
+                                                  "Pods that kubelet had rejected, and that were then deleted."};
+
 /// Sets the gauges that describe the cluster.
 void measure(const fleet::Fleet& fleet, const plan::Coverage& coverage,
              const api::Named<std::map<api::Hold, std::size_t>>& holds_by_taint, telemetry::Metrics& metrics);

@@ -15,10 +15,20 @@ namespace dray::controller {
 
 /// One thing that the controller keeps in shape.
 struct Subject {
-  enum class Type : std::uint8_t { Rules, Status, PatchStatus, Overlay, Fence, UpgradeStatus, UpgradeNode };
+  enum class Type : std::uint8_t {
+    Rules,
+    Status,
+    PatchStatus,
+    Overlay,
+    Fence,
+    UpgradeStatus,
+    UpgradeNode,
+    Inventory,
+    Pod
+  };
 
   Type type;
-  /// Of the DeviceTaint, the patch, the upgrade or the node; an Overlay has a pool instead.
+  /// Of the DeviceTaint, the patch, the upgrade, the node or the pod; an Overlay has a pool instead.
   std::string name;
   api::PoolKey pool;
 
@@ -30,6 +40,8 @@ struct Subject {
 class Lanes {
  public:
   [[nodiscard]] bool is_open(const Subject& subject) const { return !closed_.contains(subject); }
+
+  [[nodiscard]] std::size_t closed() const { return closed_.size(); }
 
   void begin(const Subject& subject, std::span<const plan::Write> writes);
   void succeed(const Subject& subject, Time now);

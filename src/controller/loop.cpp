@@ -15,10 +15,10 @@ using namespace std::chrono_literals;
 constexpr Duration between_measurements = 1s;
 constexpr Duration between_failed_probes = 5s;
 
-/// A cluster without rules gets overlays, and one without the CRD has no upgrades.
+/// A cluster without rules gets overlays, and one without those CRDs has no upgrades or no watchdog.
 bool does_without(const kube::WatchHealth& health) {
-  return (health.kind == api::Kind::Rule || health.kind == api::Kind::Upgrade) && health.problem &&
-         health.problem->fault == Fault::NotServed;
+  return contains(std::array{api::Kind::Rule, api::Kind::Upgrade, api::Kind::Inventory}, health.kind) &&
+         health.problem && health.problem->fault == Fault::NotServed;
 }
 
 std::string_view mechanism(const plan::Features& features) {
@@ -33,8 +33,7 @@ Loop::Loop(Mailbox& mailbox, Outlet outlet, const Settings& settings, std::funct
       outlet_(outlet),
       settings_(settings),
       leading_(std::move(leading)),
-      reconciler_(outlet, settings.ids, plan::Coverage(settings.limit, settings.max_overlays),
-                  [this] { doubt_features(); }),
+      reconciler_(outlet, settings, [this] { doubt_features(); }),
       readiness_(check_watches()) {}
 
 void Loop::run(const std::stop_token& stop) {
@@ -82,6 +81,7 @@ void Loop::receive(std::vector<Message> messages) {
 void Loop::on_health(const kube::WatchHealth& health) {
   problems_[health.kind] = does_without(health) ? std::nullopt : health.problem;
   if (health.kind == api::Kind::Rule) has_rules_ = !health.problem;
+  if (health.kind == api::Kind::Inventory) reconciler_.watch_slices(settings_.watches_slices && !does_without(health));
   if (health.kind == api::Kind::Rule || health.kind == api::Kind::Slice) doubt_features();
   if (health.problem && !does_without(health)) {
     log::warn("not acting while {} cannot be watched: {}", api::info(health.kind).plural, health.problem->message);

@@ -11,10 +11,10 @@
 
 namespace dray::controller {
 
-inline constexpr std::array watched_kinds{api::Kind::Slice,       api::Kind::Claim,    api::Kind::Rule,
-                                          api::Kind::DeviceTaint, api::Kind::Patch,    api::Kind::DeviceClass,
-                                          api::Kind::Pod,         api::Kind::Budget,   api::Kind::Node,
-                                          api::Kind::DaemonSet,   api::Kind::Revision, api::Kind::Upgrade};
+inline constexpr std::array watched_kinds{
+    api::Kind::Slice,       api::Kind::Claim,   api::Kind::Rule,     api::Kind::DeviceTaint, api::Kind::Patch,
+    api::Kind::DeviceClass, api::Kind::Pod,     api::Kind::Budget,   api::Kind::Node,        api::Kind::DaemonSet,
+    api::Kind::Revision,    api::Kind::Upgrade, api::Kind::Inventory};
 
 /// The controller's thread. It lets the reconciler act only while this replica leads, every watch is up to date and
 /// the cluster's features are known.

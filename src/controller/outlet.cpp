@@ -14,6 +14,10 @@ void count(telemetry::Metrics& metrics, api::Kind kind, const Result<>& result) 
   metrics.add(writes_counter, {{"kind", std::string(api::info(kind).name)}, {"result", result ? "ok" : "error"}});
 }
 
+bool is_bookkeeping(const plan::Write& write) {
+  return std::holds_alternative<plan::SetStatus>(write) || plan::subject_of(write).kind == api::Kind::Inventory;
+}
+
 /// The first slice of an overlay masks its whole pool, so it must not be written if the server would refuse the second.
 Result<> rehearse_patched_slices(kube::Client& client, const std::vector<plan::Write>& writes,
                                  const std::stop_token& stop) {
@@ -27,16 +31,16 @@ Result<> rehearse_patched_slices(kube::Client& client, const std::vector<plan::W
 
 }  // namespace
 
-void Outlet::write(std::vector<plan::Write> writes, std::function<void(const Result<>&)> then) const {
-  workers.submit(Priority::Enforce,
+void Outlet::write(std::vector<plan::Write> writes, std::function<void(const Result<>&)> then,
+                   Priority priority) const {
+  workers.submit(priority,
                  [self = *this, writes = std::move(writes), then = std::move(then)](const std::stop_token& stop) {
                    Result<> result = rehearse_patched_slices(self.client, writes, stop);
                    for (const plan::Write& write : writes) {
                      if (!result) break;
                      result = kube::perform(self.client, write, {.stop = stop});
                      count(self.metrics, plan::subject_of(write).kind, result);
-                     if (result && !std::holds_alternative<plan::SetStatus>(write))
-                       log::info("{}: done", plan::describe(write));
+                     if (result && !is_bookkeeping(write)) log::info("{}: done", plan::describe(write));
                    }
                    return [then, result] { then(result); };
                  });

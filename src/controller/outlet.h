@@ -17,7 +17,8 @@ struct Outlet {
   telemetry::Metrics& metrics;
 
   /// Performs the writes in order and stops at the first failure. `then` runs on the controller's thread.
-  void write(std::vector<plan::Write> writes, std::function<void(const Result<>&)> then) const;
+  void write(std::vector<plan::Write> writes, std::function<void(const Result<>&)> then,
+             Priority priority = Priority::Enforce) const;
 
   /// Logs an event now, and sends it when nothing more urgent waits.
   void announce(const api::Event& event) const;

@@ -29,23 +29,29 @@ bool assign(Map& map, const typename Map::key_type& key, const std::optional<std
 
 }  // namespace
 
-Reconciler::Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Coverage coverage, std::function<void()> on_rejection)
+Reconciler::Reconciler(Outlet outlet, const Settings& settings, std::function<void()> on_rejection)
     : outlet_(outlet),
       on_rejection_(std::move(on_rejection)),
-      fleet_(std::move(ids)),
-      coverage_(std::move(coverage)),
+      fleet_(settings.ids),
+      coverage_(settings.limit, settings.max_overlays),
       evictor_(outlet, setbacks_, stale_),
-      upgrader_(outlet) {}
+      upgrader_(outlet),
+      watchdog_(outlet, settings.watchdog) {
+  if (settings.deletes_rejected_pods) sweeper_.emplace(outlet);
+}
 
 void Reconciler::apply(std::vector<api::Update> updates, Time now) {
   for (api::Update& update : updates) {
     lanes_.observe(update);
     upgrader_.observe(update);
+    watchdog_.observe(update);
     note_allocation_time(update, now);
   }
   const fleet::Changes changes = fleet_.apply(std::move(updates));
   coverage_.refresh(fleet_, changes, now, stale_);
   upgrader_.notice(fleet_, changes);
+  watchdog_.notice(fleet_, changes);
+  if (sweeper_) sweeper_->notice(fleet_, changes);
   // A patch that has been edited or removed may be the one that the server refused.
   const auto is_edited = [&](const std::string& name) {
     const api::Patch* patch = find_in(fleet_.patches(), name);
@@ -86,6 +92,8 @@ std::optional<Time> Reconciler::act(plan::Features features, Time now) {
   for (const std::string& node : std::exchange(stale_.nodes, {})) act_on_node(node);
 
   std::optional<Time> next = upgrader_.act(fleet_, now);
+  if (watches_slices_) keep_earliest(next, watchdog_.act(fleet_, now));
+  if (sweeper_) keep_earliest(next, sweeper_->act(fleet_, now));
   if (!stale_.taints.empty()) return now;
   keep_earliest(next, lanes_.next_reopening());
   for (const auto& [subject, time] : timers_) keep_earliest(next, time);

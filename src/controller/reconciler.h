@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "controller/controller.h"
 #include "controller/evictor.h"
 #include "controller/lanes.h"
 #include "controller/outlet.h"
 #include "controller/overlay_churn.h"
+#include "controller/sweeper.h"
 #include "controller/upgrader.h"
+#include "controller/watchdog.h"
 #include "plan/taint.h"
 
 namespace dray::controller {
@@ -19,7 +22,7 @@ namespace dray::controller {
 class Reconciler {
  public:
   /// `on_rejection` hears that the server refused a slice, which may mean that its features have changed.
-  Reconciler(Outlet outlet, fleet::IdScheme ids, plan::Coverage coverage, std::function<void()> on_rejection);
+  Reconciler(Outlet outlet, const Settings& settings, std::function<void()> on_rejection);
 
   void apply(std::vector<api::Update> updates, Time now);
 
@@ -29,6 +32,7 @@ class Reconciler {
   /// Withdraws the evictions that are waiting, because what they were decided on may no longer be true.
   void suspend();
 
+  void watch_slices(bool on) { watches_slices_ = on; }
   void measure() const;
 
  private:
@@ -62,6 +66,9 @@ class Reconciler {
   OverlayChurn churn_;
   Evictor evictor_;
   Upgrader upgrader_;
+  Watchdog watchdog_;
+  std::optional<Sweeper> sweeper_;
+  bool watches_slices_ = false;
   std::map<Subject, Time> timers_;
   std::map<Subject, Time> last_report_;
   bool distrusts_scheduler_ = false;

@@ -39,6 +39,7 @@ void check_selectors(Examination& exam);
 void check_taints(Examination& exam);
 void check_overlays(Examination& exam);
 void check_controller(Examination& exam);
+void check_restarts(Examination& exam);
 void check_known_bugs(Examination& exam);
 
 }  // namespace dray::explain

@@ -24,6 +24,7 @@ std::vector<Check> all_checks() {
           {"allocations", check_allocations, {Kind::Slice, Kind::Claim}},
           {"leaked claims", check_leaks, {Kind::Claim, Kind::Pod}},
           {"pods", check_pods, {Kind::Claim, Kind::Pod}},
+          {"kubelet restarts", check_restarts, {Kind::Pod}},
           {"selectors", check_selectors, {Kind::Slice, Kind::DeviceClass}},
           {"taints, rules and patches", check_taints, {Kind::Slice}},
           {"overlays", check_overlays, {Kind::Slice, Kind::DeviceTaint, Kind::Patch}},

@@ -5,11 +5,13 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/checks.h"
+#include "plan/watchdog.h"
 
 namespace dray::explain {
 namespace {
 
 constexpr Code pool_missing{"PoolMissing", Severity::Fault};
+constexpr Code pool_lost{"PoolLost", Severity::Fault};
 constexpr Code pool_empty{"PoolEmpty", Severity::Fault};
 constexpr Code pool_incomplete{"PoolIncomplete", Severity::Fault};
 constexpr Code pool_invalid{"PoolInvalid", Severity::Fault};
@@ -69,6 +71,24 @@ void check_pool(Examination& exam, const fleet::Pool& pool) {
   }
 }
 
+/// Reports the pools that the watchdog holds to be lost, and that still are.
+std::set<api::PoolKey> check_losses(Examination& exam) {
+  std::set<api::PoolKey> lost;
+  for (const auto& [node, inventory] : exam.fleet.inventories()) {
+    for (const api::PoolRecord& record : inventory.pools) {
+      if (!api::is_loss(record.state) || plan::symptom_of(exam.fleet, record.pool) == api::PoolState::Present) continue;
+      lost.insert(record.pool);
+      const bool was_tried = record.repaired_at >= record.since;
+      exam.report({pool_lost, "pool " + record.pool.text(), node, plan::describe_loss(record),
+                   fmt::format("{} on {}; if it is gone for good: kubectl delete nodeinventory {}",
+                               was_tried ? "a restart has not helped, so read the log of the driver's pod"
+                                         : "restart the driver's pod",
+                               node, node)});
+    }
+  }
+  return lost;
+}
+
 /// "nvidia.com" for gpu.nvidia.com.
 std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
 
@@ -112,7 +132,10 @@ void check_driver(Examination& exam, const std::string& driver, const std::set<s
 }  // namespace
 
 void check_pools(Examination& exam) {
-  for (const auto& [key, pool] : exam.fleet.pools()) check_pool(exam, pool);
+  const std::set<api::PoolKey> lost = check_losses(exam);
+  for (const auto& [key, pool] : exam.fleet.pools()) {
+    if (!lost.contains(key)) check_pool(exam, pool);
+  }
   if (exam.fleet.pools().empty() && !exam.fleet.classes().empty()) {
     exam.report({pool_missing, "the cluster", "",
                  fmt::format("there is no ResourceSlice at all, but there is DeviceClass {}",

@@ -11,6 +11,8 @@ enum class Severity : std::uint8_t {
   Fault,
   /// It may be meant, or has done no harm yet.
   Warning,
+  /// Nothing needs doing.
+  Note,
 };
 
 /// A kind of finding. Its name is a public interface.

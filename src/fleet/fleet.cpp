@@ -32,7 +32,7 @@ auto key_in(const Store& /*objects*/, const api::ObjectRef& ref) {
 
 bool is_relevant(const api::Object& object) {
   const auto* pod = std::get_if<api::Pod>(&object);
-  return !pod || !pod->claims.empty() ||
+  return !pod || !pod->claims.empty() || pod->meta.labels.contains(api::keys::restart_guard) ||
          std::ranges::any_of(pod->requests | std::views::keys, api::is_extended_resource);
 }
 
@@ -94,6 +94,7 @@ void Fleet::stage(api::Object object) {
                      upgrade.meta.deleting ? erase(upgrades_, ref.name)
                                            : store(upgrades_, ref.name, std::move(upgrade));
                    },
+                   [&](api::Inventory& inventory) { store(inventories_, ref.name, std::move(inventory)); },
                    [&](api::Rule& rule) { store(rules_, ref.name, std::move(rule)); },
                    [&](api::DeviceTaint& taint) {
                      // Somebody's finalizer must not keep a removed taint evicting.
@@ -132,6 +133,7 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == DaemonSet) visit(daemon_sets_);
   if (kind == Revision) visit(revisions_);
   if (kind == Upgrade) visit(upgrades_);
+  if (kind == Inventory) visit(inventories_);
 }
 
 void Fleet::drop(const api::ObjectId& id) {
@@ -155,6 +157,7 @@ void Fleet::index(const api::Node& node, Link /*link*/) {
 
 void Fleet::index(const api::Pod& pod, Link link) {
   set_member(pods_by_node_, pod.node, pod.meta.ref(), link == Link::Add);
+  if (pod.is_rejected) changes_.rejected.insert(pod.meta.ref());
   for (const api::PodClaim& use : pod.claims) {
     if (use.name.empty()) continue;
     const api::ObjectRef ref{.ns = pod.meta.ns, .name = use.name};
@@ -165,11 +168,14 @@ void Fleet::index(const api::Pod& pod, Link link) {
   }
 }
 
+void Fleet::index(const api::Inventory& inventory, Link /*link*/) { changes_.inventories.insert(inventory.meta.name); }
+
 void Fleet::index(const api::Budget& /*budget*/, Link /*link*/) { changes_.budgets = true; }
 
 void Fleet::index(const SlicePtr& slice, Link link) {
   set_member(slices_by_pool_, slice->spec.pool, slice->meta.name, link == Link::Add);
   changes_.pools.insert(slice->spec.pool);
+  if (slice->spec.reach == api::Reach::NodeName) changes_.inventories.insert(slice->spec.node);
 }
 
 void Fleet::index(const api::Claim& claim, Link link) {
@@ -284,9 +290,13 @@ std::vector<const api::Pod*> Fleet::pods_on(const std::string& node) const {
   return look_up(pods_, pods_by_node_, node);
 }
 
+std::vector<const Pool*> Fleet::pools_of(const std::string& node) const {
+  return look_up(pools_, pools_by_node_, node);
+}
+
 std::vector<const Pool*> Fleet::pools_near(const std::string& node) const {
-  auto pools = look_up(pools_, pools_by_node_, node);
-  std::ranges::copy(look_up(pools_, pools_by_node_, ""), std::back_inserter(pools));
+  auto pools = pools_of(node);
+  std::ranges::copy(pools_of(""), std::back_inserter(pools));
   return pools;
 }
 

@@ -23,6 +23,10 @@ struct Changes {
   std::set<std::string> taints;  ///< A DeviceTaint, or a rule made for it.
   std::set<std::string> patches;
   std::set<std::string> nodes;
+  /// Nodes whose own slices, or whose NodeInventory, have changed.
+  std::set<std::string> inventories;
+  /// Pods that kubelet has rejected.
+  std::set<api::ObjectRef> rejected;
   bool budgets = false;
 };
 
@@ -60,6 +64,7 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::DaemonSet>& daemon_sets() const { return daemon_sets_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Revision>& revisions() const { return revisions_; }
   [[nodiscard]] const api::Named<api::Upgrade>& upgrades() const { return upgrades_; }
+  [[nodiscard]] const api::Named<api::Inventory>& inventories() const { return inventories_; }
   [[nodiscard]] const Expressions& expressions() const { return expressions_; }
   [[nodiscard]] const api::Named<api::Rule>& rules() const { return rules_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
@@ -73,6 +78,7 @@ class Fleet {
   /// The pods that name this claim, whether or not it is reserved for them.
   [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
   [[nodiscard]] std::vector<const api::Pod*> pods_on(const std::string& node) const;
+  [[nodiscard]] std::vector<const Pool*> pools_of(const std::string& node) const;
   /// The node's own pools, and those that belong to no one node.
   [[nodiscard]] std::vector<const Pool*> pools_near(const std::string& node) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
@@ -103,6 +109,7 @@ class Fleet {
   void index(const api::DeviceTaint& taint, Link link);
   void index(const api::Patch& patch, Link link);
   void index(const api::DeviceClass& device_class, Link link);
+  void index(const api::Inventory& inventory, Link link);
   static void index(const auto& /*unindexed*/, Link /*link*/) {}
 
   template <class Store, class Value>
@@ -127,6 +134,7 @@ class Fleet {
   std::map<api::ObjectRef, api::DaemonSet> daemon_sets_;
   std::map<api::ObjectRef, api::Revision> revisions_;
   api::Named<api::Upgrade> upgrades_;
+  api::Named<api::Inventory> inventories_;
 
   std::map<api::PoolKey, Pool> pools_;
   std::size_t device_count_ = 0;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <csignal>
 #include <memory>
+#include <thread>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -113,6 +114,35 @@ Result<std::string> read_file(const std::filesystem::path& path) {
   const int error = errno;
   return fail(error == ENOENT ? Fault::NotFound : Fault::BadInput, "cannot read {}: {}", path.native(),
               describe(error));
+}
+
+Result<> write_file(const std::filesystem::path& path, std::string_view content) {
+  std::error_code ignored;  // Opening the file says it better.
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  const std::string draft = path.native() + ".new";
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  errno = file < 0 ? errno : ENOSPC;  // Which a short write does not set.
+  const bool is_stored = file >= 0 && write(file, content.data(), content.size()) == std::ssize(content) &&
+                         std::rename(draft.c_str(), path.c_str()) == 0;
+  const int error = errno;
+  if (file >= 0) close(file);
+  return is_stored ? Result<>() : fail(Fault::Unavailable, "cannot write {}: {}", path.native(), describe(error));
+}
+
+Result<> until_signalled(const std::function<Result<>(const std::stop_token&)>& work) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const std::stop_source shutdown;
+  const std::jthread listener([&](const std::stop_token& done) {
+    const timespec patience{.tv_nsec = 200'000'000};
+    while (!done.stop_requested()) {
+      if (sigtimedwait(&signals, nullptr, &patience) > 0) shutdown.request_stop();
+    }
+  });
+  return work(shutdown.get_token());
 }
 
 std::string host_name() {

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -37,7 +38,12 @@ inline constexpr std::size_t largest_input = std::size_t{4} << 30U;
 
 [[nodiscard]] Result<std::string> read_all(std::FILE* stream, std::string_view name);
 
+/// Replaces a file in one step, so that a crash leaves the old content or the new. Makes its folder if need be.
+[[nodiscard]] Result<> write_file(const std::filesystem::path& path, std::string_view content);
 [[nodiscard]] std::string host_name();
+
+/// Runs `work` with a token that SIGINT and SIGTERM stop. Call it before any other thread starts.
+[[nodiscard]] Result<> until_signalled(const std::function<Result<>(const std::stop_token&)>& work);
 
 struct Program {
   std::vector<std::string> arguments;

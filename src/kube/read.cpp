@@ -22,9 +22,7 @@ Result<std::string> list_pages(Client& client, const ListRequest& request, const
   sink.start();
   std::string version;
   for (std::string next; version.empty() || !next.empty();) {
-    std::string page = fmt::format("{}?limit={}", path, request.page_size);
-    if (!request.name.empty()) page += "&fieldSelector=" + escape_for_url("metadata.name=" + request.name);
-    if (!request.node.empty()) page += "&fieldSelector=" + escape_for_url("spec.nodeName=" + request.node);
+    std::string page = fmt::format("{}?limit={}{}", path, request.page_size, request.only.query());
     if (!next.empty()) page += "&continue=" + escape_for_url(next);
     const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
     DRAY_TRY(read_answer(body, api::info(request.kind).plural, [&](const Field& root) {
@@ -37,6 +35,14 @@ Result<std::string> list_pages(Client& client, const ListRequest& request, const
 }
 
 }  // namespace
+
+std::string Narrowing::query() const {
+  std::vector<std::string> fields;
+  if (!name.empty()) fields.push_back("metadata.name=" + name);
+  if (!node.empty()) fields.push_back("spec.nodeName=" + node);
+  return (fields.empty() ? "" : "&fieldSelector=" + escape_for_url(join(fields, ","))) +
+         (labels.empty() ? "" : "&labelSelector=" + escape_for_url(labels));
+}
 
 Result<std::string> path_of(Client& client, api::Kind kind, const api::ObjectRef& ref, const std::stop_token& stop) {
   const api::KindInfo& about = api::info(kind);

@@ -26,12 +26,22 @@ namespace dray::kube {
 /// Null keeps everything.
 using Filter = bool (*)(const api::Object&);
 
+/// What the server leaves out of a list or a watch. An empty criterion is none.
+struct Narrowing {
+  std::string name;
+  /// For pods and slices.
+  std::string node;
+  /// As kubectl's -l takes it.
+  std::string labels;
+
+  /// "&fieldSelector=..."
+  [[nodiscard]] std::string query() const;
+};
+
 struct ListRequest {
   api::Kind kind;
   std::string ns;
-  /// Only the object of this name, or only the pods or slices of this node.
-  std::string name;
-  std::string node;
+  Narrowing only;
   std::size_t page_size = 500;
   /// For `list`: which objects to return.
   Filter keep = fleet::is_relevant;

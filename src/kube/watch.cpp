@@ -30,7 +30,8 @@ class Watcher {
 
  private:
   Result<> relist() {
-    Listed listed = DRAY_TRY(list(client_, {.kind = kind_, .ns = options_.ns, .keep = options_.keep, .stop = stop_}));
+    Listed listed = DRAY_TRY(
+        list(client_, {.kind = kind_, .ns = options_.ns, .only = options_.only, .keep = options_.keep, .stop = stop_}));
     position_ = std::move(listed.resource_version);
     handlers_.on_update(api::Listing{.kind = kind_, .objects = std::move(listed.objects)});
     return {};
@@ -53,12 +54,12 @@ class Watcher {
       pending.erase(0, start);
       return outcome.has_value();
     };
-    DRAY_TRY(
-        client_.send({.path = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                                          path, options_.lifetime.count(), escape_for_url(position_)),
-                      .stop = stop_,
-                      .on_data = on_data,
-                      .timeout = options_.lifetime + options_.grace}));
+    DRAY_TRY(client_.send(
+        {.path = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", path,
+                             options_.lifetime.count(), escape_for_url(position_), options_.only.query()),
+         .stop = stop_,
+         .on_data = on_data,
+         .timeout = options_.lifetime + options_.grace}));
     return outcome;
   }
 

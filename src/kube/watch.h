@@ -33,6 +33,7 @@ struct WatchOptions {
   bool relist_after_outage = false;
   /// Empty for all.
   std::string ns;
+  Narrowing only;
   Filter keep = fleet::is_relevant;
 };
 

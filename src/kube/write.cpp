@@ -79,7 +79,7 @@ class Writer {
 
   Result<> operator()(const plan::RemoveDriver& write) {
     for (const api::Object& object :
-         DRAY_TRY(list(client_, {.kind = Kind::Pod, .node = write.node, .stop = options_.stop})).objects) {
+         DRAY_TRY(list(client_, {.kind = Kind::Pod, .only = {.node = write.node}, .stop = options_.stop})).objects) {
       const api::Meta& pod = api::meta_of(object);
       if (!write.known.contains(pod.uid))
         return fail(Fault::Conflict, "pod {} has just come to node {}", pod.ref().text(), write.node);

@@ -89,6 +89,8 @@ class Planner {
 
   /// From pods to claims, which finds those whose claim has not been seen.
   void add(const api::Pod& pod) {
+    if (pod.meta.label(api::keys::agent) == "true") return;  // It lets go of the driver by itself.
+
     Use& use = uses_[{pod.meta.ref(), ""}];
     use.pod = &pod;
     for (const api::PodClaim& named : pod.claims) {

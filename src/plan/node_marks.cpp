@@ -27,7 +27,7 @@ std::string as_cordon_owner(std::string_view upgrade) {
 
 void cordon(api::Node& node, std::string owner, std::string_view reason) {
   if (node.unschedulable && cordon_owner(node).empty()) return;
-  if (!node.unschedulable) erase(node.meta.annotations, api::keys::reason);
+  if (!node.unschedulable) uncordon(node);  // For the notes of a cordon that someone else has lifted.
   node.unschedulable = true;
   node.cordon_is_foreign = false;
   node.meta.annotations[std::string(api::keys::cordoned_by)] = std::move(owner);
@@ -37,6 +37,7 @@ void cordon(api::Node& node, std::string owner, std::string_view reason) {
 void uncordon(api::Node& node) {
   if (!cordon_owner(node).empty()) node.unschedulable = false;
   erase(node.meta.annotations, api::keys::cordoned_by);
+  erase(node.meta.annotations, api::keys::draining);
   erase(node.meta.annotations, api::keys::reason);
 }
 
@@ -58,6 +59,20 @@ void release(api::Node& node) {
   pause_labels(node, *record, {});
   if (node.meta.annotation(api::keys::cordoned_by) == as_cordon_owner(record->upgrade)) uncordon(node);
   erase(node.meta.annotations, api::keys::upgrade);
+}
+
+DriverWork driver_work_on(const api::Node& node) {
+  using enum DriverWork;
+  if (const auto record = api::record_of(node.meta)) {
+    if (record->step <= api::Step::Evict) return Clearing;
+    return record->step <= api::Step::ReplaceDriver ? Replacing : Returning;
+  }
+  const std::string_view state = node.meta.label("nvidia.com/gpu-driver-upgrade-state");
+  const auto is_paused = [](const auto& label) { return label.second.ends_with(paused); };
+  if (state == "pod-restart-required" || std::ranges::any_of(node.meta.labels, is_paused)) return Replacing;
+  if (state == "pod-deletion-required" || state == "drain-required") return Clearing;
+  if (state == "validation-required") return Returning;
+  return node.unschedulable && !node.meta.annotation(api::keys::draining).empty() ? Clearing : None;
 }
 
 std::vector<Write> writes_for(const api::Node& from, api::Node to) {

@@ -26,6 +26,10 @@ void pause_labels(api::Node& node, api::NodeRecord& record, const std::set<std::
 /// Undoes all that an upgrade has done to the node.
 void release(api::Node& node);
 
+/// How far anyone has got with replacing a node's driver: dray, k8s-driver-manager or gpu-operator.
+enum class DriverWork : std::uint8_t { None, Clearing, Replacing, Returning };
+[[nodiscard]] DriverWork driver_work_on(const api::Node& node);
+
 /// None if nothing has changed.
 [[nodiscard]] std::vector<Write> writes_for(const api::Node& from, api::Node to);
 

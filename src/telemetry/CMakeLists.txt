@@ -1,4 +1,6 @@
 dray_module(telemetry
-  SOURCES log.cpp metrics.cpp server.cpp
+  SOURCES exposition.cpp log.cpp metrics.cpp server.cpp
   PUBLIC dray_base
-  PRIVATE PkgConfig::httplib PkgConfig::prometheus spdlog::spdlog Threads::Threads)
+  PRIVATE ${event_extra_archive} ${event_pthreads_archive} ${event_core_archive} Threads::Threads)
+target_include_directories(dray_telemetry SYSTEM PRIVATE ${SPDLOG_HEADERS})
+target_compile_definitions(dray_telemetry PRIVATE SPDLOG_FMT_EXTERNAL)

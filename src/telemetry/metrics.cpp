@@ -1,32 +1,34 @@
 #include "telemetry/metrics.h"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
-#include <prometheus/text_serializer.h>
-
 namespace dray::telemetry {
 
-struct Metrics::Registry : prometheus::Registry {};
-
-Metrics::Metrics() : registry_(std::make_unique<Registry>()) {}
-
-Metrics::~Metrics() = default;
+std::map<Labels, double>& Metrics::series_of(std::string_view name, std::string_view type, std::string_view help) {
+  return families_.try_emplace(name, Family{type, help}).first->second.series;
+}
 
 void Metrics::add(const Counter& counter, const Labels& labels, double amount) {
-  auto family = prometheus::BuildCounter();
-  family.Name(std::string(counter.name))
-      .Help(std::string(counter.help))
-      .Register(*registry_)
-      .Add(labels)
-      .Increment(amount);
+  const std::scoped_lock lock(mutex_);
+  series_of(counter.name, "counter", counter.help)[labels] += amount;
 }
 
 void Metrics::set(const Gauge& gauge, const Labels& labels, double value) {
-  auto family = prometheus::BuildGauge();
-  family.Name(std::string(gauge.name)).Help(std::string(gauge.help)).Register(*registry_).Add(labels).Set(value);
+  const std::scoped_lock lock(mutex_);
+  series_of(gauge.name, "gauge", gauge.help)[labels] = value;
 }
 
-std::string Metrics::text() const { return prometheus::TextSerializer().Serialize(registry_->Collect()); }
+void Metrics::replace(const Gauge& gauge, const std::map<Labels, double>& series) {
+  const std::scoped_lock lock(mutex_);
+  series_of(gauge.name, "gauge", gauge.help) = series;
+}
+
+std::string Metrics::text() const {
+  const std::scoped_lock lock(mutex_);
+  Exposition page;
+  for (const auto& [name, family] : families_) {
+    page.family(name, family.type, family.help);
+    for (const auto& [labels, value] : family.series) page.sample(label_text(labels), value);
+  }
+  return std::move(page).text();
+}
 
 }  // namespace dray::telemetry

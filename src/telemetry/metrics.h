@@ -1,41 +1,37 @@
 #pragma once
 
 #include <map>
-#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "telemetry/exposition.h"
+
 namespace dray::telemetry {
-
-struct Counter {
-  std::string_view name;
-  std::string_view help;
-};
-
-struct Gauge {
-  std::string_view name;
-  std::string_view help;
-};
-
-using Labels = std::map<std::string, std::string>;
 
 /// Prometheus metrics, safe from any thread. A series exists from its first use.
 class Metrics {
  public:
-  Metrics();
-  Metrics(const Metrics&) = delete;
-  Metrics& operator=(const Metrics&) = delete;
-  ~Metrics();
-
   void add(const Counter& counter, const Labels& labels, double amount = 1);
   void set(const Gauge& gauge, const Labels& labels, double value);
+  /// Swaps all of a gauge's series at once, so that those which are left out end.
+  void replace(const Gauge& gauge, const std::map<Labels, double>& series);
 
   /// In the text exposition format.
   [[nodiscard]] std::string text() const;
 
  private:
-  struct Registry;
-  std::unique_ptr<Registry> registry_;
+  struct Family {
+    std::string_view type;
+    std::string_view help;
+    std::map<Labels, double> series;
+  };
+
+  [[nodiscard]] std::map<Labels, double>& series_of(std::string_view name, std::string_view type,
+                                                    std::string_view help);
+
+  mutable std::mutex mutex_;
+  std::map<std::string_view, Family> families_;
 };
 
 }  // namespace dray::telemetry

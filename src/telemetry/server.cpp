@@ -2,11 +2,46 @@
 
 #include <thread>
 
-#include <httplib.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/thread.h>
+#include <netinet/in.h>
 
+#include "base/lookup.h"
 #include "base/text.h"
 
 namespace dray::telemetry {
+namespace {
+
+constexpr int idle_seconds = 120;
+constexpr ev_ssize_t largest_request = 65536;
+
+template <class T, auto Free>
+using Owned = std::unique_ptr<T, decltype([](T* owned) { Free(owned); })>;
+
+void answer(evhttp_request* request, void* pages) {
+  const char* path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+  const auto* page = find_in(*static_cast<const Pages*>(pages), path ? path : "");
+  if (!page) return evhttp_send_error(request, HTTP_NOTFOUND, nullptr);
+  const Result<std::string> text = (*page)();
+  const std::string failure = text ? "" : text.error().message + "\n";
+  const std::string& body = text ? *text : failure;
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                    "text/plain; version=0.0.4; charset=utf-8");
+  if (evhttp_request_get_command(request) == EVHTTP_REQ_GET)
+    evbuffer_add(evhttp_request_get_output_buffer(request), body.data(), body.size());
+  evhttp_send_reply(request, text ? HTTP_OK : HTTP_SERVUNAVAIL, nullptr, nullptr);
+}
+
+int port_of(evhttp_bound_socket* socket) {
+  sockaddr_in6 address{};  // The port is in the same place for IPv4.
+  socklen_t size = sizeof address;
+  getsockname(evhttp_bound_socket_get_fd(socket), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+}  // namespace
 
 Result<ListenAddress> ListenAddress::parse(std::string_view text) {
   const auto colon = text.rfind(':');
@@ -16,48 +51,41 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
   }
   std::string_view host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return ListenAddress{.host = std::string(host.empty() ? "0.0.0.0" : host), .port = static_cast<int>(*port)};
+  return ListenAddress{.host = std::string(host), .port = static_cast<int>(*port)};
 }
 
 struct Server::Running {
-  Running() = default;
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() { server.stop(); }
-
-  httplib::Server server;
+  Pages pages;
+  Owned<event_base, event_base_free> events{event_base_new()};
+  Owned<evhttp, evhttp_free> http{evhttp_new(events.get())};
   int port = 0;
   std::jthread thread;
 };
 
 Result<Server> Server::start(const ListenAddress& address, const Pages& pages) {
+  evthread_use_pthreads();
+  event_set_log_callback([](int, const char*) {});  // Errors are reported below.
   auto running = std::make_unique<Running>();
-  httplib::Server& server = running->server;
-  for (const auto& [path, page] : pages) {
-    server.Get(path, [render = page](const httplib::Request&, httplib::Response& response) {
-      const auto text = render();
-      response.status = text ? 200 : 503;
-      response.set_content(text ? *text : text.error().message + "\n", "text/plain; version=0.0.4; charset=utf-8");
-    });
-  }
-  // A kept-alive connection would hold a thread, and delay shutdown, until it times out.
-  server.set_keep_alive_max_count(1);
-  server.set_keep_alive_timeout(1);
-  // The library's default, SO_REUSEPORT, would let two processes share the port unnoticed.
-  server.set_socket_options([](socket_t socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-  if (address.port == 0) {
-    running->port = server.bind_to_any_port(address.host);
-  } else if (server.bind_to_port(address.host, address.port)) {
-    running->port = address.port;
-  }
-  if (running->port <= 0) {
+  running->pages = pages;
+  evhttp* http = running->http.get();
+  evhttp_set_gencb(http, answer, &running->pages);
+  evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+  evhttp_set_timeout(http, idle_seconds);
+  evhttp_set_max_headers_size(http, largest_request);
+  evhttp_set_max_body_size(http, largest_request);
+
+  const auto bind = [&](const std::string& host) {
+    return evhttp_bind_socket_with_handle(http, host.c_str(), static_cast<std::uint16_t>(address.port));
+  };
+  evhttp_bound_socket* socket = bind(address.host.empty() ? "::" : address.host);
+  if (!socket && address.host.empty()) socket = bind("0.0.0.0");
+  if (!socket)
     return fail(Fault::Unavailable, "cannot listen on {}:{}; is the port in use?", address.host, address.port);
-  }
-  running->thread = std::jthread([&server] { server.listen_after_bind(); });
-  while (!server.is_running()) std::this_thread::yield();  // stop() does nothing before that
+  running->port = port_of(socket);
+  running->thread = std::jthread([events = running->events.get()](const std::stop_token& stop) {
+    const std::stop_callback end(stop, [&] { event_base_loopexit(events, nullptr); });
+    event_base_dispatch(events);
+  });
   return Server(std::move(running));
 }
 

@@ -11,7 +11,7 @@
 namespace dray::telemetry {
 
 struct ListenAddress {
-  std::string host;
+  std::string host;  ///< Empty for every interface.
   int port = 0;
 
   /// "HOST:PORT", "[::1]:PORT", or ":PORT" for every interface. Port 0 takes any free one.
@@ -21,7 +21,7 @@ struct ListenAddress {
 /// The text of each path. An error is served as 503.
 using Pages = std::map<std::string, std::function<Result<std::string>()>>;
 
-/// Serves plain-text pages on threads of its own until it is destroyed.
+/// Serves plain-text pages on a thread of its own until it is destroyed.
 class Server {
  public:
   [[nodiscard]] static Result<Server> start(const ListenAddress& address, const Pages& pages);

@@ -6,29 +6,15 @@
 #include "support/testing.h"
 
 namespace dray::test {
-namespace {
-
-constexpr const char* script = DRAY_SOURCE_DIR "/scripts/control-plane";
-
-void require_success(const Outcome& outcome) {
-  if (outcome.status != 0) throw std::runtime_error(outcome.err);
-}
-
-}  // namespace
 
 ControlPlane& ControlPlane::with(const Profile& profile) {
   static api::Named<ControlPlane> running;
   return running.try_emplace(testing::PrintToString(profile), profile).first->second;
 }
 
-ControlPlane::ControlPlane(const Profile& profile) {
-  // The pipe closes when this process ends, even by a crash or a kill, and the shell then stops the control plane.
-  const std::string cleanup = fmt::format("trap '' INT TERM; cat >/dev/null; exec '{}' down '{}'", script, file(""));
-  undertaker_.reset(popen(cleanup.c_str(), "we"));  // NOLINT(cert-env33-c,bugprone-command-processor): a fixed command
-  api::Named<std::string> environment = kube::Environment::of_process().variables();
-  environment.erase("KUBECONFIG");
-  require_success(Process({script, "up", file(""), profile.features, profile.version}, environment).wait(10min));
-
+ControlPlane::ControlPlane(const Profile& profile)
+    : undertaker_(fmt::format("'{}/scripts/control-plane' down '{}'", DRAY_SOURCE_DIR, file(""))) {
+  output_of(run_script("control-plane", {"up", file(""), profile.features, profile.version}));
   config_ = must(kube::load_config({.kubeconfig = file("kubeconfig")}, {}));
   client_ = std::make_unique<kube::Client>(config_, kube::ClientOptions{.qps = 1000, .burst = 1000});
   kubelet_ = std::jthread([this](const std::stop_token& stop) { simulate_kubelet(config_, stop); });
@@ -45,17 +31,17 @@ Outcome ControlPlane::kubectl(std::vector<std::string> arguments, std::string_vi
 }
 
 void ControlPlane::create(std::string_view yaml) const {
-  require_success(kubectl({"create", "--validate=false", "-f", "-"}, fmt::format("---\n{}", yaml)));
+  output_of(kubectl({"create", "--validate=false", "-f", "-"}, fmt::format("---\n{}", yaml)));
 }
 
 void ControlPlane::install_crds() const {
   client_->rediscover(api::Kind::DeviceTaint);
   if (client_->version_of(api::Kind::DeviceTaint) && client_->version_of(api::Kind::Patch)) return;
-  require_success(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
+  output_of(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
   const auto served = [&] {
     client_->rediscover(api::Kind::DeviceTaint);
     return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch}) &&
-           kube::list(*client_, {.kind = api::Kind::Upgrade});
+           kube::list(*client_, {.kind = api::Kind::Upgrade}) && kube::list(*client_, {.kind = api::Kind::Inventory});
   };
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
@@ -68,7 +54,8 @@ std::vector<std::string> ControlPlane::writes() const {
     const api::Field event(&entry);
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string sub = event["objectRef"]["subresource"].text();
-    if (event["requestURI"].view().contains("dryRun") || resource == "selfsubjectreviews" || resource == "leases")
+    if (event["requestURI"].view().contains("dryRun") ||
+        contains(std::array{"selfsubjectreviews", "leases", "nodeinventories"}, resource))
       continue;
     lines.push_back(fmt::format("{} {}{}{}", event["verb"].view(), resource, sub.empty() ? "" : "/", sub));
   }
@@ -92,8 +79,8 @@ void ControlPlane::reset() const {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind :
-         {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::Rule, Kind::Slice,
+                            Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <memory>
 #include <ostream>
 #include <string>
@@ -42,19 +41,16 @@ class ControlPlane {
   void create(std::string_view yaml) const;
   void install_crds() const;
 
-  /// "create pods/eviction", for each write so far by the user "dray" other than dry runs and reviews.
+  /// "create pods/eviction", for each write so far by the user "dray" other than dry runs, reviews, leases and
+  /// inventories.
   [[nodiscard]] std::vector<std::string> writes() const;
 
   /// Deletes whatever a test may have made.
   void reset() const;
 
  private:
-  struct Closer {
-    void operator()(std::FILE* pipe) const { pclose(pipe); }
-  };
-
   Scratch scratch_;
-  std::unique_ptr<std::FILE, Closer> undertaker_;
+  Undertaker undertaker_;
   kube::Config config_;
   std::unique_ptr<kube::Client> client_;
   std::jthread kubelet_;

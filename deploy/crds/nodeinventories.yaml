@@ -1,0 +1,57 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeinventories.dray.dev
+spec:
+  group: dray.dev
+  scope: Cluster
+  names:
+    kind: NodeInventory
+    listKind: NodeInventoryList
+    plural: nodeinventories
+    singular: nodeinventory
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Drivers, type: string, jsonPath: '.status.pools[*].driver'}
+        - {name: Devices, type: string, jsonPath: '.status.pools[*].devices'}
+        - {name: State, type: string, jsonPath: '.status.pools[*].state'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            NodeInventory is what dray's slice watchdog remembers of the node of the same name. The controller writes
+            it. Delete it to make the controller forget a pool that is not coming back.
+          type: object
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            status:
+              type: object
+              properties:
+                pools:
+                  description: The pools that the node has published under its own name.
+                  type: array
+                  items:
+                    type: object
+                    required: [driver, pool]
+                    properties:
+                      driver: {type: string, minLength: 1}
+                      pool: {type: string, minLength: 1}
+                      devices: {description: How many devices it last had., type: integer}
+                      state:
+                        description: >-
+                          Present. Amiss for a reason: Gap (no longer than a kubelet restart explains), NodeNotReady or
+                          Upgrading. Lost: Missing, Incomplete or Empty.
+                        type: string
+                      since: {description: When the gap or the loss began., type: string, format: date-time}
+                      daemonSet:
+                        description: That of the driver's kubelet plugin. Without it the driver counts as uninstalled.
+                        type: object
+                        properties: {namespace: {type: string}, name: {type: string}}
+                      deviceClass: {description: A class that names the driver., type: string}
+                      repairs: {description: The restarts of the plugin's pod in its latest run of them., type: integer}
+                      repairedAt: {description: When the last of those was., type: string, format: date-time}

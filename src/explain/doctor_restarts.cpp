@@ -1,0 +1,55 @@
+// The pods that a kubelet restart would kill, or has.
+
+#include <fmt/format.h>
+
+#include "explain/checks.h"
+#include "fleet/users.h"
+#include "plan/restart.h"
+
+namespace dray::explain {
+namespace {
+
+constexpr Code would_kill{"RestartWouldKill", Severity::Warning};
+constexpr Code guarded{"RestartGuarded", Severity::Note};
+constexpr Code rejected{"PodRejected", Severity::Fault};
+
+std::string hazard_text(const api::PluginUse& use) {
+  if (use.role == api::ContainerRole::Init)
+    return fmt::format("init container {} asks for {}", use.container, use.resource);
+  return fmt::format("container {} asks for {} and {}", use.container, use.resource,
+                     use.is_stopped ? "is not running" : "has restarted");
+}
+
+std::string remedy_for_dead(const api::Pod& pod) {
+  const std::string removal = fmt::format("kubectl delete pod {} -n {}", pod.meta.name, pod.meta.ns);
+  if (!pod.meta.controller()) return "nothing re-creates it: save its spec, run " + removal + ", and create it again";
+  return fmt::format("check that {} has replaced it, then: {}", fleet::workload_of(pod), removal);
+}
+
+}  // namespace
+
+void check_restarts(Examination& exam) {
+  for (const auto& [ref, pod] : exam.fleet.pods()) {
+    if (pod.is_rejected && !pod.plugin_uses.empty()) {
+      exam.report(
+          {rejected, "pod " + ref.text(), pod.node,
+           "kubelet has failed it with UnexpectedAdmissionError, as after a restart that outran the plugin of " +
+               pod.plugin_uses.front().resource,
+           remedy_for_dead(pod)});
+    }
+    const api::PluginUse* hazard = plan::restart_hazard(pod);
+    if (!hazard) continue;
+    if (const std::string guard = plan::guard_on(exam.fleet, pod.node); !guard.empty()) {
+      exam.report({guarded, "pod " + ref.text(), pod.node,
+                   fmt::format("{}, but the restart guard ({}) covers it", hazard_text(*hazard), guard),
+                   "none needed"});
+    } else {
+      exam.report({would_kill, "pod " + ref.text(), pod.node,
+                   fmt::format("{}, so restarting the kubelet of {} can kill the pod, and no guard covers it",
+                               hazard_text(*hazard), pod.node),
+                   "run dray-agent --kubelet-restart-guard there, or move the pod before the restart"});
+    }
+  }
+}
+
+}  // namespace dray::explain

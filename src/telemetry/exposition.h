@@ -1,0 +1,46 @@
+#pragma once
+
+// Prometheus' text format.
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace dray::telemetry {
+
+struct Counter {
+  std::string_view name;
+  std::string_view help;
+};
+
+struct Gauge {
+  std::string_view name;
+  std::string_view help;
+};
+
+/// In the order in which they are written. Any text is safe as a value.
+using Labels = std::vector<std::pair<std::string, std::string>>;
+
+/// a="1",b="2"
+[[nodiscard]] std::string label_text(const Labels& labels);
+
+/// A page of metrics, written family by family. A family without samples leaves no trace.
+class Exposition {
+ public:
+  void family(std::string_view name, std::string_view type, std::string_view help);
+  void family(const Counter& counter) { family(counter.name, "counter", counter.help); }
+  void family(const Gauge& gauge) { family(gauge.name, "gauge", gauge.help); }
+  /// Of the latest family. The labels come from `label_text`.
+  void sample(std::string_view labels, double value);
+
+  [[nodiscard]] std::string text() && { return std::move(text_); }
+
+ private:
+  std::string text_;
+  std::string name_;
+  /// Empty once it has been written.
+  std::string heading_;
+};
+
+}  // namespace dray::telemetry
