@@ -20,14 +20,15 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.77 REQUIRED)
-find_package(fmt REQUIRED)
+find_path(FMT_HEADERS fmt/format.h REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(spdlog REQUIRED)
+find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# All but libc and libcurl is linked in, so that the command line runs on any Linux.
+foreach(library event_core event_extra event_pthreads re2 yaml)
+  find_library(${library}_archive lib${library}.a REQUIRED)
+endforeach()
 
 # One library per folder of src/.
 function(dray_module name)
@@ -38,7 +39,7 @@ function(dray_module name)
 endfunction()
 
 # A module may depend only on those before it.
-foreach(module base api cel fleet plan explain kube telemetry controller cli)
+foreach(module base api cel fleet plan explain gpu kube nvml kubelet telemetry controller cli agent)
   add_subdirectory(src/${module})
 endforeach()
 

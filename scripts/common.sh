@@ -33,15 +33,29 @@ need_packages() {
   rm "$log"
 }
 
-# Debian's package would also start an etcd service on the machine, so only its program is unpacked.
-need_etcd() {
-  [[ ! -x $cache/etcd/usr/bin/etcd ]] || return 0
-  have apt-get || die "etcd is missing; put it on PATH or in KUBEBUILDER_ASSETS"
-  note "unpacking Debian's etcd-server into $cache/etcd"
-  mkdir -p "$cache/etcd"
+# Only unpacks a Debian package, into $cache/PACKAGE, since installing it would start a service on the machine.
+need_unpacked() {
+  local package=$1 folder=$cache/$1
+  [[ ! -f $folder/.complete ]] || return 0
+  have apt-get || die "$package is missing; put its programs on PATH"
+  note "unpacking Debian's $package into $folder"
+  mkdir -p "$folder"
   (
-    cd "$cache/etcd"
-    apt-get download etcd-server || { as_root apt-get update && apt-get download etcd-server; }
-    dpkg-deb --extract etcd-server_*.deb . && rm etcd-server_*.deb
-  ) >"$cache/etcd.log" 2>&1 || die "cannot get etcd (see $cache/etcd.log); put it on PATH or in KUBEBUILDER_ASSETS"
+    cd "$folder" && flock 9
+    [[ ! -f .complete ]] || exit 0
+    apt-get download "$package" || { as_root apt-get update && apt-get download "$package"; }
+    dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb && touch .complete
+  ) >"$folder.log" 2>&1 9>"$folder.lock" || die "cannot get $package (see $folder.log); put its programs on PATH"
+}
+
+# Installs conda-forge packages into a fresh folder. Usage: from_conda_forge PREFIX [OPTION...] PACKAGE...
+from_conda_forge() {
+  local tool folder=$1
+  for tool in micromamba conda; do
+    have "$tool" || continue
+    note "installing ${*: -1} from conda-forge"
+    mkdir -p "$cache" && rm -rf "$folder"
+    "$tool" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "${@:2}" >"$folder.log" 2>&1 && return
+  done
+  return 1
 }

@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 include(GoogleTest)
 
 # Tests are compiled far more often than they are run for long.
@@ -15,14 +16,18 @@ target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
 add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp)
 target_link_libraries(fuzz_targets PRIVATE dray_cel)
 
-add_library(test_support STATIC support/builders.cpp support/process.cpp)
+add_subdirectory(nvml)
+
+add_library(test_support STATIC support/agent.cpp support/builders.cpp support/process.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC dray_controller dray_explain GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC dray_controller dray_explain dray_gpu GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_support
-  INTERFACE DRAY_PROGRAM="$<TARGET_FILE:dray>" DRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  PUBLIC DRAY_PROGRAM="$<TARGET_FILE:dray>" DRAY_AGENT="$<TARGET_FILE:dray-agent>" DRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+         DRAY_NVML_DIR="${CMAKE_CURRENT_BINARY_DIR}/nvml")
+add_custom_target(tested-programs DEPENDS dray dray-agent nvml_current nvml_old)
 
 add_executable(unit-tests
-  unit/api_test.cpp unit/base_test.cpp unit/cel_corpus_test.cpp unit/cel_test.cpp unit/cli_test.cpp
+  unit/agent_test.cpp unit/api_test.cpp unit/base_test.cpp unit/cel_corpus_test.cpp unit/cel_test.cpp unit/cli_test.cpp
   unit/client_faults_test.cpp unit/completion_test.cpp unit/controller_test.cpp unit/corpus_test.cpp
   unit/doctor_test.cpp unit/drain_test.cpp unit/enforcement_test.cpp unit/files_test.cpp unit/fleet_test.cpp
   unit/impact_test.cpp unit/kubeconfig_test.cpp unit/node_drain_test.cpp unit/patch_test.cpp
@@ -30,7 +35,7 @@ add_executable(unit-tests
   unit/summary_test.cpp unit/upgrade_test.cpp
   unit/why_test.cpp unit/world.cpp)
 target_link_libraries(unit-tests PRIVATE test_support rapidcheck PkgConfig::httplib)
-add_dependencies(unit-tests dray)
+add_dependencies(unit-tests tested-programs)
 gtest_discover_tests(unit-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
 
 add_executable(cluster-tests
@@ -38,7 +43,7 @@ add_executable(cluster-tests
   cluster/drain_test.cpp cluster/patch_test.cpp cluster/reports_test.cpp cluster/scenario.cpp
   cluster/node_drain_test.cpp cluster/selector_test.cpp cluster/upgrade_test.cpp cluster/why_test.cpp)
 target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet)
-add_dependencies(cluster-tests dray)
+add_dependencies(cluster-tests tested-programs)
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 Deaf134 NoDra)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)

@@ -208,11 +208,7 @@ std::string Scenario::events() {
 }
 
 Result<std::string> Scenario::scrape(const std::string& path) const {
-  const std::string log = controller->so_far().err;
-  const auto at = log.find("/readyz on ");
-  if (at == std::string::npos) return fail(Fault::Unavailable, "not listening yet");
-  const std::string address(split(split(std::string_view(log).substr(at), '\n').front(), ' ').back());
-  return kube::Client({.endpoint = {.url = "http://" + address}}, {}).send({.path = path});
+  return test::scrape(*controller, "/readyz on ", path);
 }
 
 }  // namespace dray::test

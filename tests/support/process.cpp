@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "kube/client.h"
 #include "kube/clock.h"
 #include "kube/host.h"
 
@@ -34,6 +35,10 @@ std::string Scratch::write(std::string_view name, std::string_view content) {
   std::ofstream(file, std::ios::binary) << content;
   if (content.starts_with("#!")) fs::permissions(file, fs::perms::owner_all);
   return file;
+}
+
+void Scratch::append(std::string_view name, std::string_view content) const {
+  std::ofstream(root_ / name, std::ios::binary | std::ios::app) << content;
 }
 
 Process::Process(std::vector<std::string> arguments, api::Named<std::string> environment, std::string_view input) {
@@ -81,6 +86,35 @@ Outcome Process::so_far() const {
   return {.status = status_,
           .out = kube::read_file(scratch_.path("out")).value(),
           .err = kube::read_file(scratch_.path("err")).value()};
+}
+
+// The pipe closes even on a crash or a kill.
+Undertaker::Undertaker(const std::string& command)
+    // NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): the tests' own commands
+    : pipe_(popen(("trap '' INT TERM; cat >/dev/null; exec " + command).c_str(), "we")) {}
+
+Outcome run_script(const std::string& name, std::vector<std::string> arguments) {
+  api::Named<std::string> environment = kube::Environment::of_process().variables();
+  environment.erase("KUBECONFIG");
+  arguments.insert(arguments.begin(), DRAY_SOURCE_DIR "/scripts/" + name);
+  return Process(std::move(arguments), environment).wait(std::chrono::minutes(10));
+}
+
+std::string output_of(const Outcome& outcome) {
+  if (outcome.status != 0) throw std::runtime_error(outcome.out + outcome.err);
+  return outcome.out;
+}
+
+std::string address_after(std::string_view mark, const Process& process) {
+  const std::string log = process.so_far().err;
+  const auto at = log.find(mark);
+  return at == std::string::npos ? "" : log.substr(at + mark.size(), log.find('\n', at) - at - mark.size());
+}
+
+Result<std::string> scrape(const Process& process, std::string_view mark, const std::string& path) {
+  const std::string address = address_after(mark, process);
+  if (address.empty()) return fail(Fault::Unavailable, "not listening yet");
+  return kube::Client({.endpoint = {.url = "http://" + address}}, {}).send({.path = path});
 }
 
 bool eventually(const std::function<bool()>& condition, Duration longest) {

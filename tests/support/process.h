@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -9,6 +11,7 @@
 #include <sys/types.h>
 
 #include "api/meta.h"
+#include "base/result.h"
 #include "base/time.h"
 
 namespace dray::test {
@@ -24,6 +27,7 @@ class Scratch {
   [[nodiscard]] std::string path(std::string_view name = "") const { return (root_ / name).string(); }
   /// Returns the file's path. One that starts with "#!" is made executable.
   std::string write(std::string_view name, std::string_view content);
+  void append(std::string_view name, std::string_view content) const;
 
  private:
   std::filesystem::path root_;
@@ -50,6 +54,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  [[nodiscard]] pid_t id() const { return pid_; }
   void signal(int number) const;
   /// Kills it if it takes too long.
   Outcome wait(Duration longest = std::chrono::seconds(90));
@@ -60,6 +65,28 @@ class Process {
   pid_t pid_ = 0;
   int status_ = -1;
 };
+
+/// Runs a shell command when it is destroyed, or when this process ends in any other way.
+class Undertaker {
+ public:
+  explicit Undertaker(const std::string& command);
+
+ private:
+  struct Closer {
+    void operator()(std::FILE* pipe) const { pclose(pipe); }
+  };
+  std::unique_ptr<std::FILE, Closer> pipe_;
+};
+
+/// Runs one of the project's scripts with this process's variables, less KUBECONFIG.
+[[nodiscard]] Outcome run_script(const std::string& name, std::vector<std::string> arguments);
+/// Its standard output. Throws unless it has succeeded.
+std::string output_of(const Outcome& outcome);
+
+/// The rest of the line after `mark` in the process's log; empty until it is there.
+[[nodiscard]] std::string address_after(std::string_view mark, const Process& process);
+/// A page of the server at that address.
+[[nodiscard]] Result<std::string> scrape(const Process& process, std::string_view mark, const std::string& path);
 
 /// Whether the condition came true in time.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition, Duration longest = std::chrono::seconds(30));

@@ -20,6 +20,7 @@ void simulate_kubelet(const kube::Config& config, const std::stop_token& stop) {
     for (const api::Object& object :
          kube::list(client, {.kind = api::Kind::Pod, .keep = nullptr, .stop = stop}).value_or(kube::Listed{}).objects) {
       const auto& pod = std::get<api::Pod>(object);
+      if (pod.node == real_node) continue;
       kube::Request request{.path = fmt::format("/api/v1/namespaces/{}/pods/{}", pod.meta.ns, pod.meta.name),
                             .stop = stop};
       if (pod.meta.deleting) {

@@ -1,0 +1,283 @@
+#include "agent/guard.h"
+
+#include <ranges>
+#include <thread>
+
+#include "agent/plugin_finder.h"
+#include "base/lookup.h"
+#include "base/text.h"
+#include "kube/host.h"
+#include "kubelet/checkpoint.h"
+#include "kubelet/pod_resources.h"
+#include "telemetry/log.h"
+
+namespace dray::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using kube::Steady;
+using kubelet::Offer;
+
+/// Kubelet admits its pods again about 850 ms after its socket appears.
+constexpr Duration between_glances = 40ms;
+constexpr Duration between_lessons = 1s;
+constexpr Duration between_steps = 200ms;
+/// From a plugin's socket to its own registration and first list.
+constexpr Duration time_to_register = 600ms;
+/// From kubelet's knowing its pods to its having admitted them all.
+constexpr Duration time_to_admit = 2s;
+/// A plugin that returns just as the guard leaves is dropped with it.
+constexpr Duration time_to_linger = 5s;
+constexpr int most_registrations = 3;
+
+constexpr telemetry::Gauge covered_gauge{
+    "dray_guard_covered", "1 for each device-plugin resource that the guard could stand in for, and 0 for the others."};
+constexpr telemetry::Gauge standing_gauge{"dray_guard_standing_in",
+                                          "The resources for which the guard is registered now."};
+constexpr telemetry::Counter restarts_counter{"dray_guard_kubelet_restarts_total",
+                                              "Kubelet restarts that the guard has seen."};
+constexpr telemetry::Counter actions_counter{"dray_guard_actions_total",
+                                             "By action: stood_in, stood_aside, forwarded, handed_back or gave_up."};
+
+/// One resource, from a restart until its plugin has it back.
+struct Cover {
+  Steady::time_point deadline;
+  std::optional<kubelet::StandIn> stand_in;
+  /// Since when the plugin has been back, or when it was last registered.
+  std::optional<Steady::time_point> plugin_seen;
+  int registrations = 0;
+};
+
+class Guard {
+ public:
+  Guard(const Options& options, const std::string& boot_id, Board& board) : options_(options), board_(board) {
+    if (const auto text = kube::read_file(file_)) memory_ = decode_guard_memory(*text).value_or(GuardMemory{});
+    // After a reboot no container runs, and nothing is known of the hardware.
+    if (memory_.boot_id != boot_id || boot_id.empty()) memory_ = {.boot_id = boot_id};
+    std::erase_if(memory_.owed, [&](const std::string& resource) { return !memory_.plugins.contains(resource); });
+    for (const std::string& resource : memory_.owed) covers_[resource].deadline = Steady::now() + options.guard_timeout;
+    board_.metrics.add(restarts_counter, {}, 0);
+  }
+
+  void run(const std::stop_token& stop) {
+    Steady::time_point next_step;
+    do {
+      const auto kubelet = stamp_of(kubelet_socket_);
+      if (kubelet && kubelet->id != memory_.kubelet) {
+        meet(*kubelet);
+        next_step = Steady::now() + between_steps;
+      } else if (kubelet && Steady::now() >= next_step) {
+        step();
+        next_step = Steady::now() + (covers_.empty() ? between_lessons : between_steps);
+      }
+    } while (kube::pause_for(between_glances, stop));
+    leave();
+  }
+
+ private:
+  [[nodiscard]] Result<kubelet::Checkpoint> read_checkpoint() const {
+    return within(checkpoint_file_.native(), kubelet::parse_checkpoint(DRAY_TRY(kube::read_file(checkpoint_file_))));
+  }
+
+  bool save() {
+    std::string text = encode(memory_);
+    if (text != saved_ && !storage_.report(kube::write_file(file_, text))) return false;
+    saved_ = std::move(text);
+    return true;
+  }
+
+  void record(const std::string& resource, const char* action, const std::string& words) {
+    board_.metrics.add(actions_counter, {{"resource", resource}, {"action", action}});
+    log::info("guard: {}: {}", resource, words);
+  }
+
+  /// A kubelet has started.
+  void meet(const FileStamp& kubelet) {
+    if (!std::exchange(memory_.kubelet, kubelet.id).empty()) board_.metrics.add(restarts_counter, {});
+    covers_.clear();
+    memory_.owed.clear();
+    knows_pods_since_.reset();
+    const auto age = std::chrono::system_clock::now() - kubelet.modified;
+    const auto checkpoint = read_checkpoint();
+    // The first plugin to register makes the new kubelet write it again, with only what that one has heard.
+    const bool is_rewritten = stamp_of(checkpoint_file_).value_or(FileStamp{}).modified >= kubelet.modified;
+    if (!memory_.plugins.empty()) checkpoint_source_.report(checkpoint);
+    has_pods_ = checkpoint && checkpoint->has_pods;
+
+    for (auto& [resource, plugin] : memory_.plugins) {
+      const std::set<std::string>* healthy = checkpoint ? find_in(checkpoint->healthy, resource) : nullptr;
+      if (healthy && !is_rewritten)
+        std::erase_if(plugin.offer, [&](const auto& device) { return !healthy->contains(device.first); });
+      if (!healthy || plugin.offer.empty()) {
+        record(resource, "stood_aside", "standing aside, since kubelet's checkpoint shows no healthy device");
+      } else if (is_rewritten && !healthy->empty()) {
+        record(resource, "stood_aside", "its plugin has registered already");
+      } else if (age > options_.guard_timeout) {
+        record(resource, "stood_aside", "standing aside, since kubelet started too long ago");
+      } else {
+        memory_.owed.insert(resource);
+      }
+    }
+    // A guard that could forget its debt must not run one up.
+    if (!save()) memory_.owed.clear();
+    for (const std::string& resource : memory_.owed) stand_in(resource, memory_.plugins.at(resource));
+  }
+
+  void stand_in(const std::string& resource, const KnownPlugin& plugin) {
+    Cover& cover = covers_[resource];
+    cover.deadline = Steady::now() + options_.guard_timeout;
+    const auto socket = options_.plugin_dir / fmt::format("{}{}.sock", guard_socket_prefix, digest(resource));
+    const auto attempt = [&]() -> Result<> {
+      cover.stand_in = DRAY_TRY(kubelet::StandIn::serve(socket, plugin.options, plugin.offer));
+      if (kubelet::register_plugin(socket, resource, plugin.options)) return {};
+      std::this_thread::sleep_for(between_glances);  // The socket exists an instant before kubelet listens on it.
+      return kubelet::register_plugin(socket, resource, plugin.options);
+    };
+    if (const Result<> result = attempt(); !result) {
+      cover.stand_in.reset();
+      return record(resource, "stood_aside", "cannot stand in: " + result.error().message);
+    }
+    record(resource, "stood_in", "standing in with " + counted(plugin.offer.size(), "device"));
+  }
+
+  void step() {
+    const auto offers = kubelet::list_offers(options_.pod_resources);
+    if (stamp_of(kubelet_socket_).value_or(FileStamp{}).id != memory_.kubelet) return;
+    if (covers_.empty()) kubelet_source_.report(offers);
+    if (offers) learn(*offers);
+    for (auto entry = covers_.begin(); entry != covers_.end();) {
+      if (advance(entry->first, entry->second, offers)) {
+        memory_.owed.erase(entry->first);
+        entry = covers_.erase(entry);
+      } else {
+        ++entry;
+      }
+    }
+    save();
+    const auto stands = [](const auto& entry) { return entry.second.stand_in.has_value(); };
+    board_.metrics.set(standing_gauge, {}, static_cast<double>(std::ranges::count_if(covers_, stands)));
+  }
+
+  /// Notes what to offer, and where to hand it back, should kubelet restart now.
+  void learn(const api::Named<Offer>& offers) {
+    api::Named<KnownPlugin>& plugins = memory_.plugins;
+    std::erase_if(plugins,
+                  [&](const auto& entry) { return !offers.contains(entry.first) && !covers_.contains(entry.first); });
+    for (const auto& [resource, offer] : offers) {
+      if (!covers_.contains(resource)) plugins[resource].offer = offer;
+    }
+    const bool can_act = offers.empty() || checkpoint_source_.report(read_checkpoint());
+    std::map<telemetry::Labels, double> covered;
+    for (auto& [resource, plugin] : plugins) {
+      if (!covers_.contains(resource))
+        plugin = finder_.find(resource, plugins).value_or(KnownPlugin{.offer = plugin.offer});
+      covered[{{"resource", resource}}] = can_act && !plugin.socket.empty() ? 1 : 0;
+      if (plugin.socket.empty() && unplaced_.insert(resource).second)
+        log::warn("guard: {} is not covered: no socket in {} can be told to be its plugin's", resource,
+                  options_.plugin_dir.native());
+    }
+    std::erase_if(plugins, [](const auto& entry) { return entry.second.socket.empty(); });
+    if (!save()) std::ranges::fill(covered | std::views::values, 0);
+    board_.metrics.replace(covered_gauge, covered);
+  }
+
+  /// Returns whether nothing more is owed.
+  bool advance(const std::string& resource, Cover& cover, const Result<api::Named<Offer>>& offers) {
+    const auto now = Steady::now();
+    const std::optional<KnownPlugin> plugin = finder_.find(resource, memory_.plugins);
+    if (!plugin) {
+      cover.plugin_seen.reset();
+      if (now >= cover.deadline && cover.stand_in) {
+        withdraw(resource, cover);
+        record(resource, "gave_up", "its plugin has not come back, so its devices are no longer offered");
+      }
+      return now >= cover.deadline + time_to_linger;
+    }
+    if (!cover.plugin_seen) cover.plugin_seen = now;
+    if (now < *cover.plugin_seen + time_to_register) return false;
+
+    const Offer* offer = offers ? find_in(*offers, resource) : nullptr;
+    if (cover.stand_in) {
+      const Offer none;
+      const Offer& otherwise = offers ? none : plugin->offer;
+      cover.stand_in->forward_to(options_.plugin_dir / plugin->socket, offer ? *offer : otherwise);
+      // Handing back leaves kubelet without the resource for a moment, in which it must not be admitting pods.
+      if (cover.stand_in->is_busy() || (now < cover.deadline && !has_admitted_its_pods())) return false;
+      withdraw(resource, cover);
+    } else if (offer || cover.registrations == most_registrations) {
+      record(resource, "handed_back",
+             offer ? "its plugin has it back" : "its plugin is registered, and has no healthy device");
+      return true;
+    }
+    hand_back(resource, cover, *plugin);
+    return false;
+  }
+
+  bool has_admitted_its_pods() {
+    if (!knows_pods_since_) {
+      const auto tenancies = kubelet::list_tenancies(options_.pod_resources);
+      if (tenancies && (!has_pods_ || !tenancies->empty())) knows_pods_since_ = Steady::now();
+    }
+    return knows_pods_since_ && Steady::now() >= *knows_pods_since_ + time_to_admit;
+  }
+
+  /// When the stream ends kubelet drops whichever plugin has the resource by then, so that must be over before the
+  /// real one is registered.
+  void withdraw(const std::string& resource, Cover& cover) {
+    if (!cover.stand_in) return;
+    board_.metrics.add(actions_counter, {{"resource", resource}, {"action", "forwarded"}},
+                       static_cast<double>(cover.stand_in->forwarded()));
+    cover.stand_in.reset();
+    const auto is_offered = [&] {
+      const auto offers = kubelet::list_offers(options_.pod_resources);
+      return offers && offers->contains(resource);
+    };
+    for (const auto limit = Steady::now() + 1s; is_offered() && Steady::now() < limit;)
+      std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(10ms);
+  }
+
+  void hand_back(const std::string& resource, Cover& cover, const KnownPlugin& plugin) {
+    const Result<> result = kubelet::register_plugin(options_.plugin_dir / plugin.socket, resource, plugin.options);
+    if (result) ++cover.registrations;
+    handback_source_.report(result);
+    cover.plugin_seen = Steady::now();
+  }
+
+  /// What cannot be settled now stays owed, for the next agent.
+  void leave() {
+    for (auto& [resource, cover] : covers_) {
+      if (!cover.stand_in) continue;
+      withdraw(resource, cover);
+      if (const auto plugin = finder_.find(resource, memory_.plugins)) hand_back(resource, cover, *plugin);
+    }
+  }
+
+  const Options& options_;
+  Board& board_;
+  std::filesystem::path file_ = options_.state_dir / "guard.json";
+  std::filesystem::path kubelet_socket_ = options_.plugin_dir / "kubelet.sock";
+  std::filesystem::path checkpoint_file_ = options_.plugin_dir / "kubelet_internal_checkpoint";
+  Source storage_{board_, "guard-file", "the guard stands aside"};
+  Source checkpoint_source_{board_, "guard-checkpoint", "the guard stands aside"};
+  Source kubelet_source_{board_, "guard-kubelet", "the guard goes by what it last saw"};
+  Source handback_source_{board_, "guard-registration", "trying again"};
+  PluginFinder finder_{options_.plugin_dir};
+
+  GuardMemory memory_;
+  std::string saved_;
+  api::Named<Cover> covers_;
+  /// Those that have been warned of.
+  std::set<std::string> unplaced_;
+  bool has_pods_ = false;
+  std::optional<Steady::time_point> knows_pods_since_;
+};
+
+}  // namespace
+
+void guard_restarts(const Options& options, const std::string& boot_id, Board& board, const std::stop_token& stop) {
+  log::info("guard: watching {}", options.plugin_dir.native());
+  Guard(options, boot_id, board).run(stop);
+}
+
+}  // namespace dray::agent

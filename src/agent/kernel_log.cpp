@@ -1,0 +1,52 @@
+#include "agent/kernel_log.h"
+
+#include <array>
+#include <system_error>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "kube/clock.h"
+
+namespace dray::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+void follow(int file, Monitor& monitor, const std::stop_token& stop) {
+  std::array<char, 8192> record{};  // The kernel hands over no part of one.
+  std::string pending;
+  while (!stop.stop_requested()) {
+    const ssize_t size = read(file, record.data(), record.size());
+    if (size <= 0) {
+      // EPIPE only says that records were overwritten before they were read.
+      if (size == 0 || errno != EPIPE) kube::pause_for(200ms, stop);
+      continue;
+    }
+    pending.append(record.data(), static_cast<std::size_t>(size));
+    for (auto end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
+      if (const auto logged = gpu::parse_kernel_line(std::string_view(pending).substr(0, end)))
+        monitor.on_logged(*logged);
+      pending.erase(0, end + 1);
+    }
+    if (pending.size() > record.size()) pending.clear();
+  }
+}
+
+}  // namespace
+
+void follow_kernel_log(const std::filesystem::path& log, Board& board, Monitor& monitor, const std::stop_token& stop) {
+  Source source(board, "kernel-log", "XIDs come from NVML alone");
+  int file = -1;
+  while ((file = open(log.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0) {
+    source.set(Error{Fault::Unavailable,
+                     fmt::format("cannot read {}: {}", log.native(), std::generic_category().message(errno))});
+    if (!kube::pause_for(1min, stop)) return;
+  }
+  lseek(file, 0, SEEK_END);  // What is older may be long mended.
+  source.set(std::nullopt);
+  follow(file, monitor, stop);
+  close(file);
+}
+
+}  // namespace dray::agent

@@ -1,0 +1,30 @@
+#include <csignal>
+#include <cstdio>
+
+#include <malloc.h>
+
+#include "agent/agent.h"
+#include "base/text.h"
+#include "kube/host.h"
+
+namespace dray::agent {
+namespace {
+
+Result<> start(const std::vector<std::string>& arguments) {
+  const std::optional<Options> options = DRAY_TRY(parse_options(arguments));
+  if (!options) return {};
+  return kube::until_signalled([&](const std::stop_token& stop) { return run(*options, stop); });
+}
+
+}  // namespace
+}  // namespace dray::agent
+
+int main(int argc, char** argv) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  // The threads are mostly idle, and an arena for each would keep the peak of each.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there are no others yet
+  const auto result = dray::agent::start({argv + 1, argv + argc});
+  if (result) return 0;
+  fmt::print(stderr, "error: {}\n", dray::printable(result.error().message));
+  return result.error().fault == dray::Fault::BadInput ? 2 : 1;
+}

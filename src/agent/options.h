@@ -1,0 +1,70 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "api/taint.h"
+#include "gpu/counters.h"
+#include "gpu/health.h"
+#include "kube/config.h"
+#include "telemetry/server.h"
+
+namespace dray::agent {
+
+/// dcgm-exporter's --devices.
+struct DeviceChoice {
+  /// A card's instances if it has any, and else the card.
+  bool is_flexible = true;
+  bool instances = false;
+  /// Ranges of indexes, ends included.
+  std::vector<std::pair<unsigned, unsigned>> cards;
+};
+
+/// The shape of the metrics.
+struct PageOptions {
+  gpu::Counters counters;
+  DeviceChoice devices;
+  std::string hostname_label = "Hostname";
+  bool has_hostname = true;
+  bool uses_old_labels = false;
+  bool replaces_blanks = false;
+  bool has_pod_uid = false;
+  bool has_replica = false;
+  /// Which of a pod's labels to copy; null for none.
+  std::function<bool(const std::string&)> copies_pod_label;
+  Duration xid_window = std::chrono::minutes(5);
+};
+
+struct Options {
+  telemetry::ListenAddress address{.port = 9400};
+  std::string node;
+  std::filesystem::path state_dir = "/var/lib/dray";
+  std::filesystem::path proc = "/proc";
+
+  bool uses_nvml = true;
+  /// Tried in turn.
+  std::vector<std::string> libraries;
+  Duration interval = std::chrono::seconds(30);
+  std::filesystem::path kernel_log = "/dev/kmsg";
+  PageOptions page;
+
+  bool uses_kubernetes = false;
+  kube::ConfigFlags config;
+  std::filesystem::path pod_resources = "/var/lib/kubelet/pod-resources/kubelet.sock";
+
+  gpu::HealthPolicy health;
+  /// None only observes.
+  api::Effect effect = api::Effect::NoSchedule;
+
+  bool guards = false;
+  std::filesystem::path plugin_dir = "/var/lib/kubelet/device-plugins";
+  Duration guard_timeout = std::chrono::seconds(30);
+
+  /// What was asked for and cannot be honoured.
+  std::vector<std::string> warnings;
+};
+
+/// From flags and, where there is none, variables. Nothing if they only asked for help, which has been printed.
+[[nodiscard]] Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace dray::agent

@@ -1,0 +1,100 @@
+#include "agent/plugin_finder.h"
+
+#include <sys/stat.h>
+
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string letters_of(std::string_view text) {
+  std::string letters = to_lower(text);
+  std::erase_if(letters, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return letters;
+}
+
+}  // namespace
+
+std::optional<FileStamp> stamp_of(const std::filesystem::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return std::nullopt;
+  const auto modified = std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  return FileStamp{fmt::format("{}-{}", status.st_ino, modified.count()),
+                   std::chrono::system_clock::time_point(modified)};
+}
+
+bool is_named_after(std::string_view socket, std::string_view resource) {
+  if (socket.ends_with(".sock")) socket.remove_suffix(5);
+  const std::string vendor_and_name = letters_of(resource.substr(0, resource.find_first_of("./"))) +
+                                      letters_of(resource.substr(resource.find('/') + 1));
+  return letters_of(socket) == letters_of(resource) || letters_of(socket) == vendor_and_name;
+}
+
+void PluginFinder::list_sockets() {
+  api::Named<Answers> present;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder_, error);
+       !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const auto stamp = stamp_of(entry->path());
+    std::error_code vanished;
+    if (!stamp || !entry->is_socket(vanished) || name == "kubelet.sock" || name.starts_with(guard_socket_prefix))
+      continue;
+    Answers* known = find_in(sockets_, name);
+    present[name] = known && known->stamp == stamp->id ? std::move(*known) : Answers{stamp->id};
+  }
+  sockets_ = std::move(present);
+}
+
+bool PluginFinder::answers(const std::string& socket) {
+  Answers& known = sockets_.at(socket);
+  if (known.options || kube::Steady::now() < known.retry_at) return known.options.has_value();
+  if (const auto options = kubelet::options_of(folder_ / socket)) known.options = *options;
+  known.retry_at = known.options ? kube::Steady::time_point() : kube::Steady::now() + 1s;
+  return known.options.has_value();
+}
+
+bool PluginFinder::lists_any(const std::string& socket, const kubelet::Offer& offer) {
+  Answers& known = sockets_.at(socket);
+  if (answers(socket) && !known.ids && kube::Steady::now() >= known.retry_at) {
+    if (auto ids = kubelet::device_ids_of(folder_ / socket)) known.ids = *std::move(ids);
+    known.retry_at = kube::Steady::now() + 5s;
+  }
+  return known.ids && std::ranges::any_of(*known.ids, [&](const std::string& id) { return offer.contains(id); });
+}
+
+std::string PluginFinder::by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
+  std::vector<std::string> candidates;
+  for (const auto& [socket, known] : sockets_) {
+    const auto is_anothers = [&](const auto& other) {
+      return other.first != resource && (other.second.socket == socket || is_named_after(socket, other.first));
+    };
+    // Two resources may use the same IDs.
+    const auto may_be_anothers = [&](const auto& other) {
+      return other.first != resource && !sockets_.contains(other.second.socket) &&
+             lists_any(socket, other.second.offer);
+    };
+    if (std::ranges::none_of(plugins, is_anothers) && lists_any(socket, plugins.at(resource).offer) &&
+        std::ranges::none_of(plugins, may_be_anothers))
+      candidates.push_back(socket);
+  }
+  return candidates.size() == 1 ? candidates.front() : "";
+}
+
+std::optional<KnownPlugin> PluginFinder::find(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
+  list_sockets();
+  KnownPlugin plugin = plugins.at(resource);
+  if (!sockets_.contains(plugin.socket) || !answers(plugin.socket)) {
+    const auto* named =
+        find_by(sockets_, true, [&](const auto& entry) { return is_named_after(entry.first, resource); });
+    plugin.socket = named ? named->first : by_devices(resource, plugins);
+  }
+  if (plugin.socket.empty() || !answers(plugin.socket)) return std::nullopt;
+  plugin.options = sockets_.at(plugin.socket).options.value_or(plugin.options);
+  return plugin;
+}
+
+}  // namespace dray::agent

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "agent/guard_memory.h"
+#include "kube/clock.h"
+
+namespace dray::agent {
+
+inline constexpr std::string_view guard_socket_prefix = "dray-guard-";
+
+struct FileStamp {
+  /// Differs for a file that has been made anew.
+  std::string id;
+  std::chrono::system_clock::time_point modified;
+};
+
+[[nodiscard]] std::optional<FileStamp> stamp_of(const std::filesystem::path& file);
+
+/// Whether it is named as nvidia-gpu.sock is for nvidia.com/gpu, or amd.com_gpu for amd.com/gpu.
+[[nodiscard]] bool is_named_after(std::string_view socket, std::string_view resource);
+
+/// Works out which socket serves which resource, since kubelet tells nobody. It never guesses.
+class PluginFinder {
+ public:
+  explicit PluginFinder(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// The resource's plugin, if it answers. `plugins` has every resource, with the socket that it had, if any.
+  [[nodiscard]] std::optional<KnownPlugin> find(const std::string& resource, const api::Named<KnownPlugin>& plugins);
+
+ private:
+  /// What one socket has answered. It is asked nothing twice.
+  struct Answers {
+    std::string stamp;
+    std::optional<kubelet::PluginOptions> options;
+    std::optional<std::set<std::string>> ids;
+    kube::Steady::time_point retry_at;
+  };
+
+  void list_sockets();
+  [[nodiscard]] bool answers(const std::string& socket);
+  [[nodiscard]] bool lists_any(const std::string& socket, const kubelet::Offer& offer);
+  [[nodiscard]] std::string by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins);
+
+  std::filesystem::path folder_;
+  api::Named<Answers> sockets_;
+};
+
+}  // namespace dray::agent

@@ -1,0 +1,36 @@
+#pragma once
+
+// Calls to a Unix socket. Include it from source files only.
+
+#include <filesystem>
+
+#include <grpcpp/client_context.h>
+#include <grpcpp/create_channel.h>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace dray::kubelet {
+
+/// With a connection of its own, so that an earlier failure's back-off cannot delay it.
+template <class Service>
+[[nodiscard]] auto connect(const std::filesystem::path& socket) {
+  constexpr int largest_reply = 64 << 20;
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+  arguments.SetMaxReceiveMessageSize(largest_reply);
+  return Service::NewStub(
+      grpc::CreateCustomChannel("unix:" + socket.native(), grpc::InsecureChannelCredentials(), arguments));
+}
+
+struct Call : grpc::ClientContext {
+  explicit Call(Duration timeout) { set_deadline(std::chrono::system_clock::now() + timeout); }
+};
+
+[[nodiscard]] inline Result<> result_of(const grpc::Status& status, const std::filesystem::path& socket) {
+  return status.ok() ? Result<>() : fail(Fault::Unavailable, "{}: {}", socket.native(), status.error_message());
+}
+
+}  // namespace dray::kubelet

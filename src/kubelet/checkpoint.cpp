@@ -1,0 +1,19 @@
+#include "kubelet/checkpoint.h"
+
+#include "api/json.h"
+
+namespace dray::kubelet {
+
+Result<Checkpoint> parse_checkpoint(std::string_view text) {
+  return api::read_json(text, [](const api::Field& root) {
+    const api::Field data = root["Data"];
+    if (!data["RegisteredDevices"]) root.refuse("it has no Data.RegisteredDevices, so its format is not known");
+    const auto read_ids = [](const api::Field& list) {
+      const std::vector<std::string> ids = list.texts();
+      return std::set(ids.begin(), ids.end());
+    };
+    return Checkpoint{data["RegisteredDevices"].map(read_ids), !data["PodDeviceEntries"].items().empty()};
+  });
+}
+
+}  // namespace dray::kubelet

@@ -1,0 +1,65 @@
+#pragma once
+
+// The queries that need no earlier sample.
+
+#include <algorithm>
+
+#include "gpu/card.h"
+#include "nvml/library.h"
+
+namespace dray::nvml {
+
+/// Asks about one card and its MIG devices, and remembers what the failures say about it.
+class Probe {
+ public:
+  explicit Probe(const Library& library) : library_(library) {}
+
+  /// Whether a call succeeded.
+  bool operator()(Status status);
+  [[nodiscard]] bool is_lost() const { return is_lost_; }
+
+  /// Empty if the call fails.
+  template <class Get, class... Subject>
+  [[nodiscard]] std::string text(const Get& get, Subject... subject) {
+    TextBuffer buffer{};
+    return (*this)(get(subject..., buffer.data(), static_cast<unsigned>(buffer.size()))) ? text_in(buffer) : "";
+  }
+
+  void identify(Device device, gpu::Card& card);
+  [[nodiscard]] gpu::Readings sensors(Device device);
+  [[nodiscard]] std::vector<gpu::Instance> instances(Device device);
+  [[nodiscard]] std::optional<std::vector<gpu::Process>> processes(Device device);
+  /// KiB in both directions, ever.
+  [[nodiscard]] std::optional<double> nvlink_traffic(Device device);
+
+ private:
+  template <std::size_t Size>
+  [[nodiscard]] static std::string text_in(const std::array<char, Size>& buffer) {
+    return {buffer.begin(), std::ranges::find(buffer, '\0')};
+  }
+
+  void add_memory(Device device, gpu::Readings& readings);
+  void add_fields(Device device, gpu::Readings& readings);
+  void add_license(Device device, gpu::Readings& readings);
+  [[nodiscard]] gpu::Instance instance(Device card, Device mig_device, unsigned id);
+
+  const Library& library_;
+  bool is_lost_ = false;
+  bool needs_reset_ = false;
+};
+
+/// Runs a query that fills a buffer of unknown size. `ask` takes the count and the buffer.
+template <class T, class Ask>
+[[nodiscard]] Status ask_for_list(std::vector<T>& items, Ask ask) {
+  constexpr unsigned spare = 32;
+  unsigned count = 0;
+  Status status = Status::InsufficientSize;
+  for (int attempt = 0; attempt < 3 && status == Status::InsufficientSize; ++attempt) {
+    items.assign(count += spare, T{});
+    status = ask(&count, items.data());
+  }
+  items.resize(status == Status::Success ? std::min<std::size_t>(count, items.size()) : 0);
+  return status;
+}
+
+}  // namespace dray::nvml
