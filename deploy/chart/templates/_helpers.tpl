@@ -73,6 +73,11 @@ subjects: [{{ include "dray.subject" (slice . 0 2) }}]
 {{- $own := ternary $values.agent $values.controller (eq (last .) "agent") -}}
 serviceAccountName: {{ include "dray.name" . }}
 enableServiceLinks: false
+{{- if eq (last .) "cleanup" }}
+{{- /* dray may have closed every node, and this is the pod that opens them. */}}
+{{- $closed := list (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists") (dict "key" "dray.dev/releasing-shared-claim" "operator" "Exists") }}
+{{- $own = set (deepCopy $own) "tolerations" (concat (default list $own.tolerations) $closed) }}
+{{- end }}
 {{- range $key := list "affinity" "hostNetwork" "nodeSelector" "priorityClassName" "runtimeClassName" "tolerations" }}
 {{- with get $own $key }}
 {{ $key }}: {{ toJson . }}
