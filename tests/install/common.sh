@@ -17,6 +17,7 @@ export HELM_CACHE_HOME=$work/helm HELM_CONFIG_HOME=$work/helm HELM_DATA_HOME=$wo
 finish() {
   local status=$?
   ((status == 0 || status == 77)) || tail -n 15 "$work"/plane/dray-*.log "$work"/node/log/pods/*/*/*.log 2>/dev/null || true
+  jobs -p | xargs --no-run-if-empty kill 2>/dev/null || true
   [[ ! -d $work/node ]] || "$root/scripts/node" down "$work/node"
   [[ ! -d $work/plane ]] || "$root/scripts/control-plane" down "$work/plane"
   rm -rf "$work"
@@ -61,3 +62,46 @@ eventually() {
 }
 
 helm() { "$root/scripts/helm" "$@"; }
+
+# Usage: start_plane PROFILE
+start_plane() {
+  "$root/scripts/control-plane" up "$work/plane" "$1" 1.34.3
+  mkdir bin
+  ln -s "$work/plane/bin/kubectl" bin/
+  PATH=$work/bin:$PATH
+}
+
+# Runs a command until the control plane goes down, or until: stop NAME
+start() {
+  (
+    cd "$work/plane"
+    setsid "${@:2}" >"dray-$1.log" 2>&1 </dev/null &
+    echo $! >"dray-$1.pid"
+  )
+}
+
+stop() {
+  local pid
+  pid=$(<"$work/plane/dray-$1.pid")
+  kill "$pid"
+  eventually test ! -e "/proc/$pid/cwd"
+}
+
+# Prints each object of dray's, and each mark of dray's on a node.
+traces() {
+  local kinds=dray,nodeinventories
+  [[ $(kubectl api-resources --api-group resource.k8s.io -o name) != *devicetaintrules* ]] || kinds+=,devicetaintrules
+  kubectl get "$kinds" -o name || fail "cannot list $kinds"
+  kubectl get resourceslices,leases,nodes -A -o json | jq -r '.items[] | "\(.kind)/\(.metadata.name)" as $it |
+    (select(.metadata.labels["app.kubernetes.io/managed-by"] == "dray") | $it),
+    (select(.kind == "Node") | "\($it) " + (
+      (select(.spec.unschedulable) | "cordoned"),
+      (.metadata.labels + .metadata.annotations | to_entries[]? | "\(.key)=\(.value)" | select(test("dray|paused"))),
+      (.spec.taints[]?.key | select(test("dray")))))' || fail "cannot list slices, leases and nodes"
+}
+
+has_no_traces() {
+  local left
+  left=$(traces)
+  equal "what is left of dray" "" "$left"
+}

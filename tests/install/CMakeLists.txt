@@ -1,0 +1,10 @@
+function(install_test name label)
+  add_test(NAME install.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(install.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+install_test(chart unit)
+install_test(monitoring unit)
+install_test(packages unit)
+install_test(cluster cluster)
+install_test(kubelet cluster)

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# The chart, as far as no cluster is needed.
+# shellcheck source=tests/install/common.sh
+source "$(dirname "$0")/common.sh"
+
+"$root/scripts/package" "$build" dist chart
+version=$("$build/bin/dray" version | cut -d' ' -f2)
+readonly packed=dist/dray-$version.tgz
+[[ -f $packed ]] || fail "Chart.yaml's version is not the program's, $version"
+
+render() { helm template dray "$packed" -n dray-system --kube-version 1.32.0 --set image.registry=example.com/gpu "$@"; }
+lacks() {
+  local output
+  output=$(render "${@:2}")
+  [[ $output != *"$1"* ]] || fail "unexpected '$1' with: ${*:2}"
+}
+
+step "it lints, holds every CRD, and names the images of this version"
+helm lint --quiet --strict "$packed" --kube-version 1.32.0 --set image.registry=example.com/gpu
+equal CRDs "$(cat "$root"/deploy/crds/* | grep -c '^kind: Custom')" "$(render --include-crds | grep -c '^kind: Custom')"
+says "example.com/gpu/dray:$version" render
+says "example.com/gpu/dray-agent:$version" render
+says 'image: "example.com/a@sha256:00"' render --set agent.image=example.com/a@sha256:00
+
+step "it refuses what could not work"
+refused "set image.registry" render --set image.registry=
+refused "kubeVersion" render --kube-version 1.31.9
+refused "needs agent.privileged" render --set agent.privileged=false,agent.nvml.driverRoot=/
+refused healthAction render --set agent.healthAction=evict
+refused maxUnavailable render --set controller.maxUnavailable=101%
+refused repairDrivers render --set 'controller.repairDrivers={gpu.example.com}'
+refused restartGaurd render --set agent.restartGaurd=true
+
+step "what is optional is there only when asked for"
+while read -r text setting; do
+  says "$text" render --set "$setting"
+  lacks "$text"
+done <<'END'
+dray.dev/restart-guard agent.restartGuard=true
+/device-plugins agent.restartGuard=true
+--delete-rejected-pods controller.deleteRejectedPods=true
+--repair-driver=gpu.nvidia.com controller.repairDrivers={gpu.nvidia.com}
+--nvml-library=/host/usr/lib64/libnvidia-ml.so.1 agent.nvml.driverRoot=/
+honorLabels monitoring.serviceMonitor=true
+DrayNoController monitoring.alerts=true
+schemaVersion monitoring.dashboard=true
+device-taint-rule-selector policies.refuseEmptyRuleSelectors=true
+END
+while read -r text setting; do
+  says "$text" render
+  lacks "$text" --set "$setting"
+done <<'END'
+dray-agent agent.enabled=false
+privileged agent.privileged=false
+hostPID agent.nvml.enabled=false
+NVIDIA_VISIBLE_DEVICES agent.nvml.driverRoot=/run/nvidia/driver
+dray-cleanup cleanup.enabled=false
+ValidatingAdmissionPolicy policies.confineAgents=false
+END
