@@ -96,7 +96,7 @@ volumes:
     projected:
       sources:
         - serviceAccountToken: {path: token}
-        - configMap: {name: kube-root-ca.crt}
+        - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
 {{- end }}
 
 {{/* What all containers share. It ends in the mounts, so that a caller can add to them. */}}
