@@ -43,6 +43,8 @@ foreach(module base api cel fleet plan explain gpu kube nvml kubelet telemetry c
   add_subdirectory(src/${module})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(DRAY_FUZZ)
   add_subdirectory(tests/fuzz)
 elseif(DRAY_TESTS)

@@ -2,10 +2,12 @@
 function(dray_protos target)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${out})
-  foreach(name ${ARGN})
+  foreach(path ${ARGN})
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR}/${path} DIRECTORY)
+    get_filename_component(name ${path} NAME)
     set(files ${out}/${name}.pb.cc ${out}/${name}.pb.h ${out}/${name}.grpc.pb.cc ${out}/${name}.grpc.pb.h)
-    add_custom_command(OUTPUT ${files} DEPENDS ${name}.proto
-      COMMAND ${PROTOC} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} --grpc_out=${out}
+    add_custom_command(OUTPUT ${files} DEPENDS ${path}.proto
+      COMMAND ${PROTOC} --proto_path=${folder} --cpp_out=${out} --grpc_out=${out}
               --plugin=protoc-gen-grpc=${GRPC_PLUGIN} ${name}.proto)
     list(APPEND sources ${files})
   endforeach()

@@ -72,8 +72,8 @@ void Scenario::deploy(const Workload& w) {
       fmt::format("metadata: {{name: {0}, namespace: {1}, labels: {{app: {0}, {2}}}}}", w.name, w.ns, w.labels);
   const std::string kind = w.shared ? "ResourceClaim" : "ResourceClaimTemplate";
   const std::string pod = fmt::format(
-      "{}, spec: {{resourceClaims: [{{name: gpu, r{}Name: {}}}], containers: [{{name: main, image: none, env: [{{name: "
-      "KEY, "
+      "{}, spec: {{resourceClaims: [{{name: gpu, r{}Name: {}}}], containers: [{{name: main, image: "
+      "'dray.test/busybox:1', env: [{{name: KEY, "
       "value: hunter2}}], resources: {{claims: [{{name: gpu}}]}}}}], {}}}",
       meta, kind.substr(1), w.name, w.spec);
   const std::string replicas = w.kind == "Deployment" ? fmt::format("replicas: {}, ", w.replicas) : "";

@@ -1,0 +1,30 @@
+#include "cluster/scenario.h"
+
+namespace dray::test {
+namespace {
+
+TEST_P(Anywhere, ALostPoolIsRememberedOverARestartReportedAndForgottenWithItsNode) {
+  add_node("n1", gpus("n1", 2));
+  add_node("n2", gpus("n2", 3));
+  const auto states = [&] { return plane.kubectl({"get", "nodeinventories", "-o", "jsonpath={..state}"}).out; };
+  start_controller();
+  ASSERT_TRUE(eventually([&] { return states() == "Present Present"; })) << states();
+  controller.reset();
+  remove(api::id_of(slice("n2", {})));
+
+  start_controller({"--slice-grace", "2s"});
+  ASSERT_TRUE(eventually([&] { return states() == "Present Missing"; })) << states();
+  EXPECT_TRUE(eventually([&] { return events().contains("pool gpu.example.com/n2: it had 3 devices"); })) << events();
+  const auto is_exported = [&] { return must(scrape("/metrics")).contains("dray_pool_lost{"); };
+  EXPECT_TRUE(eventually(is_exported));
+  const Outcome doctor = dray({"doctor", "node/n2"});
+  EXPECT_EQ(doctor.status, 1);
+  EXPECT_THAT(doctor.out, AllOf(HasSubstr("PoolLost"), HasSubstr("it had 3 devices")));
+
+  remove({api::Kind::Node, {"", "n2"}});
+  EXPECT_TRUE(eventually([&] { return states() == "Present" && !is_exported(); })) << states();
+  EXPECT_EQ(count_writes("delete pods"), 0);
+}
+
+}  // namespace
+}  // namespace dray::test

@@ -1,0 +1,72 @@
+#include "node/real_node.h"
+
+#include "base/text.h"
+#include "kube/host.h"
+
+namespace dray::test {
+
+void OnARealNode::SetUp() {
+  if (const Outcome check = run_script("node", {"check"}); check.status != 0) GTEST_SKIP() << check.err;
+  Scenario::SetUp();
+  undertaker_.emplace(fmt::format("'{}/scripts/node' down '{}'", DRAY_SOURCE_DIR, folder_));
+  output_of(run_script("node", {"up", folder_, plane.file("kubeconfig"), real_node, GetParam().version}));
+  output_of(plane.kubectl(
+      {"wait", "--for=create", "--for=condition=Ready", "--timeout=60s", fmt::format("node/{}", real_node)}));
+}
+
+void OnARealNode::TearDown() {
+  if (HasFailure()) {
+    const std::string log = kube::read_file(folder_ + "/kubelet.log").value_or("");
+    std::cerr << events() << "kubelet: ..." << log.substr(log.size() - std::min<std::size_t>(log.size(), 12'000));
+  }
+  undertaker_.reset();
+  Scenario::TearDown();
+}
+
+void OnARealNode::restart_kubelet(const std::string& signal) {
+  const auto stamp = [&] {
+    std::error_code missing;
+    return std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"), missing);
+  };
+  const auto before = stamp();
+  output_of(run_script("node", {"restart-kubelet", folder_, signal}));
+  if (!eventually([&] { return stamp() > before; })) throw std::runtime_error("kubelet does not come back");
+}
+
+void OnARealNode::start_agent(std::vector<std::string> flags) {
+  flags.insert(flags.begin(), {"--device-plugin-dir", kubelet_file("device-plugins"), "--pod-resources-kubelet-socket",
+                               kubelet_file("pod-resources/kubelet.sock")});
+  agent.start(std::move(flags));
+}
+
+std::string OnARealNode::pod_field(const std::string& name, const std::string& path) const {
+  return plane.kubectl({"get", "pod", "-n", "ml", name, "-o", "jsonpath={" + path + "}"}).out;
+}
+
+std::string OnARealNode::container_of(const std::string& pod) {
+  std::string id;
+  const auto has_started = [&] {
+    id = pod_field(pod, ".status.containerStatuses[?(@.state.running)].containerID");
+    return !id.empty();
+  };
+  if (!eventually(has_started, 60s)) throw std::runtime_error(pod + " does not start: " + pod_field(pod, ".status"));
+  return id.substr(id.rfind('/') + 1);
+}
+
+bool OnARealNode::is_running(const std::string& container) const {
+  const std::string tasks = output_of(run_script("node", {"exec", folder_, "ctr", "-n", "k8s.io", "tasks", "list"}));
+  return std::ranges::any_of(split(tasks, '\n'), [&](std::string_view line) {
+    return line.starts_with(container) && line.contains("RUNNING");
+  });
+}
+
+std::string OnARealNode::variables_of(const std::string& container) const {
+  return output_of(run_script(
+      "node", {"exec", folder_, "ctr", "-n", "k8s.io", "tasks", "exec", "--exec-id", "env", container, "env"}));
+}
+
+void OnARealNode::delete_pod(const std::string& name) const {
+  output_of(plane.kubectl({"delete", "pod", "-n", "ml", name}));
+}
+
+}  // namespace dray::test

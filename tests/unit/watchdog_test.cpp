@@ -1,0 +1,174 @@
+#include "plan/watchdog.h"
+
+#include "explain/doctor.h"
+#include "plan/restart.h"
+#include "support/testing.h"
+#include "unit/world.h"
+
+namespace dray::test {
+namespace {
+
+using api::Kind;
+
+/// A node of two GPUs, whose driver's pod may be restarted.
+class Watchdog : public testing::Test {
+ protected:
+  Watchdog() {
+    must(rules.allow_repair("gpu.example.com=app=plugin"));
+    world.put(node("n1"), slice("n1", gpus("n1", 2)), api::DaemonSet{{.ns = "ml", .name = "plugin"}});
+    start_plugin();
+    after(1h);
+  }
+
+  void start_plugin() {
+    world.put(api::Pod{
+        .meta = {.ns = "ml",
+                 .name = "plugin-x",
+                 .created = world.now,
+                 .labels = {{"app", "plugin"}},
+                 .owners = {{.api_version = "apps/v1", .kind = "DaemonSet", .name = "plugin", .controller = true}}},
+        .node = "n1"});
+  }
+  void wipe() {
+    world.remove(Kind::Slice, "n1-slice-0");
+    after(0s);
+  }
+
+  /// The pool's state, and the reasons of the events.
+  std::string after(Duration time, plan::FleetLimit limit = plan::FleetLimit::HasRoom) {
+    world.pass(time);
+    const plan::Round round = plan::plan_round(world.fleet, "n1", rules, limit, world.now);
+    for (const plan::Write& write : round.writes) world.perform(write);
+    if (round.repairs) {
+      EXPECT_THAT(world.fleet.pods(), IsEmpty());
+      start_plugin();
+    }
+    const api::Inventory* inventory = find_in(world.fleet.inventories(), "n1");
+    std::string text(inventory ? name_of(inventory->pools.at(0).state) : "forgotten");
+    for (const api::Event& event : round.events) text += " " + event.reason;
+    return text;
+  }
+
+  World world;
+  plan::WatchdogRules rules;
+};
+
+TEST_F(Watchdog, LeavesTheGapAfterARestartAlone) {
+  wipe();
+  EXPECT_EQ(after(56s), "Gap");
+  world.put(slice("n1", gpus("n1", 2)));
+  EXPECT_EQ(after(1s), "Present");
+  EXPECT_THAT(plan::plan_round(world.fleet, "n1", rules, plan::FleetLimit::HasRoom, world.now + 1h).writes, IsEmpty());
+}
+
+TEST_F(Watchdog, TellsMissingIncompleteAndEmptyPoolsApart) {
+  rules = {};
+  wipe();
+  EXPECT_EQ(after(70s), "Missing PoolLost");
+  world.put(slice("n1", gpus("n1", 1), 0, 2));
+  EXPECT_EQ(after(1s), "Incomplete");
+  world.put(slice("n1", {}));
+  EXPECT_EQ(after(1s), "Empty");
+  world.put(slice("n1", gpus("n1", 2)));
+  EXPECT_EQ(after(1s), "Present PoolRestored");
+}
+
+TEST_F(Watchdog, RepairsWithBackOffAndWithinTheFleetsLimit) {
+  wipe();
+  EXPECT_EQ(after(70s, plan::FleetLimit::Reached), "Missing PoolLost");
+  EXPECT_EQ(after(1s), "Missing PluginRestarted");
+  for (const Duration wait : {2min, 4min, 8min, 16min, 32min, 60min, 60min}) {
+    EXPECT_EQ(after(wait - 1s), "Missing");
+    EXPECT_EQ(after(1s), "Missing PluginRestarted");
+  }
+}
+
+TEST_F(Watchdog, GivesANewPodAndANodeThatWasDownTheirTime) {
+  api::Node down = node("n1");
+  down.ready = false;
+  world.put(down);
+  wipe();
+  EXPECT_EQ(after(1h), "NodeNotReady");
+  world.put(node("n1"));
+  EXPECT_EQ(after(1s), "Gap");
+  EXPECT_EQ(after(60s), "Gap");
+  start_plugin();
+  EXPECT_EQ(after(10s), "Missing PoolLost");
+  EXPECT_EQ(after(60s), "Missing PluginRestarted");
+}
+
+TEST_F(Watchdog, AnUpgradeIsNoLoss) {
+  api::Node upgrading = node("n1");
+  upgrading.meta.labels = {{"nvidia.com/gpu-driver-upgrade-state", "pod-restart-required"}};
+  world.put(upgrading);
+  wipe();
+  EXPECT_EQ(after(1h), "Upgrading");
+}
+
+TEST_F(Watchdog, ForgetsAnUninstalledDriverAndARemovedOrReplacedNode) {
+  wipe();
+  world.remove(Kind::Pod, "plugin-x");
+  EXPECT_EQ(after(70s), "Missing PoolLost") << "its DaemonSet is still there";
+  world.remove(Kind::DaemonSet, "plugin");
+  EXPECT_EQ(after(1s), "forgotten");
+
+  world.put(slice("n1", gpus("n1", 2)));
+  after(1s);
+  wipe();
+  world.put(api::Node{{.name = "n1", .uid = "another"}});
+  EXPECT_EQ(after(1h), "forgotten");
+  world.put(slice("n1", gpus("n1", 2)));
+  EXPECT_EQ(after(1s), "Present");
+  world.remove(Kind::Node, "n1");
+  EXPECT_EQ(after(1s), "forgotten");
+}
+
+TEST_F(Watchdog, KnowsNvidiasPluginsAndRefusesLabelsThatMatchAnything) {
+  EXPECT_TRUE(rules.allow_repair("gpu.nvidia.com"));
+  EXPECT_TRUE(rules.allow_repair("Compute-Domain.nvidia.com"));
+  EXPECT_THAT(error_of(rules.allow_repair("gpu.amd.com")), HasSubstr("give their labels"));
+  EXPECT_FALSE(rules.allow_repair("gpu.amd.com="));
+  EXPECT_THAT(error_of(rules.allow_repair("gpu.amd.com=app!=x")), HasSubstr("KEY=VALUE"));
+}
+
+TEST(Restart, DoctorNamesThePodsAtRiskAndTheirGuard) {
+  World world;
+  const auto add = [&](std::string_view name, std::string_view init, std::string_view status = "") {
+    world.load(
+        fmt::format("{{kind: Pod, metadata: {{name: {0}, namespace: ml}}, spec: {{nodeName: n1, containers: [{{name: "
+                    "main, {1}}}], initContainers: [{{name: init, {2}}}]}}, "
+                    "status: {{phase: Running, {3}}}}}",
+                    name, "resources: {limits: {a.com/gpu: 1}}", init, status));
+  };
+  const auto findings = [&] {
+    std::vector<std::string> lines;
+    for (const auto& each : explain::diagnose(world.fleet, world.provenance, world.now).findings)
+      lines.push_back(fmt::format("{} {}", each.code.name, each.subject));
+    return lines;
+  };
+  add("main-only", "");
+  add("sidecar", "restartPolicy: Always, resources: {limits: {a.com/gpu: 1}}");
+  add("both", "resources: {limits: {a.com/gpu: 1}}");
+  add("crashed", "", "containerStatuses: [{name: main, restartCount: 1, state: {running: {}}}]");
+  add("dead", "", "reason: UnexpectedAdmissionError");
+  EXPECT_THAT(findings(), UnorderedElementsAre("RestartWouldKill pod ml/both", "RestartWouldKill pod ml/crashed",
+                                               "PodRejected pod ml/dead"));
+  world.put(api::Pod{.meta = {.ns = "kube-system", .name = "agent", .labels = {{"dray.dev/restart-guard", "true"}}},
+                     .node = "n1",
+                     .ready = true});
+  EXPECT_THAT(findings(), Contains("RestartGuarded pod ml/both"));
+}
+
+TEST(Restart, OnlyADeadPodThatItsOwnerReplacesIsDisposable) {
+  api::Pod dead{.phase = api::Phase::Finished, .is_rejected = true};
+  EXPECT_FALSE(plan::is_disposable(dead));
+  dead.meta.owners = {{.api_version = "batch/v1", .kind = "Job", .controller = true}};
+  EXPECT_FALSE(plan::is_disposable(dead));
+  dead.meta.owners = {{.api_version = "apps/v1", .kind = "ReplicaSet", .controller = true}};
+  EXPECT_TRUE(plan::is_disposable(dead));
+  dead.is_rejected = false;
+  EXPECT_FALSE(plan::is_disposable(dead));
+}
+
+}  // namespace
+}  // namespace dray::test
