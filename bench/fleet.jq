@@ -1,44 +1,5 @@
-# What `kubectl get nodes,resourceslices,resourceclaims -A -o json` prints for $nodes nodes of eight GPUs, three in four
-# of them in use. One node in 100 is cordoned, and one GPU in 97 has a taint from its driver.
-
-def uid($n): "\(10000000 + $n)-5e1f-4c3a-9d27-\(100000000000 + $n)";
-def node_name: "gpu-node-\(.)";
-def metadata($name; $n): {creationTimestamp: "2026-01-01T00:00:00Z", name: $name, resourceVersion: "\($n)", uid: uid($n)};
-
-def node: {
-  apiVersion: "v1", kind: "Node", metadata: metadata(node_name; .),
-  spec: (if . % 100 == 99 then {unschedulable: true} else {} end)
-};
-
-def gpu($node): ($node * 8 + .) as $n | {
-  attributes: {
-    architecture: {string: (["Hopper", "Ampere"][$node % 2])},
-    driverVersion: {version: "580.95.5"},
-    productName: {string: (["NVIDIA H100 80GB HBM3", "NVIDIA A100-SXM4-40GB"][$node % 2])},
-    type: {string: "gpu"},
-    uuid: {string: "GPU-\(uid($n))"}
-  },
-  capacity: {memory: {value: (["80Gi", "40Gi"][$node % 2])}},
-  name: "gpu-\(.)"
-} + if $n % 97 == 0 then {taints: [{effect: "NoSchedule", key: "gpu.nvidia.com/xid", value: "79"}]} else {} end;
-
-def slice: . as $node | {
-  apiVersion: "resource.k8s.io/v1", kind: "ResourceSlice", metadata: metadata("\(node_name)-gpu.nvidia.com"; .),
-  spec: {
-    devices: [range(8) | gpu($node)], driver: "gpu.nvidia.com", nodeName: node_name,
-    pool: {generation: 1, name: node_name, resourceSliceCount: 1}
-  }
-};
-
-def claim($node): ($node * 8 + .) as $n | {
-  apiVersion: "resource.k8s.io/v1", kind: "ResourceClaim",
-  metadata: (metadata("train-\($n)-gpu"; $n) + {namespace: "team-\($n % 40)"}),
-  spec: {devices: {requests: [{exactly: {allocationMode: "ExactCount", count: 1, deviceClassName: "gpu.nvidia.com"}, name: "gpu"}]}},
-  status: {
-    allocation: {devices: {results: [{device: "gpu-\(($n + $node) % 8)", driver: "gpu.nvidia.com", pool: ($node | node_name), request: "gpu"}]}},
-    reservedFor: [{name: "train-\($n)", resource: "pods", uid: uid($n)}]
-  }
-};
+# What `kubectl get nodes,resourceslices,resourceclaims -A -o json` prints for $nodes nodes, with three GPUs in four in use.
+include "objects";
 
 {
   apiVersion: "v1",

@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# What the benchmarks share. Each takes the build folder as its argument, and exits 1 if it misses a target.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+build=$(realpath "${1:?usage: $0 BUILD_DIR}")
+work=$(mktemp -d)
+readonly here build work dray=$build/bin/dray plane=$work/plane
+missed=0
+
+finish() {
+  local child
+  for child in $(jobs -p); do kill "$child" 2>/dev/null || true; done
+  "$here/../scripts/control-plane" down "$plane"
+  rm -rf "$work"
+}
+trap finish EXIT
+
+die() { echo "bench: $*" >&2 && exit 1; }
+calculate() { awk "BEGIN { print $1 }"; }
+
+# Prints a figure beside its target.
+judge() {
+  awk -v what="$1" "BEGIN { figure = $2; met = figure $3
+    printf \"%-52s %7.2f   target %-7s %s\n\", what, figure, \"$3\", met ? \"met\" : \"MISSED\"; exit !met }" || missed=1
+}
+
+# Appends "SECONDS KIB" to NAME.times, and leaves the output in NAME.out.
+measure() {
+  local name=$1 start=$EPOCHREALTIME
+  shift
+  /usr/bin/time --format %M --output "$work/memory" "$@" >"$work/$name.out"
+  echo "$(calculate "$EPOCHREALTIME - $start") $(<"$work/memory")" >>"$work/$name.times"
+}
+
+median() { cut -d' ' -f"${2:-1}" "$work/$1.times" | sort --general-numeric-sort | awk '{ all[NR] = $1 } END { print all[int(NR / 2) + 1] }'; }
+
+report() {
+  local name
+  for name; do printf '  %-8s %7.3f s %5d MiB\n' "$name" "$(median "$name" 1)" $(($(median "$name" 2) / 1024)); done
+}
+
+await() {
+  local deadline=$((SECONDS + 900))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || die "gave up waiting for: $*"
+    sleep 0.2
+  done
+}
+
+# In MiB. Usage: memory_of PID VmRSS|VmHWM
+memory_of() { awk -v key="$2:" '$1 == key { print $2 / 1024 }' "/proc/$1/status"; }
+# In seconds.
+cpu_of() { awk -v tick="$(getconf CLK_TCK)" '{ print ($14 + $15) / tick }' "/proc/$1/stat"; }
+stop() { kill "$1" && { wait "$1" || true; }; }
+
+kubectl() { "$plane/bin/kubectl" --cache-dir "$plane/cache" "$@"; }
+
+# Usage: start_plane PROFILE [PART_TO_LEAVE_OUT...]
+start_plane() {
+  "$here/../scripts/control-plane" up "$plane" "$1" 1.34.3
+  (($# == 1)) || "$here/../scripts/control-plane" down "$plane" "${@:2}"
+  export KUBECONFIG=$plane/kubeconfig
+  kubectl apply -f "$here/../deploy/crds" >/dev/null
+  kubectl wait --for=condition=Established crd --all >/dev/null
+  send 'range(40) | {apiVersion: "v1", kind: "Namespace", metadata: {name: "team-\(.)"}} | create'
+  send '{apiVersion: "resource.k8s.io/v1", kind: "DeviceClass", metadata: {name: "gpu.nvidia.com"}, spec: {}} | create'
+}
+
+# Sends, several at a time, the requests that a jq program yields. Further arguments are jq's.
+send() {
+  local server token
+  read -r server token <<<"$(kubectl config view --raw --minify -o 'jsonpath={..server} {..token}')"
+  rm -f "$work"/requests-*
+  jq -L "$here" --null-input --raw-output --arg server "$server" --arg token "$token" --arg ca "$plane/certs/apiserver.crt" "${@:2}" \
+    "include \"objects\"; $1"' | "next\nurl \($server + .path | tojson)\nrequest \(.method)\ndata \(.body | tojson | tojson)\ncacert \($ca | tojson)
+      header \"Authorization: Bearer \($token)\"\noutput /dev/null\nwrite-out \"%{http_code} %{url}\\n\"
+      header \"Content-Type: application/\(if .method == "PATCH" then "merge-patch+" else "" end)json\""' |
+    split --lines 18000 - "$work/requests-"
+  local file
+  for file in "$work"/requests-*; do
+    tail -n +2 "$file" | curl --no-progress-meter --parallel --parallel-max 24 --config - >"$work/answers"
+    if grep -v -m1 '^20' "$work/answers"; then die "the API server refused that request"; fi
+  done
+}
+
+add_nodes() { send "range($1; $2) | (node | .status = {allocatable: {pods: \"110\"}}), slice | create"; }
+
+# Running pods with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each.
+add_pods() {
+  local each="($1) as [\$node, \$index] | \$index"
+  send "$each | pod(\$node), claim(\$node) | create"
+  kubectl get pods -A --chunk-size 2000 -o 'custom-columns=:metadata.name,:metadata.uid' --no-headers |
+    jq --raw-input --null-input '[inputs | split(" ") | {key: first, value: last}] | from_entries' >"$work/uids.json"
+  send "$each | pod(\$node), (claim(\$node) | .status.reservedFor[0] |= (.uid = \$uids[0][.name])) | set_status" --slurpfile uids "$work/uids.json"
+}
+
+clear_pods() {
+  send 'range(40) | {method: "DELETE", body: {gracePeriodSeconds: 0},
+    path: ("/api/v1/namespaces/team-\(.)/pods", "/apis/resource.k8s.io/v1/namespaces/team-\(.)/resourceclaims")}'
+}
+
+# Sets $controller to its process ID once it acts. Its writes are audited.
+start_controller() {
+  "$dray" controller --context dray --leader-elect=false "$@" 2>"$work/controller.log" &
+  controller=$!
+  await grep -q 'enforcing taints through' "$work/controller.log"
+}
