@@ -138,7 +138,8 @@ dray --context operator upgrade start new --daemonset ml/driver >/dev/null
 for trace in "paused-for-driver-upgrade" "Node/n2 cordoned" "Node/n3 cordoned" devicetaintrule. ResourceSlice/ nodeinventory. Lease/; do
   eventually says "$trace" traces
 done
-! grep -i forbidden plane/dray-controller.log || fail "the controller lacks a permission"
+says "elected leader" cat controller.log
+! grep -i forbidden controller.log || fail "the controller lacks a permission"
 stop controller
 "$root/scripts/helm" uninstall dray -n $ns --timeout 90s >uninstall.log 2>&1 &
 uninstall=$!

@@ -16,7 +16,7 @@ export HELM_CACHE_HOME=$work/helm HELM_CONFIG_HOME=$work/helm HELM_DATA_HOME=$wo
 
 finish() {
   local status=$?
-  ((status == 0 || status == 77)) || tail -n 15 "$work"/plane/dray-*.log "$work"/node/log/pods/*/*/*.log 2>/dev/null || true
+  ((status == 0 || status == 77)) || tail -n 15 "$work"/*.log "$work"/node/log/pods/*/*/*.log 2>/dev/null || true
   jobs -p | xargs --no-run-if-empty kill 2>/dev/null || true
   [[ ! -d $work/node ]] || "$root/scripts/node" down "$work/node"
   [[ ! -d $work/plane ]] || "$root/scripts/control-plane" down "$work/plane"
@@ -71,20 +71,16 @@ start_plane() {
   PATH=$work/bin:$PATH
 }
 
-# Runs a command until the control plane goes down, or until: stop NAME
+# Runs a command until the test ends, or until: stop NAME
+declare -A started
 start() {
-  (
-    cd "$work/plane"
-    setsid "${@:2}" >"dray-$1.log" 2>&1 </dev/null &
-    echo $! >"dray-$1.pid"
-  )
+  "${@:2}" >"$work/$1.log" 2>&1 </dev/null &
+  started[$1]=$!
 }
 
 stop() {
-  local pid
-  pid=$(<"$work/plane/dray-$1.pid")
-  kill "$pid"
-  eventually test ! -e "/proc/$pid/cwd"
+  kill "${started[$1]}"
+  wait "${started[$1]}"
 }
 
 # Prints each object of dray's, and each mark of dray's on a node.
