@@ -61,6 +61,7 @@ Result<> run(const Options& options, const std::stop_token& stop) {
       if (client) threads.emplace_back([&] { keep_taints(options, *client, board, monitor, stop); });
       if (!options.kernel_log.empty())
         threads.emplace_back([&] { follow_kernel_log(options.kernel_log, board, monitor, stop); });
+      threads.emplace_back([&] { sampler.watch_for_hangs(stop); });
       sampling = std::async(std::launch::async, [&] { sampler.run(stop); });
     }
     while (kube::pause_for(1h, stop)) {

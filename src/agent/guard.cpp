@@ -24,8 +24,8 @@ constexpr Duration between_lessons = 1s;
 constexpr Duration between_steps = 200ms;
 /// From a plugin's socket to its own registration and first list.
 constexpr Duration time_to_register = 600ms;
-/// From kubelet's knowing its pods to its having admitted them all.
-constexpr Duration time_to_admit = 2s;
+/// From the end of a stream to kubelet's having dealt with that.
+constexpr Duration time_to_notice = 50ms;
 /// A plugin that returns just as the guard leaves is dropped with it.
 constexpr Duration time_to_linger = 5s;
 constexpr int most_registrations = 3;
@@ -79,6 +79,10 @@ class Guard {
     return within(checkpoint_file_.native(), kubelet::parse_checkpoint(DRAY_TRY(kube::read_file(checkpoint_file_))));
   }
 
+  [[nodiscard]] std::filesystem::path own_socket(std::string_view name) const {
+    return options_.plugin_dir / fmt::format("{}{}.sock", guard_socket_prefix, name);
+  }
+
   bool save() {
     std::string text = encode(memory_);
     if (text != saved_ && !storage_.report(kube::write_file(file_, text))) return false;
@@ -96,13 +100,11 @@ class Guard {
     if (!std::exchange(memory_.kubelet, kubelet.id).empty()) board_.metrics.add(restarts_counter, {});
     covers_.clear();
     memory_.owed.clear();
-    knows_pods_since_.reset();
     const auto age = std::chrono::system_clock::now() - kubelet.modified;
     const auto checkpoint = read_checkpoint();
     // The first plugin to register makes the new kubelet write it again, with only what that one has heard.
     const bool is_rewritten = stamp_of(checkpoint_file_).value_or(FileStamp{}).modified >= kubelet.modified;
     if (!memory_.plugins.empty()) checkpoint_source_.report(checkpoint);
-    has_pods_ = checkpoint && checkpoint->has_pods;
 
     for (auto& [resource, plugin] : memory_.plugins) {
       const std::set<std::string>* healthy = checkpoint ? find_in(checkpoint->healthy, resource) : nullptr;
@@ -110,8 +112,10 @@ class Guard {
         std::erase_if(plugin.offer, [&](const auto& device) { return !healthy->contains(device.first); });
       if (!healthy || plugin.offer.empty()) {
         record(resource, "stood_aside", "standing aside, since kubelet's checkpoint shows no healthy device");
-      } else if (is_rewritten && !healthy->empty()) {
-        record(resource, "stood_aside", "its plugin has registered already");
+      } else if (is_rewritten && (!healthy->empty() || finder_.find(resource, memory_.plugins))) {
+        record(resource, "stood_aside", "its plugin is back already");
+      } else if (is_rewritten && !has_learnt_) {
+        record(resource, "stood_aside", "standing aside, since nothing tells which devices were healthy last");
       } else if (age > options_.guard_timeout) {
         record(resource, "stood_aside", "standing aside, since kubelet started too long ago");
       } else {
@@ -126,7 +130,7 @@ class Guard {
   void stand_in(const std::string& resource, const KnownPlugin& plugin) {
     Cover& cover = covers_[resource];
     cover.deadline = Steady::now() + options_.guard_timeout;
-    const auto socket = options_.plugin_dir / fmt::format("{}{}.sock", guard_socket_prefix, digest(resource));
+    const auto socket = own_socket(digest(resource));
     const auto attempt = [&]() -> Result<> {
       cover.stand_in = DRAY_TRY(kubelet::StandIn::serve(socket, plugin.options, plugin.offer));
       if (kubelet::register_plugin(socket, resource, plugin.options)) return {};
@@ -143,6 +147,8 @@ class Guard {
   void step() {
     const auto offers = kubelet::list_offers(options_.pod_resources);
     if (stamp_of(kubelet_socket_).value_or(FileStamp{}).id != memory_.kubelet) return;
+    // A new kubelet answers, with nothing, before it has replaced the dead one's socket.
+    if (offers && offers->empty() && !memory_.plugins.empty() && !is_listening(kubelet_socket_)) return;
     if (covers_.empty()) kubelet_source_.report(offers);
     if (offers) learn(*offers);
     for (auto entry = covers_.begin(); entry != covers_.end();) {
@@ -160,6 +166,7 @@ class Guard {
 
   /// Notes what to offer, and where to hand it back, should kubelet restart now.
   void learn(const api::Named<Offer>& offers) {
+    has_learnt_ = true;
     api::Named<KnownPlugin>& plugins = memory_.plugins;
     std::erase_if(plugins,
                   [&](const auto& entry) { return !offers.contains(entry.first) && !covers_.contains(entry.first); });
@@ -185,26 +192,21 @@ class Guard {
   bool advance(const std::string& resource, Cover& cover, const Result<api::Named<Offer>>& offers) {
     const auto now = Steady::now();
     const std::optional<KnownPlugin> plugin = finder_.find(resource, memory_.plugins);
+    const Offer* offer = offers ? find_in(*offers, resource) : nullptr;
     if (!plugin) {
       cover.plugin_seen.reset();
-      if (now >= cover.deadline && cover.stand_in) {
-        withdraw(resource, cover);
-        record(resource, "gave_up", "its plugin has not come back, so its devices are no longer offered");
-      }
+      if (now >= cover.deadline && cover.stand_in) give_up(resource, cover, offer);
       return now >= cover.deadline + time_to_linger;
     }
     if (!cover.plugin_seen) cover.plugin_seen = now;
     if (now < *cover.plugin_seen + time_to_register) return false;
 
-    const Offer* offer = offers ? find_in(*offers, resource) : nullptr;
     if (cover.stand_in) {
       const Offer none;
       const Offer& otherwise = offers ? none : plugin->offer;
       cover.stand_in->forward_to(options_.plugin_dir / plugin->socket, offer ? *offer : otherwise);
-      // Handing back leaves kubelet without the resource for a moment, in which it must not be admitting pods.
-      if (cover.stand_in->is_busy() || (now < cover.deadline && !has_admitted_its_pods())) return false;
-      withdraw(resource, cover);
-    } else if (offer || cover.registrations == most_registrations) {
+      if (cover.stand_in->is_busy()) return false;
+    } else if ((offer && cover.registrations > 0) || cover.registrations == most_registrations) {
       record(resource, "handed_back",
              offer ? "its plugin has it back" : "its plugin is registered, and has no healthy device");
       return true;
@@ -213,43 +215,43 @@ class Guard {
     return false;
   }
 
-  bool has_admitted_its_pods() {
-    if (!knows_pods_since_) {
-      const auto tenancies = kubelet::list_tenancies(options_.pod_resources);
-      if (tenancies && (!has_pods_ || !tenancies->empty())) knows_pods_since_ = Steady::now();
+  void give_up(const std::string& resource, Cover& cover, const Offer* offer) {
+    const Offer& own = memory_.plugins.at(resource).offer;
+    if ((offer && *offer != own) || finder_.has_candidate(resource, memory_.plugins)) {
+      slip_away(resource, cover);
+      return record(resource, "handed_back", "a plugin that the guard cannot place has it");
     }
-    return knows_pods_since_ && Steady::now() >= *knows_pods_since_ + time_to_admit;
+    withdraw(resource, cover);
+    record(resource, "gave_up", "its plugin has not come back, so its devices are no longer offered");
   }
 
-  /// When the stream ends kubelet drops whichever plugin has the resource by then, so that must be over before the
-  /// real one is registered.
+  /// Kubelet drops the resource.
   void withdraw(const std::string& resource, Cover& cover) {
-    if (!cover.stand_in) return;
     board_.metrics.add(actions_counter, {{"resource", resource}, {"action", "forwarded"}},
-                       static_cast<double>(cover.stand_in->forwarded()));
+                       static_cast<double>(cover.stand_in ? cover.stand_in->forwarded() : 0));
     cover.stand_in.reset();
-    const auto is_offered = [&] {
-      const auto offers = kubelet::list_offers(options_.pod_resources);
-      return offers && offers->contains(resource);
-    };
-    for (const auto limit = Steady::now() + 1s; is_offered() && Steady::now() < limit;)
-      std::this_thread::sleep_for(10ms);
-    std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(time_to_notice);
+  }
+
+  /// Kubelet keeps the resource, and the plugin its stream: NVIDIA's would miss a health event, and AMD's would exit.
+  void slip_away(const std::string& resource, Cover& cover) {
+    kubelet::make_kubelet_forget(own_socket("decoy"), resource);
+    withdraw(resource, cover);
   }
 
   void hand_back(const std::string& resource, Cover& cover, const KnownPlugin& plugin) {
-    const Result<> result = kubelet::register_plugin(options_.plugin_dir / plugin.socket, resource, plugin.options);
-    if (result) ++cover.registrations;
-    handback_source_.report(result);
+    if (cover.stand_in) slip_away(resource, cover);
+    // A kubelet that tracks plugins by their sockets refuses a second registration, and needs none.
+    handback_source_.report(kubelet::register_plugin(options_.plugin_dir / plugin.socket, resource, plugin.options));
+    ++cover.registrations;
     cover.plugin_seen = Steady::now();
   }
 
   /// What cannot be settled now stays owed, for the next agent.
   void leave() {
     for (auto& [resource, cover] : covers_) {
-      if (!cover.stand_in) continue;
-      withdraw(resource, cover);
-      if (const auto plugin = finder_.find(resource, memory_.plugins)) hand_back(resource, cover, *plugin);
+      const auto plugin = cover.stand_in ? finder_.find(resource, memory_.plugins) : std::nullopt;
+      if (plugin) hand_back(resource, cover, *plugin);
     }
   }
 
@@ -269,8 +271,8 @@ class Guard {
   api::Named<Cover> covers_;
   /// Those that have been warned of.
   std::set<std::string> unplaced_;
-  bool has_pods_ = false;
-  std::optional<Steady::time_point> knows_pods_since_;
+  /// False while the offers are those of an earlier agent, and so of any age.
+  bool has_learnt_ = false;
 };
 
 }  // namespace

@@ -266,6 +266,8 @@ class Parser {
           into(o_.health.recovery_period, parse_duration));
     value("--max-strikes", "", "NUMBER", "Faults in 24 hours after which it does not; 0 is any number (3)",
           into(o_.health.strikes, parse_number));
+    value("--hang-timeout", "", "DURATION", "After which a GPU that NVML hangs on counts as lost (1m)",
+          into(o_.hang_timeout, parse_period));
     value("--harmless-xids", "", "XID,...", "Further XIDs that are no fault",
           into(o_.health.harmless_xids, parse_xids));
     value("--fatal-xids", "", "XID,...", "Further XIDs that call for a reset", into(o_.health.fatal_xids, parse_xids));

@@ -45,6 +45,7 @@ struct Options {
   /// Tried in turn.
   std::vector<std::string> libraries;
   Duration interval = std::chrono::seconds(30);
+  Duration hang_timeout = std::chrono::minutes(1);
   std::filesystem::path kernel_log = "/dev/kmsg";
   PageOptions page;
 

@@ -1,6 +1,9 @@
 #include "agent/plugin_finder.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -24,6 +27,15 @@ std::optional<FileStamp> stamp_of(const std::filesystem::path& file) {
   const auto modified = std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
   return FileStamp{fmt::format("{}-{}", status.st_ino, modified.count()),
                    std::chrono::system_clock::time_point(modified)};
+}
+
+bool is_listening(const std::filesystem::path& socket_file) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socket_file.native().copy(std::data(address.sun_path), sizeof address.sun_path - 1);
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  const bool answers = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  close(probe);
+  return answers;
 }
 
 bool is_named_after(std::string_view socket, std::string_view resource) {
@@ -66,22 +78,32 @@ bool PluginFinder::lists_any(const std::string& socket, const kubelet::Offer& of
   return known.ids && std::ranges::any_of(*known.ids, [&](const std::string& id) { return offer.contains(id); });
 }
 
-std::string PluginFinder::by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
-  std::vector<std::string> candidates;
+std::vector<std::string> PluginFinder::candidates(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
+  std::vector<std::string> found;
   for (const auto& [socket, known] : sockets_) {
     const auto is_anothers = [&](const auto& other) {
       return other.first != resource && (other.second.socket == socket || is_named_after(socket, other.first));
     };
-    // Two resources may use the same IDs.
-    const auto may_be_anothers = [&](const auto& other) {
+    if (std::ranges::none_of(plugins, is_anothers) && lists_any(socket, plugins.at(resource).offer))
+      found.push_back(socket);
+  }
+  return found;
+}
+
+bool PluginFinder::has_candidate(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
+  return !candidates(resource, plugins).empty();
+}
+
+std::string PluginFinder::by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
+  std::vector<std::string> sockets = candidates(resource, plugins);
+  // Two resources may use the same IDs.
+  std::erase_if(sockets, [&](const std::string& socket) {
+    return std::ranges::any_of(plugins, [&](const auto& other) {
       return other.first != resource && !sockets_.contains(other.second.socket) &&
              lists_any(socket, other.second.offer);
-    };
-    if (std::ranges::none_of(plugins, is_anothers) && lists_any(socket, plugins.at(resource).offer) &&
-        std::ranges::none_of(plugins, may_be_anothers))
-      candidates.push_back(socket);
-  }
-  return candidates.size() == 1 ? candidates.front() : "";
+    });
+  });
+  return sockets.size() == 1 ? sockets.front() : "";
 }
 
 std::optional<KnownPlugin> PluginFinder::find(const std::string& resource, const api::Named<KnownPlugin>& plugins) {

@@ -15,6 +15,8 @@ struct FileStamp {
 
 [[nodiscard]] std::optional<FileStamp> stamp_of(const std::filesystem::path& file);
 
+[[nodiscard]] bool is_listening(const std::filesystem::path& socket_file);
+
 /// Whether it is named as nvidia-gpu.sock is for nvidia.com/gpu, or amd.com_gpu for amd.com/gpu.
 [[nodiscard]] bool is_named_after(std::string_view socket, std::string_view resource);
 
@@ -25,6 +27,8 @@ class PluginFinder {
 
   /// The resource's plugin, if it answers. `plugins` has every resource, with the socket that it had, if any.
   [[nodiscard]] std::optional<KnownPlugin> find(const std::string& resource, const api::Named<KnownPlugin>& plugins);
+  /// Whether some socket lists the resource's devices, though it may be another resource's.
+  [[nodiscard]] bool has_candidate(const std::string& resource, const api::Named<KnownPlugin>& plugins);
 
  private:
   /// What one socket has answered. It is asked nothing twice.
@@ -38,6 +42,8 @@ class PluginFinder {
   void list_sockets();
   [[nodiscard]] bool answers(const std::string& socket);
   [[nodiscard]] bool lists_any(const std::string& socket, const kubelet::Offer& offer);
+  [[nodiscard]] std::vector<std::string> candidates(const std::string& resource,
+                                                    const api::Named<KnownPlugin>& plugins);
   [[nodiscard]] std::string by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins);
 
   std::filesystem::path folder_;

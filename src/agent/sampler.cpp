@@ -16,7 +16,6 @@ constexpr Duration tick = 200ms;
 constexpr Duration longest_between_attempts = 5s;
 /// A storm of XIDs must not become one of samples.
 constexpr Duration shortest_between_samples = 1s;
-constexpr Duration hung_after = 10s;
 
 constexpr telemetry::Gauge released_gauge{"dray_agent_nvml_released",
                                           "1 while the agent keeps off the driver for its upgrade."};
@@ -27,7 +26,9 @@ Sampler::Sampler(const Options& options, Board& board, Monitor& monitor)
     : options_(options),
       board_(board),
       monitor_(monitor),
-      source_(board, "nvml", "there are no GPU metrics; trying again") {
+      source_(board, "nvml", "there are no GPU metrics; trying again"),
+      cards_source_(board, "nvml-cards", "that card has no metrics"),
+      events_source_(board, "nvml-events", "XIDs come from the kernel log alone") {
   status_.set(options.uses_nvml ? "NVML is being loaded" : "NVML is not used");
 }
 
@@ -52,20 +53,21 @@ Result<nvml::Session> Sampler::open() const {
 }
 
 void Sampler::run(const std::stop_token& stop) {
-  bool has_worked = false;
+  bool may_be_outdated = false;
   bool is_released = false;
   while (!stop.stop_requested()) {
     if (const bool lets_go = must_let_go(); std::exchange(is_released, lets_go) != lets_go)
       log::info("{}", lets_go ? "NVML is let go while the driver is upgraded" : "the upgrade is over; loading NVML");
     board_.metrics.set(released_gauge, {}, is_released ? 1 : 0);
     if (is_released) {
+      may_be_outdated = true;
       status_.set("NVML is let go while the driver is upgraded");
       kube::pause_for(tick, stop);
       continue;
     }
     const auto attempt = [&]() -> Result<> {
       nvml::Session session = DRAY_TRY(open());
-      has_worked = true;
+      may_be_outdated = true;
       return use(session, stop);
     };
     heartbeat_ = Steady::now();
@@ -75,7 +77,7 @@ void Sampler::run(const std::stop_token& stop) {
     if (outcome) continue;
     source_.report(outcome);
     // A container runtime mounts the library once, so only a new container gets the new driver's.
-    const bool needs_restart = has_worked && failed_with(outcome, Fault::Conflict);
+    const bool needs_restart = may_be_outdated && failed_with(outcome, Fault::Conflict);
     status_.set(needs_restart ? Result<std::string>(std::unexpect, outcome.error())
                               : "NVML is not available: " + outcome.error().message);
     kube::pause_for(std::min(options_.interval, longest_between_attempts), stop);
@@ -105,7 +107,7 @@ Result<> Sampler::use(nvml::Session& session, const std::stop_token& stop) {
     }
     const Duration patience = std::clamp(std::chrono::ceil<Duration>(due - Steady::now()), Duration(1), tick);
     const auto alarm = session.wait(patience);
-    if (!alarm) kube::pause_for(patience, stop);
+    if (!events_source_.report(alarm)) kube::pause_for(patience, stop);
     if (const auto news = alarm.value_or(std::nullopt)) {
       is_alarmed = true;
       if (news->xid) monitor_.on_xid(news->uuid, *news->xid, XidSource::Nvml);
@@ -118,9 +120,13 @@ Result<> Sampler::sample(nvml::Session& session) {
   const unsigned count = DRAY_TRY(session.card_count());
   std::vector<gpu::Card> cards = *board_.cards.get();
   std::erase_if(cards, [&](const gpu::Card& card) { return card.index >= count; });
+  std::optional<Error> problem;
   for (unsigned index = 0; index < count; ++index) {
-    Result<gpu::Card> card = session.read(index, kube::now());
+    reading_ = index;
+    Result<gpu::Card> card = within(fmt::format("GPU {}", index), session.read(index, kube::now()));
     heartbeat_ = Steady::now();
+    reading_ = std::nullopt;
+    if (!card) problem = card.error();
     std::erase_if(cards, [&](const gpu::Card& old) { return old.index == index || (card && old.uuid == card->uuid); });
     if (card) {
       place_processes(*card);
@@ -133,6 +139,9 @@ Result<> Sampler::sample(nvml::Session& session) {
     board_.cards.set(cards);  // Card by card, since the next may hang.
   }
   if (count == 0) board_.cards.set({});
+  // As when the driver has been reloaded under the session.
+  if (problem && cards.empty()) return std::unexpected(*problem);
+  cards_source_.set(problem);
   return {};
 }
 
@@ -144,8 +153,22 @@ void Sampler::place_processes(gpu::Engine& engine) const {
   }
 }
 
+bool Sampler::hangs() const { return heartbeat_.load() < Steady::now() - options_.hang_timeout; }
+
+void Sampler::watch_for_hangs(const std::stop_token& stop) const {
+  Source source(board_, "nvml-calls", "the readings of all cards age until it does");
+  while (kube::pause_for(tick, stop)) {
+    const std::optional<unsigned> index = reading_;
+    const bool is_hanging = hangs();
+    source.report(is_hanging ? fail(Fault::Unavailable, "a call{} does not return",
+                                    index ? fmt::format(" about GPU {}", *index) : "")
+                             : Result<>());
+    if (is_hanging && index) monitor_.on_loss(*index);
+  }
+}
+
 Result<std::string> Sampler::status() const {
-  if (heartbeat_.load() > Steady::now() - hung_after) return *status_.get();
+  if (!hangs()) return *status_.get();
   if (*board_.driver_work.get() == plan::DriverWork::Replacing)
     return fail(Fault::Unavailable, "a call to NVML hangs, and keeps the driver from being upgraded");
   return "a call to NVML hangs";

@@ -46,6 +46,7 @@ class Tainter {
       listed = kube::Listed{};
     for (api::Object& object : DRAY_TRY(std::move(listed)).objects)
       taints.push_back(std::get<api::DeviceTaint>(std::move(object)));
+    std::erase_if(taints, [&](const api::DeviceTaint& taint) { return !gpu::is_about_node(taint, options_.node); });
     const auto node = board_.node.get();
     if (node->uid.empty() && (!taints.empty() || !monitor_.ailments().empty()))
       return fail(Fault::NotFound, "node {} is not known yet; is NODE_NAME right?", options_.node);
@@ -61,7 +62,8 @@ class Tainter {
       const Result<> result = kube::perform(client_, write, {.stop = stop});
       if (result) log::info("{}: done", plan::describe(write));
       // The controller's status writes make conflicts routine.
-      if (!result && !failed_with(result, Fault::Conflict)) outcome = std::unexpected(result.error());
+      const bool is_routine = failed_with(result, Fault::Conflict) && !std::holds_alternative<plan::Put>(write);
+      if (!result && !is_routine) outcome = std::unexpected(result.error());
     }
     return outcome;
   }

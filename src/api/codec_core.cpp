@@ -231,7 +231,8 @@ Pod read_pod(const Field& root) {
           .requests = read_pod_requests(spec),
           .runtime_class = spec["runtimeClassName"].text(),
           .side_door = read_side_door(spec),
-          .can_finish = spec["restartPolicy"].view() == "Never" || spec["restartPolicy"].view() == "OnFailure"};
+          .can_finish = spec["restartPolicy"].view() == "Never" || spec["restartPolicy"].view() == "OnFailure",
+          .ready_since = condition_of(root, "Ready")["lastTransitionTime"].time()};
   if (pod.node.empty()) pod.placement = read_placement(root);
   if (const Field extended = status["extendedResourceClaimStatus"]) {
     pod.claims.push_back(read_extended_claim(extended, spec));

@@ -93,6 +93,8 @@ struct Pod {
   std::string side_door;
   /// It does not restart for ever.
   bool can_finish = false;
+  /// When `ready` last changed.
+  std::optional<Time> ready_since;
   Placement placement;
 };
 

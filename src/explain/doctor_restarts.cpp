@@ -41,8 +41,9 @@ void check_restarts(Examination& exam) {
     if (!hazard) continue;
     if (const std::string guard = plan::guard_on(exam.fleet, pod.node); !guard.empty()) {
       exam.report({guarded, "pod " + ref.text(), pod.node,
-                   fmt::format("{}, but the restart guard ({}) covers it", hazard_text(*hazard), guard),
-                   "none needed"});
+                   fmt::format("{}, but a restart guard runs on its node ({})", hazard_text(*hazard), guard),
+                   fmt::format(R"(before a restart, check that its dray_guard_covered{{resource="{}"}} is 1)",
+                               hazard->resource)});
     } else {
       exam.report({would_kill, "pod " + ref.text(), pod.node,
                    fmt::format("{}, so restarting the kubelet of {} can kill the pod, and no guard covers it",

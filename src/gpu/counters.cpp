@@ -125,7 +125,7 @@ std::string unquoted(std::string_view cell) {
   if (cell.size() < 2 || !cell.starts_with('"') || !cell.ends_with('"')) return std::string(cell);
   std::string text;
   for (std::size_t at = 1; at + 1 < cell.size(); at += cell.substr(at, 2) == R"("")" ? 2 : 1) text += cell[at];
-  return text;
+  return std::string(trim(text));
 }
 
 class Reader {

@@ -16,9 +16,12 @@ void fall_ill(HealthRecord& record, Ailment news, const HealthPolicy& policy) {
     known.needs_reset = true;
     return;
   }
-  std::erase_if(record.strikes, [&](Time strike) { return strike + strike_window < news.since; });
-  record.strikes.push_back(news.since);
-  news.is_chronic = policy.strikes > 0 && record.strikes.size() >= policy.strikes;
+  // An XID that is not known to be fatal may be an application's doing, which must not retire a card.
+  if (news.cause != Cause::XidError || news.needs_reset) {
+    std::erase_if(record.strikes, [&](Time strike) { return strike + strike_window < news.since; });
+    record.strikes.push_back(news.since);
+    news.is_chronic = policy.strikes > 0 && record.strikes.size() >= policy.strikes;
+  }
   record.ailment = std::move(news);
 }
 
@@ -32,6 +35,19 @@ std::optional<Cause> condition_of(const Card& card) {
   if (reading_of(card, Field::RemapFailure) > 0) return Cause::RowRemap;
   if (reading_of(card, Field::RecoveryAction) > 0) return Cause::RecoveryAction;
   return std::nullopt;
+}
+
+/// An error that the driver has contained counts too. Its XID may come after the sample, so the next one decides.
+bool has_new_ecc_errors(HealthRecord& record, const Card& card) {
+  const std::optional<double> errors = reading_of(card, Field::UncorrectedEcc);
+  const bool has_risen = record.ecc_errors && errors > record.ecc_errors;
+  const std::optional<Time> first_seen = std::exchange(record.ecc_rose, std::nullopt);
+  if (has_risen && !first_seen) {
+    record.ecc_rose = card.sampled;
+    return false;
+  }
+  if (errors) record.ecc_errors = errors;
+  return has_risen && first_seen && record.contained < *first_seen - std::chrono::minutes(1);
 }
 
 void convalesce(HealthRecord& record, Ailment& ailment, bool needs_no_action, const HealthPolicy& policy, Time now) {
@@ -65,6 +81,7 @@ void note_boot(HealthRecord& record, const std::string& boot_id) {
 }
 
 void note_xid(HealthRecord& record, Xid xid, const HealthPolicy& policy, Time now) {
+  if (xid == contained_ecc_xid) record.contained = now;
   const XidClass gravity = policy.fatal_xids.contains(xid) ? XidClass::Fatal : class_of(xid);
   if (gravity == XidClass::Harmless || policy.harmless_xids.contains(xid)) return;
   if (gravity == XidClass::Suspect && record.has_recovery_action) return;
@@ -82,19 +99,15 @@ void note_sample(HealthRecord& record, const Card& card, const HealthPolicy& pol
   if (card.is_lost) return note_loss(record, policy, card.sampled);
 
   const std::optional<double> action = reading_of(card, Field::RecoveryAction);
-  const std::optional<double> errors = reading_of(card, Field::UncorrectedEcc);
   record.has_recovery_action = action.has_value();
-  record.energy = reading_of(card, Field::Energy);
+  const std::optional<double> energy_before = std::exchange(record.energy, reading_of(card, Field::Energy));
   if (record.ailment && record.energy) {
     Ailment& ailment = *record.ailment;
-    if (record.energy < ailment.energy) ailment.needs_reset = false;
+    if (record.energy < std::max(ailment.energy, energy_before)) ailment.needs_reset = false;
     if (!ailment.energy) ailment.energy = record.energy;
   }
 
-  // Errors from before the first look are history, if NVML says so.
-  const bool has_new_errors = errors > record.ecc_errors.value_or(action == 0 ? errors.value_or(0) : 0);
-  if (errors) record.ecc_errors = errors;
-  if (has_new_errors) {
+  if (has_new_ecc_errors(record, card)) {
     fall_ill(record, {.cause = Cause::Ecc, .since = card.sampled, .needs_reset = true}, policy);
   } else if (const auto cause = condition_of(card)) {
     fall_ill(record, {.cause = *cause, .since = card.sampled}, policy);

@@ -60,6 +60,9 @@ struct HealthRecord {
   // Not stored:
   std::optional<double> energy;
   std::optional<Time> well_since;
+  /// When `ecc_errors` was found outgrown, and when the driver last contained an error.
+  std::optional<Time> ecc_rose;
+  std::optional<Time> contained;
 };
 
 /// By UUID.

@@ -1,5 +1,6 @@
 #include "gpu/health_taint.h"
 
+#include "base/lookup.h"
 #include "base/text.h"
 
 namespace dray::gpu {
@@ -33,6 +34,10 @@ api::DeviceTaint describing(api::DeviceTaint taint, const HealthRecord& record, 
 }  // namespace
 
 std::string taints_of_agent(std::string_view node) { return fmt::format("{}={}", api::keys::agent_node, digest(node)); }
+
+bool is_about_node(const api::DeviceTaint& taint, std::string_view node) {
+  return taint.spec.selector.node == node || find_by(taint.meta.owners, node, &api::Owner::name);
+}
 
 void adopt(HealthRecords& records, std::span<const api::DeviceTaint> taints) {
   for (const api::DeviceTaint& taint : taints) {

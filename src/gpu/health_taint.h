@@ -12,6 +12,9 @@ namespace dray::gpu {
 /// The label selector of the DeviceTaints that a node's agent has made.
 [[nodiscard]] std::string taints_of_agent(std::string_view node);
 
+/// Another node's agent could use that label too, but can neither select this node nor name it as the owner.
+[[nodiscard]] bool is_about_node(const api::DeviceTaint& taint, std::string_view node);
+
 /// Takes over the ailments that only the taints know of, as after the loss of the agent's files.
 void adopt(HealthRecords& records, std::span<const api::DeviceTaint> taints);
 

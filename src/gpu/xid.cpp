@@ -27,6 +27,7 @@ constexpr auto catalogue = std::to_array<Entry>({
     {63, Harmless, "Memory row or page to be replaced"},
     {64, Fatal, "Memory row or page could not be replaced"},
     {68, Harmless, "Exception in the video decoder"},
+    {69, Harmless, "Illegal command to the graphics engine"},
     {74, Fatal, "NVLink error"},
     {79, Fatal, "GPU fell off the bus"},
     {92, Harmless, "Many single-bit ECC errors"},
@@ -54,7 +55,7 @@ std::string_view meaning_of(Xid xid) {
 
 std::string slot_of(std::string_view bus_id) {
   if (bus_id.starts_with("PCI:")) bus_id.remove_prefix(4);
-  bus_id = bus_id.substr(0, bus_id.find('.'));
+  bus_id = bus_id.substr(0, bus_id.find_first_of(". "));  // Under MIG the kernel goes on with the instance.
   return to_lower(bus_id.substr(std::min(bus_id.find_first_not_of('0'), bus_id.size())));
 }
 

@@ -11,6 +11,8 @@ namespace dray::gpu {
 
 using Xid = unsigned;
 
+inline constexpr Xid contained_ecc_xid = 94;
+
 enum class XidClass : std::uint8_t {
   /// An application's fault, or news that needs no action.
   Harmless,

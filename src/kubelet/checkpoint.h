@@ -11,8 +11,6 @@ namespace dray::kubelet {
 struct Checkpoint {
   /// By resource: the devices that their plugin last reported healthy. A plugin's death leaves them here.
   api::Named<std::set<std::string>> healthy;
-  /// Whether any pod has a device.
-  bool has_pods = false;
 };
 
 [[nodiscard]] Result<Checkpoint> parse_checkpoint(std::string_view text);

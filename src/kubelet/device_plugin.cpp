@@ -27,6 +27,13 @@ v1beta1::Options message_of(PluginOptions options) {
   return message;
 }
 
+std::unique_ptr<grpc::Server> listen_on(const std::filesystem::path& socket, grpc::Service& service) {
+  return grpc::ServerBuilder()
+      .AddListeningPort("unix:" + socket.native(), grpc::InsecureServerCredentials())
+      .RegisterService(&service)
+      .BuildAndStart();
+}
+
 }  // namespace
 
 Result<> register_plugin(const std::filesystem::path& socket, const std::string& resource, PluginOptions options) {
@@ -39,6 +46,14 @@ Result<> register_plugin(const std::filesystem::path& socket, const std::string&
   Call call(3s);
   Opaque reply;
   return result_of(connect<v1beta1::Registration>(kubelet)->Register(&call, request, &reply), kubelet);
+}
+
+void make_kubelet_forget(const std::filesystem::path& unused_socket, const std::string& resource) {
+  DevicePlugin::Service unimplemented;
+  if (const auto server = listen_on(unused_socket, unimplemented)) {
+    std::ignore = register_plugin(unused_socket, resource, {});
+    server->Shutdown(std::chrono::system_clock::now());
+  }
 }
 
 Result<PluginOptions> options_of(const std::filesystem::path& socket) {
@@ -78,10 +93,7 @@ class StandIn::Service final : public DevicePlugin::Service {
   }
 
   [[nodiscard]] bool listen(const std::filesystem::path& socket) {
-    server_ = grpc::ServerBuilder()
-                  .AddListeningPort("unix:" + socket.native(), grpc::InsecureServerCredentials())
-                  .RegisterService(this)
-                  .BuildAndStart();
+    server_ = listen_on(socket, *this);
     return server_ != nullptr;
   }
 

@@ -23,6 +23,9 @@ struct PluginOptions {
 /// Has kubelet, whose socket is in the same folder, use the plugin at this socket from now on.
 [[nodiscard]] Result<> register_plugin(const std::filesystem::path& socket, const std::string& resource,
                                        PluginOptions options);
+/// When a stream of a resource ends, kubelet cuts off whichever plugin registered for it last. After a registration
+/// that fails, which this is, it cuts off none, and goes on using the plugin that it has.
+void make_kubelet_forget(const std::filesystem::path& unused_socket, const std::string& resource);
 [[nodiscard]] Result<PluginOptions> options_of(const std::filesystem::path& socket);
 /// Healthy or not. It opens a ListAndWatch stream for a moment, which a plugin may not expect.
 [[nodiscard]] Result<std::set<std::string>> device_ids_of(const std::filesystem::path& socket);

@@ -36,6 +36,9 @@ std::unexpected<Error> failure(std::string_view call, Status status) {
     case Status::FunctionNotFound:
       return fail(Fault::Rejected, "{}: the library has no such function", call);
     case Status::GpuIsLost:
+    case Status::InsufficientPower:
+    case Status::IrqIssue:
+    case Status::ResetRequired:
     case Status::Unknown:
       return fail(Fault::Gone, "{}: the GPU does not answer (NVML error {})", call, std::to_underlying(status));
     default:

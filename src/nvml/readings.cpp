@@ -74,6 +74,7 @@ std::string profile_in(std::string_view name) {
 }  // namespace
 
 bool Probe::operator()(Status status) {
+  latest_ = status;
   is_lost_ |= status == Status::GpuIsLost;
   needs_reset_ |= status == Status::ResetRequired;
   return status == Status::Success;

@@ -18,6 +18,8 @@ class Probe {
   bool operator()(Status status);
   [[nodiscard]] bool is_lost() const { return is_lost_; }
 
+  [[nodiscard]] Status latest() const { return latest_; }
+
   /// Empty if the call fails.
   template <class Get, class... Subject>
   [[nodiscard]] std::string text(const Get& get, Subject... subject) {
@@ -44,6 +46,7 @@ class Probe {
   [[nodiscard]] gpu::Instance instance(Device card, Device mig_device, unsigned id);
 
   const Library& library_;
+  Status latest_ = Status::Success;
   bool is_lost_ = false;
   bool needs_reset_ = false;
 };

@@ -152,8 +152,7 @@ Result<gpu::Card> Session::read(unsigned index, Time now) {
   Probe probe(library);
   gpu::Card card;
   card.uuid = probe.text(library.uuid, device);
-  if (card.uuid.empty())
-    return failure("nvmlDeviceGetUUID", probe.is_lost() ? Status::GpuIsLost : Status::NotSupported);
+  if (card.uuid.empty()) return failure("nvmlDeviceGetUUID", probe.latest());
   card.index = index;
   card.sampled = now;
   probe.identify(device, card);

@@ -15,6 +15,8 @@ using api::PoolState;
 
 /// What explains a gap can change without the node or its slices changing.
 constexpr Duration between_looks = 5s;
+/// For a new plugin pod to pull its image and wait for the kernel's driver.
+constexpr Duration time_to_start = 15min;
 constexpr Duration first_backoff = 2min;
 constexpr Duration longest_backoff = 1h;
 /// A pool that has lasted this long since its repair starts afresh.
@@ -110,7 +112,11 @@ class Inspector {
   [[nodiscard]] PoolState state_of(const PoolRecord& record) const {
     const PoolState symptom = symptom_of(fleet_, record.pool);
     if (symptom == PoolState::Present) return symptom;
-    if (driver_work_on(node_) != DriverWork::None) return PoolState::Upgrading;
+    const api::Pod* plugin = plugin_of(record.pool.driver);
+    const bool is_starting =
+        plugin && plugin->phase == api::Phase::Pending && now_ < plugin->meta.created.value_or(Time()) + time_to_start;
+    if (driver_work_on(node_) != DriverWork::None || (is_starting && !api::is_loss(record.state)))
+      return PoolState::Upgrading;
     if (!node_.ready || node_.meta.deleting) return PoolState::NodeNotReady;
     return api::is_loss(record.state) || now_ >= record.since.value_or(now_) + rules_.grace ? symptom : PoolState::Gap;
   }
@@ -137,8 +143,9 @@ class Inspector {
   }
 
   void repair(PoolRecord& record, const api::Pod& plugin) {
-    // One that has just started deserves the same time to publish.
-    const bool is_settled = !plugin.meta.deleting && plugin.meta.created.value_or(Time()) + rules_.grace <= now_;
+    // One that is not ready is kubelet's to restart, and one that has just become so deserves time to publish.
+    const bool is_settled =
+        plugin.ready && !plugin.meta.deleting && plugin.ready_since.value_or(Time()) + rules_.grace <= now_;
     if (!is_settled || limit_ == FleetLimit::Reached || !is_due_for_repair(record, now_)) return;
     // One pod may serve several drivers, and a round restarts no other.
     if (round_.repairs && subject_of(round_.writes.back()).ref != plugin.meta.ref()) return;

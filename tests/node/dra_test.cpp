@@ -47,7 +47,7 @@ spec:
 INSTANTIATE_TEST_SUITE_P(Dra134, WithRealDrivers, testing::Values(plain_134));
 
 TEST_P(WithRealDrivers, APodsLabelsAreOnItsDeviceForAsLongAsItRuns) {
-  start_agent({"-k", "--kubeconfig", plane.file("kubeconfig")});
+  start_agent({"-k", "--kubeconfig", plane.kubeconfig_of("dray-agent", real_node)});
   install(driver, "GPU-real-", 1s);
   create_pod("train");
   container_of("train");
@@ -69,7 +69,7 @@ TEST_P(WithRealDrivers, AWipeChangesNothingAndOnlyTheDriverThatStaysSilentIsRest
   install(silent, "NIC-", 1h);
   start_controller({"--repair-driver", fmt::format("{0}=plugin={0}", driver), "--repair-driver",
                     fmt::format("{0}=plugin={0}", silent)});
-  start_agent({"-k", "--kubeconfig", plane.file("kubeconfig")});
+  start_agent({"-k", "--kubeconfig", plane.kubeconfig_of("dray-agent", real_node)});
   must_dray({"cordon", "GPU-real-0", "--reason", "test"});
   must_dray({"patch", "GPU-real-1", "example.com/tier=gold"});
   const std::string is_gold = "device.attributes['example.com'].?tier.orValue('') == 'gold'";

@@ -145,6 +145,9 @@ TEST_P(Restarts, SeveralPluginsEachGetTheirOwnCallsAndTheirOwnResourceBack) {
   const std::size_t preferences = nics.calls("GetPreferredAllocation");
   const std::size_t starts = nics.calls("PreStartContainer");
   restart_kubelet();
+  ASSERT_TRUE(has_done("stood_in"));
+  std::this_thread::sleep_for(500ms);  // for the old kubelet's streams to be counted
+  const std::size_t cancelled = gpus.calls("Cancel") + nics.calls("Cancel");
   EXPECT_THAT(variables_of(run_pod("new", "other.com/nic")), HasSubstr("DEVICES=other.com/nic:d2"));
   EXPECT_GT(nics.calls("GetPreferredAllocation"), preferences);
   EXPECT_EQ(nics.calls("PreStartContainer"), starts + 2);
@@ -152,10 +155,13 @@ TEST_P(Restarts, SeveralPluginsEachGetTheirOwnCallsAndTheirOwnResourceBack) {
   EXPECT_GE(agent.values("dray_guard_actions_total", {"other.com/nic", "forwarded"}).at(0), 1);
   EXPECT_TRUE(is_running(old));
   EXPECT_TRUE(is_registered(gpus));
+  EXPECT_EQ(gpus.calls("Cancel") + nics.calls("Cancel"), cancelled) << "some plugins exit when their stream ends";
   EXPECT_TRUE(is_registered(nics, "other.com/nic", 3));
   run_pod("later", "other.com/nic");
   EXPECT_EQ(nics.calls("PreStartContainer"), starts + 4);
   EXPECT_EQ(gpus.calls("PreStartContainer") + gpus.calls("GetPreferredAllocation"), 0);
+  plugins.pop_back();
+  EXPECT_TRUE(offers(0, "other.com/nic")) << "kubelet must still notice a plugin's end";
 }
 
 TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
@@ -172,6 +178,7 @@ TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
     EXPECT_TRUE(eventually([&] { return !is_first || plugin.calls("Register") == 2; }));
     agent.process->signal(SIGCONT);
     ASSERT_TRUE(agent.shows("dray_guard_kubelet_restarts_total", {}, {++restarts}));
+    EXPECT_TRUE(agent.logs("its plugin is back already"));
     ASSERT_TRUE(is_registered(plugin)) << lateness.count();
     ASSERT_TRUE(agent.shows("dray_guard_standing_in", {}, {0}));
     ASSERT_TRUE(is_registered(plugin)) << lateness.count();
@@ -187,11 +194,43 @@ TEST_P(Restarts, TheGuardLeavesIfThePluginNeverReturns) {
   ASSERT_TRUE(covers_all());
   plugin.set_lateness(1h);
   restart_kubelet();
+  create_pod("new");
   ASSERT_TRUE(has_done("gave_up"));
+  EXPECT_TRUE(eventually([&] { return pod_field("new", ".status.reason") == "UnexpectedAdmissionError"; }));
   EXPECT_TRUE(offers(0));
   EXPECT_TRUE(is_running(old));
   plugin.set_lateness(0s);
   EXPECT_TRUE(is_registered(plugin));
+}
+
+TEST_P(Restarts, APluginThatReturnsUnrecognisableKeepsItsResource) {
+  add_plugin();
+  start_guard({"--guard-timeout", "4s"});
+  ASSERT_TRUE(covers_all());
+  plugins.front().set_lateness(1h);
+  restart_kubelet();
+  ASSERT_TRUE(has_done("stood_in"));
+  add_plugin({.socket = "new.sock", .ids = {"e0", "e1"}});
+  ASSERT_TRUE(agent.logs("cannot place"));
+  plugins.back().set_unhealthy({"e0"});
+  EXPECT_TRUE(offers(1));
+}
+
+TEST_P(Restarts, APluginThatRegistersFirstWithNothingHealthyIsNotOverruled) {
+  DevicePlugin& plugin = add_plugin({.ids = {"d0"}});
+  start_guard();
+  ASSERT_TRUE(covers_all());
+  agent.process->signal(SIGSTOP);
+  plugin.set_unhealthy({"d0"});
+  restart_kubelet();
+  const auto is_rewritten = [&] {
+    return std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet_internal_checkpoint")) >=
+           std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"));
+  };
+  ASSERT_TRUE(eventually(is_rewritten));
+  agent.process->signal(SIGCONT);
+  EXPECT_TRUE(has_done("stood_aside"));
+  EXPECT_TRUE(offers(0));
 }
 
 TEST_P(Restarts, ThePluginEndsUpRegisteredWheneverTheAgentIsKilled) {

@@ -75,7 +75,7 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
       }
       if (std::exchange(sent, list.SerializeAsString()) != list.SerializeAsString()) stream->Write(list);
     }
-    return grpc::Status::OK;
+    return count("Cancel");
   }
 
   grpc::Status Allocate(grpc::ServerContext* /*context*/, const v1beta1::AllocateRequest* request,

@@ -32,7 +32,7 @@ class DevicePlugin {
   /// From a new kubelet's socket to the plugin's return.
   void set_lateness(Duration lateness);
   void set_unhealthy(std::set<std::string> ids);
-  /// Such as "Allocate" or "Register".
+  /// Such as "Allocate"; also its own "Register", and "Cancel" for the end of a ListAndWatch.
   [[nodiscard]] std::size_t calls(const std::string& method) const;
 
  private:

@@ -156,13 +156,35 @@ TEST_F(AgentAlone, AHungCallBlocksNeitherScrapesNorTheKernelLogNorTheEnd) {
   EXPECT_EQ(agent.process->wait().status, 0);
 }
 
+TEST_F(AgentAlone, ACardThatHangsOrCannotBeOpenedIsLost) {
+  agent.start_sampling({"--hang-timeout", "2s", "--recovery-period", "0s"});
+  agent.script("gpu0.status 16");
+  EXPECT_TRUE(has_fault("lost"));
+  EXPECT_TRUE(agent.logs("nvml-cards: GPU 0: "));
+  agent.script("gpu0.status 0");
+  EXPECT_TRUE(is_well());
+  agent.script("nvmlDeviceGetTemperature hang");
+  EXPECT_TRUE(agent.shows("dray_gpu_fault", {"lost"}, {1}));
+  agent.script("nvmlDeviceGetTemperature 0");
+  EXPECT_TRUE(is_well());
+}
+
+TEST_F(AgentAlone, ABrokenSessionIsOpenedAnewAndAnOutdatedLibraryAsksForARestart) {
+  agent.start_sampling();
+  agent.script("nvmlInit_v2 18\nnvmlDeviceGetHandleByIndex_v2 1");
+  EXPECT_TRUE(eventually([&] { return !agent.page("/health"); }));
+  agent.script("nvmlInit_v2 0\nnvmlDeviceGetHandleByIndex_v2 0");
+  EXPECT_TRUE(agent.shows("DCGM_FI_DEV_GPU_TEMP", {}, {41, 41}));
+  EXPECT_TRUE(is_well());
+}
+
 TEST_F(AgentAlone, CountsEachXidOnceWhicheverWayItComes) {
   agent.start_sampling();
   agent.script("xid 0 31\nxid 0 31");
   EXPECT_TRUE(agent.shows("dray_gpu_xid_errors_total", {"GPU-n1-0", "xid='31'"}, {2}));
   agent.files.append("kmsg",
                      "NVRM: Xid (PCI:0000:3b:00): 31, pid=7\nNVRM: Xid (PCI:0000:3b:00): 31, pid=7\nNVRM: Xid "
-                     "(PCI:0000:4b:00): 13, pid=7\n");
+                     "(PCI:0000:4b:00 GPU-I:05): 13, pid=7\n");
   EXPECT_TRUE(agent.shows("dray_gpu_xid_errors_total", {}, {2, 1}));
   EXPECT_THAT(agent.values("DCGM_FI_DEV_XID_ERRORS"), ElementsAre(31, 13));
   EXPECT_TRUE(is_well());

@@ -87,11 +87,41 @@ TEST_F(Health, AnUnknownXidPassesByItselfAndAFatalOneOnlyWithAReset) {
 
 TEST_F(Health, NvmlsRecoveryActionDecidesWhereThereIsOne) {
   card.readings.insert({{Field::RecoveryAction, 0}, {Field::UncorrectedEcc, 2}});
-  EXPECT_EQ(after(0s), "") << "old errors that need no action";
+  EXPECT_EQ(after(0s), "") << "errors from before the first look";
   xid(999);
   EXPECT_EQ(after(0s), "");
   card.readings[Field::RecoveryAction] = 2;
   EXPECT_EQ(after(0s), "recovery-action");
+}
+
+TEST_F(Health, AContainedEccErrorIsNoFaultEvenIfItsXidComesLate) {
+  card.readings[Field::UncorrectedEcc] = 0;
+  after(0s);
+  card.readings[Field::UncorrectedEcc] = 1;
+  EXPECT_EQ(after(30s), "");
+  xid(94);
+  EXPECT_EQ(after(1s), "");
+  card.readings[Field::UncorrectedEcc] = 2;
+  after(1h);
+  EXPECT_EQ(after(30s), "ecc");
+}
+
+TEST_F(Health, AResetIsSeenThoughTheFaultCameSoonAfterTheLast) {
+  after(0s);
+  xid(119);
+  card.readings[Field::Energy] = 9000;
+  after(1h);
+  card.readings[Field::Energy] = 200;
+  after(30s);
+  EXPECT_EQ(after(5min), "");
+}
+
+TEST_F(Health, UnknownXidsRetireNoCard) {
+  for (int round = 0; round < 5; ++round) {
+    xid(999);
+    after(0s);
+    EXPECT_EQ(after(5min), "");
+  }
 }
 
 TEST_F(Health, ThePolicyOverrulesTheCatalogue) {
@@ -125,6 +155,8 @@ TEST_F(Health, WhatAPersonAddsToATaintStays) {
   taint.spec.taint.effect = api::Effect::NoExecute;
   taint.spec.override_limit = true;
   EXPECT_THAT(plan_for({taint}), IsEmpty());
+  EXPECT_TRUE(hw::is_about_node(taint, "n1"));
+  EXPECT_FALSE(hw::is_about_node(taint, "n2"));
 }
 
 TEST(HealthFile, TheFirstFormatOpensWhole) {

@@ -20,14 +20,14 @@ class Watchdog : public testing::Test {
     after(1h);
   }
 
-  void start_plugin() {
-    world.put(api::Pod{
-        .meta = {.ns = "ml",
-                 .name = "plugin-x",
-                 .created = world.now,
-                 .labels = {{"app", "plugin"}},
-                 .owners = {{.api_version = "apps/v1", .kind = "DaemonSet", .name = "plugin", .controller = true}}},
-        .node = "n1"});
+  void start_plugin(bool is_ready = true) {
+    api::Pod plugin = pod("plugin-x", "");
+    plugin.meta.created = plugin.ready_since = world.now;
+    plugin.meta.labels = {{"app", "plugin"}};
+    plugin.meta.owners = {{.api_version = "apps/v1", .kind = "DaemonSet", .name = "plugin", .controller = true}};
+    plugin.phase = is_ready ? api::Phase::Running : api::Phase::Pending;
+    plugin.ready = is_ready;
+    world.put(plugin);
   }
   void wipe() {
     world.remove(Kind::Slice, "n1-slice-0");
@@ -95,6 +95,14 @@ TEST_F(Watchdog, GivesANewPodAndANodeThatWasDownTheirTime) {
   start_plugin();
   EXPECT_EQ(after(10s), "Missing PoolLost");
   EXPECT_EQ(after(60s), "Missing PluginRestarted");
+}
+
+TEST_F(Watchdog, APluginThatIsStillStartingIsWaitedForAndNeverRestarted) {
+  start_plugin(false);
+  wipe();
+  EXPECT_EQ(after(14min), "Upgrading");
+  EXPECT_EQ(after(1min), "Gap");
+  EXPECT_EQ(after(1h), "Missing PoolLost");
 }
 
 TEST_F(Watchdog, AnUpgradeIsNoLoss) {
