@@ -85,13 +85,14 @@ send() {
 
 add_nodes() { send "range($1; $2) | (node | .status = {allocatable: {pods: \"110\"}}), slice | create"; }
 
-# Running pods with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each.
+# Running pods with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each;
+# a second one may alter each pod.
 add_pods() {
   local each="($1) as [\$node, \$index] | \$index"
-  send "$each | pod(\$node), claim(\$node) | create"
+  send "$each | (pod(\$node) | ${2:-.}), claim(\$node) | create"
   kubectl get pods -A --chunk-size 2000 -o 'custom-columns=:metadata.name,:metadata.uid' --no-headers |
     jq --raw-input --null-input '[inputs | split(" ") | {key: first, value: last}] | from_entries' >"$work/uids.json"
-  send "$each | pod(\$node), (claim(\$node) | .status.reservedFor[0] |= (.uid = \$uids[0][.name])) | set_status" --slurpfile uids "$work/uids.json"
+  send "$each | (pod(\$node) | ${2:-.}), (claim(\$node) | .status.reservedFor[0] |= (.uid = \$uids[0][.name])) | set_status" --slurpfile uids "$work/uids.json"
 }
 
 clear_pods() {
@@ -101,6 +102,7 @@ clear_pods() {
 
 # Sets $controller to its process ID once it acts. Its writes are audited.
 start_controller() {
+  : >"$work/controller.log"
   "$dray" controller --context dray --leader-elect=false "$@" 2>"$work/controller.log" &
   controller=$!
   await grep -q 'enforcing taints through' "$work/controller.log"

@@ -46,11 +46,17 @@ def pod($node): ($node * 8 + .) as $n | {
     ownerReferences: [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "train-5d9c7b8f64", uid: uid($n % 40), controller: true}]
   },
   spec: {
-    nodeName: ($node | node_name), resourceClaims: [{name: "gpu", resourceClaimName: "train-\($n)-gpu"}],
+    nodeName: ($node | node_name), resourceClaims: [{name: "gpu", resourceClaimTemplateName: "gpu"}],
     containers: [{name: "main", image: "none", resources: {requests: {cpu: "4", memory: "16Gi"}, claims: [{name: "gpu"}]}}]
   },
-  status: {phase: "Running", conditions: [{type: "Ready", status: "True"}]}
+  status: {
+    phase: "Running", conditions: [{type: "Ready", status: "True"}],
+    resourceClaimStatuses: [{name: "gpu", resourceClaimName: "train-\($n)-gpu"}]
+  }
 };
+
+# The pod, naming its claim instead of a template.
+def naming_its_claim: .spec.resourceClaims = .status.resourceClaimStatuses | del(.status.resourceClaimStatuses);
 
 # The requests that `send` in common.sh takes.
 def collection:

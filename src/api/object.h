@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -40,7 +42,10 @@ struct ObjectId {
 /// Every object of one kind; it replaces whatever was known.
 struct Listing {
   Kind kind;
-  std::vector<Object> objects;
+  /// A list, so that whoever stores them can free them one by one.
+  std::list<Object> objects;
+  /// Further ones, which are as they were last delivered.
+  std::set<ObjectRef> unchanged;
 };
 
 /// An object as it is now, the ID of one that is gone, or a whole kind.

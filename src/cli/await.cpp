@@ -29,7 +29,7 @@ Result<std::vector<Resource>> read_all(const Cluster& cluster, const std::vector
     std::this_thread::sleep_for(2s);
     return resources;
   }
-  const std::vector<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
+  const std::list<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
   for (const std::string& name : names) {
     const api::Object* found =
         find_by(objects, name, [](const api::Object& object) { return api::meta_of(object).name; });

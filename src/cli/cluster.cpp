@@ -79,7 +79,7 @@ Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
 Result<> Cluster::refresh(Survey& survey, api::Kind kind) const {
   auto listed = kube::list(client(), {.kind = kind});
   if (failed_with(listed, Fault::NotServed)) return {};
-  std::vector<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
+  std::list<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
   survey.fleet.apply({api::Listing{kind, std::move(objects)}});
   return {};
 }

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <malloc.h>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "controller/controller.h"
@@ -9,6 +11,8 @@ namespace {
 
 Result<> run_controller(const Options& options) {
   const kube::Config config = DRAY_TRY(kube::load_config(options.config, kube::Environment::of_process()));
+  // What a watch allocates, the controller's thread frees, and with an arena for each it could not use that again.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there are no other threads yet
   controller::Settings settings = options.controller;
   settings.ids = options.ids;
   if (options.leader_elect) settings.election = options.lease;

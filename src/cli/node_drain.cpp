@@ -65,7 +65,7 @@ class Drainer {
   Result<> relist(const kube::ListRequest& request, bool dispensable = false) {
     auto listed = kube::list(cluster_.client(), request);
     if (failed_with(listed, Fault::NotServed) || (dispensable && failed_with(listed, Fault::Forbidden))) return {};
-    std::vector<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
+    std::list<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
     fleet_.apply({api::Listing{request.kind, std::move(objects)}});
     return {};
   }
@@ -81,7 +81,7 @@ class Drainer {
     for (const api::ObjectRef& ref : claims) {
       auto listed = kube::list(cluster_.client(), {.kind = Kind::Claim, .ns = ref.ns, .only = {.name = ref.name}});
       if (failed_with(listed, Fault::NotServed)) break;
-      std::vector<api::Object> found = DRAY_TRY(std::move(listed)).objects;
+      std::list<api::Object> found = DRAY_TRY(std::move(listed)).objects;
       fleet_.apply(
           {found.empty() ? api::Update(api::ObjectId{Kind::Claim, ref}) : api::Update(std::move(found.front()))});
     }

@@ -20,7 +20,11 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
           .on_health = [&](kube::WatchHealth health) { mailbox.post(std::move(health)); }};
       // A DeviceTaint or an upgrade that was removed during an outage must not get one more eviction in.
       const bool gives_orders = kind == api::Kind::DeviceTaint || kind == api::Kind::Upgrade;
-      kube::watch(client, kind, handlers, {.relist_after_outage = gives_orders, .keep = fleet::is_relevant_to_upgrades},
+      kube::watch(client, kind, handlers,
+                  {.relist_after_outage = gives_orders,
+                   .spares_unchanged = true,
+                   .keep = fleet::is_relevant_to_upgrades,
+                   .trim = fleet::drop_scheduling_details},
                   stop);
     });
   }

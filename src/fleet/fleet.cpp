@@ -28,6 +28,9 @@ auto key_in(const Store& /*objects*/, const api::ObjectRef& ref) {
   }
 }
 
+api::ObjectRef ref_of(const std::string& key) { return {.name = key}; }
+api::ObjectRef ref_of(const api::ObjectRef& key) { return key; }
+
 }  // namespace
 
 bool is_relevant(const api::Object& object) {
@@ -44,6 +47,15 @@ bool is_relevant_to_upgrades(const api::Object& object) {
   const bool may_matter = (owner && owner->kind == "DaemonSet") || pod->can_finish || !pod->runtime_class.empty() ||
                           !pod->side_door.empty();
   return may_matter && !pod->node.empty() && pod->phase != api::Phase::Finished;
+}
+
+void drop_scheduling_details(api::Object& object) {
+  auto* pod = std::get_if<api::Pod>(&object);
+  if (!pod) return;
+  std::erase_if(pod->requests, [](const auto& request) { return !api::is_extended_resource(request.first); });
+  // Every pod has two of these. The node taints that dray asks about are NoSchedule.
+  std::erase_if(pod->tolerations, [](const api::Toleration& each) { return each.effect == api::Effect::NoExecute; });
+  pod->tolerations.shrink_to_fit();
 }
 
 Fleet Fleet::copy() const {
@@ -142,9 +154,12 @@ void Fleet::drop(const api::ObjectId& id) {
 
 void Fleet::replace(api::Listing listing) {
   with_store(listing.kind, [&](auto& objects) {
-    while (!objects.empty()) erase(objects, objects.begin()->first);
+    for (auto entry = objects.begin(); entry != objects.end();) {
+      const auto key = entry++->first;
+      if (!listing.unchanged.contains(ref_of(key))) erase(objects, key);
+    }
   });
-  for (api::Object& object : listing.objects) stage(std::move(object));
+  for (; !listing.objects.empty(); listing.objects.pop_front()) stage(std::move(listing.objects.front()));
   // What is remembered depends on the nodes, and a pool that is only remembered may not exist yet.
   if (listing.kind != api::Kind::Node) return;
   for (const auto& [pool, taints] : taints_remembering_) changes_.pools.insert(pool);

@@ -36,6 +36,9 @@ struct Changes {
 /// The same for upgrades, which also follow DaemonSets' pods, jobs, and pods that may reach a GPU unasked.
 [[nodiscard]] bool is_relevant_to_upgrades(const api::Object& object);
 
+/// Frees what only `why` has a use for.
+void drop_scheduling_details(api::Object& object);
+
 /// The devices of a cluster, joined with everything that refers to them.
 /// Pointers and references into it are valid until the next `apply`.
 class Fleet {

@@ -187,8 +187,11 @@ class Http::Connection {
     long status = 0;
     if (message) curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
     if (status == 401) return {};
-    return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url,
-                error_.front() != '\0' ? error_.data() : curl_easy_strerror(code), advice(code));
+    std::string cause = error_.front() != '\0' ? error_.data() : curl_easy_strerror(code);
+    // libcurl quotes a proxy's URL that it cannot use, password and all.
+    if (endpoint_.proxy.contains('@') && cause.contains(endpoint_.proxy.substr(0, endpoint_.proxy.find('@'))))
+      cause = "the proxy's URL is not valid";
+    return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url, cause, advice(code));
   }
 
   static std::string_view advice(CURLcode code) {

@@ -59,7 +59,7 @@ struct ItemSink {
 [[nodiscard]] Result<std::string> list_into(Client& client, const ListRequest& request, const ItemSink& sink);
 
 struct Listed {
-  std::vector<api::Object> objects;
+  std::list<api::Object> objects;
   std::string resource_version;
 };
 

@@ -1,11 +1,31 @@
 #include "kube/watch.h"
 
+#include <unordered_map>
+
 #include "api/codec.h"
+#include "api/json.h"
 #include "base/encoding.h"
-#include "base/text.h"
+#include "kube/event_stream.h"
 
 namespace dray::kube {
 namespace {
+
+/// The resource version of each object. Hashes take a fifth of the memory.
+class Versions {
+ public:
+  void note(const api::Meta& meta) { by_ref_[hash(meta.ref().text())] = hash(meta.resource_version); }
+  void forget(const api::ObjectRef& ref) { by_ref_.erase(hash(ref.text())); }
+  void clear() { by_ref_.clear(); }
+  [[nodiscard]] bool has(const api::Meta& meta) const {
+    const auto found = by_ref_.find(hash(meta.ref().text()));
+    return found != by_ref_.end() && found->second == hash(meta.resource_version);
+  }
+
+ private:
+  static std::size_t hash(const std::string& text) { return std::hash<std::string>()(text); }
+
+  std::unordered_map<std::size_t, std::size_t> by_ref_;
+};
 
 class Watcher {
  public:
@@ -30,28 +50,50 @@ class Watcher {
 
  private:
   Result<> relist() {
-    Listed listed = DRAY_TRY(
-        list(client_, {.kind = kind_, .ns = options_.ns, .only = options_.only, .keep = options_.keep, .stop = stop_}));
-    position_ = std::move(listed.resource_version);
-    handlers_.on_update(api::Listing{.kind = kind_, .objects = std::move(listed.objects)});
+    api::Listing listing;
+    Versions versions;
+    const auto start = [&] {
+      listing = {.kind = kind_};
+      versions.clear();
+    };
+    const auto add = [&](const api::Field& item) {
+      api::Object object = api::read_object(kind_, item);
+      if (options_.keep && !options_.keep(object)) return;
+      const api::Meta& meta = api::meta_of(object);
+      if (options_.spares_unchanged) versions.note(meta);
+      if (delivered_.has(meta)) {
+        listing.unchanged.insert(meta.ref());
+      } else {
+        options_.trim(listing.objects.emplace_back(std::move(object)));
+      }
+    };
+    position_ = DRAY_TRY(
+        list_into(client_, {.kind = kind_, .ns = options_.ns, .only = options_.only, .stop = stop_}, {start, add}));
+    delivered_ = std::move(versions);
+    handlers_.on_update(std::move(listing));
     return {};
+  }
+
+  void deliver(api::Update update) {
+    if (auto* object = std::get_if<api::Object>(&update)) {
+      options_.trim(*object);
+      if (options_.spares_unchanged) delivered_.note(api::meta_of(*object));
+    }
+    if (const auto* gone = std::get_if<api::ObjectId>(&update)) delivered_.forget(gone->ref);
+    handlers_.on_update(std::move(update));
   }
 
   /// Returns when the stream ends.
   Result<> follow() {
     const std::string path = DRAY_TRY(path_of(client_, kind_, {.ns = options_.ns}, stop_));
-    std::string pending;
+    EventStream stream(kind_, options_.keep, [&](std::optional<api::Update> update, std::string version) {
+      if (update) deliver(*std::move(update));
+      position_ = std::move(version);
+    });
     Result<> outcome;
     const auto on_data = [&](std::string_view data) {
       if (data.empty()) report(std::nullopt);
-      pending += data;
-      std::size_t start = 0;
-      for (auto end = pending.find('\n', pending.size() - data.size()); outcome && end != std::string::npos;
-           end = pending.find('\n', start)) {
-        outcome = handle(std::string_view(pending).substr(start, end - start));
-        start = end + 1;
-      }
-      pending.erase(0, start);
+      outcome = stream.feed(data);
       return outcome.has_value();
     };
     DRAY_TRY(client_.send(
@@ -63,32 +105,15 @@ class Watcher {
     return outcome;
   }
 
-  Result<> handle(std::string_view line) {
-    if (trim(line).empty()) return {};
-    auto outcome = api::read_json(line, [&](const api::Field& event) -> Result<> {
-      const std::string type = event.required("type");
-      const api::Field body = event["object"];
-      if (!body) event.refuse("object is missing");
-      if (type == "ERROR")
-        return std::unexpected(error_from_status(body["code"].integer(), api::to_compact_json(*body.raw())));
-      if (type != "BOOKMARK") {
-        api::Object object = api::read_object(kind_, body);
-        const bool present = type != "DELETED" && (!options_.keep || options_.keep(object));
-        handlers_.on_update(present ? api::Update(std::move(object)) : api::Update(api::id_of(object)));
-      }
-      position_ = body["metadata"].required("resourceVersion");
-      return {};
-    });
-    if (!outcome) return fail(Fault::Rejected, "cannot read a watch event: {}", outcome.error().message);
-    return *std::move(outcome);
-  }
-
   void recover_from(const Error& error) {
     // After a mere outage the stream resumes where it was; anything else may mean that it never can.
     const bool outage = error.fault == Fault::Unavailable || error.fault == Fault::Throttled;
     if (!outage || options_.relist_after_outage || error.message.contains("Too large resource version"))
       position_.clear();
-    if (error.fault == Fault::NotFound || error.fault == Fault::NotServed) client_.rediscover(kind_);
+    if (error.fault == Fault::NotFound || error.fault == Fault::NotServed) {
+      client_.rediscover(kind_);
+      delivered_.clear();
+    }
     report(error);
   }
 
@@ -106,6 +131,7 @@ class Watcher {
   const std::stop_token& stop_;
   /// The resource version to resume from; empty when a list is needed.
   std::string position_;
+  Versions delivered_;
   bool has_reported_ = false;
   std::optional<Fault> reported_;
 };

@@ -31,10 +31,14 @@ struct WatchOptions {
   Duration longest_retry = std::chrono::seconds(10);
   /// After an outage, list again instead of replaying what was missed. Costlier, but never healthy while behind.
   bool relist_after_outage = false;
+  /// A later Listing only names what has not changed, so that the kind is never in memory twice.
+  bool spares_unchanged = false;
   /// Empty for all.
   std::string ns;
   Narrowing only;
   Filter keep = fleet::is_relevant;
+  /// Applied to each object that is kept.
+  void (*trim)(api::Object&) = [](api::Object&) {};
 };
 
 /// Follows one kind until told to stop: a Listing first, and again whenever the position in the stream is lost, then

@@ -58,7 +58,7 @@ class ScriptedServer : public testing::Test {
   }
 
   /// What a watch of nodes reports until the script has run out.
-  std::vector<std::string> watch_nodes() {
+  std::vector<std::string> watch_nodes(bool spares_unchanged = false) {
     const std::size_t replies = script.size();
     std::vector<std::string> seen;
     kube::Client client(config, {});
@@ -75,7 +75,8 @@ class ScriptedServer : public testing::Test {
             [&](const kube::WatchHealth& health) { problems += health.problem ? health.problem->message : ""; }};
     {
       const std::jthread watcher([&](const std::stop_token& stop) {
-        kube::watch(client, api::Kind::Node, handlers, {.lifetime = 0s, .grace = 500ms, .first_retry = 1ms}, stop);
+        kube::watch(client, api::Kind::Node, handlers,
+                    {.lifetime = 0s, .grace = 500ms, .first_retry = 1ms, .spares_unchanged = spares_unchanged}, stop);
       });
       EXPECT_TRUE(eventually([&] { return requests().size() > replies; }));
     }
@@ -201,6 +202,18 @@ TEST_F(ScriptedServer, AWatchListsAgainAfter410OrGarbage) {
             page(node_json("a", 4), 4)};
   EXPECT_THAT(watch_nodes(), ElementsAre("list 0", "list 0", "list 0", "list 1"));
   EXPECT_THAT(problems, HasSubstr("too old"));
+}
+
+TEST_F(ScriptedServer, ARelistCanSpareWhatHasNotChanged) {
+  script = {page(node_json("a", 1) + "," + node_json("b", 1), 1),
+            {.body = event("MODIFIED", node_json("b", 2)) + event("ERROR", R"({"code":410})")},
+            page(node_json("a", 3) + "," + node_json("b", 2), 3)};
+  EXPECT_THAT(watch_nodes(true), ElementsAre("list 2", "put b", "list 1"));
+
+  fleet::Fleet fleet;
+  fleet.apply({api::Node{{.name = "a"}}, api::Node{{.name = "b"}}, api::Node{{.name = "gone"}}});
+  fleet.apply({api::Listing{api::Kind::Node, {api::Node{{.name = "a"}}}, {{"", "b"}}}});
+  EXPECT_THAT(fleet.nodes(), ElementsAre(testing::Key("a"), testing::Key("b")));
 }
 
 TEST(RateLimiter, AllowsABurstAndThenTheRate) {

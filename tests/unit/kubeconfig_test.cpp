@@ -1,3 +1,4 @@
+#include "kube/client.h"
 #include "kube/config.h"
 #include "kube/credentials.h"
 #include "kube/url.h"
@@ -100,6 +101,20 @@ TEST_F(Kubeconfigs, AFailingPluginIsExplained) {
               HasSubstr("no-such-plugin is not installed\nsee the wiki"));
   EXPECT_THAT(failure("command: 'false'"), HasSubstr("exit status 1"));
   EXPECT_THAT(failure("command: echo, args: [SECRET]"), AllOf(HasSubstr("invalid JSON"), Not(HasSubstr("SECRET"))));
+}
+
+TEST_F(Kubeconfigs, NoErrorQuotesASecret) {
+  const auto failure = [&](std::string_view user, const std::string& proxy = "") {
+    auto config = load_user(user);
+    if (!config) return config.error().message;
+    config->endpoint.proxy = proxy;
+    return kube::Client(*config, {}).send({.path = "/version"}).error().message;
+  };
+  for (const char* user : {"{token: SECRET}", "{token: 'SECRET}", "{token: [SECRET]}", R"({token: "SECRET\nx"})",
+                           "{client-key-data: SECRET!}", "{username: u, password: SECRET}"})
+    EXPECT_THAT(failure(user), Not(HasSubstr("SECRET")));
+  for (const char* proxy : {"http://u:SECRET@127.0.0.1:1", "zz://u:SECRET@127.0.0.1:1", "http://u:SECRET@127.0.0.1:x"})
+    EXPECT_THAT(failure("{}", proxy), Not(HasSubstr("SECRET")));
 }
 
 TEST(Proxies, FollowTheEnvironmentAsKubectlDoes) {
