@@ -13,8 +13,8 @@ add_executable(simulated-kubelet support/simulated_kubelet_main.cpp)
 target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
 
 # So that the compiler and the linter see it; ./dev fuzz builds the real thing.
-add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp)
-target_link_libraries(fuzz_targets PRIVATE dray_cel)
+add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp fuzz/parser_fuzzer.cpp)
+target_link_libraries(fuzz_targets PRIVATE dray_kube)
 
 add_subdirectory(nvml)
 
@@ -47,12 +47,12 @@ add_executable(cluster-tests
   cluster/agent_test.cpp cluster/client_test.cpp cluster/control_plane.cpp cluster/controller_test.cpp cluster/cordon_test.cpp
   cluster/drain_test.cpp cluster/patch_test.cpp cluster/reports_test.cpp cluster/scenario.cpp
   cluster/node_drain_test.cpp cluster/selector_test.cpp cluster/upgrade_test.cpp cluster/why_test.cpp
-  cluster/watchdog_test.cpp)
+  cluster/faults_test.cpp cluster/relay.cpp cluster/upgrades.cpp cluster/watchdog_test.cpp)
 target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet dray_kubelet kubelet_protos)
 target_compile_definitions(cluster-tests PRIVATE DRAY_TEST_DRIVER="$<TARGET_FILE:test-dra-driver>")
 add_dependencies(cluster-tests tested-programs test-dra-driver)
 # One entry for each control plane, since that takes seconds to start.
-foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 Deaf134 Beta134 NoDra)
+foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 Faults134 Deaf134 Beta134 NoDra)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()

@@ -13,7 +13,8 @@ class WithAnAgent : public Scenario {
  protected:
   void start_agent(std::vector<std::string> flags = {}) { start_agent(agent, std::move(flags)); }
   void start_agent(Agent& which, std::vector<std::string> flags) {
-    flags.insert(flags.begin(), {"-k", "--kubeconfig", plane.file("kubeconfig"), "--recovery-period", "0s"});
+    flags.insert(flags.begin(),
+                 {"-k", "--kubeconfig", plane.kubeconfig_of("dray-agent", which.node()), "--recovery-period", "0s"});
     which.start_sampling(std::move(flags));
   }
 
@@ -33,7 +34,7 @@ class WithAnAgent : public Scenario {
   [[nodiscard]] bool is_tainted_for(const std::string& fault) {
     return eventually([&] { return the_taint().spec.taint.value == fault; });
   }
-  [[nodiscard]] std::vector<api::Object> taints() {
+  [[nodiscard]] std::list<api::Object> taints() {
     return must(kube::list(plane.client(), {.kind = api::Kind::DeviceTaint})).objects;
   }
   [[nodiscard]] bool is_untainted() {
@@ -54,8 +55,9 @@ INSTANTIATE_TEST_SUITE_P(Plain132, OnEachDraVersion, testing::Values(plain_132))
 INSTANTIATE_TEST_SUITE_P(Beta134, OnEachDraVersion, testing::Values(Profile{"v1beta2", "1.34.3"}));
 
 TEST_P(OnEachDraVersion, LabelsComeThoughTheAgentWasFirstAndOutlastAWipe) {
+  add_node("n1", {});
   start_agent({"--kubernetes-enable-pod-labels"});
-  add_node("n1", gpus("n1", 2));
+  publish(slice("n1", gpus("n1", 2)));
   place("train", "gpu-1");
   const std::vector<std::string> labels{
       "UUID='GPU-n1-1'",
@@ -107,7 +109,7 @@ TEST_P(WithAnAgent, ThreePodsOnOneGpuEachGetTheirOwnPart) {
 TEST_P(WithAnAgent, AllocationsNeedNoNvmlAndGpuMetricsNoCluster) {
   add_node("n1", gpus("n1", 2));
   place("train", "gpu-1");
-  agent.start({"-k", "--kubeconfig", plane.file("kubeconfig"), "--nvml=false"});
+  agent.start({"-k", "--kubeconfig", plane.kubeconfig_of("dray-agent", "n1"), "--nvml=false"});
   EXPECT_TRUE(
       agent.shows("dray_device_allocated", {"driver='gpu.example.com',pool='n1',device='gpu-1',claim='train'"}, {1}));
   agent.start_sampling({"-k", "--kubeconfig", agent.files.path("none")});
@@ -118,8 +120,9 @@ TEST_P(WithAnAgent, AllocationsNeedNoNvmlAndGpuMetricsNoCluster) {
 TEST_P(WithAnAgent, AFatalXidKeepsPodsOffThatGpuUntilItIsReset) {
   add_node("n1", gpus("n1", 2));
   start_controller();
+  agent.script("gpu0.field4 0");
   start_agent();
-  agent.script("xid 0 94");
+  agent.script("gpu0.field4 1\nxid 0 94");
   ASSERT_TRUE(agent.shows("dray_gpu_xid_errors_total", {}, {1}));
   agent.await_sample();
   EXPECT_THAT(taints(), IsEmpty());

@@ -1,5 +1,6 @@
 #include "cluster/control_plane.h"
 
+#include "api/yaml.h"
 #include "base/text.h"
 #include "kube/read.h"
 #include "support/simulated_kubelet.h"
@@ -34,7 +35,42 @@ void ControlPlane::create(std::string_view yaml) const {
   output_of(kubectl({"create", "--validate=false", "-f", "-"}, fmt::format("---\n{}", yaml)));
 }
 
-void ControlPlane::install_crds() const {
+void ControlPlane::install_accounts() {
+  has_accounts_ = run_script("helm", {"version"}).status == 0;
+  if (!*has_accounts_) {
+    std::cout << "NOTE: there is no Helm, so dray runs as an admin and the chart's roles are not tested\n";
+    return;
+  }
+  create("{apiVersion: v1, kind: Namespace, metadata: {name: dray-system}}");
+  std::string chart = output_of(run_script("helm", {"template", "dray", DRAY_SOURCE_DIR "/deploy/chart", "-n",
+                                                    "dray-system", "--set", "image.registry=none", "--no-hooks"}));
+  json::array objects;
+  for (json::value& each : must(api::parse_yaml(chart))) {
+    if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, api::Field(&each)["kind"].view()))
+      objects.push_back(std::move(each));
+  }
+  create(api::to_compact_json({{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}}));
+  output_of(kubectl({"create", "serviceaccount", "dray-operator", "-n", "dray-system"}));
+  output_of(kubectl({"create", "clusterrolebinding", "operator", "--clusterrole=dray-operator",
+                     "--serviceaccount=dray-system:dray-operator"}));
+}
+
+std::string ControlPlane::kubeconfig_of(const std::string& account, const std::string& node) {
+  if (has_accounts_ != true) return file("audited");
+  const std::string name = fmt::format("plane/{}.{}", account, node);
+  if (node.empty() && std::filesystem::exists(scratch_.path(name))) return scratch_.path(name);
+  std::vector<std::string> request{"create", "token", account, "-n", "dray-system", "--duration=24h"};
+  if (!node.empty()) request.insert(request.end(), {"--bound-object-kind=Node", "--bound-object-name", node});
+  return scratch_.write(
+      name,
+      fmt::format("current-context: c\ncontexts: [{{name: c, context: {{cluster: k, user: u}}}}]\nusers: [{{name: u, "
+                  "user: {{token: '{}'}}}}]\n"
+                  "clusters: [{{name: k, cluster: {{server: '{}', certificate-authority: certs/apiserver.crt}}}}]",
+                  trim(output_of(kubectl(request))), config_.endpoint.url));
+}
+
+void ControlPlane::install() {
+  if (!has_accounts_) install_accounts();
   client_->rediscover(api::Kind::DeviceTaint);
   if (client_->version_of(api::Kind::DeviceTaint) && client_->version_of(api::Kind::Patch)) return;
   output_of(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
@@ -46,11 +82,15 @@ void ControlPlane::install_crds() const {
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
 
-std::vector<std::string> ControlPlane::writes() const {
+std::vector<json::value> ControlPlane::audit_log() const {
   std::string log = kube::read_file(file("audit.log")).value_or("");
   log.erase(log.rfind('\n') + 1);
+  return must(api::parse_json_sequence(log));
+}
+
+std::vector<std::string> ControlPlane::writes() const {
   std::vector<std::string> lines;
-  for (const json::value& entry : must(api::parse_json_sequence(log))) {
+  for (const json::value& entry : audit_log()) {
     const api::Field event(&entry);
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string sub = event["objectRef"]["subresource"].text();
@@ -71,7 +111,9 @@ void ControlPlane::reset() const {
     return kube::list(*client_, {.kind = kind, .keep = nullptr}).value_or(kube::Listed{}).objects.empty();
   };
   const auto swept = [&] {
-    clear("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings");
+    std::ignore = client_->send({.method = "DELETE",
+                                 .path = "/apis/admissionregistration.k8s.io/v1/"
+                                         "validatingadmissionpolicybindings?fieldSelector=metadata.name!=dray-agent"});
     for (const std::string ns : {"ml", "web"}) {
       for (const char* kind : {"deployments", "replicasets", "daemonsets", "controllerrevisions"})
         clear(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns, kind));

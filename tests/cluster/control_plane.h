@@ -39,21 +39,29 @@ class ControlPlane {
   [[nodiscard]] Outcome kubectl(std::vector<std::string> arguments, std::string_view input = "") const;
   /// Creates the objects in a YAML text; a failure ends the test.
   void create(std::string_view yaml) const;
-  void install_crds() const;
+  /// The CRDs, and the chart's service accounts, roles and policies.
+  void install();
+  /// A kubeconfig of dray-controller, dray-agent, dray-cleanup or dray-operator. An agent's names its node.
+  [[nodiscard]] std::string kubeconfig_of(const std::string& account, const std::string& node = "");
 
-  /// "create pods/eviction", for each write so far by the user "dray" other than dry runs, reviews, leases and
-  /// inventories.
+  /// The writes so far by dray's accounts and the user "dray".
+  [[nodiscard]] std::vector<json::value> audit_log() const;
+  /// "create pods/eviction", for each of those other than dry runs, reviews, leases and inventories.
   [[nodiscard]] std::vector<std::string> writes() const;
 
   /// Deletes whatever a test may have made.
   void reset() const;
 
  private:
+  void install_accounts();
+
   Scratch scratch_;
   Undertaker undertaker_;
   kube::Config config_;
   std::unique_ptr<kube::Client> client_;
   std::jthread kubelet_;
+  /// Nothing until they have been tried.
+  std::optional<bool> has_accounts_;
 };
 
 }  // namespace dray::test

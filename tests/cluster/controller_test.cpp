@@ -32,7 +32,7 @@ TEST_P(Anywhere, TheControllerWaitsForItsCrdsAndForADriver) {
   ASSERT_TRUE(eventually([&] { return error_of(scrape("/readyz")).contains("CRDs are not installed"); }));
   EXPECT_EQ(must(scrape("/healthz")), "ok\n");
 
-  plane.install_crds();
+  plane.install();
   ASSERT_TRUE(eventually([&] { return scrape("/readyz").has_value(); }));
   ASSERT_EQ(plane.kubectl({"apply", "-f", DRAY_SOURCE_DIR "/examples/devicetaint.yaml"}).status, 0);
   ASSERT_TRUE(eventually([&] { return the_taint().status.observed_generation > 0; }));

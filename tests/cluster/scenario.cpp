@@ -32,7 +32,7 @@ unsigned test_seed() {
 }
 
 void Scenario::SetUp() {
-  plane.install_crds();
+  plane.install();
   earlier_writes_ = plane.writes().size();
   plane.create(fmt::format("{{apiVersion: resource.k8s.io/{}, kind: DeviceClass, metadata: {{name: gpu}}, spec: {{}}}}",
                            must(plane.client().version_of(Kind::DeviceClass))));
@@ -40,6 +40,8 @@ void Scenario::SetUp() {
 
 void Scenario::TearDown() {
   if (controller && HasFailure()) std::cerr << "controller: " << controller->so_far();
+  // That is how a service account's token starts.
+  EXPECT_THAT(controller ? controller->so_far().err : "", Not(HasSubstr("eyJhbGci")));
   controller.reset();
   plane.reset();
 }
@@ -113,9 +115,12 @@ void Scenario::patch(std::string_view kind_and_name, std::string_view json_patch
 }
 
 std::unique_ptr<Process> Scenario::start(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), {DRAY_PROGRAM, "--context", "dray"});
-  return std::make_unique<Process>(std::move(arguments),
-                                   api::Named<std::string>{{"KUBECONFIG", plane.file("kubeconfig")}});
+  const std::string& command = arguments.front();
+  const std::string account = command == "controller" || command == "cleanup" ? "dray-" + command : "dray-operator";
+  const bool needs_admin = (is_admin && command != "controller") || contains(arguments, "--as");
+  const std::string kubeconfig = needs_admin ? plane.file("audited") : plane.kubeconfig_of(account);
+  arguments.insert(arguments.begin(), DRAY_PROGRAM);
+  return std::make_unique<Process>(std::move(arguments), api::Named<std::string>{{"KUBECONFIG", kubeconfig}});
 }
 
 std::string Scenario::must_dray(std::vector<std::string> arguments) {

@@ -45,7 +45,7 @@ class Scenario : public testing::TestWithParam<Profile> {
   void set_budget(int max_unavailable);
   void patch(std::string_view kind_and_name, std::string_view json_patch);
 
-  /// As the user "dray", whose writes are audited.
+  /// With the chart's account for that command, or else its operator's role. The writes are audited.
   [[nodiscard]] std::unique_ptr<Process> start(std::vector<std::string> arguments);
   Outcome dray(std::vector<std::string> arguments) { return start(std::move(arguments))->wait(); }
   /// Its standard output; any other exit status than 0 ends the test.
@@ -72,6 +72,8 @@ class Scenario : public testing::TestWithParam<Profile> {
 
   ControlPlane& plane = ControlPlane::with(GetParam());
   std::unique_ptr<Process> controller;
+  /// For commands that do the work of an absent controller, which an operator may not.
+  bool is_admin = false;
 
  private:
   std::size_t earlier_writes_ = 0;

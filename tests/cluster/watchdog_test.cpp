@@ -26,5 +26,28 @@ TEST_P(Anywhere, ALostPoolIsRememberedOverARestartReportedAndForgottenWithItsNod
   EXPECT_EQ(count_writes("delete pods"), 0);
 }
 
+TEST_P(Anywhere, RepairsKeepToTheFleetsLimitEvenOverARestart) {
+  for (const char* name : {"n1", "n2", "n3"}) add_node(name, gpus(name, 1));
+  plane.create(
+      "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: plugin, namespace: ml}, spec: {selector: {matchLabels: "
+      "{app: plugin}}, "
+      "template: {metadata: {labels: {app: plugin}}, spec: {containers: [{name: main, image: none}]}}}}");
+  ASSERT_TRUE(eventually([&] { return running().size() == 3; }));
+  const auto inventories = [&](const std::string& field) {
+    return plane.kubectl({"get", "nodeinventories", "-o", "jsonpath={.." + field + "}"}).out;
+  };
+  const auto restart = [&](const char* limit) {
+    start_controller({"--slice-grace", "1s", "--repair-driver", "gpu.example.com=app=plugin", "--max-repairs", limit});
+  };
+  restart("1");
+  ASSERT_TRUE(eventually([&] { return inventories("state") == "Present Present Present"; }));
+  output_of(plane.kubectl({"delete", "resourceslices", "--all"}));
+  ASSERT_TRUE(eventually([&] { return inventories("state") == "Missing Missing Missing"; }));
+  EXPECT_EQ(inventories("repairs"), "1");
+  restart("2");
+  EXPECT_TRUE(eventually([&] { return count_writes("delete pods") >= 2; }));
+  EXPECT_EQ(inventories("repairs"), "1 1");
+}
+
 }  // namespace
 }  // namespace dray::test

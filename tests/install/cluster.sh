@@ -28,7 +28,7 @@ kubectl create -f "$root/examples/fleet.yaml" -f "$root/examples/workloads.yaml"
 kubectl label nodes --all kubernetes.io/os=linux >/dev/null
 helm install dray dist/dray-*.tgz -n $ns --create-namespace --set image.registry=example.com \
   --set 'controller.repairDrivers={gpu.nvidia.com,compute-domain.nvidia.com},controller.deleteRejectedPods=true' \
-  --set agent.privileged=false,controller.maxUnavailable=50%,policies.refuseEmptyRuleSelectors=true,monitoring.dashboard=true >/dev/null
+  --set controller.maxUnavailable=50%,policies.refuseEmptyRuleSelectors=true,monitoring.dashboard=true >/dev/null
 kubectl -n $ns get configmap dray-dashboard -o json | jq -e --slurpfile file "$chart/files/dashboard.json" \
   '.data["dray.json"] | fromjson == $file[0]' >/dev/null || fail "the ConfigMap is not the dashboard"
 for account in controller cleanup; do log_in $account dray-$account; done

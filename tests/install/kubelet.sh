@@ -21,10 +21,7 @@ readonly state=$work/node/lib/dray # The agent sees it as /var/lib/dray.
 install -D "$build/tests/nvml/current/libnvidia-ml.so.1" "$state/libnvidia-ml.so.1"
 printf '%s\n' "gpu0.uuid $gpu" "gpu0.temperature 41" "gpu0.field83 5000" >"$state/script"
 echo "DCGM_FI_DEV_GPU_TEMP, gauge, From the chart's values." >counters.csv
-# This control plane publishes no certificate to pods, and would undo an edit that it could.
 kubectl create namespace $ns >/dev/null
-eventually kubectl -n $ns patch configmap kube-root-ca.crt \
-  -p "$(jq -n --rawfile ca plane/certs/apiserver.crt '{immutable: true, data: {"ca.crt": $ca}}')"
 # The node reaches the API server only through its own loopback.
 server="{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVICE_PORT, value: '$(<node/port)'}"
 cat >values.yaml <<END

@@ -23,6 +23,7 @@ class Agent {
   void await_sample();
   void reboot();
 
+  [[nodiscard]] const std::string& node() const { return node_; }
   [[nodiscard]] Result<std::string> page(const std::string& path = "/metrics") const;
   /// Of the series of a metric whose labels contain each of these, with ' for ".
   [[nodiscard]] std::vector<double> values(std::string_view metric, const std::vector<std::string>& labels = {}) const;

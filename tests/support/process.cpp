@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <fcntl.h>
+#include <gtest/gtest.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -64,6 +65,9 @@ Process::Process(std::vector<std::string> arguments, api::Named<std::string> env
 Process::~Process() {
   signal(SIGKILL);
   if (status_ < 0) waitpid(pid_, nullptr, 0);
+  // No test looks at how a process ends that is simply killed.
+  const std::string log = kube::read_file(scratch_.path("err")).value_or("");
+  if (log.contains("Sanitizer") || log.contains(": runtime error: ")) ADD_FAILURE() << log;
 }
 
 void Process::signal(int number) const {

@@ -1,0 +1,83 @@
+// Feeds the parser that DRAY_PARSER names. Beyond the sanitizers, some have a property to hold.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "api/codec.h"
+#include "api/json.h"
+#include "api/snapshot.h"
+#include "base/text.h"
+#include "cel/kubernetes.h"
+#include "gpu/counters.h"
+#include "kube/event_stream.h"
+#include "kubelet/checkpoint.h"
+
+namespace dray {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void quantity(std::string_view text) {
+  if (const auto parsed = Quantity::parse(text))
+    require(Quantity::parse(Quantity::of(parsed->nanos()).text()).value() == *parsed);
+  std::ignore = cel::quantity(text);
+}
+
+void version(std::string_view text) { std::ignore = cel::semver(text); }
+
+void objects(std::string_view text) {
+  api::Snapshot snapshot;
+  if (!api::read_into(snapshot, text)) return;
+  fleet::Fleet().apply({snapshot.objects.begin(), snapshot.objects.end()});
+  for (const api::Object& object : snapshot.objects) {
+    if (!std::holds_alternative<api::Slice>(object)) continue;
+    const std::string once = api::to_compact_json(api::to_json(object, "v1"));
+    if (const auto again = kube::decode(api::Kind::Slice, once))
+      require(std::get<api::Slice>(*again).spec.devices.size() == std::get<api::Slice>(object).spec.devices.size());
+  }
+}
+
+void kubeconfig(std::string_view text) {
+  const int file = memfd_create("kubeconfig", 0);
+  require(write(file, text.data(), text.size()) == std::ssize(text));
+  std::ignore =
+      kube::load_config({.kubeconfig = fmt::format("/proc/self/fd/{}", file), .service_account = "/nonexistent"}, {});
+  close(file);
+}
+
+void watch(std::string_view text) {
+  const auto in_pieces = [&](std::size_t size) {
+    std::string account;
+    kube::EventStream stream(api::Kind::Pod, nullptr,
+                             [&](const auto& /*update*/, const std::string& version) { account += version + "\n"; });
+    for (std::size_t at = 0; at < text.size(); at += size) {
+      if (const Result<> result = stream.feed(text.substr(at, size)); !result) return account + result.error().message;
+    }
+    return account;
+  };
+  require(in_pieces(text.size() + 1) == in_pieces((text.size() % 7) + 1));
+}
+
+void counters(std::string_view text) {
+  for (const gpu::Metric& metric : gpu::parse_counters(text).value_or(gpu::Counters{}).metrics)
+    require(std::ranges::all_of(metric.name, [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; }));
+}
+
+void checkpoint(std::string_view text) { std::ignore = kubelet::parse_checkpoint(text); }
+
+}  // namespace
+}  // namespace dray
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto parser =
+      dray::api::Named<void (*)(std::string_view)>{{"quantity", dray::quantity},    {"version", dray::version},
+                                                   {"objects", dray::objects},      {"kubeconfig", dray::kubeconfig},
+                                                   {"watch", dray::watch},          {"counters", dray::counters},
+                                                   {"checkpoint", dray::checkpoint}}
+          .at(dray::kube::Environment::of_process()["DRAY_PARSER"]);
+  parser({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
