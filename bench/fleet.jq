@@ -1,5 +1,5 @@
 # What `kubectl get nodes,resourceslices,resourceclaims -A -o json` prints for $nodes nodes, with three GPUs in four in use.
-include "objects";
+include "objects" {search: "./"};
 
 {
   apiVersion: "v1",

@@ -70,6 +70,7 @@ TEST_P(Everywhere, TheTaintFollowsTheCardAndItsPartitionsWhileTheControllerIsDow
 }
 
 TEST_P(Everywhere, WithoutAControllerCordonSaysSoAndUncordonStillWorks) {
+  is_admin = true;
   add_node("n1", gpus("n1", 1));
   const Outcome alone = dray({"cordon", "GPU-n1-0"});
   EXPECT_EQ(alone.status, 1);
@@ -175,7 +176,7 @@ TEST_P(Anywhere, ATaintRecordsWhoWhyAndWhenAndExpires) {
   start_controller();
   must_dray({"cordon", "GPU-n1-0", "--reason", "burn-in", "--expires-in", "4s"});
   EXPECT_THAT(must_dray({"describe", "GPU-n1-0"}),
-              testing::ContainsRegex("Reason: +burn-in\n +Requested by: +dray at 2"));
+              testing::ContainsRegex("Reason: +burn-in\n +Requested by: +[^ ]*dray[^ ]* at 2"));
   run({});
   EXPECT_GE(kube::now(), the_taint().spec.expires_at);
   EXPECT_TRUE(

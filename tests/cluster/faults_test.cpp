@@ -93,7 +93,7 @@ class Faults : public Upgrades {
     if (version > 1 && !is_upgraded()) return;
     if (version > 1) remove({Kind::Upgrade, {"", "u"}});
     set_driver(std::to_string(++version));
-    EXPECT_EQ(upgrade({"-l", "host notin (n4,n5)"}).status, 0);
+    EXPECT_EQ(upgrade({"-l", "group=upgraded"}).status, 0);
   }
 
   void drain(const std::string& name, const std::string& id) {
@@ -167,6 +167,7 @@ INSTANTIATE_TEST_SUITE_P(Faults134, Faults, testing::Values(rules_134));
 
 TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLeft) {
   add_nodes(6);
+  output_of(plane.kubectl({"label", "nodes", "n0", "n1", "n2", "n3", "group=upgraded"}));
   run({.name = "held", .spec = "nodeSelector: {host: n4}"});
   run({.name = "bystander", .spec = "nodeSelector: {host: n4}"});
   plane.create(

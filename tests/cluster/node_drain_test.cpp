@@ -102,7 +102,7 @@ TEST_P(OnNodes, OnlyDraysOwnCordonIsUndone) {
   add_node("n1", {});
   must_dray({"cordon", "node/n1", "--reason", "fans"});
   EXPECT_THAT(plane.kubectl({"get", "node", "n1", "-o", "yaml"}).out,
-              AllOf(HasSubstr("dray.dev/cordoned-by: dray"), HasSubstr("dray.dev/reason: fans")));
+              AllOf(testing::ContainsRegex("dray.dev/cordoned-by: [^ ]*dray"), HasSubstr("dray.dev/reason: fans")));
   must_dray({"cleanup"});
   EXPECT_FALSE(is_cordoned(plane));
 

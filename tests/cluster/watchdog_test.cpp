@@ -32,7 +32,7 @@ TEST_P(Anywhere, RepairsKeepToTheFleetsLimitEvenOverARestart) {
       "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: plugin, namespace: ml}, spec: {selector: {matchLabels: "
       "{app: plugin}}, "
       "template: {metadata: {labels: {app: plugin}}, spec: {containers: [{name: main, image: none}]}}}}");
-  ASSERT_TRUE(eventually([&] { return running().size() == 3; }));
+  output_of(plane.kubectl({"wait", "-n", "ml", "daemonset/plugin", "--for=jsonpath={.status.numberReady}=3"}));
   const auto inventories = [&](const std::string& field) {
     return plane.kubectl({"get", "nodeinventories", "-o", "jsonpath={.." + field + "}"}).out;
   };
