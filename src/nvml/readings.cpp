@@ -204,8 +204,8 @@ std::vector<gpu::Instance> Probe::instances(Device device) {
     unsigned id = 0;
     if (!(*this)(library_.mig_device(device, index, &mig_device)) || !(*this)(library_.instance_id(mig_device, &id)))
       continue;
-    gpu::Instance* known = find_by(found, id, &gpu::Instance::id);
-    gpu::Instance& each = known ? *known : found.emplace_back(instance(device, mig_device, id));
+    if (!find_by(found, id, &gpu::Instance::id)) found.push_back(instance(device, mig_device, id));
+    gpu::Instance& each = *find_by(found, id, &gpu::Instance::id);
     if (std::string uuid = text(library_.uuid, mig_device); !uuid.empty()) each.uuids.push_back(std::move(uuid));
     if (auto running = processes(mig_device)) {
       if (!each.processes) each.processes.emplace();

@@ -42,8 +42,9 @@ void ControlPlane::install_accounts() {
     return;
   }
   create("{apiVersion: v1, kind: Namespace, metadata: {name: dray-system}}");
-  std::string chart = output_of(run_script("helm", {"template", "dray", DRAY_SOURCE_DIR "/deploy/chart", "-n",
-                                                    "dray-system", "--set", "image.registry=none", "--no-hooks"}));
+  const std::string folder = DRAY_SOURCE_DIR "/deploy/chart";
+  const std::string chart = output_of(run_script(
+      "helm", {"template", "dray", folder, "-n", "dray-system", "--set", "image.registry=none", "--no-hooks"}));
   json::array objects;
   for (json::value& each : must(api::parse_yaml(chart))) {
     if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, api::Field(&each)["kind"].view()))

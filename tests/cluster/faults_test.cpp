@@ -37,7 +37,7 @@ class Faults : public Upgrades {
     proxy_.emplace(std::vector<std::string>{plane.file("bin/kubectl"), "proxy", "--port=0", "--kubeconfig",
                                             plane.kubeconfig_of("dray-controller")});
     ASSERT_TRUE(eventually([&] { return proxy_->so_far().out.ends_with('\n'); }));
-    relay.emplace(std::stoi(std::string(split(proxy_->so_far().out, ':').back())));
+    relay = std::make_unique<Relay>(std::stoi(std::string(split(proxy_->so_far().out, ':').back())));
     kubeconfig_ = files_.write("kubeconfig",
                                fmt::format("{{current-context: c, contexts: [{{name: c, context: {{cluster: k}}}}], "
                                            "clusters: [{{name: k, cluster: {{server: 'http://127.0.0.1:{}'}}}}]}}",
@@ -132,7 +132,7 @@ class Faults : public Upgrades {
   }
 
   std::mt19937 random{test_seed()};
-  std::optional<Relay> relay;
+  std::unique_ptr<Relay> relay;
   std::vector<std::pair<std::string, Period>> drains;
   int version = 1;
 

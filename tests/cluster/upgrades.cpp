@@ -9,24 +9,21 @@ namespace dray::test {
 namespace {
 
 /// Stands in for the DRA plugin: while its pod and the driver's are ready, a node publishes two GPUs of that version.
-void simulate_plugins(kube::Client& client, const std::stop_token& stop) {
-  while (kube::pause_for(200ms, stop)) {
-    api::Named<std::string> versions;
-    std::set<std::string> with_plugin;
-    for (const api::Pod& pod : all<api::Pod>(client)) {
-      if (pod.ready && is_of(pod, "driver")) versions[pod.node] = pod.meta.labels.at("version");
-      if (pod.ready && is_of(pod, "plugin")) with_plugin.insert(pod.node);
-    }
-    const auto published = all<api::Slice>(client);
-    for (const std::string& node : with_plugin) {
-      api::Slice wanted = slice(node, gpus(node, 2));
-      for (api::Device& device : wanted.spec.devices) device.attributes["version"] = versions[node];
-      const api::Slice* old =
-          find_by(published, node, [](const api::Slice& each) { return each.is_overlay() ? "" : each.spec.node; });
-      if (old) wanted.meta = old->meta;
-      if (!versions[node].empty() && (!old || old->spec != wanted.spec))
-        std::ignore = kube::perform(client, plan::Put{wanted});
-    }
+void publish_slices(kube::Client& client) {
+  api::Named<std::string> versions;
+  std::set<std::string> with_plugin;
+  for (const api::Pod& pod : all<api::Pod>(client)) {
+    if (pod.ready && is_of(pod, "driver")) versions[pod.node] = pod.meta.labels.at("version");
+    if (pod.ready && is_of(pod, "plugin")) with_plugin.insert(pod.node);
+  }
+  const auto published = all<api::Slice>(client);
+  for (const std::string& node : with_plugin) {
+    api::Slice wanted = slice(node, gpus(node, 2));
+    for (api::Device& device : wanted.spec.devices) device.attributes["version"] = versions[node];
+    const api::Slice* old = find_by(published, wanted.meta.name, [](const api::Slice& each) { return each.meta.name; });
+    if (old) wanted.meta = old->meta;
+    if (!versions[node].empty() && (!old || old->spec != wanted.spec))
+      std::ignore = kube::perform(client, plan::Put{wanted});
   }
 }
 
@@ -58,7 +55,9 @@ void Upgrades::add_nodes(int count) {
                     "NVIDIA_VISIBLE_DEVICES, value: all}}]}}]}}}}}}}}",
                     name, label));
   }
-  plugins_ = std::jthread([this](const std::stop_token& stop) { simulate_plugins(plane.client(), stop); });
+  plugins_ = std::jthread([this](const std::stop_token& stop) {
+    while (kube::pause_for(200ms, stop)) publish_slices(plane.client());
+  });
   ASSERT_TRUE(eventually([&] { return std::ssize(all<api::Slice>(plane.client())) == count; }, 60s));
 }
 
