@@ -25,7 +25,7 @@ find_package(PkgConfig REQUIRED)
 find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
 find_package(Threads REQUIRED)
 
-# All but libc and libcurl is linked in, so that the command line runs on any Linux.
+# All but libc and libcurl is linked in, so that the command line needs nothing else.
 foreach(library event_core event_extra event_pthreads re2 yaml)
   find_library(${library}_archive lib${library}.a REQUIRED)
 endforeach()

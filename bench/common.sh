@@ -83,21 +83,29 @@ send() {
   done
 }
 
-add_nodes() { send "range($1; $2) | (node | .status = {allocatable: {pods: \"110\"}}), slice | create"; }
+add_nodes() { send "range($1; $2) | (node | as_registered), slice | create"; }
 
 # Running pods with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each;
 # a second one may alter each pod.
 add_pods() {
-  local each="($1) as [\$node, \$index] | \$index"
-  send "$each | (pod(\$node) | ${2:-.}), claim(\$node) | create"
+  local each="($1) as [\$node, \$index] | \$index | (pod(\$node) | ${2:-.}) as \$pod"
+  send "$each | \$pod | create"
   kubectl get pods -A --chunk-size 2000 -o 'custom-columns=:metadata.name,:metadata.uid' --no-headers |
     jq --raw-input --null-input '[inputs | split(" ") | {key: first, value: last}] | from_entries' >"$work/uids.json"
-  send "$each | (pod(\$node) | ${2:-.}), (claim(\$node) | .status.reservedFor[0] |= (.uid = \$uids[0][.name])) | set_status" --slurpfile uids "$work/uids.json"
+  local claim="claim(\$node) | held_by(\$pod; \$uids[0][\$pod.metadata.name])"
+  send "$each | $claim | create" --slurpfile uids "$work/uids.json"
+  send "$each | \$pod, ($claim) | set_status" --slurpfile uids "$work/uids.json"
 }
 
 clear_pods() {
   send 'range(40) | {method: "DELETE", body: {gracePeriodSeconds: 0},
     path: ("/api/v1/namespaces/team-\(.)/pods", "/apis/resource.k8s.io/v1/namespaces/team-\(.)/resourceclaims")}'
+}
+
+writes() { grep -c '"user":{"username":"dray"' "$plane/audit.log" || true; }
+is_quiet() {
+  local before
+  before=$(writes) && sleep 5 && ((before == $(writes)))
 }
 
 # Sets $controller to its process ID once it acts. Its writes are audited.

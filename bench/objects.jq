@@ -55,8 +55,18 @@ def pod($node): ($node * 8 + .) as $n | {
   }
 };
 
+# The node, with what a kubelet in a cloud gives it.
+def as_registered: .status = {allocatable: {cpu: "96", memory: "1Ti", pods: "110"}} | .metadata.labels = {
+  "kubernetes.io/arch": "amd64", "kubernetes.io/hostname": .metadata.name, "kubernetes.io/os": "linux",
+  "node.kubernetes.io/instance-type": "gpu-8", "topology.kubernetes.io/zone": "a"
+};
+
 # The pod, naming its claim instead of a template.
 def naming_its_claim: .spec.resourceClaims = .status.resourceClaimStatuses | del(.status.resourceClaimStatuses);
+
+# The claim, reserved for the pod and, if made from a template, owned by it.
+def held_by($pod; $uid): .status.reservedFor[0].uid = $uid | if $pod.spec.resourceClaims[0].resourceClaimTemplateName then
+  .metadata.ownerReferences = [{apiVersion: "v1", kind: "Pod", name: $pod.metadata.name, uid: $uid, controller: true}] else . end;
 
 # The requests that `send` in common.sh takes.
 def collection:

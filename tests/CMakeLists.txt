@@ -52,7 +52,8 @@ target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet dray_
 target_compile_definitions(cluster-tests PRIVATE DRAY_TEST_DRIVER="$<TARGET_FILE:test-dra-driver>")
 add_dependencies(cluster-tests tested-programs test-dra-driver)
 # One entry for each control plane, since that takes seconds to start.
-foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 Faults134 Deaf134 Beta134 NoDra)
+foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
+              Beta134 NoDra)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()

@@ -46,6 +46,7 @@ struct Cover {
   /// Since when the plugin has been back, or when it was last registered.
   std::optional<Steady::time_point> plugin_seen;
   int registrations = 0;
+  bool is_given_up = false;
 };
 
 class Guard {
@@ -188,14 +189,21 @@ class Guard {
     board_.metrics.replace(covered_gauge, covered);
   }
 
+  /// One that has crashed leaves its socket behind.
+  [[nodiscard]] std::optional<KnownPlugin> living_plugin(const std::string& resource) {
+    auto plugin = finder_.find(resource, memory_.plugins);
+    return plugin && is_listening(options_.plugin_dir / plugin->socket) ? plugin : std::nullopt;
+  }
+
   /// Returns whether nothing more is owed.
   bool advance(const std::string& resource, Cover& cover, const Result<api::Named<Offer>>& offers) {
     const auto now = Steady::now();
-    const std::optional<KnownPlugin> plugin = finder_.find(resource, memory_.plugins);
+    const std::optional<KnownPlugin> plugin = living_plugin(resource);
     const Offer* offer = offers ? find_in(*offers, resource) : nullptr;
     if (!plugin) {
       cover.plugin_seen.reset();
-      if (now >= cover.deadline && cover.stand_in) give_up(resource, cover, offer);
+      if (now >= cover.deadline && (cover.stand_in || offer) && !std::exchange(cover.is_given_up, true))
+        give_up(resource, cover, offer);
       return now >= cover.deadline + time_to_linger;
     }
     if (!cover.plugin_seen) cover.plugin_seen = now;
@@ -216,11 +224,13 @@ class Guard {
   }
 
   void give_up(const std::string& resource, Cover& cover, const Offer* offer) {
-    const Offer& own = memory_.plugins.at(resource).offer;
-    if ((offer && *offer != own) || finder_.has_candidate(resource, memory_.plugins)) {
-      slip_away(resource, cover);
+    const KnownPlugin& known = memory_.plugins.at(resource);
+    if ((offer && *offer != known.offer) || finder_.has_candidate(resource, memory_.plugins)) {
+      if (cover.stand_in) slip_away(resource, cover);
       return record(resource, "handed_back", "a plugin that the guard cannot place has it");
     }
+    // After a hand-back that came to nothing, only the end of a new stream makes kubelet drop the devices.
+    if (!cover.stand_in) stand_in(resource, known);
     withdraw(resource, cover);
     record(resource, "gave_up", "its plugin has not come back, so its devices are no longer offered");
   }
@@ -250,7 +260,7 @@ class Guard {
   /// What cannot be settled now stays owed, for the next agent.
   void leave() {
     for (auto& [resource, cover] : covers_) {
-      const auto plugin = cover.stand_in ? finder_.find(resource, memory_.plugins) : std::nullopt;
+      const auto plugin = cover.stand_in ? living_plugin(resource) : std::nullopt;
       if (plugin) hand_back(resource, cover, *plugin);
     }
   }

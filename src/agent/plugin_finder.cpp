@@ -91,7 +91,8 @@ std::vector<std::string> PluginFinder::candidates(const std::string& resource, c
 }
 
 bool PluginFinder::has_candidate(const std::string& resource, const api::Named<KnownPlugin>& plugins) {
-  return !candidates(resource, plugins).empty();
+  return std::ranges::any_of(candidates(resource, plugins),
+                             [&](const std::string& socket) { return is_listening(folder_ / socket); });
 }
 
 std::string PluginFinder::by_devices(const std::string& resource, const api::Named<KnownPlugin>& plugins) {

@@ -10,7 +10,10 @@ namespace dray::test {
 
 ControlPlane& ControlPlane::with(const Profile& profile) {
   static api::Named<ControlPlane> running;
-  return running.try_emplace(testing::PrintToString(profile), profile).first->second;
+  const auto [entry, is_new] = running.try_emplace(testing::PrintToString(profile), profile);
+  // Their threads must end before OpenSSL does, which has by now asked to be shut down at the exit too.
+  if (is_new) std::ignore = std::atexit([] { running.clear(); });
+  return entry->second;
 }
 
 ControlPlane::ControlPlane(const Profile& profile)

@@ -2,6 +2,7 @@
 // DRAY_SEED chooses the order and the victims. DRAY_ROUNDS=N is the long form, in which stalls never end.
 
 #include <csignal>
+#include <fstream>
 #include <mutex>
 #include <random>
 
@@ -27,6 +28,9 @@ struct Period {
 class Faults : public Upgrades {
  protected:
   void SetUp() override {
+    // Its cache would hide a compaction from the watches.
+    std::ofstream(plane.file("apiserver.command"), std::ios::app) << "--watch-cache=false\n";
+    restart_api_server();
     Upgrades::SetUp();
     for (const Kind kind : {Kind::Claim, Kind::Node}) {
       witnesses_.emplace_back([this, kind](const std::stop_token& stop) {
@@ -101,13 +105,31 @@ class Faults : public Upgrades {
                    api::DeviceTaint{{.name = name}, device_taint(name, {.ids = {id}}, api::Effect::NoExecute).spec}));
   }
 
+  void restart_api_server() { output_of(run_script("control-plane", {"restart", plane.file(""), "apiserver"})); }
+
+  /// It wakes up to find its drain called off, and another that it has no right to act on.
+  void freeze_leader() {
+    const std::unique_ptr<Process> frozen = std::move(leader());
+    frozen->signal(SIGSTOP);
+    leader();
+    give_work();
+    frozen->signal(SIGCONT);
+    const Outcome end = frozen->wait();
+    EXPECT_EQ(end.status, 1) << end;
+    EXPECT_THAT(end.err, Not(testing::ContainsRegex(fmt::format("drain-{}[^0-9].*(done|Enforced)", drains.size()))));
+  }
+
   void compact_etcd() {
+    const Process& replica = *leader();
+    const std::size_t logged = replica.so_far().err.size();
     const std::string revision = must(kube::list(plane.client(), {.kind = Kind::Node})).resource_version;
     const int port = std::stoi(std::string(split(plane.config().endpoint.url, ':').back())) + 1;
     must(kube::Client({.endpoint = {.url = fmt::format("http://127.0.0.1:{}", port)}}, {})
              .send({.method = "POST",
                     .path = "/v3/kv/compaction",
                     .body = fmt::format(R"({{"revision": {}}})", revision)}));
+    relay->cut();
+    EXPECT_TRUE(eventually([&] { return replica.so_far().err.find("too old", logged) != std::string::npos; }));
   }
 
   void refuse_requests(int status) {
@@ -163,7 +185,8 @@ class Faults : public Upgrades {
   std::vector<std::jthread> witnesses_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Faults134, Faults, testing::Values(rules_134));
+INSTANTIATE_TEST_SUITE_P(FaultsWithRules, Faults, testing::Values(rules_134));
+INSTANTIATE_TEST_SUITE_P(FaultsWithOverlays, Faults, testing::Values(plain_134));
 
 TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLeft) {
   add_nodes(6);
@@ -174,9 +197,10 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
       "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: held, namespace: ml}, spec: "
       "{maxUnavailable: 0, selector: {matchLabels: {app: held}}}}");
   output_of(plane.kubectl({"cordon", "n5"}));
-  must(kube::put(plane.client(), api::Rule{.meta = {.name = "foreign"},
-                                           .selector = {.pool = "n5"},
-                                           .taint = {.key = "k", .effect = api::Effect::NoSchedule}}));
+  if (plane.client().version_of(Kind::Rule))
+    must(kube::put(plane.client(), api::Rule{.meta = {.name = "foreign"},
+                                             .selector = {.pool = "n5"},
+                                             .taint = {.key = "k", .effect = api::Effect::NoSchedule}}));
   run({.replicas = 5});
   set_budget(2);
   drain("held", "GPU-n4-0");
@@ -184,21 +208,9 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
   const auto rounds = parse_integer(kube::Environment::of_process()["DRAY_ROUNDS"]);
   std::vector<std::pair<const char*, std::function<void()>>> faults{
       {"kill the leader", [&] { leader().reset(); }},
-      {"freeze the leader",
-       [&] {
-         std::unique_ptr<Process> frozen = std::move(leader());
-         frozen->signal(SIGSTOP);
-         leader();
-         frozen->signal(SIGCONT);
-         EXPECT_EQ(frozen->wait().status, 1) << "it has lost the lease";
-       }},
-      {"restart the API server",
-       [&] { output_of(run_script("control-plane", {"restart", plane.file(""), "apiserver"})); }},
-      {"compact etcd and cut the watches",
-       [&] {
-         compact_etcd();
-         relay->cut();
-       }},
+      {"freeze the leader", [&] { freeze_leader(); }},
+      {"restart the API server", [&] { restart_api_server(); }},
+      {"compact etcd and cut the watches", [&] { compact_etcd(); }},
       {"stall the watches",
        [&] {
          relay->stall_watches();
@@ -238,6 +250,7 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string name = event["objectRef"]["name"].text();
     SCOPED_TRACE(api::to_compact_json(entry));
+    EXPECT_NE(event["responseStatus"]["code"].integer(), 403);
     if (event["responseStatus"]["code"].integer() >= 300 || event["requestURI"].view().contains("dryRun")) continue;
     if (event["objectRef"]["subresource"].view() == "eviction") {
       ++evictions;

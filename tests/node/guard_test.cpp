@@ -203,6 +203,22 @@ TEST_P(Restarts, TheGuardLeavesIfThePluginNeverReturns) {
   EXPECT_TRUE(is_registered(plugin));
 }
 
+TEST_P(Restarts, TheSocketOfAPluginThatCrashedOnItsReturnIsNoPlugin) {
+  add_plugin();
+  start_guard({"--guard-timeout", "4s"});
+  ASSERT_TRUE(covers_all());
+  plugins.front().set_lateness(1h);
+  restart_kubelet();
+  ASSERT_TRUE(has_done("stood_in"));
+  const DevicePlugin& doomed =
+      plugins.emplace_back(kubelet_file("device-plugins"), DevicePlugin::Settings{.registers = false});
+  ASSERT_TRUE(eventually([&] { return doomed.calls("GetDevicePluginOptions") > 0; }));
+  std::filesystem::create_hard_link(kubelet_file("device-plugins/plugin.sock"), kubelet_file("remains"));
+  plugins.pop_back();
+  std::filesystem::rename(kubelet_file("remains"), kubelet_file("device-plugins/plugin.sock"));
+  EXPECT_TRUE(offers(0));
+}
+
 TEST_P(Restarts, APluginThatReturnsUnrecognisableKeepsItsResource) {
   add_plugin();
   start_guard({"--guard-timeout", "4s"});

@@ -61,7 +61,7 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
                                       v1beta1::Options* reply) override {
     reply->set_pre_start_required(settings_.options.needs_pre_start);
     reply->set_get_preferred_allocation_available(settings_.options.has_preferences);
-    return grpc::Status::OK;
+    return count("GetDevicePluginOptions");
   }
 
   grpc::Status ListAndWatch(grpc::ServerContext* context, const Opaque* /*request*/,
@@ -113,7 +113,10 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
     };
     while (!stop.stop_requested()) {
       auto server = serve(socket_, *this);
-      await([&] { return kubelet::register_plugin(socket_, settings_.resource, settings_.options).has_value(); });
+      await([&] {
+        return settings_.registers &&
+               kubelet::register_plugin(socket_, settings_.resource, settings_.options).has_value();
+      });
       count("Register");
       await([&] { return !exists(socket_); });
       server.reset();

@@ -22,6 +22,7 @@ class DevicePlugin {
     std::string socket = "plugin.sock";
     std::vector<std::string> ids{"d0", "d1", "d2", "d3"};
     kubelet::PluginOptions options;
+    bool registers = true;
   };
 
   DevicePlugin(const std::filesystem::path& folder, Settings settings);
