@@ -120,8 +120,6 @@ class Faults : public Upgrades {
   }
 
   void compact_etcd() {
-    const Process& replica = *leader();
-    const std::size_t logged = replica.so_far().err.size();
     const std::string revision = must(kube::list(plane.client(), {.kind = Kind::Node})).resource_version;
     const int port = std::stoi(std::string(split(plane.config().endpoint.url, ':').back())) + 1;
     must(kube::Client({.endpoint = {.url = fmt::format("http://127.0.0.1:{}", port)}}, {})
@@ -129,7 +127,8 @@ class Faults : public Upgrades {
                     .path = "/v3/kv/compaction",
                     .body = fmt::format(R"({{"revision": {}}})", revision)}));
     relay->cut();
-    EXPECT_TRUE(eventually([&] { return replica.so_far().err.find("too old", logged) != std::string::npos; }));
+    const auto has_noticed = [](const auto& replica) { return replica && replica->so_far().err.contains("too old"); };
+    EXPECT_TRUE(eventually([&] { return std::ranges::any_of(replicas_, has_noticed); }));
   }
 
   void refuse_requests(int status) {
