@@ -1,3 +1,4 @@
+#include "api/json.h"
 #include "base/encoding.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -48,9 +49,14 @@ Result<> uninstall(const Cluster& cluster, const std::string& ns, const Options&
 Result<> remove_inventories(const Cluster& cluster) {
   const auto path = kube::path_of(cluster.client(), api::Kind::Inventory, {});
   if (failed_with(path, Fault::NotServed)) return {};
-  const std::string collection = DRAY_TRY(path);
-  DRAY_TRY(
-      within("cannot remove the NodeInventories", cluster.client().send({.method = "DELETE", .path = collection})));
+  // The server deletes them one by one, so thousands in one request would time out.
+  constexpr std::size_t page = 200;
+  const kube::Request request{.method = "DELETE", .path = fmt::format("{}?limit={}", DRAY_TRY(path), page)};
+  const auto count = [](const api::Field& list) { return list["items"].items().size(); };
+  for (std::size_t removed = page; removed == page;) {
+    const std::string body = DRAY_TRY(within("cannot remove the NodeInventories", cluster.client().send(request)));
+    removed = DRAY_TRY(api::read_json(body, count));
+  }
   return {};
 }
 

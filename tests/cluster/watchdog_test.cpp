@@ -1,4 +1,5 @@
 #include "cluster/scenario.h"
+#include "kube/write.h"
 
 namespace dray::test {
 namespace {
@@ -24,6 +25,13 @@ TEST_P(Anywhere, ALostPoolIsRememberedOverARestartReportedAndForgottenWithItsNod
   remove({api::Kind::Node, {"", "n2"}});
   EXPECT_TRUE(eventually([&] { return states() == "Present" && !is_exported(); })) << states();
   EXPECT_EQ(count_writes("delete pods"), 0);
+}
+
+TEST_P(Anywhere, CleanupRemovesMoreInventoriesThanOneRequestDoes) {
+  for (int index = 0; index < 210; ++index)
+    must(kube::put(plane.client(), api::Inventory{{.name = fmt::format("n{}", index)}, {{.pool = {driver, "p"}}}}));
+  must_dray({"cleanup"});
+  EXPECT_EQ(plane.kubectl({"get", "nodeinventories", "-o", "name"}).out, "");
 }
 
 TEST_P(Anywhere, RepairsKeepToTheFleetsLimitEvenOverARestart) {
