@@ -13,6 +13,9 @@
 namespace dray {
 namespace {
 
+/// Kubernetes reads no more than this from a quantity with a binary suffix.
+constexpr Quantity::Nanos largest_binary = std::numeric_limits<std::int64_t>::max() * Quantity::nanos_per_unit;
+
 using Nanos = Quantity::Nanos;
 
 constexpr Nanos nanos_per_unit = Quantity::nanos_per_unit;
@@ -103,7 +106,7 @@ Quantity Quantity::of(Nanos nanos) {
   if (nanos == 0) return quantity;
   quantity.nanos_ = nanos;
   quantity.text_ = spell(nanos, 1000, decimal);
-  if (nanos % (1024 * nanos_per_unit) == 0) {
+  if (nanos % (1024 * nanos_per_unit) == 0 && std::max(nanos, -nanos) <= largest_binary) {
     quantity.text_ = std::min(spell(nanos / nanos_per_unit, 1024, binary), quantity.text_,
                               [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
   }
@@ -113,8 +116,7 @@ Quantity Quantity::of(Nanos nanos) {
 Result<Quantity> Quantity::parse(std::string_view text) {
   const QuantityParts parts = DRAY_TRY(split_quantity(text));
   Nanos magnitude = magnitude_of(parts);
-  if (parts.binary_steps > 0)
-    magnitude = std::min(magnitude, std::numeric_limits<std::int64_t>::max() * nanos_per_unit);
+  if (parts.binary_steps > 0) magnitude = std::min(magnitude, largest_binary);
 
   Quantity quantity;
   quantity.text_ = text;

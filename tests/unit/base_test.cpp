@@ -1,4 +1,3 @@
-
 #include "base/encoding.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -9,6 +8,11 @@ namespace dray::test {
 namespace {
 
 Quantity quantity(std::string_view text) { return must(Quantity::parse(text)); }
+
+TEST(Quantity, OneTooLargeForABinarySuffixIsSpeltWithout) {
+  const Quantity huge = must(Quantity::parse("9223372036854775808E1"));
+  EXPECT_EQ(must(Quantity::parse(Quantity::of(huge.nanos()).text())), huge);
+}
 
 TEST(Quantities, CompareByValueWhateverTheSpelling) {
   for (const auto& [a, b] : {std::pair{"1.5Gi", "1536Mi"},
