@@ -3,8 +3,8 @@
 # shellcheck source=tests/install/common.sh
 source "$(dirname "$0")/common.sh"
 
-have promtool || need_unpacked prometheus
-PATH=$PATH:$cache/prometheus/usr/bin
+tools=$("$root/scripts/prometheus-binaries")
+PATH=$tools:$PATH
 readonly rules=$chart/files/alerts.yaml dashboard=$chart/files/dashboard.json cases=$root/tests/install/alerts_test.yaml
 
 step "each alert fires when it should, and is quiet otherwise"
