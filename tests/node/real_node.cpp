@@ -10,8 +10,9 @@ void OnARealNode::SetUp() {
   Scenario::SetUp();
   undertaker_.emplace(fmt::format("'{}/scripts/node' down '{}'", DRAY_SOURCE_DIR, folder_));
   output_of(run_script("node", {"up", folder_, plane.file("kubeconfig"), real_node, GetParam().version}));
-  output_of(plane.kubectl(
-      {"wait", "--for=create", "--for=condition=Ready", "--timeout=60s", fmt::format("node/{}", real_node)}));
+  // One at a time: kubectl heeds only the last --for.
+  for (const char* state : {"--for=create", "--for=condition=Ready"})
+    output_of(plane.kubectl({"wait", state, "--timeout=60s", fmt::format("node/{}", real_node)}));
 }
 
 void OnARealNode::TearDown() {
