@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "agent/plugin_finder.h"
+#include "agent/state_file.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "kube/host.h"
@@ -18,7 +19,8 @@ using namespace std::chrono_literals;
 using kube::Steady;
 using kubelet::Offer;
 
-/// Kubelet admits its pods again about 850 ms after its socket appears.
+/// From a new kubelet's socket until it admits its pods again.
+constexpr Duration time_to_admission = 850ms;
 constexpr Duration between_glances = 40ms;
 constexpr Duration between_lessons = 1s;
 constexpr Duration between_steps = 200ms;
@@ -52,7 +54,7 @@ struct Cover {
 class Guard {
  public:
   Guard(const Options& options, const std::string& boot_id, Board& board) : options_(options), board_(board) {
-    if (const auto text = kube::read_file(file_)) memory_ = decode_guard_memory(*text).value_or(GuardMemory{});
+    if (const auto text = kube::read_file(file_.path())) memory_ = decode_guard_memory(*text).value_or(GuardMemory{});
     // After a reboot no container runs, and nothing is known of the hardware.
     if (memory_.boot_id != boot_id || boot_id.empty()) memory_ = {.boot_id = boot_id};
     std::erase_if(memory_.owed, [&](const std::string& resource) { return !memory_.plugins.contains(resource); });
@@ -84,12 +86,7 @@ class Guard {
     return options_.plugin_dir / fmt::format("{}{}.sock", guard_socket_prefix, name);
   }
 
-  bool save() {
-    std::string text = encode(memory_);
-    if (text != saved_ && !storage_.report(kube::write_file(file_, text))) return false;
-    saved_ = std::move(text);
-    return true;
-  }
+  bool save() { return file_.store(encode(memory_)); }
 
   void record(const std::string& resource, const char* action, const std::string& words) {
     board_.metrics.add(actions_counter, {{"resource", resource}, {"action", action}});
@@ -134,9 +131,11 @@ class Guard {
     const auto socket = own_socket(digest(resource));
     const auto attempt = [&]() -> Result<> {
       cover.stand_in = DRAY_TRY(kubelet::StandIn::serve(socket, plugin.options, plugin.offer));
-      if (kubelet::register_plugin(socket, resource, plugin.options)) return {};
-      std::this_thread::sleep_for(between_glances);  // The socket exists an instant before kubelet listens on it.
-      return kubelet::register_plugin(socket, resource, plugin.options);
+      // The socket exists before kubelet listens on it.
+      for (const auto too_late = Steady::now() + time_to_admission;; std::this_thread::sleep_for(between_glances)) {
+        Result<> registered = kubelet::register_plugin(socket, resource, plugin.options);
+        if (registered || Steady::now() >= too_late) return registered;
+      }
     };
     if (const Result<> result = attempt(); !result) {
       cover.stand_in.reset();
@@ -147,9 +146,10 @@ class Guard {
 
   void step() {
     const auto offers = kubelet::list_offers(options_.pod_resources);
-    if (stamp_of(kubelet_socket_).value_or(FileStamp{}).id != memory_.kubelet) return;
-    // A new kubelet answers, with nothing, before it has replaced the dead one's socket.
+    // A new kubelet answers, with nothing, before it has replaced the dead one's socket. It may do so at any moment,
+    // so the stamp is checked last.
     if (offers && offers->empty() && !memory_.plugins.empty() && !is_listening(kubelet_socket_)) return;
+    if (stamp_of(kubelet_socket_).value_or(FileStamp{}).id != memory_.kubelet) return;
     if (covers_.empty()) kubelet_source_.report(offers);
     if (offers) learn(*offers);
     for (auto entry = covers_.begin(); entry != covers_.end();) {
@@ -202,9 +202,12 @@ class Guard {
     const Offer* offer = offers ? find_in(*offers, resource) : nullptr;
     if (!plugin) {
       cover.plugin_seen.reset();
-      if (now >= cover.deadline && (cover.stand_in || offer) && !std::exchange(cover.is_given_up, true))
+      const bool is_over = now >= cover.deadline + time_to_linger;
+      // Only kubelet's answer shows a plugin that has taken over unrecognised.
+      const bool is_due = offers ? now >= cover.deadline : is_over;
+      if (is_due && (cover.stand_in || offer) && !std::exchange(cover.is_given_up, true))
         give_up(resource, cover, offer);
-      return now >= cover.deadline + time_to_linger;
+      return is_over;
     }
     if (!cover.plugin_seen) cover.plugin_seen = now;
     if (now < *cover.plugin_seen + time_to_register) return false;
@@ -267,17 +270,15 @@ class Guard {
 
   const Options& options_;
   Board& board_;
-  std::filesystem::path file_ = options_.state_dir / "guard.json";
+  StateFile file_{options_.state_dir / "guard.json", {board_, "guard-file", "the guard stands aside"}};
   std::filesystem::path kubelet_socket_ = options_.plugin_dir / "kubelet.sock";
   std::filesystem::path checkpoint_file_ = options_.plugin_dir / "kubelet_internal_checkpoint";
-  Source storage_{board_, "guard-file", "the guard stands aside"};
   Source checkpoint_source_{board_, "guard-checkpoint", "the guard stands aside"};
   Source kubelet_source_{board_, "guard-kubelet", "the guard goes by what it last saw"};
   Source handback_source_{board_, "guard-registration", "trying again"};
   PluginFinder finder_{options_.plugin_dir};
 
   GuardMemory memory_;
-  std::string saved_;
   api::Named<Cover> covers_;
   /// Those that have been warned of.
   std::set<std::string> unplaced_;

@@ -17,7 +17,7 @@ json::object plugin_json(const KnownPlugin& plugin) {
 KnownPlugin read_plugin(const api::Field& field) {
   return {.socket = field.required("socket"),
           .options = {field["preStart"].flag(), field["preferences"].flag()},
-          .offer = field["devices"].map(
+          .offer = field["devices"].named(
               [](const api::Field& topology) { return topology.unwrap(decode_base64(topology.view())); })};
 }
 
@@ -34,7 +34,7 @@ Result<GuardMemory> decode_guard_memory(std::string_view text) {
   return api::read_json(text, [](const api::Field& root) {
     const std::vector<std::string> owed = root["owed"].texts();
     return GuardMemory{
-        root["bootID"].text(), root["kubelet"].text(), root["plugins"].map(read_plugin), {owed.begin(), owed.end()}};
+        root["bootID"].text(), root["kubelet"].text(), root["plugins"].named(read_plugin), {owed.begin(), owed.end()}};
   });
 }
 

@@ -16,20 +16,19 @@ constexpr std::size_t most_remembered_xids = 4096;
 
 Monitor::Monitor(Board& board, gpu::HealthPolicy policy, std::filesystem::path file, std::string boot_id)
     : policy_(std::move(policy)),
-      file_(std::move(file)),
-      boot_id_(std::move(boot_id)),
-      storage_(board, "health-file", "only their taints will remember faults over a restart") {
-  const auto content = kube::read_file(file_);
+      file_(std::move(file), {board, "health-file", "only their taints will remember faults over a restart"}),
+      boot_id_(std::move(boot_id)) {
+  const auto content = kube::read_file(file_.path());
   const auto stored = content ? gpu::decode_health(*content) : std::unexpected(content.error());
   if (stored) report_.records = *stored;
   if (!stored && !failed_with(stored, Fault::NotFound))
-    log::warn("{} is ignored: {}", file_.native(), stored.error().message);
+    log::warn("{} is ignored: {}", file_.path().native(), stored.error().message);
   std::erase_if(report_.records, [&](const auto& entry) {
     const gpu::HealthRecord& record = entry.second;
     const bool is_forgiven = record.strikes.empty() || record.strikes.back() + gpu::strike_window < kube::now();
     return record.boot_id != boot_id_ && !record.ailment && is_forgiven;
   });
-  stored_ = gpu::encode(report_.records);
+  file_.assume(gpu::encode(report_.records));
   edit([](gpu::HealthRecords&) {});
 }
 
@@ -44,8 +43,7 @@ void Monitor::edit(const std::function<void(gpu::HealthRecords&)>& change) {
       log::warn("{} is unhealthy: {}", uuid, announced_[uuid] = std::move(text));
     }
   }
-  std::string text = gpu::encode(report_.records);
-  if (text != stored_ && storage_.report(kube::write_file(file_, text))) stored_ = std::move(text);
+  file_.store(gpu::encode(report_.records));
 }
 
 void Monitor::on_sample(const gpu::Card& card) {

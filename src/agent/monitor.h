@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "agent/board.h"
+#include "agent/state_file.h"
 #include "gpu/health.h"
 
 namespace dray::agent {
@@ -53,14 +54,12 @@ class Monitor {
   [[nodiscard]] bool is_echo(Sighting sighting);
 
   gpu::HealthPolicy policy_;
-  std::filesystem::path file_;
+  StateFile file_;
   std::string boot_id_;
   std::atomic<bool> alarm_ = false;
 
   mutable std::mutex mutex_;
   HealthReport report_;
-  Source storage_;
-  std::string stored_;
   /// What was last logged of each card that is ill.
   api::Named<std::string> announced_;
   /// Those that only one source has reported so far.

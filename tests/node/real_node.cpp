@@ -4,6 +4,20 @@
 #include "kube/host.h"
 
 namespace dray::test {
+namespace {
+
+/// Of kubelet's log. More would bury the failure itself.
+std::string latest_on_devices(std::string_view log) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.starts_with('E') || line.contains("resourceName=") || line.contains("admission"))
+      lines.push_back(fmt::format("kubelet: {}\n", line.substr(0, 240)));
+  }
+  if (lines.size() > 20) lines.erase(lines.begin(), lines.end() - 20);
+  return join(lines, "");
+}
+
+}  // namespace
 
 void OnARealNode::SetUp() {
   if (const Outcome check = run_script("node", {"check"}); check.status != 0) GTEST_SKIP() << check.err;
@@ -16,10 +30,7 @@ void OnARealNode::SetUp() {
 }
 
 void OnARealNode::TearDown() {
-  if (HasFailure()) {
-    const std::string log = kube::read_file(folder_ + "/kubelet.log").value_or("");
-    std::cerr << events() << "kubelet: ..." << log.substr(log.size() - std::min<std::size_t>(log.size(), 12'000));
-  }
+  if (HasFailure()) std::cerr << events() << latest_on_devices(kube::read_file(folder_ + "/kubelet.log").value_or(""));
   undertaker_.reset();
   Scenario::TearDown();
 }
