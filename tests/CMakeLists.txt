@@ -14,6 +14,7 @@ target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
 
 # So that the compiler and the linter see it; ./dev fuzz builds the real thing.
 add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp fuzz/parser_fuzzer.cpp)
+target_include_directories(fuzz_targets PRIVATE .)
 target_link_libraries(fuzz_targets PRIVATE dray_kube)
 
 add_subdirectory(nvml)
@@ -51,10 +52,11 @@ add_executable(cluster-tests
 target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet dray_kubelet kubelet_protos)
 target_compile_definitions(cluster-tests PRIVATE DRAY_TEST_DRIVER="$<TARGET_FILE:test-dra-driver>")
 add_dependencies(cluster-tests tested-programs test-dra-driver)
+set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
               Beta134 NoDra)
-  add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)
+  add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()
 # These have a real kubelet too.

@@ -81,16 +81,16 @@ Phase read_phase(std::string_view phase) {
 }
 
 /// A limit stands in for a request that is not given.
-Named<Quantity> read_requests(const Field& resources) {
-  Named<Quantity> requests = resources["requests"].map(read_quantity);
+Entries<Quantity> read_requests(const Field& resources) {
+  Entries<Quantity> requests = resources["requests"].map(read_quantity);
   requests.merge(resources["limits"].map(read_quantity));
   return requests;
 }
 
 /// An init container runs beside the sidecars before it; all the others run together.
-Named<Quantity> read_pod_requests(const Field& spec) {
-  Named<Quantity> total;
-  Named<Quantity> peak;
+Entries<Quantity> read_pod_requests(const Field& spec) {
+  Entries<Quantity> total;
+  Entries<Quantity> peak;
   for (const auto& [container, role] : containers_of(spec)) {
     for (const auto& [name, amount] : read_requests(container["resources"])) {
       const Quantity together = total[name] + amount;
@@ -100,7 +100,7 @@ Named<Quantity> read_pod_requests(const Field& spec) {
   }
   for (const auto& [name, amount] : spec["resources"]["requests"].map(read_quantity)) peak[name] = amount;
   for (const auto& [name, amount] : spec["overhead"].map(read_quantity)) peak[name] = peak[name] + amount;
-  std::erase_if(peak, [](const auto& entry) { return entry.second.nanos() <= 0; });
+  keep_if(peak, [](const auto& entry) { return entry.second.nanos() > 0; });
   return peak;
 }
 

@@ -85,7 +85,7 @@ NodeRecord read_record(const Field& field) {
           .since = field["since"].time(),
           .paused = field["paused"].map(&Field::text),
           .operands = read_set(field["operands"]),
-          .devices = field["devices"].map(&Field::count),
+          .devices = field["devices"].named(&Field::count),
           .failure = field["failure"].text(),
           .attempt = field["attempt"].integer()};
 }

@@ -22,7 +22,7 @@ struct Node {
   std::vector<Taint> taints;
   /// False only if its Ready condition says so.
   bool ready = true;
-  Named<Quantity> allocatable;
+  Entries<Quantity> allocatable;
   /// The server's record of field managers shows that someone other than dray set `unschedulable`.
   bool cordon_is_foreign = false;
 };
@@ -87,7 +87,7 @@ struct Pod {
   std::vector<PluginUse> plugin_uses;
   std::vector<Toleration> tolerations;  ///< Of node taints.
   /// What it takes of its node, init containers and overhead included.
-  Named<Quantity> requests;
+  Entries<Quantity> requests;
   std::string runtime_class;
   /// A variable or a host path through which it reaches GPUs without asking for one; empty if there is none.
   std::string side_door;

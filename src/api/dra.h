@@ -75,15 +75,15 @@ struct Amount {
 /// The counters that a slice offers, or what a device takes from them.
 struct CounterSet {
   std::string name;
-  Named<Amount> counters;
+  Entries<Amount> counters;
   Unmodelled rest;
   bool operator==(const CounterSet&) const = default;
 };
 
 struct Device {
   std::string name;
-  Named<Attribute> attributes;  ///< As published: a name without a domain belongs to the driver's.
-  Named<Amount> capacity;
+  Entries<Attribute> attributes;  ///< As published: a name without a domain belongs to the driver's.
+  Entries<Amount> capacity;
   std::vector<Taint> taints;
   std::vector<CounterSet> consumes;
   bool shareable = false;  ///< allowMultipleAllocations
@@ -136,7 +136,7 @@ struct DeviceRequest {
   std::optional<std::int64_t> count;  ///< Nothing for mode All.
   bool admin_access = false;
   std::vector<Toleration> tolerations;
-  Named<Quantity> capacity;
+  Entries<Quantity> capacity;
 
   /// The name of the request that this is, or is an alternative of.
   [[nodiscard]] std::string_view main_name() const { return std::string_view(name).substr(0, name.find('/')); }
@@ -157,7 +157,7 @@ struct Allocation {
   std::vector<Toleration> tolerations;
   /// One share of a device that allows several, and what it takes.
   bool is_share = false;
-  Named<Quantity> consumed;
+  Entries<Quantity> consumed;
 };
 
 struct Consumer {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "api/file_reader.h"
 #include "api/json.h"
 #include "api/kind.h"
-#include "api/snapshot.h"
 
 namespace dray::api {
 

@@ -92,13 +92,23 @@ class Field {
   }
 
   template <class Read, class T = std::invoke_result_t<Read, const Field&>>
-  [[nodiscard]] Named<T> map(Read read) const {
-    Named<T> values;
+  [[nodiscard]] Entries<T> map(Read read) const {
+    Entries<T> values;
     if (!value_) return values;
     expect(json::kind::object, "an object");
+    auto entries = values.extract_sequence();
+    entries.reserve(value_->get_object().size());
     for (const auto& member : value_->get_object())
-      values.emplace_hint(values.end(), member.key(), std::invoke(read, Field(&member.value())));
+      entries.emplace_back(std::string_view(member.key()), std::invoke(read, Field(&member.value())));
+    values.adopt_sequence(std::move(entries));
     return values;
+  }
+
+  /// As `map`, for entries that will come and go.
+  template <class Read, class T = std::invoke_result_t<Read, const Field&>>
+  [[nodiscard]] Named<T> named(Read read) const {
+    Entries<T> values = map(read);
+    return {std::move_iterator(values.begin()), std::move_iterator(values.end())};
   }
 
   /// The value of a parse of this field, or its error blamed on this field.

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 
 namespace dray::api {
 

@@ -8,13 +8,26 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/container/flat_map.hpp>
+
 #include "base/time.h"
 
 namespace dray::api {
 
 template <class T>
 using Named = std::map<std::string, T, std::less<>>;
-using Labels = Named<std::string>;
+/// The few named values of one object, in one allocation. Adding or removing one moves the others.
+template <class T>
+using Entries = boost::container::flat_map<std::string, T, std::less<>>;
+using Labels = Entries<std::string>;
+
+/// Frees the room of the other entries too.
+template <class T, class Predicate>
+void keep_if(Entries<T>& entries, Predicate is_kept) {
+  for (auto entry = entries.begin(); entry != entries.end();)
+    entry = is_kept(*entry) ? std::next(entry) : entries.erase(entry);
+  entries.shrink_to_fit();
+}
 
 /// The fields of an object that dray does not model, kept so that a copy loses nothing. Only the codec looks inside.
 struct Unmodelled {

@@ -19,8 +19,8 @@ struct PatchSpec {
   DeviceSelector filter;
   std::int64_t priority = 0;
   /// Nothing removes the attribute.
-  Named<std::optional<Attribute>> attributes;
-  Named<Quantity> capacity;
+  Entries<std::optional<Attribute>> attributes;
+  Entries<Quantity> capacity;
 
   [[nodiscard]] bool empty() const { return attributes.empty() && capacity.empty(); }
   bool operator==(const PatchSpec&) const = default;

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 #include "cli/options.h"
 
 namespace dray::cli {

@@ -23,9 +23,9 @@ using api::text_of;
 
 /// Each entry with its value and its origin, those that a patch has removed included.
 template <class T>
-std::vector<Row> rows_of(const fleet::Device& device, api::Named<T> api::Device::* entries) {
+std::vector<Row> rows_of(const fleet::Device& device, api::Entries<T> api::Device::* entries) {
   const std::string& driver = device.key.pool.driver;
-  api::Named<Row> rows;
+  api::Entries<Row> rows;
   for (const auto& [name, value] : *device.effective.*entries) {
     rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value), "from the driver"};
   }

@@ -53,7 +53,7 @@ json::object user_json(const Survey& survey, const fleet::User& user) {
 }
 
 template <class T, class Write>
-json::object with_domains(const fleet::Device& device, api::Named<T> api::Device::* values, Write write) {
+json::object with_domains(const fleet::Device& device, api::Entries<T> api::Device::* values, Write write) {
   json::object out;
   if (!device.published) return out;
   for (const auto& [name, value] : *device.effective.*values)

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 
 namespace dray::cli {
 

@@ -35,7 +35,7 @@ struct Want {
   /// By Offer::index.
   std::vector<Suitability> suitability;
   /// What it would take of each device that suits it and can be shared.
-  std::map<const Offer*, api::Named<Quantity>> shares;
+  std::map<const Offer*, api::Entries<Quantity>> shares;
   std::vector<const api::Constraint*> constraints;
 
   [[nodiscard]] Suitability of(const Offer& offer) const { return suitability[offer.index]; }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 #include "explain/finding.h"
 #include "fleet/fleet.h"
 

@@ -46,7 +46,7 @@ bool Ledger::is_taken(Pick pick) const {
   });
 }
 
-bool Ledger::has_room(const Offer& offer, const api::Named<Quantity>& share) const {
+bool Ledger::has_room(const Offer& offer, const api::Entries<Quantity>& share) const {
   if (!offer.device->shareable) return true;
   return std::ranges::all_of(share, [&](const auto& entry) {
     const auto& [name, amount] = entry;

@@ -37,7 +37,7 @@ class Ledger {
   [[nodiscard]] Objection objection(Pick pick) const;
   [[nodiscard]] bool is_taken(Pick pick) const;
   [[nodiscard]] const api::Constraint* broken_by(Pick pick) const;
-  [[nodiscard]] bool has_room(const Offer& offer, const api::Named<Quantity>& share) const;
+  [[nodiscard]] bool has_room(const Offer& offer, const api::Entries<Quantity>& share) const;
 
   /// What mode All stands for.
   [[nodiscard]] std::vector<const Offer*> all_for(const Want& want) const;

@@ -61,7 +61,7 @@ Obstacle occupied(Pick pick, Objection objection, const Site& site) {
                         names_of(rivals_of(*offer, site))),
             remedy};
   }
-  const auto amounts = [](const api::Named<Quantity>& named) {
+  const auto amounts = [](const api::Entries<Quantity>& named) {
     return join(named, ", ", [](const auto& entry) { return fmt::format("{} {}", entry.second.text(), entry.first); });
   };
   return {Cause::Capacity,

@@ -69,7 +69,7 @@ void NodeFilter::add_taints(const api::Node& node, std::vector<Obstacle>& object
 
 void NodeFilter::add_shortages(const api::Node& node, std::vector<Obstacle>& objections) const {
   if (node.allocatable.empty()) return;  // Not a real node's status.
-  api::Named<Quantity> requests = pod_->requests;
+  api::Entries<Quantity> requests = pod_->requests;
   requests[pod_slots] = Quantity::of(Quantity::nanos_per_unit);
   const auto* requested = find_in(requested_, node.meta.name);
   for (const auto& [name, amount] : requests) {

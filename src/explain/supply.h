@@ -41,7 +41,7 @@ struct Offer {
   /// Allocated whole.
   bool taken = false;
   /// Only for a device that can be shared.
-  api::Named<Quantity> room;
+  api::Entries<Quantity> room;
   std::vector<fleet::Counters::Draw> draws;
 };
 

@@ -91,8 +91,8 @@ void Counters::give_back(std::span<const Draw> draws) {
   for (const Draw& draw : draws) counters_[draw.counter].left += draw.amount;
 }
 
-api::Named<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device) {
-  api::Named<Quantity> room;
+api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device) {
+  api::Entries<Quantity> room;
   for (const auto& [name, amount] : device.capacity) room.emplace(name, amount.value);
   for (const api::Allocation* allocation : fleet.allocations_of(key)) {
     for (auto& [name, left] : room) {
@@ -103,11 +103,11 @@ api::Named<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, cons
   return room;
 }
 
-std::optional<api::Named<Quantity>> share_of(const api::Device& device, const api::Named<Quantity>& requested) {
+std::optional<api::Entries<Quantity>> share_of(const api::Device& device, const api::Entries<Quantity>& requested) {
   // Unlike CEL, a request must spell the name as the driver does.
   if (!std::ranges::all_of(requested, [&](const auto& entry) { return device.capacity.contains(entry.first); }))
     return std::nullopt;
-  api::Named<Quantity> share;
+  api::Entries<Quantity> share;
   for (const auto& [name, capacity] : device.capacity) {
     const api::RequestPolicy* policy = capacity.policy.value.get();
     std::optional<Quantity> amount = policy ? policy->fallback.value_or(capacity.value) : capacity.value;

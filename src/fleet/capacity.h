@@ -53,12 +53,12 @@ class Counters {
 };
 
 /// What is left of each capacity of a device after the shares that are allocated.
-[[nodiscard]] api::Named<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device);
+[[nodiscard]] api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device);
 
 /// What a request for these amounts takes of each capacity, rounded up as the device's policies say. Nothing if the
 /// device could not meet it even when idle.
-[[nodiscard]] std::optional<api::Named<Quantity>> share_of(const api::Device& device,
-                                                           const api::Named<Quantity>& requested);
+[[nodiscard]] std::optional<api::Entries<Quantity>> share_of(const api::Device& device,
+                                                             const api::Entries<Quantity>& requested);
 
 /// Whether the smallest share that the device's policies allow still fits.
 [[nodiscard]] bool has_room(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device);

@@ -59,7 +59,7 @@ std::vector<Value> texts(const std::set<std::string_view>& names) {
 template <class T>
 class Names final : public cel::Map {
  public:
-  Names(std::string_view driver, const api::Named<T>& values, Value domain)
+  Names(std::string_view driver, const api::Entries<T>& values, Value domain)
       : driver_(driver), values_(values), domain_(std::move(domain)) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
@@ -88,7 +88,7 @@ class Names final : public cel::Map {
 
  private:
   std::string_view driver_;
-  const api::Named<T>& values_;
+  const api::Entries<T>& values_;
   Value domain_;
 };
 
@@ -96,7 +96,7 @@ class Names final : public cel::Map {
 template <class T>
 class Domains final : public cel::Map {
  public:
-  Domains(std::string_view driver, const api::Named<T>& values) : driver_(driver), values_(values) {}
+  Domains(std::string_view driver, const api::Entries<T>& values) : driver_(driver), values_(values) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
     return view<Names<T>>(driver_, values_, key.is(Kind::String) ? key : Value(std::string()));
@@ -116,7 +116,7 @@ class Domains final : public cel::Map {
 
  private:
   std::string_view driver_;
-  const api::Named<T>& values_;
+  const api::Entries<T>& values_;
 };
 
 class Subject final : public cel::Map {

@@ -10,7 +10,7 @@ namespace {
 
 /// A name without a domain is looked for in the driver's, and then in any.
 template <class T>
-const T* find_loosely(const api::Named<T>& entries, const Device& device, const std::string& key) {
+const T* find_loosely(const api::Entries<T>& entries, const Device& device, const std::string& key) {
   if (const T* exact = find_entry(entries, device.key.pool.driver, key)) return exact;
   const auto* found = find_by(entries, true, [&](const auto& entry) { return entry.first.ends_with("/" + key); });
   return found ? &found->second : nullptr;

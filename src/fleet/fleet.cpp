@@ -52,7 +52,7 @@ bool is_relevant_to_upgrades(const api::Object& object) {
 void drop_scheduling_details(api::Object& object) {
   auto* pod = std::get_if<api::Pod>(&object);
   if (!pod) return;
-  std::erase_if(pod->requests, [](const auto& request) { return !api::is_extended_resource(request.first); });
+  api::keep_if(pod->requests, [](const auto& request) { return api::is_extended_resource(request.first); });
   // Every pod has two of these. The node taints that dray asks about are NoSchedule.
   std::erase_if(pod->tolerations, [](const api::Toleration& each) { return each.effect == api::Effect::NoExecute; });
   pod->tolerations.shrink_to_fit();

@@ -56,7 +56,7 @@ class Editor {
     for (const auto& [name, value] : patch.spec.attributes) {
       if (!wins(patch, name, false)) continue;
       const auto old = take(result_.attributes, name);
-      if (value) result_.attributes.emplace(old ? old.key() : name, *value);
+      if (value) result_.attributes.emplace(old ? old->first : name, *value);
       if (value && !old) last_to_add_ = &patch;
     }
     // A card's capacity is not that of each of its partitions.
@@ -64,7 +64,7 @@ class Editor {
     for (const auto& [name, value] : patch.spec.capacity) {
       if (!wins(patch, name, true)) continue;
       const auto old = take(result_.capacity, name);
-      result_.capacity.emplace(old ? old.key() : name, api::Amount{value, old ? old.mapped().rest : api::Unmodelled{}});
+      result_.capacity.emplace(old ? old->first : name, api::Amount{value, old ? old->second.rest : api::Unmodelled{}});
       if (!old) last_to_add_ = &patch;
     }
   }
@@ -79,13 +79,16 @@ class Editor {
     return true;
   }
 
-  /// Removes an entry in both of its spellings.
+  /// Removes an entry in both of its spellings, and returns it.
   template <class T>
-  [[nodiscard]] typename api::Named<T>::node_type take(api::Named<T>& values, const std::string& name) const {
-    auto with_domain = values.extract(name);
+  [[nodiscard]] std::optional<std::pair<std::string, T>> take(api::Entries<T>& values, const std::string& name) const {
     const std::string prefix = device_.key.pool.driver + "/";
-    auto bare = values.extract(name.starts_with(prefix) ? name.substr(prefix.size()) : name);
-    return bare ? std::move(bare) : std::move(with_domain);
+    std::optional<std::pair<std::string, T>> taken;
+    for (const std::string& spelling : {name, name.starts_with(prefix) ? name.substr(prefix.size()) : name}) {
+      if (const T* value = find_in(values, spelling)) taken.emplace(spelling, *value);
+      values.erase(spelling);
+    }
+    return taken;
   }
 
   const Device& device_;

@@ -75,7 +75,7 @@ struct PoolSources {
 
 /// An attribute or a capacity, by its name with or without the driver's domain.
 template <class T>
-[[nodiscard]] const T* find_entry(const api::Named<T>& entries, std::string_view driver, std::string_view name) {
+[[nodiscard]] const T* find_entry(const api::Entries<T>& entries, std::string_view driver, std::string_view name) {
   if (const T* found = find_in(entries, name)) return found;
   const auto slash = name.find('/');
   if (slash != std::string_view::npos)

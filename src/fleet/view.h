@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 #include "fleet/fleet.h"
 #include "fleet/users.h"
 

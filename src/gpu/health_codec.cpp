@@ -68,7 +68,7 @@ std::string encode(const HealthRecords& records) {
 }
 
 Result<HealthRecords> decode_health(std::string_view text) {
-  return api::read_json(text, [](const api::Field& root) { return root["cards"].map(read_record); });
+  return api::read_json(text, [](const api::Field& root) { return root["cards"].named(read_record); });
 }
 
 }  // namespace dray::gpu

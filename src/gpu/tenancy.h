@@ -35,7 +35,7 @@ struct Tenancy {
   std::string pod_uid;
   api::Labels pod_labels;
 
-  auto operator<=>(const Tenancy&) const = default;
+  std::strong_ordering operator<=>(const Tenancy&) const = default;
 };
 
 /// Joins what the API server and kubelet say of one node. Either alone gives part of the answer.

@@ -1,6 +1,7 @@
 #include "kube/read.h"
 
 #include "api/codec.h"
+#include "api/json_stream.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -10,28 +11,48 @@ namespace {
 using api::Field;
 
 /// An answer that dray cannot read is the server's fault, not the user's.
-template <class Read, class T = std::invoke_result_t<Read, const Field&>>
-Result<T> read_answer(std::string_view body, std::string_view what, Read read) {
-  auto result = api::read_json(body, read);
-  if (!result) return fail(Fault::Rejected, "cannot read the server's {}: {}", what, result.error().message);
-  return result;
+template <class T>
+Result<T> from_server(std::string_view what, Result<T> answer) {
+  if (!answer) return fail(Fault::Rejected, "cannot read the server's {}: {}", what, answer.error().message);
+  return answer;
+}
+
+template <class Read>
+auto read_answer(std::string_view body, std::string_view what, Read read) {
+  return from_server(what, api::read_json(body, read));
+}
+
+struct PageEnd {
+  std::string version;
+  /// Empty on the last page.
+  std::string next;
+};
+
+/// Item by item, since parsed JSON takes several times the room of its text.
+Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
+  api::JsonStream stream(body);
+  const json::value rest = DRAY_TRY(stream.next([&](const api::JsonStream::Item& item) -> Result<bool> {
+    if (const Result<> added = api::read_fields(item.value, sink.add); !added)
+      return fail(Fault::BadInput, "items[{}]: {}", item.index, added.error().message);
+    return true;
+  }));
+  return api::read_fields(rest, [](const Field& root) {
+    std::ignore = root["items"].items();  // Refuses what is no list.
+    return PageEnd{root["metadata"].required("resourceVersion"), root["metadata"]["continue"].text()};
+  });
 }
 
 Result<std::string> list_pages(Client& client, const ListRequest& request, const ItemSink& sink) {
   const std::string path = DRAY_TRY(path_of(client, request.kind, {.ns = request.ns}, request.stop));
   sink.start();
-  std::string version;
-  for (std::string next; version.empty() || !next.empty();) {
+  PageEnd end;
+  do {
     std::string page = fmt::format("{}?limit={}{}", path, request.page_size, request.only.query());
-    if (!next.empty()) page += "&continue=" + escape_for_url(next);
+    if (!end.next.empty()) page += "&continue=" + escape_for_url(end.next);
     const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
-    DRAY_TRY(read_answer(body, api::info(request.kind).plural, [&](const Field& root) {
-      version = root["metadata"].required("resourceVersion");
-      next = root["metadata"]["continue"].text();
-      for (const Field& item : root["items"].items()) sink.add(item);
-    }));
-  }
-  return version;
+    end = DRAY_TRY(from_server(api::info(request.kind).plural, read_page(body, sink)));
+  } while (!end.next.empty());
+  return end.version;
 }
 
 }  // namespace

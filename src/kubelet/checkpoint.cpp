@@ -12,7 +12,7 @@ Result<Checkpoint> parse_checkpoint(std::string_view text) {
       const std::vector<std::string> ids = list.texts();
       return std::set(ids.begin(), ids.end());
     };
-    return Checkpoint{data["RegisteredDevices"].map(read_ids)};
+    return Checkpoint{data["RegisteredDevices"].named(read_ids)};
   });
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 #include "fleet/fleet.h"
 
 namespace dray::plan {

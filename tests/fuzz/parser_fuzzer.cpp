@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include "api/codec.h"
+#include "api/file_reader.h"
 #include "api/json.h"
-#include "api/snapshot.h"
 #include "base/text.h"
 #include "cel/kubernetes.h"
 #include "gpu/counters.h"
 #include "kube/event_stream.h"
 #include "kubelet/checkpoint.h"
+#include "support/snapshot.h"
 
 namespace dray {
 namespace {
@@ -28,10 +29,10 @@ void quantity(std::string_view text) {
 void version(std::string_view text) { std::ignore = cel::semver(text); }
 
 void objects(std::string_view text) {
-  api::Snapshot snapshot;
-  if (!api::read_into(snapshot, text)) return;
-  fleet::Fleet().apply({snapshot.objects.begin(), snapshot.objects.end()});
-  for (const api::Object& object : snapshot.objects) {
+  const auto snapshot = test::read_snapshot(text);
+  if (!snapshot) return;
+  fleet::Fleet().apply({snapshot->objects.begin(), snapshot->objects.end()});
+  for (const api::Object& object : snapshot->objects) {
     if (!std::holds_alternative<api::Slice>(object)) continue;
     const std::string once = api::to_compact_json(api::to_json(object, "v1"));
     if (const auto again = kube::decode(api::Kind::Slice, once))

@@ -3,6 +3,7 @@
 #include "api/dump.h"
 #include "api/yaml.h"
 #include "support/property.h"
+#include "support/snapshot.h"
 
 namespace dray::test {
 namespace {
@@ -11,15 +12,9 @@ using api::Effect;
 
 json::value yaml(std::string text) { return must(api::parse_documents(std::move(text))).at(0); }
 
-Result<api::Snapshot> read(std::string_view text) {
-  api::Snapshot snapshot;
-  DRAY_TRY(api::read_into(snapshot, text));
-  return snapshot;
-}
-
 template <class T>
 T read_one(std::string_view text) {
-  return std::get<T>(must(read(text)).objects.at(0));
+  return std::get<T>(must(read_snapshot(text)).objects.at(0));
 }
 
 TEST(Yaml, ScalarsAreThoseOfVersion11) {
@@ -121,33 +116,34 @@ status:
 }
 
 TEST(Files, MayHoldListsDocumentsAndStrangers) {
-  EXPECT_THAT(
-      must(read("---\r\n# nothing\r\n---\r\nkind: Node\r\nmetadata: {name: a}\r\n---\r\nkind: Service\r\n---\r\n"
-                "apiVersion: longhorn.io/v1\r\nkind: Node\r\n---\r\nkind: NodeList\r\nitems: [{metadata: {name: "
-                "b}}]\r\n"))
-          .objects,
-      SizeIs(2));
-  EXPECT_THAT(must(read(R"({"kind":"Node","metadata":{"name":"a"}} {"kind":"Node","metadata":{"name":"b"}})")).objects,
+  EXPECT_THAT(must(read_snapshot(
+                       "---\r\n# nothing\r\n---\r\nkind: Node\r\nmetadata: {name: a}\r\n---\r\nkind: Service\r\n---\r\n"
+                       "apiVersion: longhorn.io/v1\r\nkind: Node\r\n---\r\nkind: NodeList\r\nitems: [{metadata: {name: "
+                       "b}}]\r\n"))
+                  .objects,
               SizeIs(2));
-  EXPECT_THAT(must(read("{kind: Node, metadata: {name: a}}")).objects, SizeIs(1));
+  EXPECT_THAT(
+      must(read_snapshot(R"({"kind":"Node","metadata":{"name":"a"}} {"kind":"Node","metadata":{"name":"b"}})")).objects,
+      SizeIs(2));
+  EXPECT_THAT(must(read_snapshot("{kind: Node, metadata: {name: a}}")).objects, SizeIs(1));
 }
 
 TEST(Files, ErrorsSayWhere) {
-  EXPECT_EQ(error_of(read("{\n\"kind\": \"List\",\n\"items\": [")), "line 3: the JSON is cut short");
-  EXPECT_THAT(error_of(read("a: 1\nb: [\nc: }")), StartsWith("line 3: invalid YAML"));
-  EXPECT_EQ(error_of(read("kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n  spec: {taints: 3}")),
+  EXPECT_EQ(error_of(read_snapshot("{\n\"kind\": \"List\",\n\"items\": [")), "line 3: the JSON is cut short");
+  EXPECT_THAT(error_of(read_snapshot("a: 1\nb: [\nc: }")), StartsWith("line 3: invalid YAML"));
+  EXPECT_EQ(error_of(read_snapshot("kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n  spec: {taints: 3}")),
             "line 5: items[0].spec.taints: expected a list, found number");
-  EXPECT_THAT(error_of(read("apiVersion: v1\nitems: []")), HasSubstr("kind is missing"));
-  EXPECT_THAT(error_of(read("kind: List\nitems: []\nkind: List\nitems: []")),
+  EXPECT_THAT(error_of(read_snapshot("apiVersion: v1\nitems: []")), HasSubstr("kind is missing"));
+  EXPECT_THAT(error_of(read_snapshot("kind: List\nitems: []\nkind: List\nitems: []")),
               HasSubstr("line 3: \"kind\" appears twice"));
-  EXPECT_THAT(error_of(read("kind: List\ndray: {format: 2}")), HasSubstr("a later dray"));
+  EXPECT_THAT(error_of(read_snapshot("kind: List\ndray: {format: 2}")), HasSubstr("a later dray"));
 }
 
 RC_GTEST_PROP(Files, DamageGivesAnErrorOrAResultButNeverACrash, ()) {
   std::string text = *rc::gen::arbitrary<bool>() ? rich_slice : api::to_pretty_json(yaml(rich_slice));
   const auto at = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, text.size()));
   text.replace(at, *rc::gen::inRange<std::size_t>(0, 9), *rc::gen::arbitrary<std::string>());
-  const auto result = read(text);
+  const auto result = read_snapshot(text);
   if (!result) RC_ASSERT(failed_with(result, Fault::BadInput) && !result.error().message.empty());
 }
 
@@ -167,7 +163,7 @@ status: {devices: [{data: SECRET}], allocation: {devices: {config: [SECRET], res
       api::to_yaml(api::make_dump({pod, claim}, {.refused = {api::Kind::Node}, .server_minor = 34}));
   EXPECT_THAT(dump, Not(HasSubstr("SECRET")));
 
-  const api::Snapshot again = must(read(dump));
+  const Snapshot again = must(read_snapshot(dump));
   EXPECT_TRUE(std::get<api::Pod>(again.objects.at(0)).has_empty_dir);
   EXPECT_THAT(std::get<api::Claim>(again.objects.at(1)).allocations, SizeIs(1));
   EXPECT_THAT(again.provenance.refused, ElementsAre(api::Kind::Node));

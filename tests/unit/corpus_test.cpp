@@ -1,9 +1,10 @@
 #include "support/corpus.h"
 
 #include "api/codec.h"
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 #include "api/yaml.h"
 #include "base/text.h"
+#include "support/snapshot.h"
 
 namespace dray::test {
 namespace {
@@ -61,8 +62,7 @@ TEST_F(Corpus, EveryValidFileOfVendorObjectsIsReadWhole) {
     SCOPED_TRACE(entry.path().filename());
     ++files;
     const std::string content = must(kube::read_file(entry.path()));
-    api::Snapshot snapshot;
-    must(api::read_into(snapshot, content));
+    const Snapshot snapshot = must(read_snapshot(content));
     const auto items = items_of(content);
     ASSERT_EQ(snapshot.objects.size(), items.size());
     for (std::size_t i = 0; i < items.size(); ++i) expect_whole(snapshot.objects[i], api::Field(&items[i]));

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "kube/host.h"
 #include "support/property.h"
+#include "support/snapshot.h"
 #include "unit/program.h"
 
 namespace dray::test {
@@ -18,10 +19,7 @@ std::string as_powershell_saves(std::string_view text) {
   return bytes;
 }
 
-std::string error_in(std::string_view text) {
-  api::Snapshot snapshot;
-  return error_of(api::read_into(snapshot, text));
-}
+std::string error_in(std::string_view text) { return error_of(read_snapshot(text)); }
 
 TEST(Files, ReadTheSameHoweverTheyWereSaved) {
   const json::value list = the_dump();
@@ -46,9 +44,8 @@ TEST(Files, ReadTheSameHoweverTheyWereSaved) {
 }
 
 TEST(Files, AListMayNameItsItemsKindAfterThem) {
-  api::Snapshot snapshot;
-  must(api::read_into(
-      snapshot, R"({"items": [{"metadata": {"name": "n1"}}, {"kind": "Basket", "items": [1]}], "kind": "NodeList"})"));
+  const Snapshot snapshot = must(read_snapshot(
+      R"({"items": [{"metadata": {"name": "n1"}}, {"kind": "Basket", "items": [1]}], "kind": "NodeList"})"));
   EXPECT_THAT(snapshot.objects, SizeIs(1));
 }
 

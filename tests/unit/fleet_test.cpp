@@ -24,6 +24,19 @@ std::vector<std::string> users_of(const World& world, std::string_view device) {
   return names;
 }
 
+TEST(Pods, WithoutSchedulingDetailsKeepTheirDevicesAndWhatLetsThemPastACordon) {
+  const Quantity one = must(Quantity::parse("1"));
+  api::Object object = api::Pod{.tolerations = {{.key = "not-ready", .effect = Effect::NoExecute},
+                                                {.key = "cordon", .effect = Effect::NoSchedule},
+                                                {.key = "any"}},
+                                .requests = {{"cpu", one}, {"example.com/gpu", one}, {"memory", one}}};
+  fleet::drop_scheduling_details(object);
+  const auto& pod = std::get<api::Pod>(object);
+  EXPECT_THAT(pod.requests, ElementsAre(testing::Key("example.com/gpu")));
+  EXPECT_THAT(pod.tolerations, ElementsAre(testing::Field(&api::Toleration::key, "cordon"),
+                                           testing::Field(&api::Toleration::key, "any")));
+}
+
 TEST(Pools, HoldOnlyTheHighestGeneration) {
   World world;
   api::Slice newer = slice("n1", {gpu("new", "B")}, 1, 2);

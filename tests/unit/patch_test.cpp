@@ -117,10 +117,10 @@ TEST_F(Patches, AreReportedAndNotWrittenWhereTheyWouldExceedTheLimit) {
 }
 
 TEST_F(Patches, ThatKubernetesWouldRefuseAreInvalid) {
-  for (const auto& [name, value] : api::Named<api::Attribute>{{"nodomain", true},
-                                                              {"a.com/with-dash", true},
-                                                              {"a.com/v", api::Version{"1.2"}},
-                                                              {"a.com/long", std::string(65, 'x')}}) {
+  for (const auto& [name, value] : api::Entries<api::Attribute>{{"nodomain", true},
+                                                                {"a.com/with-dash", true},
+                                                                {"a.com/v", api::Version{"1.2"}},
+                                                                {"a.com/long", std::string(65, 'x')}}) {
     world.put(api::Patch{{.name = "p"}, {.attributes = {{name, value}}}});
     EXPECT_THAT(world.settle(), SizeIs(1)) << "its status, and no overlay";
     EXPECT_EQ(world.condition("p", "Enforced"), "!Invalid") << name;
@@ -181,11 +181,11 @@ TEST_F(Patches, FromTheCommandLineTakeTheTypeThatANameAlreadyHas) {
   const api::PatchSpec spec = must(amend({"gpu.example.com/memory=70Gi", "gpu.example.com/brand=7", "a.com/n=7",
                                           "a.com/zip=007", "a.com/ok=true", "a.com/v:version=1.2.3"}));
   EXPECT_THAT(spec.capacity, SizeIs(1));
-  const api::Named<std::optional<api::Attribute>> expected{{"gpu.example.com/brand", "7"},
-                                                           {"a.com/n", std::int64_t{7}},
-                                                           {"a.com/zip", "007"},
-                                                           {"a.com/ok", api::Attribute(true)},
-                                                           {"a.com/v", api::Version{"1.2.3"}}};
+  const api::Entries<std::optional<api::Attribute>> expected{{"gpu.example.com/brand", "7"},
+                                                             {"a.com/n", std::int64_t{7}},
+                                                             {"a.com/zip", "007"},
+                                                             {"a.com/ok", api::Attribute(true)},
+                                                             {"a.com/v", api::Version{"1.2.3"}}};
   EXPECT_TRUE(spec.attributes == expected);
   EXPECT_THAT(error_of(amend({"a.com/n=seven"})), HasSubstr("a.com/n:string=seven"));
   EXPECT_THAT(error_of(amend({}, {.hide = {"gpu.example.com/memory"}})), HasSubstr("cannot be hidden"));

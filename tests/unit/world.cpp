@@ -7,6 +7,7 @@
 #include "plan/overlay.h"
 #include "plan/patch.h"
 #include "plan/rules.h"
+#include "support/snapshot.h"
 #include "support/testing.h"
 
 namespace dray::test {
@@ -17,8 +18,7 @@ void World::apply(std::vector<api::Update> updates) {
 }
 
 void World::load(std::string_view yaml) {
-  api::Snapshot snapshot;
-  must(api::read_into(snapshot, yaml));
+  const Snapshot snapshot = must(read_snapshot(yaml));
   apply({snapshot.objects.begin(), snapshot.objects.end()});
 }
 

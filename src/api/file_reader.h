@@ -3,8 +3,7 @@
 #include <functional>
 #include <optional>
 #include <set>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "api/object.h"
 #include "base/result.h"
@@ -21,12 +20,6 @@ struct Provenance {
   std::optional<Time> taken;
   /// Whether a controller held the lease then, if anyone looked.
   std::optional<bool> has_controller;
-};
-
-/// A cluster's objects at one moment, read live or from files.
-struct Snapshot {
-  std::vector<Object> objects;
-  Provenance provenance;
 };
 
 enum class Origin : bool {
@@ -47,7 +40,5 @@ struct ObjectSink {
 /// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped. An error
 /// names the line and the field.
 [[nodiscard]] Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink);
-
-[[nodiscard]] Result<> read_into(Snapshot& snapshot, std::string_view file_content, Origin origin = Origin::Stored);
 
 }  // namespace dray::api

@@ -1,4 +1,4 @@
-#include "api/snapshot.h"
+#include "api/file_reader.h"
 
 #include "api/codec.h"
 #include "api/dump.h"
@@ -166,11 +166,6 @@ Result<> read_objects(std::string_view file_content, Origin origin, const Object
 
 Result<> read_run(std::string_view run, const ObjectSink& sink) {
   return FileReader(run, Origin::Stored, sink).read_run();
-}
-
-Result<> read_into(Snapshot& snapshot, std::string_view file_content, Origin origin) {
-  const auto add = [&](Object object) { snapshot.objects.push_back(std::move(object)); };
-  return read_objects(file_content, origin, {.provenance = snapshot.provenance, .add = add});
 }
 
 }  // namespace dray::api
