@@ -60,7 +60,7 @@ Value to_text(const Value& value) {
     case Kind::String:
       return value;
     case Kind::Bytes:
-      return is_utf8(value.text()) ? Value(value.as<Bytes>().data) : Failure{"the bytes are not valid UTF-8"};
+      return is_utf8(value.text()) ? Value(value.text()) : Failure{"the bytes are not valid UTF-8"};
     case Kind::Bool:
     case Kind::Int:
     case Kind::Uint:

@@ -46,7 +46,9 @@ void add_arithmetic(Library& library) {
   library.function("/", [](double a, double b) { return a / b; });
   library.function("!", [](bool a) { return !a; });
   library.function("+", [](std::string_view a, std::string_view b) { return std::string(a).append(b); });
-  library.function("+", [](const Bytes& a, const Bytes& b) { return Bytes(*a.data + *b.data); });
+
+  const Type bytes{Kind::Bytes};
+  library.function("+", Overload{{bytes, bytes}, bytes, [](Arguments a) { return Bytes(a[0].text() + a[1].text()); }});
 
   const Type list = list_of(variable("T"));
   library.function("+", Overload{{list, list}, list, [](Arguments lists) {

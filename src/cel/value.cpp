@@ -89,13 +89,13 @@ bool equal_maps(const Map& a, const Map& b) {
 
 }  // namespace
 
-Value::Value(std::vector<Value> items) {
+Value::Value(std::vector<Value> items) : kind_(Kind::List) {
   List list{.items = std::move(items)};
   for (const Value& item : list.items) list.weight = with(list.weight, item);
   data_ = std::make_shared<const List>(std::move(list));
 }
 
-const std::vector<Value>& Value::list() const { return as<std::shared_ptr<const List>>()->items; }
+const std::vector<Value>& Value::list() const { return held<List>(Kind::List)->items; }
 
 std::string_view Value::type_name() const { return is(Kind::Opaque) ? opaque().type_name() : name_of(kind()); }
 
@@ -105,7 +105,7 @@ std::size_t Value::weight() const {
     case Kind::Bytes:
       return text().size();
     case Kind::List:
-      return as<std::shared_ptr<const List>>()->weight;
+      return held<List>(Kind::List)->weight;
     case Kind::Map:
       return map().weight();
     case Kind::Optional:

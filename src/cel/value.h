@@ -83,25 +83,26 @@ struct Failure {
 class Value {
  public:
   Value() = default;
-  Value(bool flag) : data_(flag) {}
-  Value(std::int64_t number) : data_(number) {}
-  Value(std::uint64_t number) : data_(number) {}
-  Value(double number) : data_(number) {}
-  Value(Text text) : data_(std::move(text)) {}
+  Value(bool flag) : data_(flag), kind_(Kind::Bool) {}
+  Value(std::int64_t number) : data_(number), kind_(Kind::Int) {}
+  Value(std::uint64_t number) : data_(number), kind_(Kind::Uint) {}
+  Value(double number) : data_(number), kind_(Kind::Double) {}
+  Value(Text text) : Value(Kind::String, std::move(text)) {}
   Value(std::string text) : Value(std::make_shared<const std::string>(std::move(text))) {}
   Value(const char*) = delete;  // It would become a bool.
-  Value(Bytes bytes) : data_(std::move(bytes)) {}
-  Value(Timestamp time) : data_(time) {}
-  Value(Span span) : data_(span) {}
-  Value(TypeName type) : data_(type) {}
+  Value(Bytes bytes) : Value(Kind::Bytes, std::move(bytes.data)) {}
+  Value(Timestamp time) : data_(time), kind_(Kind::Timestamp) {}
+  Value(Span span) : data_(span), kind_(Kind::Duration) {}
+  Value(TypeName type) : data_(type), kind_(Kind::Type) {}
   Value(std::vector<Value> items);
-  Value(std::shared_ptr<const Map> map) : data_(std::move(map)) {}
-  Value(Optional optional) : data_(std::move(optional)) {}
-  Value(Failure failure) : data_(std::make_shared<const Failure>(std::move(failure))) {}
+  Value(std::shared_ptr<const Map> map) : Value(Kind::Map, std::move(map)) {}
+  Value(Optional optional) : Value(Kind::Optional, std::move(optional.value)) {}
+  Value(Failure failure) : Value(Kind::Error, std::make_shared<const Failure>(std::move(failure))) {}
   template <Boxable T>
-  Value(T content) : data_(std::shared_ptr<const Opaque>(std::make_shared<Boxed<T>>(std::move(content)))) {}
+  Value(T content)
+      : Value(Kind::Opaque, std::shared_ptr<const Opaque>(std::make_shared<Boxed<T>>(std::move(content)))) {}
 
-  [[nodiscard]] Kind kind() const { return static_cast<Kind>(data_.index()); }
+  [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool is(Kind wanted) const { return kind() == wanted; }
   [[nodiscard]] bool is(bool wanted) const { return is(Kind::Bool) && as<bool>() == wanted; }
   [[nodiscard]] std::string_view type_name() const;
@@ -116,23 +117,33 @@ class Value {
     }
   }
   /// Of a string or of bytes.
-  [[nodiscard]] const std::string& text() const { return is(Kind::Bytes) ? *as<Bytes>().data : *as<Text>(); }
+  [[nodiscard]] const std::string& text() const {
+    return *held<std::string>(is(Kind::Bytes) ? Kind::Bytes : Kind::String);
+  }
   [[nodiscard]] const std::vector<Value>& list() const;
-  [[nodiscard]] const Map& map() const { return *as<std::shared_ptr<const Map>>(); }
-  [[nodiscard]] const Opaque& opaque() const { return *as<std::shared_ptr<const Opaque>>(); }
-  [[nodiscard]] const Failure& failure() const { return *as<std::shared_ptr<const Failure>>(); }
+  [[nodiscard]] const Map& map() const { return *held<Map>(Kind::Map); }
+  [[nodiscard]] const Opaque& opaque() const { return *held<Opaque>(Kind::Opaque); }
+  [[nodiscard]] const Failure& failure() const { return *held<Failure>(Kind::Error); }
   /// Null for none.
-  [[nodiscard]] const Value* inner() const { return as<Optional>().value.get(); }
+  [[nodiscard]] const Value* inner() const { return held<Value>(Kind::Optional); }
 
   /// The work of visiting all of it: one for each byte, and ten for each value inside. Takes constant time.
   [[nodiscard]] std::size_t weight() const;
 
  private:
-  /// In the order of Kind.
-  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, Text, Bytes, Timestamp, Span, TypeName,
-               std::shared_ptr<const List>, std::shared_ptr<const Map>, Optional, std::shared_ptr<const Opaque>,
-               std::shared_ptr<const Failure>>
-      data_;
+  using Shared = std::shared_ptr<const void>;
+
+  Value(Kind kind, Shared content) : data_(std::move(content)), kind_(kind) {}
+
+  template <class T>
+  [[nodiscard]] const T* held(Kind kind) const {
+    if (kind_ != kind) throw std::bad_variant_access();
+    return static_cast<const T*>(std::get<Shared>(data_).get());
+  }
+
+  /// All that is on the heap is one alternative: past eleven, every copy and move would be an indirect call.
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, Timestamp, Span, TypeName, Shared> data_;
+  Kind kind_ = Kind::Null;
 };
 
 /// The host's data implements this, so that it need not be copied for each evaluation.
