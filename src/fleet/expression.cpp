@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cel/kubernetes.h"
 #include "fleet/pool.h"
+#include "fleet/precedent.h"
 
 namespace dray::fleet {
 namespace {
@@ -55,24 +56,38 @@ std::vector<Value> texts(const std::set<std::string_view>& names) {
   return values;
 }
 
-/// The attributes, or capacities, of one domain.
+/// A device's attributes or capacities. Every look at them is noted.
+template <class T>
+class Watched {
+ public:
+  Watched(const api::Entries<T>& entries, Lookups<T>& lookups) : entries_(&entries), lookups_(&lookups) {}
+
+  [[nodiscard]] const T* find(const std::string& name) const { return lookups_->find(*entries_, name); }
+  [[nodiscard]] const api::Entries<T>& all() const { return lookups_->all(*entries_); }
+
+ private:
+  const api::Entries<T>* entries_;
+  Lookups<T>* lookups_;
+};
+
+/// Those of one domain.
 template <class T>
 class Names final : public cel::Map {
  public:
-  Names(std::string_view driver, const api::Entries<T>& values, Value domain)
+  Names(std::string_view driver, Watched<T> values, Value domain)
       : driver_(driver), values_(values), domain_(std::move(domain)) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
     if (!key.is(Kind::String)) return std::nullopt;
     const bool bare = domain_.text() == driver_ && !key.text().contains('/');
-    const T* found = bare ? find_in(values_, key.text()) : nullptr;
-    if (!found) found = find_in(values_, domain_.text() + "/" + key.text());
+    const T* found = bare ? values_.find(key.text()) : nullptr;
+    if (!found) found = values_.find(domain_.text() + "/" + key.text());
     return found ? std::optional(value_of(*found)) : std::nullopt;
   }
 
   [[nodiscard]] std::vector<Value> keys() const override {
     std::set<std::string_view> names;
-    for (const auto& [name, value] : values_) {
+    for (const auto& [name, value] : values_.all()) {
       if (const auto [domain, rest] = parts_of(driver_, name); domain == domain_.text()) names.insert(rest);
     }
     return texts(names);
@@ -81,14 +96,14 @@ class Names final : public cel::Map {
   [[nodiscard]] std::string lacks(const Value& key) const override {
     if (size() > 0) return Map::lacks(key);
     std::vector<std::string> present;
-    for (const auto& [name, value] : values_) present.push_back(qualified(driver_, name));
+    for (const auto& [name, value] : values_.all()) present.push_back(qualified(driver_, name));
     return fmt::format("no such key: {} (nothing is in domain {}; present: {})", show(key), show(domain_),
                        present.empty() ? "none" : join(present, ", "));
   }
 
  private:
   std::string_view driver_;
-  const api::Entries<T>& values_;
+  Watched<T> values_;
   Value domain_;
 };
 
@@ -96,39 +111,43 @@ class Names final : public cel::Map {
 template <class T>
 class Domains final : public cel::Map {
  public:
-  Domains(std::string_view driver, const api::Entries<T>& values) : driver_(driver), values_(values) {}
+  Domains(std::string_view driver, Watched<T> values) : driver_(driver), values_(values) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
     return view<Names<T>>(driver_, values_, key.is(Kind::String) ? key : Value(std::string()));
   }
 
   [[nodiscard]] bool contains(const Value& key) const override {
-    return key.is(Kind::String) && std::ranges::any_of(values_, [&](const auto& entry) {
+    return key.is(Kind::String) && std::ranges::any_of(values_.all(), [&](const auto& entry) {
              return parts_of(driver_, entry.first).first == key.text();
            });
   }
 
   [[nodiscard]] std::vector<Value> keys() const override {
     std::set<std::string_view> domains;
-    for (const auto& [name, value] : values_) domains.insert(parts_of(driver_, name).first);
+    for (const auto& [name, value] : values_.all()) domains.insert(parts_of(driver_, name).first);
     return texts(domains);
   }
 
  private:
   std::string_view driver_;
-  const api::Entries<T>& values_;
+  Watched<T> values_;
 };
 
 class Subject final : public cel::Map {
  public:
-  Subject(std::string_view driver, const api::Device& device) : driver_(driver), device_(device) {}
+  Subject(std::string_view driver, const api::Device& device, Precedent* precedent)
+      : driver_(driver),
+        shareable_(device.shareable),
+        attributes_(device.attributes, precedent->attributes),
+        capacity_(device.capacity, precedent->capacity) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
     const std::string_view name = key.is(Kind::String) ? std::string_view(key.text()) : "";
     if (name == fields[0]) return std::string(driver_);
-    if (name == fields[1]) return view<Domains<api::Attribute>>(driver_, device_.attributes);
-    if (name == fields[2]) return view<Domains<api::Amount>>(driver_, device_.capacity);
-    if (name == fields[3]) return device_.shareable;
+    if (name == fields[1]) return view<Domains<api::Attribute>>(driver_, attributes_);
+    if (name == fields[2]) return view<Domains<api::Amount>>(driver_, capacity_);
+    if (name == fields[3]) return shareable_;
     return std::nullopt;
   }
 
@@ -136,7 +155,9 @@ class Subject final : public cel::Map {
 
  private:
   std::string_view driver_;
-  const api::Device& device_;
+  bool shareable_;
+  Watched<api::Attribute> attributes_;
+  Watched<api::Amount> capacity_;
 };
 
 cel::Declaration declare_device(Expression::Dialect dialect) {
@@ -154,6 +175,9 @@ cel::Declaration declare_device(Expression::Dialect dialect) {
 
 }  // namespace
 
+Expression::Expression(cel::Program program)
+    : program_(std::move(program)), precedent_(std::make_shared<Precedent>()) {}
+
 Result<Expression> Expression::compile(std::string_view source, Dialect dialect) {
   cel::Program program = DRAY_TRY(cel::Program::compile(source, std::array{declare_device(dialect)}));
   const Kind result = program.type().kind;
@@ -169,10 +193,12 @@ Result<bool> Expression::test(std::string_view driver, const api::Device& device
     if (std::holds_alternative<api::Unmodelled>(attribute))
       return fail(Fault::Rejected, "attribute {} has an unknown type", name);
   }
-  const Value result = DRAY_TRY(program_.evaluate({view<Subject>(driver, device)}));
+  if (const auto answer = precedent_->answer_for(driver, device)) return *answer;
+  precedent_->start(driver, device);
+  const Value result = DRAY_TRY(program_.evaluate({view<Subject>(driver, device, precedent_.get())}));
   if (!result.is(Kind::Bool))
     return fail(Fault::Rejected, "the expression gives {}, not true or false", result.type_name());
-  return result.is(true);
+  return precedent_->answer.emplace(result.is(true));
 }
 
 Result<Expression> Expressions::get(const std::string& source, Expression::Dialect dialect) const {

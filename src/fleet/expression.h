@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string_view>
 
 #include "api/dra.h"
@@ -8,7 +9,9 @@
 
 namespace dray::fleet {
 
-/// A CEL device selector, as Kubernetes has them: an expression about `device`.
+struct Precedent;
+
+/// A CEL device selector, as Kubernetes has them: an expression about `device`. It and its copies are for one thread.
 class Expression {
  public:
   enum class Dialect : bool {
@@ -23,9 +26,10 @@ class Expression {
   [[nodiscard]] Result<bool> test(std::string_view driver, const api::Device& device) const;
 
  private:
-  explicit Expression(cel::Program program) : program_(std::move(program)) {}
+  explicit Expression(cel::Program program);
 
   cel::Program program_;
+  std::shared_ptr<Precedent> precedent_;
 };
 
 /// Compiles each text once.

@@ -1,6 +1,6 @@
 // Taints that select by class and CEL, other parties' rules, and a scheduler that ignores taints.
 
-#include "support/testing.h"
+#include "support/property.h"
 #include "unit/world.h"
 
 namespace dray::test {
@@ -9,6 +9,37 @@ namespace {
 using api::Effect;
 using api::Kind;
 using fleet::State;
+
+RC_GTEST_PROP(Selectors, AnswerForADeviceAsIfTheyHadSeenNoOther, ()) {
+  constexpr std::array terms{"device.attributes['a.io'].x == 1",
+                             "has(device.attributes['b.io'].x)",
+                             "device.attributes['a.io'].?y.orValue(0) == 1",
+                             "'b.io' in device.attributes",
+                             "size(device.attributes['a.io']) == 1",
+                             "device.attributes.exists(d, d == 'b.io')",
+                             "device.capacity['a.io'].m.isInteger()",
+                             "device.driver == 'a.io'",
+                             "device.allowMultipleAllocations"};
+  const std::string source = fmt::format("{} {} {}", pick_from(terms), pick(2) == 0 ? "&&" : "||", pick_from(terms));
+  const auto used = must(fleet::Expression::compile(source));
+  api::Device device;
+  std::string owner = "a.io";
+  // One change at a time, so that a device is much like the one before.
+  for (int step = 0; step < 40; ++step) {
+    constexpr std::array names{"x", "y", "a.io/x", "b.io/x"};
+    constexpr std::array amounts{"1", "1.0"};
+    const int change = pick(6);
+    if (change <= 1) device.attributes[pick_from(names)] = std::int64_t{pick(2)};
+    if (change == 2) device.attributes.erase(pick_from(names));
+    if (change == 3) device.capacity["m"].value = must(Quantity::parse(pick_from(amounts)));
+    if (change == 4) device.shareable = !device.shareable;
+    if (change == 5) owner = pick(2) == 0 ? "a.io" : "b.io";
+    const Result<bool> fresh = must(fleet::Expression::compile(source)).test(owner, device);
+    const Result<bool> answer = used.test(owner, device);
+    RC_ASSERT(answer.has_value() == fresh.has_value());
+    RC_ASSERT(answer.value_or(false) == fresh.value_or(false));
+  }
+}
 
 class TaintSelectors : public testing::Test {
  protected:
