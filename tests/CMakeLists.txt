@@ -57,7 +57,7 @@ set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtes
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
               Beta134 NoDra)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
-  set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
+  set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "Running 0 tests")
 endforeach()
 # These have a real kubelet too.
 foreach(plane Guard134 Kubelet134 Kubelet132 Dra134)

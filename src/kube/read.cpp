@@ -36,6 +36,7 @@ Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
       return fail(Fault::BadInput, "items[{}]: {}", item.index, added.error().message);
     return true;
   }));
+  if (stream.has_more()) return fail(Fault::BadInput, "there is text after the list");
   return api::read_fields(rest, [](const Field& root) {
     std::ignore = root["items"].items();  // Refuses what is no list.
     return PageEnd{root["metadata"].required("resourceVersion"), root["metadata"]["continue"].text()};

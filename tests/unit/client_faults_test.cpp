@@ -169,6 +169,22 @@ TEST_F(ScriptedServer, AListThatExpiresBetweenPagesStartsOver) {
   EXPECT_THAT(requests().at(1), HasSubstr("continue=a%2Bb"));
 }
 
+TEST_F(ScriptedServer, ABrokenPageIsAnErrorAndNeverAShorterList) {
+  const std::string whole = page(node_json("a", 1) + "," + node_json("b", 1), 1).body;
+  const std::vector<std::pair<std::string, std::string>> pages{
+      {whole.substr(0, whole.find(R"("b")")), "cannot read the server's nodes"},
+      {whole + whole, "text after the list"},
+      {R"({"metadata": {"resourceVersion": "1"}, "items": {}})", "items"},
+      {page(node_json("a", 1) + R"(,{"metadata": 7})", 1).body, "items[1]"}};
+  for (const auto& [body, cause] : pages) script.push_back({.body = body});
+  kube::Client client(config, {});
+  for (const auto& [body, cause] : pages) {
+    const auto listed = kube::list(client, {.kind = api::Kind::Node});
+    ASSERT_FALSE(listed) << body;
+    EXPECT_THAT(listed.error().message, HasSubstr(cause));
+  }
+}
+
 TEST_F(ScriptedServer, EachResourceGetsItsOwnBestVersion) {
   script = {{.body = R"({"versions":[{"version":"v1beta1"},{"version":"v1beta2"},{"version":"v1alpha3"}]})"},
             {.body = R"({"resources":[{"name":"resourceslices"},{"name":"resourceclaims"}]})"},
