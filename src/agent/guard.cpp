@@ -19,8 +19,6 @@ using namespace std::chrono_literals;
 using kube::Steady;
 using kubelet::Offer;
 
-/// From a new kubelet's socket until it admits its pods again.
-constexpr Duration time_to_admission = 850ms;
 constexpr Duration between_glances = 40ms;
 constexpr Duration between_lessons = 1s;
 constexpr Duration between_steps = 200ms;
@@ -67,6 +65,7 @@ class Guard {
     do {
       const auto kubelet = stamp_of(kubelet_socket_);
       if (kubelet && kubelet->id != memory_.kubelet) {
+        if (!is_listening(kubelet_socket_)) continue;  // Not yet, or no longer.
         meet(*kubelet);
         next_step = Steady::now() + between_steps;
       } else if (kubelet && Steady::now() >= next_step) {
@@ -131,10 +130,9 @@ class Guard {
     const auto socket = own_socket(digest(resource));
     const auto attempt = [&]() -> Result<> {
       cover.stand_in = DRAY_TRY(kubelet::StandIn::serve(socket, plugin.options, plugin.offer));
-      // The socket exists before kubelet listens on it.
-      for (const auto too_late = Steady::now() + time_to_admission;; std::this_thread::sleep_for(between_glances)) {
+      for (int tries = 1;; ++tries) {
         Result<> registered = kubelet::register_plugin(socket, resource, plugin.options);
-        if (registered || Steady::now() >= too_late) return registered;
+        if (!failed_with(registered, Fault::Unavailable) || tries == most_registrations) return registered;
       }
     };
     if (const Result<> result = attempt(); !result) {
@@ -174,11 +172,14 @@ class Guard {
     for (const auto& [resource, offer] : offers) {
       if (!covers_.contains(resource)) plugins[resource].offer = offer;
     }
-    const bool can_act = offers.empty() || checkpoint_source_.report(read_checkpoint());
+    const auto checkpoint = offers.empty() ? kubelet::Checkpoint{} : read_checkpoint();
+    if (!offers.empty()) checkpoint_source_.report(checkpoint);
     std::map<telemetry::Labels, double> covered;
     for (auto& [resource, plugin] : plugins) {
       if (!covers_.contains(resource))
         plugin = finder_.find(resource, plugins).value_or(KnownPlugin{.offer = plugin.offer});
+      // Kubelet writes its checkpoint only after it has begun to offer the devices.
+      const bool can_act = checkpoint && checkpoint->healthy.contains(resource);
       covered[{{"resource", resource}}] = can_act && !plugin.socket.empty() ? 1 : 0;
       if (plugin.socket.empty() && unplaced_.insert(resource).second)
         log::warn("guard: {} is not covered: no socket in {} can be told to be its plugin's", resource,

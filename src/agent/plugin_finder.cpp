@@ -19,6 +19,14 @@ std::string letters_of(std::string_view text) {
   return letters;
 }
 
+/// Whether it is named as nvidia-gpu.sock is for nvidia.com/gpu, or amd.com_gpu for amd.com/gpu.
+bool is_named_after(std::string_view socket, std::string_view resource) {
+  if (socket.ends_with(".sock")) socket.remove_suffix(5);
+  const std::string vendor_and_name = letters_of(resource.substr(0, resource.find_first_of("./"))) +
+                                      letters_of(resource.substr(resource.find('/') + 1));
+  return letters_of(socket) == letters_of(resource) || letters_of(socket) == vendor_and_name;
+}
+
 }  // namespace
 
 std::optional<FileStamp> stamp_of(const std::filesystem::path& file) {
@@ -36,13 +44,6 @@ bool is_listening(const std::filesystem::path& socket_file) {
   const bool answers = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   close(probe);
   return answers;
-}
-
-bool is_named_after(std::string_view socket, std::string_view resource) {
-  if (socket.ends_with(".sock")) socket.remove_suffix(5);
-  const std::string vendor_and_name = letters_of(resource.substr(0, resource.find_first_of("./"))) +
-                                      letters_of(resource.substr(resource.find('/') + 1));
-  return letters_of(socket) == letters_of(resource) || letters_of(socket) == vendor_and_name;
 }
 
 void PluginFinder::list_sockets() {

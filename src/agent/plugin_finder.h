@@ -17,9 +17,6 @@ struct FileStamp {
 
 [[nodiscard]] bool is_listening(const std::filesystem::path& socket_file);
 
-/// Whether it is named as nvidia-gpu.sock is for nvidia.com/gpu, or amd.com_gpu for amd.com/gpu.
-[[nodiscard]] bool is_named_after(std::string_view socket, std::string_view resource);
-
 /// Works out which socket serves which resource, since kubelet tells nobody. It never guesses.
 class PluginFinder {
  public:

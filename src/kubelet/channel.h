@@ -30,7 +30,9 @@ struct Call : grpc::ClientContext {
 };
 
 [[nodiscard]] inline Result<> result_of(const grpc::Status& status, const std::filesystem::path& socket) {
-  return status.ok() ? Result<>() : fail(Fault::Unavailable, "{}: {}", socket.native(), status.error_message());
+  if (status.ok()) return {};
+  const bool is_unanswered = status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::DEADLINE_EXCEEDED;
+  return fail(is_unanswered ? Fault::Unavailable : Fault::Rejected, "{}: {}", socket.native(), status.error_message());
 }
 
 }  // namespace dray::kubelet

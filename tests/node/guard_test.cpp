@@ -221,12 +221,20 @@ TEST_P(Restarts, TheSocketOfAPluginThatCrashedOnItsReturnIsNoPlugin) {
 
 TEST_P(Restarts, APluginThatReturnsUnrecognisableKeepsItsResource) {
   add_plugin();
-  start_guard({"--guard-timeout", "4s"});
+  start_guard({"--guard-timeout", "10s"});
   ASSERT_TRUE(covers_all());
   plugins.front().set_lateness(1h);
   restart_kubelet();
+  const auto past_the_timeout = kube::Steady::now() + 11s;
   ASSERT_TRUE(has_done("stood_in"));
+  ASSERT_TRUE(offers(4));
   add_plugin({.socket = "new.sock", .ids = {"e0", "e1"}});
+
+  // Only kubelet can tell the guard of it, and is out of reach when the time is up.
+  const std::string pod_resources = kubelet_file("pod-resources/kubelet.sock");
+  std::filesystem::rename(pod_resources, pod_resources + ".away");
+  std::this_thread::sleep_until(past_the_timeout);
+  std::filesystem::rename(pod_resources + ".away", pod_resources);
   ASSERT_TRUE(agent.logs("cannot place"));
   plugins.back().set_unhealthy({"e0"});
   EXPECT_TRUE(offers(1));
