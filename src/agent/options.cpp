@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <re2/re2.h>
 
+#include "base/flag_reader.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "kube/host.h"
@@ -135,8 +136,6 @@ class Parser {
   }
 
  private:
-  using Reader = std::function<Result<>(const std::string&)>;
-
   /// Go's flags may have one dash or two whatever their length, and "=" after a short one. CLI11's may not.
   [[nodiscard]] std::vector<std::string> reversed_for_cli11(const std::vector<std::string>& arguments) const {
     std::vector<std::string> words;
@@ -154,19 +153,13 @@ class Parser {
   }
 
   CLI::Option& value(const std::string& names, const std::string& variable, const std::string& type,
-                     const std::string& help, Reader read) {
-    const auto each = [this, name = names.substr(names.rfind(',') + 1),
-                       read = std::move(read)](const CLI::results_t& values) {
-      for (const std::string& text : values) {
-        if (problem_) problem_ = within(name, read(text));
-      }
-      return true;
-    };
-    return *app_.add_option(names, CLI::callback_t(each), help)->type_name(type)->envname(variable)->group(group_);
+                     const std::string& help, FlagReader read) {
+    const CLI::callback_t each = reading_each(names, std::move(read), problem_);
+    return *app_.add_option(names, each, help)->type_name(type)->envname(variable)->group(group_);
   }
 
   void list(const std::string& name, const std::string& variable, const std::string& type, const std::string& help,
-            Reader read) {
+            FlagReader read) {
     value(name, variable, type, help + "; may be repeated", std::move(read))
         .multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
@@ -175,16 +168,8 @@ class Parser {
     app_.add_flag(names, field, help)->envname(variable)->group(group_);
   }
 
-  template <class Field, class Parse>
-  static Reader into(Field& field, Parse parse) {
-    return [&field, parse](const std::string& text) -> Result<> {
-      field = DRAY_TRY(parse(text));
-      return {};
-    };
-  }
-
   template <class Field>
-  static Reader into(Field& field) {
+  static FlagReader as_given(Field& field) {
     return into(field, [](const std::string& text) { return Result<std::string>(text); });
   }
 
@@ -211,14 +196,14 @@ class Parser {
     value("-c,--collect-interval", "DCGM_EXPORTER_INTERVAL", "MS", "Between samples; 5s works too (30000)",
           into(o_.interval, parse_period));
     value("-f,--collectors", "DCGM_EXPORTER_COLLECTORS", "FILE", "dcgm-exporter's counters CSV (its default set)",
-          into(counters_file_));
+          as_given(counters_file_));
     value("-d,--devices", "DCGM_EXPORTER_DEVICES_STR", "f|g[:0,2-3]|i",
           "Cards (g), MIG instances (i), both (g+i), or whichever a card has (f)",
           [this](const std::string& text) { return choose_devices(text); });
     value("-x,--xid-count-window-size", "DCGM_EXPORTER_XID_COUNT_WINDOW_SIZE", "MS",
           "Of DCGM_EXP_XID_ERRORS_COUNT (300000)", into(page.xid_window, parse_period));
     value("--node-name", "NODE_NAME", "NAME", "This node, in Kubernetes and in the labels (the host name)",
-          into(o_.node));
+          as_given(o_.node));
     value("--hostname-label", "", "NAME", "Hostname, or hostname as dcgm-exporter has it after 4.8.2",
           into(page.hostname_label, parse_label_name));
     app_.add_flag_function(
@@ -235,8 +220,8 @@ class Parser {
            o_.libraries.push_back(text);
            return {};
          });
-    value("--proc-dir", "", "DIR", "The host's /proc (/proc)", into(o_.proc));
-    value("--state-dir", "", "DIR", "What must outlast a restart is kept here (/var/lib/dray)", into(o_.state_dir));
+    value("--proc-dir", "", "DIR", "The host's /proc (/proc)", as_given(o_.proc));
+    value("--state-dir", "", "DIR", "What must outlast a restart is kept here (/var/lib/dray)", as_given(o_.state_dir));
   }
 
   void kubernetes_flags() {
@@ -244,10 +229,10 @@ class Parser {
     flag("-k,--kubernetes", "DCGM_EXPORTER_KUBERNETES", o_.uses_kubernetes,
          "Add pods' names to the metrics, and taint bad GPUs");
     value("--kubeconfig", "", "FILE", "Instead of KUBECONFIG, ~/.kube/config or the pod's service account",
-          into(o_.config.kubeconfig));
-    value("--context", "", "NAME", "Use this kubeconfig context", into(o_.config.context));
+          as_given(o_.config.kubeconfig));
+    value("--context", "", "NAME", "Use this kubeconfig context", as_given(o_.config.context));
     value("--pod-resources-kubelet-socket", "DCGM_POD_RESOURCES_KUBELET_SOCKET", "FILE",
-          "(/var/lib/kubelet/pod-resources/kubelet.sock)", into(o_.pod_resources));
+          "(/var/lib/kubelet/pod-resources/kubelet.sock)", as_given(o_.pod_resources));
     flag("--kubernetes-enable-pod-uid", "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID", o_.page.has_pod_uid,
          "Add the label pod_uid");
     flag("--kubernetes-virtual-gpus", "KUBERNETES_VIRTUAL_GPUS", o_.page.has_replica,
@@ -271,7 +256,8 @@ class Parser {
     value("--harmless-xids", "", "XID,...", "Further XIDs that are no fault",
           into(o_.health.harmless_xids, parse_xids));
     value("--fatal-xids", "", "XID,...", "Further XIDs that call for a reset", into(o_.health.fatal_xids, parse_xids));
-    value("--kernel-log", "", "FILE", "Where else to find XIDs; empty for nowhere (/dev/kmsg)", into(o_.kernel_log));
+    value("--kernel-log", "", "FILE", "Where else to find XIDs; empty for nowhere (/dev/kmsg)",
+          as_given(o_.kernel_log));
   }
 
   void guard_flags() {
@@ -279,7 +265,7 @@ class Parser {
     flag("--kubelet-restart-guard", "", o_.guards, "Stand in for device plugins while kubelet restarts");
     value("--guard-timeout", "", "DURATION", "How long to wait for a plugin to return (30s)",
           into(o_.guard_timeout, parse_duration));
-    value("--device-plugin-dir", "", "DIR", "(/var/lib/kubelet/device-plugins)", into(o_.plugin_dir));
+    value("--device-plugin-dir", "", "DIR", "(/var/lib/kubelet/device-plugins)", as_given(o_.plugin_dir));
   }
 
   Result<> choose_devices(const std::string& text) {

@@ -27,6 +27,7 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] std::optional<NodeSelector> read_node_selector(const Field& field);
 [[nodiscard]] Taint read_taint(const Field& field);
 [[nodiscard]] Toleration read_toleration(const Field& field);
+[[nodiscard]] Consent read_consent(const Field& eviction);
 [[nodiscard]] DeviceFilter read_filter(const Field& field);
 [[nodiscard]] DeviceSelector read_selector(const Field& field);
 [[nodiscard]] Report read_report(const Field& status);
@@ -53,6 +54,7 @@ void check_manifest(Kind kind, const Field& root);
 /// apiVersion, kind and metadata.
 [[nodiscard]] json::object head_json(Kind kind, const Meta& meta, std::string_view version);
 [[nodiscard]] json::object taint_json(const Taint& taint);
+[[nodiscard]] json::object consent_json(const Consent& consent);
 [[nodiscard]] json::object attribute_json(const Attribute& attribute);
 [[nodiscard]] json::object amount_json(const Amount& amount);
 [[nodiscard]] json::object filter_json(const DeviceFilter& filter);

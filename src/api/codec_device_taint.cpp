@@ -15,9 +15,7 @@ DeviceTaintSpec read_spec(const Field& field) {
                        .reason = field["reason"].text(),
                        .expires_at = field["expiresAt"].time(),
                        .override_limit = field["overrideLimit"].flag(),
-                       .eviction = {.force = eviction["force"].flag(),
-                                    .delete_empty_dir_data = eviction["deleteEmptyDirData"].flag(),
-                                    .ignore_daemon_sets = eviction["ignoreDaemonSets"].flag()}};
+                       .eviction = {.consent = read_consent(eviction)}};
   if (const Field after = eviction["ignoreBudgetsAfter"]) {
     spec.eviction.ignore_budgets_after = after.unwrap(parse_duration(after.view()));
   }
@@ -93,6 +91,20 @@ DeviceTaintStatus read_status(const Field& field) {
 
 }  // namespace
 
+Consent read_consent(const Field& eviction) {
+  return {.force = eviction["force"].flag(),
+          .delete_empty_dir_data = eviction["deleteEmptyDirData"].flag(),
+          .ignore_daemon_sets = eviction["ignoreDaemonSets"].flag()};
+}
+
+json::object consent_json(const Consent& consent) {
+  json::object eviction;
+  set_if_any(eviction, "force", consent.force);
+  set_if_any(eviction, "deleteEmptyDirData", consent.delete_empty_dir_data);
+  set_if_any(eviction, "ignoreDaemonSets", consent.ignore_daemon_sets);
+  return eviction;
+}
+
 DeviceTaint read_device_taint(const Field& root) {
   return {.meta = read_meta(root), .spec = read_spec(root["spec"]), .status = read_status(root["status"])};
 }
@@ -125,10 +137,7 @@ json::object report_json(const Report& report) {
 }
 
 json::object spec_json(const DeviceTaintSpec& spec) {
-  json::object eviction;
-  set_if_any(eviction, "force", spec.eviction.force);
-  set_if_any(eviction, "deleteEmptyDirData", spec.eviction.delete_empty_dir_data);
-  set_if_any(eviction, "ignoreDaemonSets", spec.eviction.ignore_daemon_sets);
+  json::object eviction = consent_json(spec.eviction.consent);
   if (const auto after = spec.eviction.ignore_budgets_after) eviction["ignoreBudgetsAfter"] = format_duration(*after);
 
   json::object out{{"selector", selector_json(spec.selector)}, {"taint", taint_json(spec.taint)}};

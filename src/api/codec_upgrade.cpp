@@ -35,9 +35,7 @@ UpgradeSpec read_spec(const Field& field) {
                    .drain = {.drivers = field["drivers"].texts(),
                              .resources = field["deviceResources"].texts(),
                              .runtime_classes = field["runtimeClasses"].texts(),
-                             .force = eviction["force"].flag(),
-                             .delete_empty_dir_data = eviction["deleteEmptyDirData"].flag(),
-                             .ignore_daemon_sets = eviction["ignoreDaemonSets"].flag()},
+                             .consent = read_consent(eviction)},
                    .ignore_other_holders = eviction["ignoreOtherHolders"].flag(),
                    .wait_for_pods = field["waitForPods"].text(),
                    .expect = field["expect"].text(),
@@ -129,10 +127,7 @@ json::object spec_json(const UpgradeSpec& spec) {
   set_if_any(out, "aborted", spec.aborted);
   if (spec.attempt != 0) out["attempt"] = spec.attempt;
 
-  json::object eviction;
-  set_if_any(eviction, "force", spec.drain.force);
-  set_if_any(eviction, "deleteEmptyDirData", spec.drain.delete_empty_dir_data);
-  set_if_any(eviction, "ignoreDaemonSets", spec.drain.ignore_daemon_sets);
+  json::object eviction = consent_json(spec.drain.consent);
   set_if_any(eviction, "ignoreOtherHolders", spec.ignore_other_holders);
   if (spec.drain.grace_period) eviction["gracePeriodSeconds"] = spec.drain.grace_period->count();
   set_if_any(out, "eviction", std::move(eviction));

@@ -27,6 +27,11 @@ struct Node {
   bool cordon_is_foreign = false;
 };
 
+/// What a pod must tolerate to be placed on a cordoned node.
+[[nodiscard]] inline Taint cordon_taint() {
+  return {.key = "node.kubernetes.io/unschedulable", .effect = Effect::NoSchedule};
+}
+
 enum class ContainerRole : std::uint8_t { Main, Init, Sidecar };
 
 struct ContainerUse {
@@ -97,6 +102,11 @@ struct Pod {
   std::optional<Time> ready_since;
   Placement placement;
 };
+
+[[nodiscard]] inline std::optional<ObjectRef> daemon_set_of(const Pod& pod) {
+  const Owner* owner = pod.meta.controller();
+  return owner && owner->kind == "DaemonSet" ? std::optional(ObjectRef{pod.meta.ns, owner->name}) : std::nullopt;
+}
 
 struct DaemonSet {
   static constexpr Kind kind = Kind::DaemonSet;

@@ -35,10 +35,16 @@ struct DeviceSelector {
 /// Refuses a selector that is empty.
 [[nodiscard]] Result<> check(const DeviceSelector& selector);
 
-struct EvictionPolicy {
+/// The safety flags of `kubectl drain`.
+struct Consent {
   bool force = false;
   bool delete_empty_dir_data = false;
   bool ignore_daemon_sets = false;
+  bool operator==(const Consent&) const = default;
+};
+
+struct EvictionPolicy {
+  Consent consent;
   std::optional<Duration> ignore_budgets_after;
   bool operator==(const EvictionPolicy&) const = default;
 };

@@ -16,6 +16,9 @@
 
 namespace dray::api {
 
+/// "nvidia.com" for gpu.nvidia.com.
+[[nodiscard]] inline std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
+
 struct PoolKey {
   std::string driver;
   std::string name;
@@ -112,6 +115,11 @@ struct SliceSpec {
   Unmodelled pool_rest;
   Unmodelled rest;
   Reading<NodeSelector> nodes;  ///< For Other; null for all nodes.
+
+  /// For a device of this slice that is tied to no one node; null for all nodes.
+  [[nodiscard]] const NodeSelector* nodes_of(const Device& device) const {
+    return (reach == Reach::PerDevice ? device.nodes : nodes).value.get();
+  }
   bool operator==(const SliceSpec&) const = default;
 };
 

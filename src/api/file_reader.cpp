@@ -3,7 +3,6 @@
 #include "api/codec.h"
 #include "api/dump.h"
 #include "api/json_stream.h"
-#include "api/list_cuts.h"
 #include "api/yaml.h"
 #include "base/encoding.h"
 #include "base/text.h"

@@ -41,4 +41,7 @@ struct ObjectSink {
 /// names the line and the field.
 [[nodiscard]] Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink);
 
+/// Reads one of the runs of `cut_list`. Fails also for an item that leaves its kind to the list.
+[[nodiscard]] Result<> read_run(std::string_view run, const ObjectSink& sink);
+
 }  // namespace dray::api

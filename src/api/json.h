@@ -1,6 +1,6 @@
 #pragma once
 
-// What every JSON reader and writer shares. Include it from source files only.
+// What every JSON reader and writer shares. Keep it out of headers outside api/.
 
 #include <cstdint>
 #include <initializer_list>

@@ -4,8 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "api/file_reader.h"
-
 namespace dray::api {
 
 /// A large JSON list, cut into lists that can be read at the same time.
@@ -20,8 +18,5 @@ struct ListCuts {
 };
 
 [[nodiscard]] ListCuts cut_list(std::string_view text);
-
-/// Fails also for an item that leaves its kind to the list.
-[[nodiscard]] Result<> read_run(std::string_view run, const ObjectSink& sink);
 
 }  // namespace dray::api

@@ -29,7 +29,7 @@ void keep_if(Entries<T>& entries, Predicate is_kept) {
   entries.shrink_to_fit();
 }
 
-/// The fields of an object that dray does not model, kept so that a copy loses nothing. Only the codec looks inside.
+/// The fields of an object that dray does not model, kept so that a copy loses nothing.
 struct Unmodelled {
   std::string json;
   bool operator==(const Unmodelled&) const = default;

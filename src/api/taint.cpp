@@ -46,6 +46,10 @@ bool tolerates(const Toleration& toleration, const Taint& taint) {
          (toleration.op == Toleration::Operator::Equal && toleration.value == taint.value);
 }
 
+bool tolerates(std::span<const Toleration> tolerations, const Taint& taint) {
+  return std::ranges::any_of(tolerations, [&](const Toleration& each) { return tolerates(each, taint); });
+}
+
 std::optional<Duration> time_allowed(const Taint& taint, std::span<const Toleration> tolerations) {
   if (taint.effect != Effect::NoExecute) return std::nullopt;
   std::optional<Duration> shortest;

@@ -48,6 +48,8 @@ struct Toleration {
 };
 
 [[nodiscard]] bool tolerates(const Toleration& toleration, const Taint& taint);
+/// Whether any of them does.
+[[nodiscard]] bool tolerates(std::span<const Toleration> tolerations, const Taint& taint);
 
 /// How long a pod may stay on a device that has this taint; nothing if it may stay for good.
 [[nodiscard]] std::optional<Duration> time_allowed(const Taint& taint, std::span<const Toleration> tolerations);

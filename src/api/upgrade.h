@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/condition.h"
+#include "api/device_taint.h"
 #include "api/kind.h"
 #include "base/result.h"
 
@@ -20,9 +21,7 @@ struct NodeDrainRules {
   std::vector<std::string> drivers;
   std::vector<std::string> resources;
   std::vector<std::string> runtime_classes;
-  bool force = false;
-  bool delete_empty_dir_data = false;
-  bool ignore_daemon_sets = false;
+  Consent consent;
   /// Nothing for each pod's own.
   std::optional<std::chrono::seconds> grace_period;
 

@@ -29,6 +29,11 @@ struct Error {
   std::string message;
 };
 
+/// Whether the server is only away or busy for the moment, which is no reason to give up.
+[[nodiscard]] inline bool is_passing(const Error& error) {
+  return error.fault == Fault::Unavailable || error.fault == Fault::Throttled;
+}
+
 template <class T = void>
 using Result = std::expected<T, Error>;
 

@@ -60,12 +60,8 @@ Value index_of(Arguments arguments) {
   return Int{-1};
 }
 
-bool has(const Items& items, const Value& wanted) {
-  return std::ranges::any_of(items, [&](const Value& item) { return equal(wanted, item); });
-}
-
 bool has_all(const Value& list, const Value& wanted) {
-  return std::ranges::all_of(wanted.list(), [&](const Value& item) { return has(list.list(), item); });
+  return std::ranges::all_of(wanted.list(), [&](const Value& item) { return is_in(item, list.list()); });
 }
 
 Value slice(Arguments arguments) {
@@ -98,7 +94,7 @@ Value flatten(Arguments arguments) {
 Value distinct(Arguments arguments) {
   Items kept;
   for (const Value& item : arguments[0].list()) {
-    if (!has(kept, item)) kept.push_back(item);
+    if (!is_in(item, kept)) kept.push_back(item);
   }
   return kept;
 }
@@ -121,7 +117,7 @@ void add_sets(Library& library) {
   add("sets.contains", has_all);
   add("sets.equivalent", [](const Value& a, const Value& b) { return has_all(a, b) && has_all(b, a); });
   add("sets.intersects", [](const Value& a, const Value& b) {
-    return std::ranges::any_of(a.list(), [&](const Value& item) { return has(b.list(), item); });
+    return std::ranges::any_of(a.list(), [&](const Value& item) { return is_in(item, b.list()); });
   });
 }
 

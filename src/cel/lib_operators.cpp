@@ -87,10 +87,6 @@ Value strictly_equal(Arguments operands) {
   return equal(left, right);
 }
 
-bool is_in(const Value& wanted, const std::vector<Value>& items) {
-  return std::ranges::any_of(items, [&](const Value& item) { return equal(wanted, item); });
-}
-
 void add_comparisons(Library& library) {
   add_ordering(library, "<", [](std::partial_ordering order) { return order < 0; });
   add_ordering(library, "<=", [](std::partial_ordering order) { return order <= 0; });

@@ -186,4 +186,8 @@ std::string show(const Value& value) {
   }
 }
 
+bool is_in(const Value& wanted, const std::vector<Value>& items) {
+  return std::ranges::any_of(items, [&](const Value& item) { return equal(wanted, item); });
+}
+
 }  // namespace dray::cel

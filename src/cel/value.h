@@ -166,6 +166,7 @@ class Map {
 
 /// Numbers are equal across types; other values of different types are not.
 [[nodiscard]] bool equal(const Value& a, const Value& b);
+[[nodiscard]] bool is_in(const Value& wanted, const std::vector<Value>& items);
 /// Unordered for NaN, and for values that have no order or none with each other.
 [[nodiscard]] std::partial_ordering compare(const Value& a, const Value& b);
 

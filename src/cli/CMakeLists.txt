@@ -11,8 +11,9 @@ file(CONFIGURE OUTPUT assets.cpp CONTENT "@assets@" @ONLY)
 dray_module(cli
   SOURCES activity.cpp await.cpp check.cpp cleanup.cpp cluster.cpp completion.cpp console.cpp describe.cpp
           device_rows.cpp doctor.cpp documents.cpp dump.cpp files.cpp flag_values.cpp get.cpp help.cpp map.cpp
-          map_page.cpp mapped_file.cpp mark.cpp node.cpp node_drain.cpp node_options.cpp options.cpp patch.cpp preview.cpp progress.cpp selection.cpp
-          summary.cpp tidy.cpp unmark.cpp upgrade.cpp upgrade_status.cpp watch.cpp who.cpp why.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
+          map_page.cpp mapped_file.cpp mark.cpp node.cpp node_drain.cpp node_options.cpp options.cpp patch.cpp
+          preview.cpp progress.cpp selection.cpp summary.cpp tidy.cpp unmark.cpp upgrade.cpp upgrade_status.cpp
+          watch.cpp who.cpp why.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   PUBLIC dray_controller dray_explain
   PRIVATE CLI11::CLI11)
 

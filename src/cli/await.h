@@ -13,11 +13,6 @@ namespace dray::cli {
 inline constexpr Duration controller_patience = std::chrono::seconds(4);
 inline constexpr std::string_view how_to_start = "start one with: dray controller";
 
-/// Whether the server is only away or busy for the moment, which is no reason to give up.
-[[nodiscard]] inline bool is_passing(const Error& error) {
-  return error.fault == Fault::Unavailable || error.fault == Fault::Throttled;
-}
-
 class Deadline {
  public:
   explicit Deadline(std::optional<Duration> timeout) : timeout_(timeout) {}

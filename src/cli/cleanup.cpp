@@ -103,7 +103,7 @@ Result<> cleanup(const Options& options) {
     const api::ObjectId id = plan::subject_of(write);
     const std::string what =
         id.kind == api::Kind::Node ? fmt::format("taint {} from {}", api::keys::fence, id.text()) : id.text();
-    say(rehearsal ? "would remove " + what + " (dry run)" : "removed " + what);
+    say(told(options.dry_run, "remove", "removed", what));
   }
   if (!has_objects && leftovers.empty() && restored == 0) say("nothing to clean up");
   return {};

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/files.h"
 #include "kube/read.h"
+#include "kube/write.h"
 
 namespace dray::cli {
 
@@ -76,6 +77,11 @@ Result<Survey> Cluster::survey(std::span<const api::Kind> kinds) const {
   return seen;
 }
 
+Result<> Cluster::perform(const plan::Write& write, DryRun dry_run) const {
+  if (dry_run == DryRun::Client) return {};
+  return kube::perform(*client_, write, {.rehearse = dry_run == DryRun::Server});
+}
+
 Result<> Cluster::refresh(Survey& survey, api::Kind kind) const {
   auto listed = kube::list(client(), {.kind = kind});
   if (failed_with(listed, Fault::NotServed)) return {};
@@ -109,6 +115,10 @@ Result<Survey> survey(const Options& options, Scope scope) {
   if (read.fleet.claims().empty() && !read.provenance.taken)
     note("note: the input holds no ResourceClaims, so no device shows as in use");
   return read;
+}
+
+std::string told(DryRun dry_run, std::string_view would, std::string_view did, std::string_view what) {
+  return dry_run == DryRun::None ? fmt::format("{} {}", did, what) : fmt::format("would {} {} (dry run)", would, what);
 }
 
 void warn_if_partial(const api::Provenance& provenance) {

@@ -68,6 +68,9 @@ class Cluster {
   [[nodiscard]] Result<Survey> survey(std::span<const api::Kind> kinds = fleet_kinds) const;
   [[nodiscard]] Result<> refresh(Survey& survey, api::Kind kind) const;
 
+  /// Sends nothing for a client's dry run.
+  [[nodiscard]] Result<> perform(const plan::Write& write, DryRun dry_run) const;
+
   /// The name to record for whoever runs the command.
   [[nodiscard]] std::string user() const;
 
@@ -95,6 +98,9 @@ template <class T>
   kept = new T(std::move(value));
   return *kept;
 }
+
+/// "cordoned node/n1", or "would cordon node/n1 (dry run)".
+[[nodiscard]] std::string told(DryRun dry_run, std::string_view would, std::string_view did, std::string_view what);
 
 /// Says which kinds the server refused, if any.
 void warn_if_partial(const api::Provenance& provenance);

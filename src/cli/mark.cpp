@@ -6,7 +6,6 @@
 #include "cli/preview.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
-#include "kube/write.h"
 
 namespace dray::cli {
 namespace {
@@ -33,9 +32,9 @@ Result<> check_evictable(const Survey& survey, const Markings& markings) {
   return fail(Fault::Rejected, "cannot drain:\n  {}", join_some(std::move(lines), "\n  ", 20));
 }
 
-Result<> perform_all(const Cluster& cluster, const Markings& markings, const kube::WriteOptions& options) {
+Result<> perform_all(const Cluster& cluster, const Markings& markings, DryRun dry_run) {
   for (const plan::Marking& marking : markings) {
-    if (marking.write) DRAY_TRY(kube::perform(cluster.client(), *marking.write, options));
+    if (marking.write) DRAY_TRY(cluster.perform(*marking.write, dry_run));
   }
   return {};
 }
@@ -45,7 +44,7 @@ Result<Markings> record(const Cluster& cluster, Survey& survey, const fleet::Res
                         const plan::Wish& wish) {
   for (int attempt = 1;; ++attempt) {
     Markings markings = plan_all(survey, target, wish);
-    const Result<> written = perform_all(cluster, markings, {});
+    const Result<> written = perform_all(cluster, markings, DryRun::None);
     if (written) return markings;
     if (!failed_with(written, Fault::Conflict) || attempt == most_attempts) return std::unexpected(written.error());
     DRAY_TRY(cluster.refresh(survey, api::Kind::DeviceTaint));
@@ -116,7 +115,7 @@ Result<> mark(const Options& options) {
   const Markings wanted = plan_all(known, target, wish);
   const Result<> evictable = options.command == Command::Drain ? check_evictable(known, wanted) : Result<>{};
   if (options.dry_run != DryRun::None) {
-    if (options.dry_run == DryRun::Server) DRAY_TRY(perform_all(cluster, wanted, {.rehearse = true}));
+    DRAY_TRY(perform_all(cluster, wanted, options.dry_run));
     print_preview(std::move(known), wanted);
     return evictable;
   }

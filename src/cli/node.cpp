@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "kube/read.h"
-#include "kube/write.h"
 #include "plan/node_marks.h"
 
 namespace dray::cli {
@@ -71,20 +70,14 @@ std::string excuse_of(const NodeOptions& options) {
 
 }  // namespace
 
-std::string told(DryRun dry_run, std::string_view would, std::string_view did, std::string_view what) {
-  return dry_run == DryRun::None ? fmt::format("{} {}", did, what) : fmt::format("would {} {} (dry run)", would, what);
-}
-
 Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, DryRun dry_run, const Deadline& deadline,
                             const std::function<Result<>(api::Node&)>& change) {
   const auto attempt = [&]() -> Result<api::Node> {
     auto node = std::get<api::Node>(DRAY_TRY(kube::get(cluster.client(), {api::Kind::Node, {.name = name}})));
     api::Node changed = node;
     DRAY_TRY(change(changed));
-    for (const plan::Write& write : plan::writes_for(node, std::move(changed))) {
-      if (dry_run != DryRun::Client)
-        DRAY_TRY(kube::perform(cluster.client(), write, {.rehearse = dry_run == DryRun::Server}));
-    }
+    for (const plan::Write& write : plan::writes_for(node, std::move(changed)))
+      DRAY_TRY(cluster.perform(write, dry_run));
     return node;
   };
   for (;;) {

@@ -19,7 +19,4 @@ namespace dray::cli {
 [[nodiscard]] Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upgrade, DryRun dry_run,
                                                 const Deadline& deadline);
 
-/// "cordoned node/n1", or "would cordon node/n1 (dry run)".
-[[nodiscard]] std::string told(DryRun dry_run, std::string_view would, std::string_view did, std::string_view what);
-
 }  // namespace dray::cli

@@ -28,11 +28,7 @@ class Drainer {
   Result<> rehearse() {
     const plan::NodeDrain drain = DRAY_TRY(look(true));
     name_bystanders(drain);
-    for (const plan::Holder& holder : drain.holders) {
-      say(holder.hold == api::Hold::Evicting
-              ? fmt::format("would evict pod {}/{} ({})", holder.ns, holder.pod, holder.holds)
-              : holder.text());
-    }
+    for (const plan::Holder& holder : drain.holders) say(holder.forecast());
     if (drain.holders.empty()) say(fmt::format("no pod would have to leave node/{}", request_.node));
     return check_consent(drain);
   }

@@ -16,9 +16,7 @@ Result<> refuse_given(const Options& options, std::initializer_list<const char*>
 
 void fill_in_rules(Options& options) {
   api::NodeDrainRules& rules = options.nodes.rules;
-  rules.force = options.wish.eviction.force;
-  rules.delete_empty_dir_data = options.wish.eviction.delete_empty_dir_data;
-  rules.ignore_daemon_sets = options.wish.eviction.ignore_daemon_sets;
+  rules.consent = options.wish.eviction.consent;
   for (const std::string_view driver : split(options.query.driver, ',')) {
     if (!trim(driver).empty()) rules.drivers.emplace_back(trim(driver));
   }
@@ -43,16 +41,16 @@ Result<> read_variables(Options& options, const kube::Environment& environment) 
     if (!text.empty() && !options.given.contains(flag)) field = DRAY_TRY(within(variable, parse(text)));
     return {};
   };
-  api::EvictionPolicy& policy = options.wish.eviction;
-  DRAY_TRY(read("DRAIN_USE_FORCE", "--force", policy.force, parse_truth));
-  DRAY_TRY(read("DRAIN_DELETE_EMPTYDIR_DATA", "--delete-emptydir-data", policy.delete_empty_dir_data, parse_truth));
+  api::Consent& consent = options.wish.eviction.consent;
+  DRAY_TRY(read("DRAIN_USE_FORCE", "--force", consent.force, parse_truth));
+  DRAY_TRY(read("DRAIN_DELETE_EMPTYDIR_DATA", "--delete-emptydir-data", consent.delete_empty_dir_data, parse_truth));
   DRAY_TRY(read("DRAIN_POD_SELECTOR_LABEL", "--pod-selector", options.nodes.pod_selector, parse_node_labels));
   DRAY_TRY(read("DRAIN_TIMEOUT_SECONDS", "--timeout", options.timeout, parse_seconds));
   if (!options.nodes.is_own) return {};
   bool is_enabled = true;
   DRAY_TRY(read("ENABLE_GPU_POD_EVICTION", "", is_enabled, parse_truth));
   options.nodes.is_disabled = !is_enabled;
-  if (!options.given.contains("--ignore-daemonsets")) policy.ignore_daemon_sets = true;
+  if (!options.given.contains("--ignore-daemonsets")) consent.ignore_daemon_sets = true;
   return {};
 }
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/flag_reader.h"
 #include "base/text.h"
 #include "cli/flag_values.h"
 #include "cli/help.h"
@@ -103,30 +104,13 @@ class Parser {
     return added;
   }
 
-  using Reader = std::function<Result<>(const std::string&)>;
-
   CLI::Option& value(CLI::App& app, const std::string& names, const std::string& type, const std::string& help,
-                     Reader read) {
-    const auto each = [this, name = names.substr(names.rfind(',') + 1),
-                       read = std::move(read)](const CLI::results_t& values) {
-      for (const std::string& text : values) {
-        if (problem_) problem_ = within(name, read(text));
-      }
-      return true;
-    };
-    return *app.add_option(names, CLI::callback_t(each), help)->type_name(type);
+                     FlagReader read) {
+    const CLI::callback_t each = reading_each(names, std::move(read), problem_);
+    return *app.add_option(names, each, help)->type_name(type);
   }
 
-  /// A reader that stores the result of a parse.
-  template <class Field, class Parse>
-  static Reader into(Field& field, Parse parse) {
-    return [&field, parse](const std::string& text) -> Result<> {
-      field = DRAY_TRY(parse(text));
-      return {};
-    };
-  }
-
-  static Reader appending_to(std::vector<std::string>& list) {
+  static FlagReader appending_to(std::vector<std::string>& list) {
     return [&list](const std::string& text) -> Result<> {
       list.push_back(DRAY_TRY(non_empty(text)));
       return {};
@@ -247,11 +231,11 @@ class Parser {
   }
 
   void consent_flags(CLI::App& app) {
-    api::EvictionPolicy& policy = options_.wish.eviction;
-    flag(app, "--force", policy.force, "Also evict pods that nothing will re-create");
-    flag(app, "--delete-emptydir-data", policy.delete_empty_dir_data,
+    api::Consent& consent = options_.wish.eviction.consent;
+    flag(app, "--force", consent.force, "Also evict pods that nothing will re-create");
+    flag(app, "--delete-emptydir-data", consent.delete_empty_dir_data,
          "Also evict pods with emptyDir volumes, whose data is lost");
-    flag(app, "--ignore-daemonsets", policy.ignore_daemon_sets,
+    flag(app, "--ignore-daemonsets", consent.ignore_daemon_sets,
          "Leave DaemonSets' pods in place, and do not wait for them");
   }
 

@@ -10,7 +10,6 @@
 #include "cli/selection.h"
 #include "cli/tidy.h"
 #include "fleet/patching.h"
-#include "kube/write.h"
 #include "plan/impact.h"
 
 namespace dray::cli {
@@ -19,12 +18,6 @@ namespace {
 using Amendments = std::vector<plan::Amendment>;
 
 constexpr int most_attempts = 5;
-
-std::vector<fleet::Device> copies_of(const std::vector<const fleet::Device*>& devices) {
-  std::vector<fleet::Device> copies;
-  std::ranges::transform(devices, std::back_inserter(copies), [](const fleet::Device* device) { return *device; });
-  return copies;
-}
 
 /// Plans each amendment, applies it to the survey, and adds its impact.
 Result<Amendments> plan_all(Survey& survey, const fleet::Resolution& target, const plan::PatchWish& wish,
@@ -79,7 +72,7 @@ Result<> check_effect(const Survey& after, const api::Patch& patch) {
   const plan::PatchEffect effect = plan::effect_of(after.fleet, patch.meta.name);
   if (!effect.too_large.empty()) {
     return fail(Fault::Rejected, "{} would have more than {} attributes and capacities; --hide some first",
-                name_of(copies_of(effect.too_large)), api::most_device_entries);
+                name_of(fleet::copies_of(effect.too_large)), api::most_device_entries);
   }
   if (effect.devices.empty()) {
     return fail(Fault::NotFound, "no published device passes the filters (see: dray get){}",
@@ -101,15 +94,14 @@ Result<> check_all(const Survey& after, const fleet::Resolution& target, const p
 
 Result<> perform_all(const Cluster& cluster, const Amendments& amendments, DryRun dry_run) {
   for (const plan::Amendment& amendment : amendments) {
-    if (!amendment.write || dry_run == DryRun::Client) continue;
-    DRAY_TRY(kube::perform(cluster.client(), *amendment.write, {.rehearse = dry_run == DryRun::Server}));
+    if (amendment.write) DRAY_TRY(cluster.perform(*amendment.write, dry_run));
   }
   return {};
 }
 
 void report(const Survey& after, const plan::Amendment& amendment, bool rehearsal) {
   const std::string name = "ResourceSlicePatch/" + amendment.patch.meta.name;
-  const auto devices = copies_of(plan::effect_of(after.fleet, amendment.patch.meta.name).devices);
+  const auto devices = fleet::copies_of(plan::effect_of(after.fleet, amendment.patch.meta.name).devices);
   if (rehearsal && amendment.write) {
     say(fmt::format("would {}{} (dry run)", plan::describe(*amendment.write),
                     devices.empty() ? "" : ", on " + name_of(devices)));

@@ -49,7 +49,7 @@ void print_names(std::span<const fleet::DeviceView> views);
 /// "setup(init),main"
 [[nodiscard]] std::string container_names(const fleet::User& user);
 
-/// "n1/gpu-3 (GPU-20f3...)", or a summary for more than a few.
+/// "n1/gpu-3 (GPU-20f3...)", or a summary for several.
 [[nodiscard]] std::string name_of(std::span<const fleet::Device> devices);
 
 }  // namespace dray::cli

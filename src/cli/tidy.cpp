@@ -1,7 +1,6 @@
 #include "cli/tidy.h"
 
 #include "cli/console.h"
-#include "kube/write.h"
 #include "plan/leftovers.h"
 
 namespace dray::cli {
@@ -14,7 +13,7 @@ constexpr Duration head_start = 1s;
 
 Result<> perform_all(const Cluster& cluster, const std::vector<plan::Write>& writes) {
   for (const plan::Write& write : writes) {
-    const Result<> result = kube::perform(cluster.client(), write);
+    const Result<> result = cluster.perform(write, DryRun::None);
     // A controller got there first, so the rest is out of date too.
     if (failed_with(result, Fault::Conflict) || failed_with(result, Fault::NotFound)) break;
     DRAY_TRY(result);
@@ -32,9 +31,8 @@ std::string summary_of(const api::DeviceTaint& taint) {
 
 Result<> remove(const Cluster& cluster, Survey& survey, const plan::Remove& write, std::string_view summary,
                 DryRun dry_run) {
-  if (dry_run != DryRun::Client)
-    DRAY_TRY(kube::perform(cluster.client(), write, {.rehearse = dry_run == DryRun::Server}));
-  say(dry_run == DryRun::None ? fmt::format("removed {}", summary) : fmt::format("would remove {} (dry run)", summary));
+  DRAY_TRY(cluster.perform(write, dry_run));
+  say(told(dry_run, "remove", "removed", summary));
   survey.fleet.apply({plan::subject_of(write)});
   return {};
 }
@@ -67,8 +65,8 @@ Result<Survey> await_tidy(const Cluster& cluster, bool insist, const Deadline& d
       if (leftovers.writes.empty() && since_removal.elapsed() > 4 * head_start) {
         return fail(Fault::Unavailable,
                     "it is still in force: other DeviceTaints or patches share the overlay of pool {}, which only a "
-                    "controller can rewrite; start one with: dray controller",
-                    leftovers.shared_overlays.front().text());
+                    "controller can rewrite; {}",
+                    leftovers.shared_overlays.front().text(), how_to_start);
       }
     }
     DRAY_TRY(deadline.wait(leftovers.writes.empty()

@@ -8,7 +8,6 @@
 #include "cli/node.h"
 #include "cli/upgrade_status.h"
 #include "kube/read.h"
-#include "kube/write.h"
 
 namespace dray::cli {
 namespace {
@@ -27,11 +26,7 @@ void print_preview(const plan::UpgradeTarget& target, Time now) {
     say(fmt::format("node/{}{}", node->meta.name, objection.empty() ? "" : ": must wait, since " + objection));
     const plan::NodeDrain drain = plan::drain_for(target, *node, {}, now);
     for (const plan::Holder& holder : drain.bystanders) say("  would still hold the driver: " + holder.text());
-    for (const plan::Holder& holder : drain.holders) {
-      say(holder.hold == api::Hold::Evicting
-              ? fmt::format("  would evict pod {}/{} ({})", holder.ns, holder.pod, holder.holds)
-              : "  " + holder.text());
-    }
+    for (const plan::Holder& holder : drain.holders) say("  " + holder.forecast());
     const auto operands = target.paused_by(*node, true);
     if (!operands.empty()) say("  would pause " + join(operands, ", ", &api::ObjectRef::text));
   }
@@ -84,15 +79,13 @@ Result<> start(const Cluster& cluster, const Options& options, const Deadline& d
   api::Upgrade upgrade{.meta = {.name = options.subject.ref.name}, .spec = options.upgrade};
   plan::sign(upgrade.meta, false, cluster.user(), kube::now());
   DRAY_TRY(examine(cluster, upgrade, options, deadline));
-  if (options.dry_run == DryRun::Client) return {};
-  const Result<> created =
-      kube::perform(cluster.client(), plan::Put{upgrade}, {.rehearse = options.dry_run == DryRun::Server});
+  const Result<> created = cluster.perform(plan::Put{upgrade}, options.dry_run);
   if (failed_with(created, Fault::Conflict)) {
     return fail(Fault::Conflict, "{} exists; choose another name, or: kubectl delete driverupgrade {}",
                 title_of(upgrade), upgrade.meta.name);
   }
   DRAY_TRY(created);
-  if (options.dry_run == DryRun::Server) return {};
+  if (options.dry_run != DryRun::None) return {};
 
   const api::UpgradeStatus status = DRAY_TRY(await_answer(cluster, upgrade.meta.name, deadline)).status;
   const api::Condition* complete = status.condition(api::conditions::complete);
@@ -119,9 +112,7 @@ Result<> amend(const Cluster& cluster, const Options& options, const Deadline& d
     after.spec.aborted = options.action == UpgradeAction::Abort;
     after.spec.paused = options.action == UpgradeAction::Pause;
     if (options.action == UpgradeAction::Resume) ++after.spec.attempt;
-    if (options.dry_run == DryRun::Client) return {};
-    const Result<> result =
-        kube::perform(cluster.client(), plan::Amend{before, after}, {.rehearse = options.dry_run == DryRun::Server});
+    const Result<> result = cluster.perform(plan::Amend{before, after}, options.dry_run);
     if (!failed_with(result, Fault::Conflict)) return result;
   }
 }

@@ -68,6 +68,9 @@ struct Site : Reachable {
   [[nodiscard]] bool any_want(Predicate predicate) const {
     return std::ranges::any_of(slots, [&](const Slot* slot) { return std::ranges::any_of(*slot, predicate); });
   }
+  [[nodiscard]] bool wants(const Offer& offer) const {
+    return any_want([&](const Want& want) { return want.is_suited_by(offer); });
+  }
 };
 
 }  // namespace dray::explain

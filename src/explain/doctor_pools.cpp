@@ -89,19 +89,13 @@ std::set<api::PoolKey> check_losses(Examination& exam) {
   return lost;
 }
 
-/// "nvidia.com" for gpu.nvidia.com.
-std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
-
 bool has_plugin_of(const api::Node& node, const std::string& vendor) {
   return std::ranges::any_of(node.allocatable, [&](const auto& entry) {
     return entry.first.starts_with(vendor + "/") && entry.second > Quantity();
   });
 }
 
-std::string_view instance_type_of(const api::Node& node) {
-  const std::string* type = find_in(node.meta.labels, "node.kubernetes.io/instance-type");
-  return type ? std::string_view(*type) : "";
-}
+std::string_view instance_type_of(const api::Node& node) { return node.meta.label("node.kubernetes.io/instance-type"); }
 
 void check_driver(Examination& exam, const std::string& driver, const std::set<std::string>& served) {
   struct Peers {
@@ -113,16 +107,16 @@ void check_driver(Examination& exam, const std::string& driver, const std::set<s
     ++by_type[instance_type_of(node)].all;
     by_type[instance_type_of(node)].served += served.contains(name) ? 1 : 0;
   }
-  const std::string marker = vendor_of(driver) + "/gpu.present";
+  const std::string marker = api::vendor_of(driver) + "/gpu.present";
   for (const auto& [name, node] : exam.fleet.nodes()) {
-    if (served.contains(name) || !node.ready || has_plugin_of(node, vendor_of(driver))) continue;
+    if (served.contains(name) || !node.ready || has_plugin_of(node, api::vendor_of(driver))) continue;
     const std::string_view type = instance_type_of(node);
     const Peers& peers = by_type.at(type);
-    const std::string* marked = find_in(node.meta.labels, marker);
     std::string sign;
     if (!type.empty() && peers.served * 2 >= peers.all)
       sign = fmt::format("{} of the {} nodes of type {} have one", peers.served, peers.all, type);
-    if (marked && *marked == "true" && driver.starts_with("gpu.")) sign = fmt::format("it is labelled {}=true", marker);
+    if (node.meta.label(marker) == "true" && driver.starts_with("gpu."))
+      sign = fmt::format("it is labelled {}=true", marker);
     if (sign.empty()) continue;
     exam.report({node_without_pool, "node " + name, name, fmt::format("it has no pool of {}, but {}", driver, sign),
                  std::string(restart_after_a_wait)});

@@ -8,6 +8,7 @@
 #include "fleet/matching.h"
 #include "fleet/patching.h"
 #include "fleet/select.h"
+#include "plan/leftovers.h"
 #include "plan/overlay.h"
 #include "plan/patch.h"
 
@@ -111,9 +112,7 @@ std::string staleness_of(const fleet::Pool& pool, const api::Device& copy) {
 /// How the overlay that the scheduler uses differs from what it should be; empty if it does not.
 std::string staleness_of(const Examination& exam, const fleet::Pool& pool) {
   for (const api::ObjectId& id : plan::purposes_of_overlay(pool)) {
-    const bool exists = id.kind == api::Kind::Patch ? exam.fleet.patches().contains(id.ref.name)
-                                                    : exam.fleet.taints().contains(id.ref.name);
-    if (!exists) return fmt::format("it was written for {}, which is gone", id.text());
+    if (!plan::purpose_exists(exam.fleet, id)) return fmt::format("it was written for {}, which is gone", id.text());
   }
   const auto overlay = pool.overlay_in_force();
   if (overlay.empty()) return "the driver's slices outrank it";
@@ -159,7 +158,7 @@ void check_overlays(Examination& exam) {
     if (!staleness.empty()) exam.report({overlay_stale, "overlay of " + key.text(), pool.node, staleness, remedy});
   }
   for (const auto& [name, rule] : exam.fleet.rules()) {
-    if (rule.made_for().empty() || exam.fleet.taints().contains(rule.made_for())) continue;
+    if (!plan::is_orphan(exam.fleet, rule)) continue;
     exam.report({overlay_stale, "DeviceTaintRule/" + name, "",
                  fmt::format("it was written for DeviceTaint/{}, which is gone", rule.made_for()), remedy});
   }

@@ -8,10 +8,6 @@ namespace {
 
 constexpr const char* pod_slots = "pods";
 
-bool tolerates(const api::Pod& pod, const api::Taint& taint) {
-  return std::ranges::any_of(pod.tolerations, [&](const api::Toleration& each) { return api::tolerates(each, taint); });
-}
-
 }  // namespace
 
 NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> pinned,
@@ -54,11 +50,11 @@ std::vector<Obstacle> NodeFilter::objections_to(const api::Node& node) const {
 }
 
 void NodeFilter::add_taints(const api::Node& node, std::vector<Obstacle>& objections) const {
-  const api::Taint cordon{.key = "node.kubernetes.io/unschedulable", .effect = api::Effect::NoSchedule};
-  if (node.unschedulable && !(pod_ && tolerates(*pod_, cordon)))
+  const api::Taint cordon = api::cordon_taint();
+  if (node.unschedulable && !(pod_ && api::tolerates(pod_->tolerations, cordon)))
     objections.push_back({Cause::Node, "is cordoned", "uncordon it"});
   for (const api::Taint& taint : node.taints) {
-    if (!pod_ || taint.effect == api::Effect::None || tolerates(*pod_, taint) ||
+    if (!pod_ || taint.effect == api::Effect::None || api::tolerates(pod_->tolerations, taint) ||
         (node.unschedulable && taint.same_as(cordon)))
       continue;
     objections.push_back({Cause::Node, fmt::format("has the taint {}, which the pod does not tolerate", taint.text()),

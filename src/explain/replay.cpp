@@ -196,10 +196,6 @@ bool may_stop_at(const Site& site, const Offer& offer) {
          site.any_want([&](const Want& want) { return want.of(offer) == Suitability::Fails; });
 }
 
-bool is_wanted(const Site& site, const Offer& offer) {
-  return site.any_want([&](const Want& want) { return want.is_suited_by(offer); });
-}
-
 /// Whether the scheduler may do other than fail where no combination of devices will do.
 bool may_stray(const Site& site) {
   return site.any_want(&Want::is_for_all) ||
@@ -214,7 +210,7 @@ bool order_matters(const Site& site) {
   return std::ranges::any_of(site.offers, [&](const Offer* offer) {
     return may_stop_at(site, *offer) ||
            (!offer->draws.empty() && (constrained || !offer->taints.empty() || offer->device->shareable) &&
-            is_wanted(site, *offer));
+            site.wants(*offer));
   });
 }
 
@@ -231,7 +227,7 @@ std::vector<const api::Slice*> slices_that_matter(const Site& site) {
   std::vector<const api::Slice*> slices;
   for (const Offer* offer : site.offers) {
     if (offer->withheld || contains(slices, offer->slice)) continue;
-    if (is_wanted(site, *offer) || may_stop_at(site, *offer)) slices.push_back(offer->slice);
+    if (site.wants(*offer) || may_stop_at(site, *offer)) slices.push_back(offer->slice);
   }
   return slices;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether devices exist that meet all of a pod's requests on one node, and whether the scheduler would find them.
+// Whether devices exist that meet all of a pod's requests on one node.
 
 #include <string>
 #include <vector>

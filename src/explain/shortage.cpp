@@ -190,9 +190,7 @@ Obstacle no_common_node(std::span<const Slot> slots, std::span<const Site> sites
   };
   std::size_t most = 0;
   for (const Site& site : sites) {
-    const auto is_wanted = [&](const Offer* offer) {
-      return site.any_want([&](const Want& want) { return want.is_suited_by(*offer); });
-    };
+    const auto is_wanted = [&](const Offer* offer) { return site.wants(*offer); };
     most = std::max(most, static_cast<std::size_t>(std::ranges::count_if(site.offers, is_wanted)));
   }
   return {Cause::NoCommonNode,

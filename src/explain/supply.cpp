@@ -76,8 +76,7 @@ Offer& Supply::add_offer(Stock& stock, const api::Slice& slice, const api::Devic
 
   const std::string& node = device.node.empty() ? slice.spec.node : device.node;
   if (node.empty()) {
-    const api::NodeSelector* selector =
-        (slice.spec.reach == api::Reach::PerDevice ? device.nodes : slice.spec.nodes).value.get();
+    const api::NodeSelector* selector = slice.spec.nodes_of(device);
     if (roaming_.empty() || roaming_.back().first != selector) roaming_.emplace_back().first = selector;
     roaming_.back().second.push_back(offer.index);
   } else {
@@ -106,8 +105,7 @@ Reachable Supply::from(const api::Node& node) const {
 std::vector<const fleet::AppliedTaint*> untolerated(const Offer& offer, const api::DeviceRequest& request) {
   std::vector<const fleet::AppliedTaint*> left;
   for (const fleet::AppliedTaint& applied : offer.taints) {
-    const auto tolerates = [&](const api::Toleration& each) { return api::tolerates(each, applied.taint); };
-    if (std::ranges::none_of(request.tolerations, tolerates)) left.push_back(&applied);
+    if (!api::tolerates(request.tolerations, applied.taint)) left.push_back(&applied);
   }
   return left;
 }

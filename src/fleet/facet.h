@@ -31,10 +31,9 @@ class Facet {
   /// One of `names`, or an attribute or a capacity that some device has, with or without its domain.
   [[nodiscard]] static Result<Facet> named(std::string_view key, const Fleet& fleet);
 
-  /// All that `named` takes, in their shortest form.
+  /// The built-in names, and each attribute and capacity as published.
   [[nodiscard]] static Vocabulary keys(const Fleet& fleet);
 
-  [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] const std::string& key() const { return key_; }
 
   /// Never empty. Only a device that several namespaces share has more than one.

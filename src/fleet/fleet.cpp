@@ -43,9 +43,8 @@ bool is_relevant_to_upgrades(const api::Object& object) {
   if (const auto* revision = std::get_if<api::Revision>(&object)) return !revision->template_digest.empty();
   const auto* pod = std::get_if<api::Pod>(&object);
   if (!pod || is_relevant(object)) return true;
-  const api::Owner* owner = pod->meta.controller();
-  const bool may_matter = (owner && owner->kind == "DaemonSet") || pod->can_finish || !pod->runtime_class.empty() ||
-                          !pod->side_door.empty();
+  const bool may_matter =
+      api::daemon_set_of(*pod) || pod->can_finish || !pod->runtime_class.empty() || !pod->side_door.empty();
   return may_matter && !pod->node.empty() && pod->phase != api::Phase::Finished;
 }
 

@@ -120,6 +120,13 @@ std::vector<SlicePtr> Pool::overlay_in_force() const {
   return slices;
 }
 
+std::vector<Device> copies_of(std::span<const Device* const> devices) {
+  std::vector<Device> copies;
+  copies.reserve(devices.size());
+  for (const Device* device : devices) copies.push_back(*device);
+  return copies;
+}
+
 Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids) {
   Pool pool{.key = std::move(key)};
   for (const SlicePtr& slice : sources.slices) (slice->is_overlay() ? pool.overlay : pool.current).push_back(slice);

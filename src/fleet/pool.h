@@ -29,6 +29,8 @@ struct Device : api::DeviceIdentity {
   std::shared_ptr<const Patching> patching;
 };
 
+[[nodiscard]] std::vector<Device> copies_of(std::span<const Device* const> devices);
+
 using SlicePtr = std::shared_ptr<const api::Slice>;
 
 struct Pool {

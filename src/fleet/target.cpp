@@ -113,8 +113,7 @@ class Finder {
   }
 
   [[nodiscard]] Devices holders_of(std::string_view id) const {
-    return matching(
-        [&](const Device& d) { return equals_ignoring_case(d.id, id) || equals_ignoring_case(d.parent_id, id); });
+    return matching([&](const Device& d) { return is_or_belongs_to(d, id); });
   }
 
   /// A card that has moved is remembered on its old node, which does not make its ID ambiguous.
@@ -242,10 +241,9 @@ Result<Matches> match(const Fleet& fleet, const Query& query) {
 
 Result<Resolution> resolve(const Fleet& fleet, const Query& query) {
   Matches matches = DRAY_TRY(match(fleet, query));
-  Resolution resolution{.selectors = std::move(matches.selectors), .errors = std::move(matches.errors)};
-  resolution.devices.reserve(matches.devices.size());
-  for (const Device* device : matches.devices) resolution.devices.push_back(*device);
-  return resolution;
+  return Resolution{.selectors = std::move(matches.selectors),
+                    .devices = copies_of(matches.devices),
+                    .errors = std::move(matches.errors)};
 }
 
 }  // namespace dray::fleet

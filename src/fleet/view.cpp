@@ -96,9 +96,7 @@ std::string why_closed(const Fleet& fleet, const std::string& name) {
 
 /// For a device that is tied to no one node.
 bool is_out_of_reach(const Fleet& fleet, const Pool& pool, const Device& device) {
-  const api::SliceSpec& spec = pool.slice_of(device)->spec;
-  const api::NodeSelector* selector =
-      (spec.reach == api::Reach::PerDevice ? device.published->nodes : spec.nodes).value.get();
+  const api::NodeSelector* selector = pool.slice_of(device)->spec.nodes_of(*device.published);
   return !fleet.nodes().empty() && std::ranges::none_of(fleet.nodes(), [&](const auto& entry) {
     return (!selector || api::matches(*selector, entry.second.meta)) && why_closed(fleet, entry.first).empty();
   });

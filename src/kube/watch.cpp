@@ -107,8 +107,7 @@ class Watcher {
 
   void recover_from(const Error& error) {
     // After a mere outage the stream resumes where it was; anything else may mean that it never can.
-    const bool outage = error.fault == Fault::Unavailable || error.fault == Fault::Throttled;
-    if (!outage || options_.relist_after_outage || error.message.contains("Too large resource version"))
+    if (!is_passing(error) || options_.relist_after_outage || error.message.contains("Too large resource version"))
       position_.clear();
     if (error.fault == Fault::NotFound || error.fault == Fault::NotServed) {
       client_.rediscover(kind_);

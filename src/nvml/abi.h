@@ -10,7 +10,7 @@ namespace dray::nvml {
 // NOLINTNEXTLINE(performance-enum-size): the size is NVML's
 enum class Status : int {
   Success = 0,
-  Uninitialized = 1,
+
   NotSupported = 3,
   NoPermission = 4,
   NotFound = 6,

@@ -114,26 +114,23 @@ class Planner {
 
  private:
   void judge_alone(Tenant& tenant) {
-    const api::EvictionPolicy& policy = request_.spec.eviction;
+    const api::Consent& consent = request_.spec.eviction.consent;
     const api::Pod* pod = tenant.pod;
-    const api::Owner* owner = pod ? pod->meta.controller() : nullptr;
-    const bool daemon = owner && owner->kind == "DaemonSet";
+    const auto daemon = pod ? api::daemon_set_of(*pod) : std::nullopt;
     if (!tenant.time_allowed) {
       tenant.hold(Hold::Exempt, "its claim tolerates the taint, so it stays");
     } else if (!pod || pod->phase == api::Phase::Finished) {
       tenant.hold(Hold::Releasing, fmt::format("waiting for Kubernetes to release claim {}", tenant.occupant.claim));
     } else if (pod->meta.deleting) {
       judge_terminating(tenant, *pod->meta.deleting);
-    } else if (daemon && policy.ignore_daemon_sets) {
-      tenant.hold(Hold::Exempt, fmt::format("it belongs to DaemonSet {}, so it stays", owner->name));
+    } else if (daemon && consent.ignore_daemon_sets) {
+      tenant.hold(Hold::Exempt, fmt::format("it belongs to DaemonSet {}, so it stays", daemon->name));
     } else if (daemon) {
       tenant.hold(Hold::DaemonSet,
                   fmt::format("it belongs to DaemonSet {}; delete it yourself, or leave it with --ignore-daemonsets",
-                              owner->name));
-    } else if (!owner && !policy.force) {
-      tenant.hold(Hold::NoController, "nothing would re-create it; to evict it anyway, use --force");
-    } else if (pod->has_empty_dir && !policy.delete_empty_dir_data) {
-      tenant.hold(Hold::EmptyDir, "its emptyDir data would be lost; to evict it anyway, use --delete-emptydir-data");
+                              daemon->name));
+    } else if (const auto loss = loss_without_consent(*pod, consent)) {
+      tenant.hold(loss->first, loss->second);
     } else if (!tenant.enforced) {
       tenant.hold(Hold::NotEnforced, "the taint is not in force on its device");
     } else if (const Time due = request_.since + *tenant.time_allowed;
@@ -261,6 +258,14 @@ class Planner {
 };
 
 }  // namespace
+
+std::optional<Judgement> loss_without_consent(const api::Pod& pod, const api::Consent& consent) {
+  if (!pod.meta.controller() && !consent.force)
+    return Judgement{Hold::NoController, "nothing would re-create it; to evict it anyway, use --force"};
+  if (pod.has_empty_dir && !consent.delete_empty_dir_data)
+    return Judgement{Hold::EmptyDir, "its emptyDir data would be lost; to evict it anyway, use --delete-emptydir-data"};
+  return std::nullopt;
+}
 
 Drain plan_drain(const fleet::Fleet& fleet, const DrainRequest& request, const Setbacks& setbacks, Time now) {
   return Planner(fleet, request, setbacks, now).plan();

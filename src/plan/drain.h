@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "plan/situation.h"
@@ -44,6 +45,12 @@ struct DrainRequest {
   /// Who was on the devices before. Such a pod must leave even if its device's name has passed to another card.
   std::span<const api::Occupant> earlier;
 };
+
+/// What holds a pod, and the words for it.
+using Judgement = std::pair<api::Hold, std::string>;
+
+/// What evicting the pod would lose for good, unless the user has agreed to that.
+[[nodiscard]] std::optional<Judgement> loss_without_consent(const api::Pod& pod, const api::Consent& consent);
 
 /// Who must leave the devices of a NoExecute taint, and what holds each.
 [[nodiscard]] Drain plan_drain(const fleet::Fleet& fleet, const DrainRequest& request, const Setbacks& setbacks,

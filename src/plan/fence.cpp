@@ -13,10 +13,7 @@ bool is_fence(const api::Taint& taint) { return taint.same_as(fence()); }
 
 bool is_fenced(const api::Node& node) { return std::ranges::any_of(node.taints, is_fence); }
 
-bool respects_fence(const api::Pod& pod) {
-  return std::ranges::none_of(pod.tolerations,
-                              [](const auto& toleration) { return api::tolerates(toleration, fence()); });
-}
+bool respects_fence(const api::Pod& pod) { return !api::tolerates(pod.tolerations, fence()); }
 
 std::vector<Write> plan_fence(const api::Node& node, bool wanted) {
   if (is_fenced(node) == wanted) return {};

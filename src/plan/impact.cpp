@@ -102,9 +102,7 @@ class Review::Assessor {
     keep_history(patch, fleet_.patches());
     fleet_.apply({patch});
     const PatchEffect effect = effect_of(fleet_, patch.meta.name);
-    std::vector<fleet::Device> devices;
-    std::ranges::transform(effect.devices, std::back_inserter(devices),
-                           [](const fleet::Device* device) { return *device; });
+    const std::vector<fleet::Device> devices = fleet::copies_of(effect.devices);
     note_devices(devices);
     note_failures(effect.failures);
     if (!effect.too_large.empty()) {

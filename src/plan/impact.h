@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "plan/budgets.h"
-#include "plan/demand.h"
 #include "plan/limit.h"
+#include "plan/unmet.h"
 
 namespace dray::plan {
 

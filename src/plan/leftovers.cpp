@@ -20,16 +20,22 @@ bool is_being_drained(const fleet::Fleet& fleet, const std::string& node) {
 
 }  // namespace
 
+bool purpose_exists(const fleet::Fleet& fleet, const api::ObjectId& purpose) {
+  const std::string& name = purpose.ref.name;
+  return purpose.kind == api::Kind::Patch ? fleet.patches().contains(name) : fleet.taints().contains(name);
+}
+
+bool is_orphan(const fleet::Fleet& fleet, const api::Rule& rule) {
+  return !rule.made_for().empty() && !fleet.taints().contains(rule.made_for());
+}
+
 Leftovers find_leftovers(const fleet::Fleet& fleet) {
   Leftovers leftovers;
   const auto add = [&](std::vector<Write> writes) { std::ranges::move(writes, std::back_inserter(leftovers.writes)); };
-  const auto exists = [&](const api::ObjectId& id) {
-    return id.kind == api::Kind::Patch ? fleet.patches().contains(id.ref.name) : fleet.taints().contains(id.ref.name);
-  };
+  const auto exists = [&](const api::ObjectId& id) { return purpose_exists(fleet, id); };
 
   for (const auto& [name, rule] : fleet.rules()) {
-    if (!rule.made_for().empty() && !fleet.taints().contains(rule.made_for()))
-      add({Remove{api::Kind::Rule, rule.meta}});
+    if (is_orphan(fleet, rule)) add({Remove{api::Kind::Rule, rule.meta}});
   }
   for (const auto& [key, pool] : fleet.pools()) {
     const auto purposes = purposes_of_overlay(pool);

@@ -19,6 +19,11 @@ struct Leftovers {
   [[nodiscard]] bool empty() const { return writes.empty() && shared_overlays.empty(); }
 };
 
+/// Whether the DeviceTaint or patch that an overlay was written for is still there.
+[[nodiscard]] bool purpose_exists(const fleet::Fleet& fleet, const api::ObjectId& purpose);
+/// Whether dray made the rule for a DeviceTaint that is gone.
+[[nodiscard]] bool is_orphan(const fleet::Fleet& fleet, const api::Rule& rule);
+
 /// For the command line, which must be able to undo dray's work when no controller runs.
 [[nodiscard]] Leftovers find_leftovers(const fleet::Fleet& fleet);
 

@@ -82,7 +82,7 @@ class Planner {
   [[nodiscard]] bool may_be_meant(const std::string& driver) const {
     const auto pools = fleet_.pools_near(request_.node);
     const auto is_named = [&](const fleet::Pool* pool) { return is_drained_driver(request_.rules, pool->key.driver); };
-    const std::string vendor = driver.substr(driver.find('.') + 1);
+    const std::string vendor = api::vendor_of(driver);
     return std::ranges::none_of(pools, is_named) ||
            std::ranges::any_of(request_.rules.drivers, [&](const std::string& each) { return each.ends_with(vendor); });
   }
@@ -116,7 +116,7 @@ class Planner {
 
   void judge(const api::ObjectRef& ref, const Use& use) {
     const api::Pod* pod = use.pod;
-    const auto daemon_set = pod ? daemon_set_of(*pod) : std::nullopt;
+    const auto daemon_set = pod ? api::daemon_set_of(*pod) : std::nullopt;
     if ((use.devices.empty() && use.access.empty()) || (daemon_set && request_.spared.contains(*daemon_set))) return;
     Holder holder{.ns = ref.ns, .pod = ref.name, .holds = join(use.devices.empty() ? use.access : use.devices, ", ")};
     std::tie(holder.hold, holder.message) = hold_on(use);
@@ -125,7 +125,7 @@ class Planner {
     (holder.hold == Hold::Exempt ? drain_.bystanders : drain_.holders).push_back(std::move(holder));
   }
 
-  [[nodiscard]] std::pair<Hold, std::string> hold_on(const Use& use) const {
+  [[nodiscard]] Judgement hold_on(const Use& use) const {
     const api::NodeDrainRules& rules = request_.rules;
     const api::Pod* pod = use.pod;
     if (!pod || pod->phase == api::Phase::Finished)
@@ -138,11 +138,7 @@ class Planner {
     if (pod->meta.deleting) return terminating(use, *pod->meta.deleting);
     if (is_fixed) return fixed(use, *owner);
     if (pod->node.empty()) return {Hold::Releasing, "the scheduler is binding it to this node"};
-    if (!owner && !rules.force)
-      return {Hold::NoController, "nothing would re-create it; to evict it anyway, use --force"};
-    if (pod->has_empty_dir && !rules.delete_empty_dir_data) {
-      return {Hold::EmptyDir, "its emptyDir data would be lost; to evict it anyway, use --delete-emptydir-data"};
-    }
+    if (auto loss = loss_without_consent(*pod, rules.consent)) return *std::move(loss);
     if (owner && came_in_spite_of_the_cordon(*pod))
       return {Hold::Refused,
               "it tolerates the cordon, so a replacement would come here too; scale down " + fleet::workload_of(*pod)};
@@ -154,13 +150,13 @@ class Planner {
   }
 
   /// For a pod that eviction would not keep away.
-  [[nodiscard]] std::pair<Hold, std::string> fixed(const Use& use, const api::Owner& owner) const {
+  [[nodiscard]] Judgement fixed(const Use& use, const api::Owner& owner) const {
     if (use.is_domain_only) return {Hold::Releasing, "a compute domain's daemon, which leaves after the domain's pods"};
-    if (request_.rules.ignore_daemon_sets) return {Hold::Exempt, belongs_to(owner)};
+    if (request_.rules.consent.ignore_daemon_sets) return {Hold::Exempt, belongs_to(owner)};
     return {Hold::DaemonSet, belongs_to(owner) + "; stop it yourself, or leave it with --ignore-daemonsets"};
   }
 
-  [[nodiscard]] std::pair<Hold, std::string> terminating(const Use& use, Time end_of_grace) const {
+  [[nodiscard]] Judgement terminating(const Use& use, Time end_of_grace) const {
     const std::string cause =
         use.absent_driver.empty()
             ? ""
@@ -172,10 +168,8 @@ class Planner {
   }
 
   [[nodiscard]] bool came_in_spite_of_the_cordon(const api::Pod& pod) const {
-    const api::Taint cordon{.key = "node.kubernetes.io/unschedulable", .effect = api::Effect::NoSchedule};
     return pod.meta.created > request_.cordoned_at + binding_lag &&
-           std::ranges::any_of(pod.tolerations,
-                               [&](const api::Toleration& each) { return api::tolerates(each, cordon); });
+           api::tolerates(pod.tolerations, api::cordon_taint());
   }
 
   void evict(const api::Pod& pod, Holder& holder) {
@@ -210,6 +204,10 @@ std::string Holder::text() const {
                      : fmt::format("pod {}/{} ({}): {}", ns, pod, holds, message);
 }
 
+std::string Holder::forecast() const {
+  return hold == Hold::Evicting ? fmt::format("would evict pod {}/{} ({})", ns, pod, holds) : text();
+}
+
 bool is_drained_driver(const api::NodeDrainRules& rules, std::string_view driver) {
   return rules.drivers.empty() || fits_any(driver, rules.drivers, {});
 }
@@ -235,11 +233,6 @@ std::vector<fleet::User> users_on(const fleet::Fleet& fleet, const std::string& 
     }
   }
   return users;
-}
-
-std::optional<api::ObjectRef> daemon_set_of(const api::Pod& pod) {
-  const api::Owner* owner = pod.meta.controller();
-  return owner && owner->kind == "DaemonSet" ? std::optional(api::ObjectRef{pod.meta.ns, owner->name}) : std::nullopt;
 }
 
 NodeDrain plan_node_drain(const fleet::Fleet& fleet, const NodeDrainRequest& request, const Setbacks& setbacks,

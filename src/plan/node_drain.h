@@ -29,6 +29,8 @@ struct Holder {
 
   /// "pod ml/train-0 (claim train-gpu): terminating"
   [[nodiscard]] std::string text() const;
+  /// The same, for a dry run.
+  [[nodiscard]] std::string forecast() const;
 };
 
 struct NodeDrain {
@@ -63,7 +65,5 @@ struct NodeDrainRequest {
 
 /// The claims that are allocated on a node.
 [[nodiscard]] std::vector<fleet::User> users_on(const fleet::Fleet& fleet, const std::string& node);
-
-[[nodiscard]] std::optional<api::ObjectRef> daemon_set_of(const api::Pod& pod);
 
 }  // namespace dray::plan

@@ -5,6 +5,8 @@
 namespace dray::plan {
 namespace {
 
+constexpr std::string_view gpu_operator_state = "nvidia.com/gpu-driver-upgrade-state";
+
 constexpr std::string_view paused = "paused-for-driver-upgrade";
 constexpr std::size_t longest_label_value = 63;
 
@@ -67,12 +69,17 @@ DriverWork driver_work_on(const api::Node& node) {
     if (record->step <= api::Step::Evict) return Clearing;
     return record->step <= api::Step::ReplaceDriver ? Replacing : Returning;
   }
-  const std::string_view state = node.meta.label("nvidia.com/gpu-driver-upgrade-state");
+  const std::string_view state = node.meta.label(gpu_operator_state);
   const auto is_paused = [](const auto& label) { return label.second.ends_with(paused); };
   if (state == "pod-restart-required" || std::ranges::any_of(node.meta.labels, is_paused)) return Replacing;
   if (state == "pod-deletion-required" || state == "drain-required") return Clearing;
   if (state == "validation-required") return Returning;
   return node.unschedulable && !node.meta.annotation(api::keys::draining).empty() ? Clearing : None;
+}
+
+bool is_with_gpu_operator(const api::Node& node) {
+  const std::string_view state = node.meta.label(gpu_operator_state);
+  return !state.empty() && state != "upgrade-done";
 }
 
 std::vector<Write> writes_for(const api::Node& from, api::Node to) {

@@ -30,6 +30,9 @@ void release(api::Node& node);
 enum class DriverWork : std::uint8_t { None, Clearing, Replacing, Returning };
 [[nodiscard]] DriverWork driver_work_on(const api::Node& node);
 
+/// Whether gpu-operator is upgrading the node, or has it queued.
+[[nodiscard]] bool is_with_gpu_operator(const api::Node& node);
+
 /// None if nothing has changed.
 [[nodiscard]] std::vector<Write> writes_for(const api::Node& from, api::Node to);
 

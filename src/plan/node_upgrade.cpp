@@ -169,7 +169,7 @@ class Machine {
     if (!drain.holders.empty()) return wait_on(drain.holders);
     if (now_ < record_.cordoned_at + binding_lag) return wait("making sure that no pod was bound as the cordon landed");
     for (const api::Pod* pod : pods_of(target_.paused_by(node_, true))) {
-      if (pod->ready) record_.operands.insert(daemon_set_of(*pod).value_or(api::ObjectRef{}).text());
+      if (pod->ready) record_.operands.insert(api::daemon_set_of(*pod).value_or(api::ObjectRef{}).text());
     }
     move_to(Step::PauseOperands);
   }
@@ -178,7 +178,7 @@ class Machine {
     std::vector<Holder> others = drain.bystanders;
     // With ignoreDaemonSets they are bystanders by consent.
     std::erase_if(others, [&](const Holder& holder) {
-      return spec_.ignore_other_holders || (spec_.drain.ignore_daemon_sets && is_a_daemons(holder));
+      return spec_.ignore_other_holders || (spec_.drain.consent.ignore_daemon_sets && is_a_daemons(holder));
     });
     if (others.empty()) return false;
     std::vector<std::string> names;
@@ -191,7 +191,7 @@ class Machine {
 
   [[nodiscard]] bool is_a_daemons(const Holder& holder) const {
     const api::Pod* pod = find_in(target_.fleet.pods(), api::ObjectRef{holder.ns, holder.pod});
-    return pod && daemon_set_of(*pod);
+    return pod && api::daemon_set_of(*pod);
   }
 
   void pause(const NodeDrain& drain) {
@@ -267,7 +267,7 @@ class Machine {
   [[nodiscard]] std::vector<const api::Pod*> pods_of(const std::set<api::ObjectRef>& daemon_sets) const {
     std::vector<const api::Pod*> pods = target_.fleet.pods_on(node_.meta.name);
     std::erase_if(pods, [&](const api::Pod* pod) {
-      return !daemon_sets.contains(daemon_set_of(*pod).value_or(api::ObjectRef{}));
+      return !daemon_sets.contains(api::daemon_set_of(*pod).value_or(api::ObjectRef{}));
     });
     return pods;
   }

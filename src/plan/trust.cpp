@@ -18,13 +18,11 @@ Trust weigh_trust(const Situation& situation, const api::DeviceTaint& taint, con
   Trust trust;
   if (!situation.features.need_scheduler_gates() || !enforced || !enforced->holds || !enforced->since) return trust;
   const Time settled = *enforced->since + scheduler_lag;
-  const auto tolerates = [as_seen = as_enforced(taint)](const api::Toleration& each) {
-    return api::tolerates(each, as_seen);
-  };
+  const api::Taint as_seen = as_enforced(taint);
   for (const fleet::Device& device : fleet::devices_in(selection)) {
     for (const fleet::User& user : fleet::users_of(situation.fleet, device.key)) {
       const auto allocated = std::max(user.claim->allocated_at, user.claim->meta.created);
-      if (allocated <= *enforced->since || std::ranges::any_of(fleet::tolerations_of(user), tolerates)) continue;
+      if (allocated <= *enforced->since || api::tolerates(fleet::tolerations_of(user), as_seen)) continue;
       // The stored condition speaks only for the spec and the devices that were stored with it.
       if (!taint.status.is_about(taint.meta) ||
           !contains(taint.status.devices, static_cast<const api::DeviceIdentity&>(device)))

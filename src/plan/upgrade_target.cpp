@@ -30,9 +30,8 @@ api::Node with_paused(api::Node node, const std::set<std::string>& labels) {
 /// One that keeps a DaemonSet's new pods off; null if there is none. Kubernetes has them tolerate its own.
 const api::Taint* taint_against(const api::DaemonSet& daemon_set, const api::Node& node) {
   return find_by(node.taints, true, [&](const api::Taint& taint) {
-    const auto tolerates = [&](const api::Toleration& each) { return api::tolerates(each, taint); };
     return taint.effect != api::Effect::None && !taint.key.starts_with("node.kubernetes.io/") &&
-           std::ranges::none_of(daemon_set.tolerations, tolerates);
+           !api::tolerates(daemon_set.tolerations, taint);
   });
 }
 
@@ -64,15 +63,7 @@ const api::Revision* present_revision(const fleet::Fleet& fleet, const api::Daem
 
 }  // namespace
 
-std::string_view revision_of(const api::Meta& meta) {
-  const std::string* hash = find_in(meta.labels, api::revision_label);
-  return hash ? std::string_view(*hash) : "";
-}
-
-bool is_with_gpu_operator(const api::Node& node) {
-  const std::string* state = find_in(node.meta.labels, "nvidia.com/gpu-driver-upgrade-state");
-  return state && !state->empty() && *state != "upgrade-done";
-}
+std::string_view revision_of(const api::Meta& meta) { return meta.label(api::revision_label); }
 
 Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Upgrade& upgrade) {
   const api::UpgradeSpec& spec = upgrade.spec;
@@ -103,7 +94,7 @@ Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Up
 const api::Pod* UpgradeTarget::driver_on(const std::string& node) const {
   const api::Pod* found = nullptr;
   for (const api::Pod* pod : fleet.pods_on(node)) {
-    if (daemon_set_of(*pod) == upgrade.spec.daemon_set && (!found || found->meta.deleting)) found = pod;
+    if (api::daemon_set_of(*pod) == upgrade.spec.daemon_set && (!found || found->meta.deleting)) found = pod;
   }
   return found;
 }
@@ -120,7 +111,7 @@ std::string UpgradeTarget::why_no_return(const api::Node& node) const {
   std::set<api::ObjectRef> stopped = paused_by(node, true);
   stopped.insert(daemon_set.meta.ref());
   for (const api::Pod* pod : fleet.pods_on(node.meta.name)) {
-    const api::ObjectRef owner = daemon_set_of(*pod).value_or(api::ObjectRef{});
+    const api::ObjectRef owner = api::daemon_set_of(*pod).value_or(api::ObjectRef{});
     const api::Taint* taint = stopped.contains(owner) ? taint_against(fleet.daemon_sets().at(owner), node) : nullptr;
     if (taint)
       return fmt::format("its taint {} would keep DaemonSet {} from starting a new pod", taint->text(), owner.text());

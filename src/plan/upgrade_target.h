@@ -40,7 +40,4 @@ struct UpgradeTarget {
 
 [[nodiscard]] std::string_view revision_of(const api::Meta& meta);
 
-/// Whether gpu-operator is upgrading the node, or has it queued.
-[[nodiscard]] bool is_with_gpu_operator(const api::Node& node);
-
 }  // namespace dray::plan

@@ -92,7 +92,7 @@ class Inspector {
     const api::Pod* newest = nullptr;
     for (const api::Pod* pod : fleet_.pods_on(node_.meta.name)) {
       const auto fits = [&](const api::LabelSelector& selector) { return api::matches(selector, pod->meta.labels); };
-      if (!daemon_set_of(*pod) || std::ranges::none_of(plugin->selectors, fits)) continue;
+      if (!api::daemon_set_of(*pod) || std::ranges::none_of(plugin->selectors, fits)) continue;
       if (!newest || pod->meta.created > newest->meta.created) newest = pod;
     }
     return newest;
@@ -126,7 +126,7 @@ class Inspector {
     const bool is_counting = record.state == PoolState::Gap || api::is_loss(record.state);
     record.since = is_counting ? record.since.value_or(now_) : std::optional<Time>();
     const api::Pod* plugin = plugin_of(record.pool.driver);
-    if (const auto daemon_set = plugin ? daemon_set_of(*plugin) : std::nullopt) record.daemon_set = *daemon_set;
+    if (const auto daemon_set = plugin ? api::daemon_set_of(*plugin) : std::nullopt) record.daemon_set = *daemon_set;
 
     if (record.state == PoolState::Present) {
       record.devices = published_in(fleet_.pools().at(record.pool));

@@ -8,7 +8,8 @@
 
 namespace dray::plan {
 
-// Every write names the version of the object that it was decided on, so a stale decision is refused, not applied.
+// A write names the version of the object that it was decided on, so a stale decision is refused, not applied. The
+// removal of one of dray's own resources names only its UID.
 
 /// Creates the object or, if it has a resource version, replaces it.
 struct Put {

@@ -30,7 +30,7 @@ void publish_slices(kube::Client& client) {
 }  // namespace
 
 bool is_of(const api::Pod& pod, std::string_view daemon_set) {
-  return plan::daemon_set_of(pod).value_or(api::ObjectRef{}).name == daemon_set;
+  return api::daemon_set_of(pod).value_or(api::ObjectRef{}).name == daemon_set;
 }
 
 void Upgrades::TearDown() {

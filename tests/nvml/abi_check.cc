@@ -21,7 +21,6 @@ SAME_VALUE(double_bit_event, nvmlEventTypeDoubleBitEccError);
 SAME_VALUE(xid_event, nvmlEventTypeXidCriticalError);
 SAME_VALUE(recovery_action_event, nvmlEventTypeGpuRecoveryAction);
 SAME_VALUE(Status::Success, NVML_SUCCESS);
-SAME_VALUE(Status::Uninitialized, NVML_ERROR_UNINITIALIZED);
 SAME_VALUE(Status::NotSupported, NVML_ERROR_NOT_SUPPORTED);
 SAME_VALUE(Status::NoPermission, NVML_ERROR_NO_PERMISSION);
 SAME_VALUE(Status::NotFound, NVML_ERROR_NOT_FOUND);

@@ -89,7 +89,7 @@ TEST_F(Drains, DestroyNothingWithoutBeingTold) {
   EXPECT_THAT(holds(), ElementsAre("bare NoController", "scratch EmptyDir", "daemon DaemonSet"));
   EXPECT_THAT(evicted(), IsEmpty());
 
-  drain({.force = true, .delete_empty_dir_data = true, .ignore_daemon_sets = true});
+  drain({.consent = {.force = true, .delete_empty_dir_data = true, .ignore_daemon_sets = true}});
   EXPECT_THAT(evicted(), ElementsAre("bare", "scratch"));
   EXPECT_THAT(holds(), Contains("daemon Exempt"));
 }

@@ -91,8 +91,8 @@ TEST_F(NodeDrain, EvictsNobodyWhileAnyPodNeedsConsent) {
   add_pod("scratch", gpu + "volumes: [{emptyDir: {}}]");
   add_pod("daemon", gpu, "DaemonSet");
   add_pod("static", gpu, "Node");
-  for (bool* consent :
-       {&request.rules.force, &request.rules.delete_empty_dir_data, &request.rules.ignore_daemon_sets}) {
+  api::Consent& given = request.rules.consent;
+  for (bool* consent : {&given.force, &given.delete_empty_dir_data, &given.ignore_daemon_sets}) {
     EXPECT_THAT(evicted(), IsEmpty());
     *consent = true;
   }
@@ -121,7 +121,7 @@ TEST_F(NodeDrain, WaitsForAComputeDomainsDaemonToFollowItsPods) {
   add_pod("imex", "resourceClaims: [{name: c, resourceClaimName: cd}]", "DaemonSet");
   world.run_pod(pod("a", "ca"), "n1/gpu-0");
   for (const bool ignore : {false, true}) {
-    request.rules.ignore_daemon_sets = ignore;
+    request.rules.consent.ignore_daemon_sets = ignore;
     EXPECT_THAT(evicted(), ElementsAre("a"));
     EXPECT_THAT(texts(drain().holders), Contains(HasSubstr("compute domain's daemon")));
   }

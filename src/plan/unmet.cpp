@@ -1,4 +1,4 @@
-#include "plan/demand.h"
+#include "plan/unmet.h"
 
 #include <algorithm>
 #include <set>
@@ -30,9 +30,9 @@ struct Outlook {
 };
 
 /// A fleet's devices as the scheduler would weigh them.
-class Supply {
+class Prospects {
  public:
-  Supply(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now) : fleet_(fleet) {
+  Prospects(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now) : fleet_(fleet) {
     for (const auto& [key, pool] : fleet.pools()) {
       for (const fleet::Device& device : pool.devices) {
         if (!device.effective) continue;
@@ -64,10 +64,7 @@ class Supply {
 
   [[nodiscard]] std::string work_out(const api::DeviceRequest& request, Outlook& outlook) const {
     const api::DeviceFilter filter{.device_class = request.device_class, .selectors = request.selectors};
-    const auto tolerated = [&](const api::Taint& taint) {
-      return std::ranges::any_of(request.tolerations,
-                                 [&](const api::Toleration& each) { return api::tolerates(each, taint); });
-    };
+    const auto tolerated = [&](const api::Taint& taint) { return api::tolerates(request.tolerations, taint); };
     api::Named<Count> by_node{{"", {}}};
     for (const auto& [device, taints] : offers_) {
       const Result<bool> passed = fleet::passes(fleet_, filter, device->key.pool.driver, *device->effective);
@@ -95,12 +92,12 @@ class Supply {
 };
 
 /// Empty unless the change spoils one of these requests. One of a request's alternatives is enough to meet it.
-std::string what_is_lost(Supply& before, Supply& after, const std::vector<api::DeviceRequest>& requests) {
+std::string what_is_lost(Prospects& before, Prospects& after, const std::vector<api::DeviceRequest>& requests) {
   std::set<std::string> met_before;
   std::set<std::string> met_after;
   api::Named<std::string> shortfalls;
   for (const api::DeviceRequest& request : requests) {
-    const std::string name = request.name.substr(0, request.name.find('/'));
+    const std::string name(request.main_name());
     const Outlook& was = before.outlook(request);
     const Outlook& is = after.outlook(request);
     if (is.failures > was.failures)
@@ -119,8 +116,8 @@ std::string what_is_lost(Supply& before, Supply& after, const std::vector<api::D
 
 std::vector<UnmetClaim> no_longer_met(const fleet::Fleet& before, const fleet::Fleet& after,
                                       const api::Provenance& provenance, Time now) {
-  Supply earlier(before, provenance, now);
-  Supply later(after, provenance, now);
+  Prospects earlier(before, provenance, now);
+  Prospects later(after, provenance, now);
   std::vector<UnmetClaim> unmet;
   const auto compare = [&](const auto& claim) {
     std::string reason = what_is_lost(earlier, later, claim.requests);
