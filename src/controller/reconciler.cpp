@@ -143,7 +143,7 @@ void Reconciler::revisit_at(const Subject& subject, std::optional<Time> time) {
 
 void Reconciler::act_on_pool(const plan::Situation& situation, const api::PoolKey& pool) {
   const Subject subject{.type = Type::Overlay, .pool = pool};
-  const std::vector<plan::Write> writes = plan::plan_overlay(situation, pool);
+  std::vector<plan::Write> writes = plan::plan_overlay(situation, pool);
   if (const plan::Refusal* refusal = find_in(setbacks_.patches, pool)) {
     if (refusal->retry_at > situation.now) {
       revisit_at(subject, refusal->retry_at);

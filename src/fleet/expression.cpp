@@ -63,7 +63,10 @@ class Watched {
   Watched(const api::Entries<T>& entries, Lookups<T>& lookups) : entries_(&entries), lookups_(&lookups) {}
 
   [[nodiscard]] const T* find(const std::string& name) const { return lookups_->find(*entries_, name); }
-  [[nodiscard]] const api::Entries<T>& all() const { return lookups_->all(*entries_); }
+  [[nodiscard]] const api::Entries<T>& all() const {
+    lookups_->note_walk();
+    return *entries_;
+  }
 
  private:
   const api::Entries<T>* entries_;

@@ -23,11 +23,8 @@ class Lookups {
     return found;
   }
 
-  /// For going through all of them, which no list of names can stand for.
-  [[nodiscard]] const api::Entries<T>& all(const api::Entries<T>& entries) {
-    is_complete_ = false;
-    return entries;
-  }
+  /// No list of names can stand for going through all of them.
+  void note_walk() { is_complete_ = false; }
 
   /// Whether the evaluation would have seen just the same in these.
   [[nodiscard]] bool hold_for(const api::Entries<T>& entries) const {

@@ -32,7 +32,7 @@ struct PageEnd {
 Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
   api::JsonStream stream(body);
   const json::value rest = DRAY_TRY(stream.next([&](const api::JsonStream::Item& item) -> Result<bool> {
-    if (const Result<> added = api::read_fields(item.value, sink.add); !added)
+    if (const Result<> added = api::read_fields(item.value, std::cref(sink.add)); !added)
       return fail(Fault::BadInput, "items[{}]: {}", item.index, added.error().message);
     return true;
   }));
