@@ -3,7 +3,7 @@ apiVersion: dray.dev/v1alpha1
 kind: DriverUpgrade
 metadata: {name: r580}
 spec:
-  daemonSet: {namespace: gpu-operator, name: nvidia-driver-daemonset}
+  daemonSet: {namespace: gpu-operator, name: driver}
   maxParallel: 2
   waitForPods: example.com/do-not-interrupt
   expect: >-

@@ -2,7 +2,7 @@
 # n1 has four H100s. n2 has two whole A100s and one that is split into three MIG partitions.
 apiVersion: v1
 kind: Node
-metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}
+metadata: {name: n1, labels: {kubernetes.io/hostname: n1, kubernetes.io/os: linux}}
 status:
   allocatable: {cpu: "64", memory: 512Gi, pods: "110"}
   capacity: {cpu: "64", memory: 512Gi, pods: "110"}
@@ -10,7 +10,7 @@ status:
 ---
 apiVersion: v1
 kind: Node
-metadata: {name: n2, labels: {kubernetes.io/hostname: n2}}
+metadata: {name: n2, labels: {kubernetes.io/hostname: n2, kubernetes.io/os: linux}}
 status:
   allocatable: {cpu: "64", memory: 512Gi, pods: "110"}
   capacity: {cpu: "64", memory: 512Gi, pods: "110"}

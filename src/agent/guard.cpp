@@ -58,6 +58,7 @@ class Guard {
     std::erase_if(memory_.owed, [&](const std::string& resource) { return !memory_.plugins.contains(resource); });
     for (const std::string& resource : memory_.owed) covers_[resource].deadline = Steady::now() + options.guard_timeout;
     board_.metrics.add(restarts_counter, {}, 0);
+    board_.metrics.set(standing_gauge, {}, 0);
   }
 
   void run(const std::stop_token& stop) {

@@ -17,8 +17,9 @@ constexpr Duration longest_between_attempts = 5s;
 /// A storm of XIDs must not become one of samples.
 constexpr Duration shortest_between_samples = 1s;
 
+constexpr const char* released_status = "NVML is let go while the node is drained or its driver is upgraded";
 constexpr telemetry::Gauge released_gauge{"dray_agent_nvml_released",
-                                          "1 while the agent keeps off the driver for its upgrade."};
+                                          "1 while the agent keeps off the driver of a drained node."};
 
 }  // namespace
 
@@ -57,11 +58,11 @@ void Sampler::run(const std::stop_token& stop) {
   bool is_released = false;
   while (!stop.stop_requested()) {
     if (const bool lets_go = must_let_go(); std::exchange(is_released, lets_go) != lets_go)
-      log::info("{}", lets_go ? "NVML is let go while the driver is upgraded" : "the upgrade is over; loading NVML");
+      log::info("{}", lets_go ? released_status : "the node is back in service; loading NVML");
     board_.metrics.set(released_gauge, {}, is_released ? 1 : 0);
     if (is_released) {
       may_be_outdated = true;
-      status_.set("NVML is let go while the driver is upgraded");
+      status_.set(released_status);
       kube::pause_for(tick, stop);
       continue;
     }
