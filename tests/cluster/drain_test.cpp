@@ -89,7 +89,7 @@ TEST_P(Everywhere, RemovingTheTaintMidwayStopsTheEvictions) {
   const std::size_t so_far = count_writes(eviction);
   // Events are sent last, so by the time they are out, any eviction that was still queued would have been too.
   ASSERT_TRUE(eventually([&] { return traces().empty() && count_writes("create events") > so_far; }));
-  EXPECT_LE(count_writes(eviction), so_far + 1) << "one may have been on the wire";
+  EXPECT_LE(count_writes(eviction), so_far + 4) << "each of the controller's four workers may have had one on the wire";
   EXPECT_LT(count_writes(eviction), 12);
 }
 

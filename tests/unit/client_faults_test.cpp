@@ -131,9 +131,19 @@ TEST_F(ScriptedServer, AnEvictionIsNeverRepeatedBehindThePlansBack) {
   script = {{.status = 429, .headers = {{"Retry-After", "0"}}}};
   kube::Client client(config, {});
   EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, {}, {}), Fault::Throttled));
+  EXPECT_THAT(requests(), SizeIs(1));
+}
+
+TEST_F(ScriptedServer, AnEvictionThatIsWithdrawnWhileItWaitsItsTurnIsNotSent) {
+  script = {{}, {}};
+  kube::Client client(config, {.qps = 0.5, .burst = 1});
+  must(kube::evict(client, {.pod = {"ml", "a"}}, {}, {}));
   const std::stop_source withdrawal;
-  withdrawal.request_stop();
-  EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, withdrawal.get_token(), {}), Fault::Cancelled));
+  const std::jthread withdrawer([&] {
+    std::this_thread::sleep_for(100ms);
+    withdrawal.request_stop();
+  });
+  EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "b"}}, withdrawal.get_token(), {}), Fault::Cancelled));
   EXPECT_THAT(requests(), SizeIs(1));
 }
 
