@@ -65,6 +65,12 @@ class Restarts : public OnARealNode {
     });
   }
 
+  /// Since its start. Kubelet answers a registration before it has the plugin's list, and writes its checkpoint after.
+  [[nodiscard]] bool has_heard_a_plugin() const {
+    return std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet_internal_checkpoint")) >=
+           std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"));
+  }
+
   /// Kubelet must follow a change in the plugin's list, which no stand-in would know of.
   [[nodiscard]] bool is_registered(DevicePlugin& plugin, const std::string& resource = gpu_resource,
                                    std::size_t devices = 4) {
@@ -175,7 +181,7 @@ TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
     const bool is_first = lateness == 0ms;
     if (is_first) agent.process->signal(SIGSTOP);
     restart_kubelet();
-    EXPECT_TRUE(eventually([&] { return !is_first || plugin.calls("Register") == 2; }));
+    EXPECT_TRUE(eventually([&] { return !is_first || has_heard_a_plugin(); }));
     agent.process->signal(SIGCONT);
     ASSERT_TRUE(agent.shows("dray_guard_kubelet_restarts_total", {}, {++restarts}));
     EXPECT_TRUE(agent.logs("its plugin is back already"));
@@ -247,11 +253,7 @@ TEST_P(Restarts, APluginThatRegistersFirstWithNothingHealthyIsNotOverruled) {
   agent.process->signal(SIGSTOP);
   plugin.set_unhealthy({"d0"});
   restart_kubelet();
-  const auto is_rewritten = [&] {
-    return std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet_internal_checkpoint")) >=
-           std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"));
-  };
-  ASSERT_TRUE(eventually(is_rewritten));
+  ASSERT_TRUE(eventually([&] { return has_heard_a_plugin(); }));
   agent.process->signal(SIGCONT);
   EXPECT_TRUE(has_done("stood_aside"));
   EXPECT_TRUE(offers(0));
