@@ -181,7 +181,7 @@ TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
     const bool is_first = lateness == 0ms;
     if (is_first) agent.process->signal(SIGSTOP);
     restart_kubelet();
-    EXPECT_TRUE(eventually([&] { return !is_first || has_heard_a_plugin(); }));
+    EXPECT_TRUE(eventually([&] { return !is_first || (plugin.calls("Register") == 2 && has_heard_a_plugin()); }));
     agent.process->signal(SIGCONT);
     ASSERT_TRUE(agent.shows("dray_guard_kubelet_restarts_total", {}, {++restarts}));
     EXPECT_TRUE(agent.logs("its plugin is back already"));

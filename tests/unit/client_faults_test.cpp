@@ -131,6 +131,9 @@ TEST_F(ScriptedServer, AnEvictionIsNeverRepeatedBehindThePlansBack) {
   script = {{.status = 429, .headers = {{"Retry-After", "0"}}}};
   kube::Client client(config, {});
   EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, {}, {}), Fault::Throttled));
+  const std::stop_source withdrawal;
+  withdrawal.request_stop();
+  EXPECT_TRUE(failed_with(kube::evict(client, {.pod = {"ml", "a"}}, withdrawal.get_token(), {}), Fault::Cancelled));
   EXPECT_THAT(requests(), SizeIs(1));
 }
 
