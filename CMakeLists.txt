@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dray VERSION 0.1.0 LANGUAGES CXX)
+project(dray VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,6 +15,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 option(DRAY_TESTS "Build the tests and the simulated kubelet" ON)
+option(DRAY_UNITY "Compile the files of each folder together" ON)
 option(DRAY_FUZZ "Build the libFuzzer targets instead; needs clang" OFF)
 
 set(Boost_USE_STATIC_LIBS ON)
@@ -31,16 +32,10 @@ foreach(library event_core event_extra event_pthreads re2 yaml)
   find_library(${library}_archive lib${library}.a REQUIRED)
 endforeach()
 
-# One library per folder of src/.
-function(dray_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(dray_${name} STATIC ${module_SOURCES})
-  target_include_directories(dray_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(dray_${name} PUBLIC ${module_PUBLIC} PRIVATE ${module_PRIVATE})
-endfunction()
+include(cmake/module.cmake)
 
 # A module may depend only on those before it.
-foreach(module base api cel fleet plan explain gpu kube nvml kubelet telemetry controller cli agent)
+foreach(module base cel os api kube vendors fleet scheduler plan explain gpu nvml kubelet telemetry controller cli agent)
   add_subdirectory(src/${module})
 endforeach()
 

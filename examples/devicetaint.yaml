@@ -1,4 +1,4 @@
-# What "dray drain" writes, as a manifest. It selects the A100 in fleet.yaml that is split into MIG partitions.
+# A drain as a manifest, with a taint key of your own. It selects the A100 in fleet.yaml that is split into MIG partitions.
 apiVersion: dray.dev/v1alpha1
 kind: DeviceTaint
 metadata: {name: inc-4412}

@@ -4,7 +4,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 include(GoogleTest)
 
 # Tests are compiled far more often than they are run for long.
-add_compile_options(-O0)
+add_compile_options(-O0 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>) # ccache needs the second.
 
 add_library(simulated_kubelet STATIC support/simulated_kubelet.cpp)
 target_include_directories(simulated_kubelet PUBLIC .)
@@ -15,50 +15,68 @@ target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
 # So that the compiler and the linter see it; ./dev fuzz builds the real thing.
 add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp fuzz/parser_fuzzer.cpp)
 target_include_directories(fuzz_targets PRIVATE .)
-target_link_libraries(fuzz_targets PRIVATE dray_kube)
+target_link_libraries(fuzz_targets PRIVATE dray_fleet dray_kube dray_kubelet)
 
 add_subdirectory(nvml)
 
-add_library(test_support STATIC support/agent.cpp support/builders.cpp support/process.cpp)
+add_library(test_support STATIC support/agent.cpp support/builders.cpp support/main.cpp support/process.cpp
+                                support/world.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC dray_controller dray_explain dray_gpu GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC dray_kube dray_plan GTest::gmock rapidcheck)
 target_compile_definitions(test_support
   PUBLIC DRAY_PROGRAM="$<TARGET_FILE:dray>" DRAY_AGENT="$<TARGET_FILE:dray-agent>" DRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-         DRAY_NVML_DIR="${CMAKE_CURRENT_BINARY_DIR}/nvml")
+         DRAY_TEST_DRIVER="$<TARGET_FILE:test-dra-driver>" DRAY_NVML_DIR="${CMAKE_CURRENT_BINARY_DIR}/nvml")
+target_precompile_headers(test_support PRIVATE support/precompiled.h)
 add_custom_target(tested-programs DEPENDS dray dray-agent nvml_current nvml_old)
 
-add_executable(unit-tests
-  unit/agent_test.cpp unit/api_test.cpp unit/base_test.cpp unit/cel_corpus_test.cpp unit/cel_test.cpp unit/cli_test.cpp
-  unit/client_faults_test.cpp unit/completion_test.cpp unit/controller_test.cpp unit/corpus_test.cpp
-  unit/doctor_test.cpp unit/drain_test.cpp unit/enforcement_test.cpp unit/files_test.cpp unit/fleet_test.cpp
-  unit/gpu_test.cpp unit/impact_test.cpp unit/kubeconfig_test.cpp unit/node_drain_test.cpp unit/patch_test.cpp
-  unit/reports_test.cpp unit/rollout.cpp unit/selector_test.cpp
-  unit/summary_test.cpp unit/upgrade_test.cpp
-  unit/watchdog_test.cpp unit/why_test.cpp unit/world.cpp)
-target_link_libraries(unit-tests PRIVATE test_support rapidcheck PkgConfig::httplib)
-add_dependencies(unit-tests tested-programs)
-gtest_discover_tests(unit-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
+# Makes the program NAME-tests from every .cpp file in some folders.
+function(test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "FOLDERS;LINKS;RUNS")
+  list(TRANSFORM program_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${program_FOLDERS})
+  add_executable(${name}-tests ${sources})
+  target_link_libraries(${name}-tests PRIVATE test_support ${program_LINKS})
+  target_precompile_headers(${name}-tests REUSE_FROM test_support)
+  if(program_RUNS)
+    add_dependencies(${name}-tests ${program_RUNS})
+  endif()
+endfunction()
 
-dray_protos(driver_protos node/dra node/registration)
-add_executable(test-dra-driver node/dra_driver.cpp)
+function(unit_tests module)
+  test_program(${module} FOLDERS unit/${module} ${ARGN})
+  gtest_discover_tests(${module}-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
+endfunction()
+
+unit_tests(api)
+unit_tests(cel)
+unit_tests(kube LINKS PkgConfig::httplib RUNS dray)
+unit_tests(fleet LINKS dray_explain RUNS dray)
+unit_tests(plan LINKS dray_explain)
+unit_tests(explain LINKS dray_explain)
+unit_tests(controller LINKS dray_controller)
+unit_tests(cli LINKS dray_cli RUNS dray)
+unit_tests(agent LINKS dray_agent RUNS tested-programs)
+unit_tests(compatibility LINKS dray_agent RUNS tested-programs)
+
+add_test(NAME support.AFilterThatMatchesNothingFails COMMAND sh -c "! \"$0\" --gtest_filter=NoSuchTest" $<TARGET_FILE:api-tests>)
+set_tests_properties(support.AFilterThatMatchesNothingFails PROPERTIES LABELS unit)
+
+dray_protos(driver_protos dra_driver/dra dra_driver/registration)
+add_executable(test-dra-driver dra_driver/main.cpp)
 target_link_libraries(test-dra-driver PRIVATE dray_kube driver_protos)
 
-add_executable(cluster-tests
-  node/dra_test.cpp node/guard_test.cpp node/peers.cpp node/real_node.cpp
-  cluster/agent_test.cpp cluster/client_test.cpp cluster/control_plane.cpp cluster/controller_test.cpp cluster/cordon_test.cpp
-  cluster/drain_test.cpp cluster/patch_test.cpp cluster/reports_test.cpp cluster/scenario.cpp
-  cluster/node_drain_test.cpp cluster/selector_test.cpp cluster/upgrade_test.cpp cluster/why_test.cpp
-  cluster/faults_test.cpp cluster/relay.cpp cluster/upgrades.cpp cluster/watchdog_test.cpp)
-target_link_libraries(cluster-tests PRIVATE test_support simulated_kubelet dray_kubelet kubelet_protos)
-target_compile_definitions(cluster-tests PRIVATE DRAY_TEST_DRIVER="$<TARGET_FILE:test-dra-driver>")
-add_dependencies(cluster-tests tested-programs test-dra-driver)
+test_program(cluster FOLDERS cluster node
+  LINKS simulated_kubelet dray_controller dray_explain dray_kubelet kubelet_protos RUNS tested-programs test-dra-driver)
 set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
-              Beta134 NoDra)
+              Beta134 NoDra Mixed134 MixedRules134)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
-  set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "Running 0 tests")
+  set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()
+if(DRAY_TESTS_LEFT_OUT) # That may be all the tests of a plane.
+  set_tests_properties(cluster.Shares134 PROPERTIES SKIP_REGULAR_EXPRESSION "no test matches the filter")
+endif()
 # These have a real kubelet too.
 foreach(plane Guard134 Kubelet134 Kubelet132 Dra134)
   add_test(NAME node.${plane} COMMAND sh -c "'${PROJECT_SOURCE_DIR}/scripts/node' check || exit 77; exec \"$0\" \"$1\""

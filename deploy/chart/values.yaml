@@ -9,7 +9,7 @@ image:
 
 controller:
   replicas: 2
-  # The share of all devices that taints may take out of service.
+  # The share of the cards of one driver and model that taints and upgrades together may take out of service.
   maxUnavailable: 25%
   # The drivers whose plugin pod is restarted when a node loses its ResourceSlices. For NVIDIA's:
   #   repairDrivers: [gpu.nvidia.com, compute-domain.nvidia.com]

@@ -45,7 +45,7 @@ spec:
               required: [selector, taint]
               properties:
                 selector:
-                  description: All given criteria must hold. Naming a card selects its partitions too.
+                  description: All given criteria must hold. The taint covers the whole card of each device that meets them.
                   type: object
                   x-kubernetes-validations:
                     - rule: >-
@@ -56,7 +56,7 @@ spec:
                     ids:
                       description: >-
                         Whole hardware IDs, in any letter case; a device needs one of them as its own ID or its
-                        parent's. The taint follows a card through renames and covers partitions made later.
+                        card's. The taint follows a card through renames and covers partitions made later.
                       type: array
                       minItems: 1
                       maxItems: 64
@@ -109,24 +109,36 @@ spec:
                   format: date-time
                   pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
                 overrideLimit:
-                  description: Act even if more than the controller's --max-unavailable share of devices would be out of service.
+                  description: Act even if more than the controller's --max-unavailable share of a model's cards would be out of service.
                   type: boolean
                 eviction:
                   description: What effect NoExecute may do.
                   type: object
                   properties:
-                    force: {description: Also evict pods that nothing will re-create., type: boolean}
+                    force: {description: "Also evict pods that nothing will re-create, or whose Job would fail.", type: boolean}
                     deleteEmptyDirData: {description: Also evict pods with emptyDir volumes., type: boolean}
                     ignoreDaemonSets:
                       description: Do not wait for DaemonSets' pods. They are never evicted.
                       type: boolean
+                    ignoreOtherHolders:
+                      description: >-
+                        Report the cards as drained beside pods that dray does not evict, such as those that tolerate
+                        the taint, reach the card directly, or may have it from a device plugin.
+                      type: boolean
                     ignoreBudgetsAfter:
                       description: >-
-                        How long after evictions began to delete the pods that a disruption budget still holds, such as
-                        30m. They get their usual grace period.
+                        How long after the drain first reached a pod to delete it if a disruption budget still holds
+                        it, such as 30m. It gets its usual grace period.
                       type: string
                       maxLength: 32
                       pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$'
+                    ignoreBudgetsFrom:
+                      description: >-
+                        ignoreBudgetsAfter counts from no sooner than this. dray drain sets it when it adds that flag
+                        to a drain that is under way.
+                      type: string
+                      format: date-time
+                      pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
             status:
               description: What the controller has done. It resumes from this after a restart.
               type: object
@@ -151,7 +163,9 @@ spec:
                       observedGeneration: {type: integer, format: int64}
                 matchedDevices: {description: How many devices are selected., type: integer}
                 devices:
-                  description: The first 2048 of them, including those whose ResourceSlice is missing.
+                  description: >-
+                    Up to 2048 of them, including those whose ResourceSlice is missing. Once the taint is admitted,
+                    those that the limit holds back are left out.
                   type: array
                   items:
                     type: object
@@ -163,6 +177,8 @@ spec:
                       node: {type: string}
                       id: {type: string}
                       parentID: {type: string}
+                      pciAddress: {type: string}
+                      model: {type: string}
                 podsLeft: {description: "How many pods, or claims without one, have yet to leave.", type: integer}
                 pods:
                   description: The first 100 that are still on the devices, those that need a person first.
@@ -180,20 +196,44 @@ spec:
                       device: {type: string, minLength: 1}
                       hold:
                         description: >-
-                          What keeps it there: NoController, EmptyDir, DaemonSet, DisruptionBudget, Refused, Stuck,
-                          SharedClaim, NotEnforced, Toleration, Evicting, Terminating, Releasing, or Exempt if it may stay.
+                          What keeps it there: NoController, FailsJob, EmptyDir, DaemonSet, DevicePlugin, DirectAccess,
+                          UnknownResource, Tolerates, Unreadable, DisruptionBudget, Refused, Stuck, SharedClaim,
+                          NotEnforced, Toleration, Evicting, Terminating, Releasing, Arriving, or Exempt if it may stay.
                         type: string
                       message: {type: string}
+                inForceSince:
+                  description: Since when the scheduler has been told of all of status.devices.
+                  type: string
+                  format: date-time
                 evictingSince:
-                  description: When evictions began. Tolerations and ignoreBudgetsAfter count from it.
+                  description: >-
+                    When evictions began. Tolerations and ignoreBudgetsAfter count from it, except for a pod or a card
+                    that came later.
+                  type: string
+                  format: date-time
+                lateCards:
+                  description: The cards that the drain reached after that, and when.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      card: {type: string}
+                      evictingSince: {type: string, format: date-time}
+                expiresAt:
+                  description: The expiry that this status was written for. A drain that is renewed after it starts afresh.
                   type: string
                   format: date-time
                 schedulerIgnoresTaints:
                   description: A tainted device was allocated, so the controller hides devices instead of tainting them.
                   type: boolean
                 admitted:
-                  description: The shape in which the taint passed the fleet's limit; it is not checked again unless that grows.
+                  description: Present once the taint has passed the safety limit. It then keeps the cards in status.devices.
                   type: object
                   properties:
                     selectorDigest: {type: string}
                     nodes: {type: integer}
+                    wholeCards:
+                      description: >-
+                        Absent for a taint that release 0.1 admitted. Where that selects a partition, it leaves the rest
+                        of the card alone until its selector changes.
+                      type: boolean

@@ -102,7 +102,9 @@ spec:
                   type: array
                   items: {type: string, minLength: 1}
                 expect:
-                  description: A CEL device selector that each of a node's devices must meet afterwards. A rollback skips it.
+                  description: >-
+                    A CEL device selector that each of a node's devices must meet afterwards. One that can never be
+                    evaluated makes the upgrade Invalid. A rollback skips it.
                   type: string
                   maxLength: 10240
                 timeoutSeconds:
@@ -115,6 +117,7 @@ spec:
                     pause: {description: For each of PauseOperands and PausePlugin., type: integer, format: int64, minimum: 1, default: 300}
                     replace: {type: integer, format: int64, minimum: 1, default: 1200}
                     validate: {description: For each of Resume and Validate., type: integer, format: int64, minimum: 1, default: 600}
+                overrideLimit: {description: "Take nodes up even if more than the controller's --max-unavailable share of a model's cards would be out of service.", type: boolean}
                 paused: {description: Take up no further node and evict nobody. Nodes that are already empty are finished., type: boolean}
                 aborted: {description: Stop for good and undo the cordons and labels. Drivers stay as they are., type: boolean}
                 attempt: {description: Raise it to try the nodes that have failed again., type: integer, format: int64, minimum: 0}

@@ -55,3 +55,34 @@ spec:
                       deviceClass: {description: A class that names the driver., type: string}
                       repairs: {description: The restarts of the plugin's pod in its latest run of them., type: integer}
                       repairedAt: {description: When the last of those was., type: string, format: date-time}
+                      repairBlocked: {description: Why a restart that is due does not happen., type: string}
+                      cards:
+                        description: >-
+                          One device for each card that has an ID, so that a card can be cordoned while it is absent.
+                          The published cards come first, and then the 16 that went missing last.
+                        type: array
+                        items:
+                          type: object
+                          required: [driver, pool, device]
+                          properties:
+                            driver: {type: string, minLength: 1}
+                            pool: {type: string, minLength: 1}
+                            device: {type: string, minLength: 1}
+                            node: {type: string}
+                            id: {type: string}
+                            parentID: {type: string}
+                            pciAddress: {type: string}
+                            model: {type: string}
+                      driverTaints:
+                        description: >-
+                          The driver's own NoSchedule and NoExecute taints, as it last published them. They become
+                          DeviceTaints before its plugin is restarted.
+                        type: array
+                        items:
+                          type: object
+                          required: [key]
+                          properties:
+                            id: {description: The card's ID., type: string}
+                            device: {description: The name of a device that has no ID., type: string}
+                            key: {type: string, minLength: 1}
+                            value: {type: string}

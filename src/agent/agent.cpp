@@ -3,14 +3,17 @@
 #include <future>
 #include <thread>
 
-#include "agent/attribution.h"
-#include "agent/guard.h"
-#include "agent/kernel_log.h"
-#include "agent/page.h"
-#include "agent/sampler.h"
-#include "agent/tainter.h"
+#include "agent/health/kernel_log.h"
+#include "agent/health/tainter.h"
+#include "agent/metrics/attribution.h"
+#include "agent/metrics/metrics_page.h"
+#include "agent/metrics/sampler.h"
+#include "agent/plugins/restart_guard.h"
 #include "base/text.h"
-#include "kube/host.h"
+#include "nvml/backend.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/files.h"
 #include "telemetry/log.h"
 
 namespace dray::agent {
@@ -18,18 +21,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::unique_ptr<kube::Client> connect(const Options& options, Board& board) {
+std::unique_ptr<kube::Client> connect(const Options& options, SharedState& shared) {
   if (!options.uses_kubernetes) return nullptr;
-  const auto config = kube::load_config(options.config, kube::Environment::of_process());
-  if (!Source(board, "kubeconfig", "pods are known only as far as kubelet tells, and no GPU is tainted").report(config))
+  const auto config = kube::load_config(options.config, os::Environment::of_process());
+  if (!SourceStatus(shared, "kubeconfig", "pod details come from kubelet alone, and no GPU is tainted").report(config))
     return nullptr;
   return std::make_unique<kube::Client>(
       *config, kube::ClientOptions{.qps = 10, .burst = 60, .user_agent = "dray-agent/" DRAY_VERSION});
 }
 
-/// Empty if it cannot be read.
+/// The kernel's ID of this boot; empty if it cannot be read.
 std::string boot_id_of(const Options& options) {
-  return std::string(trim(kube::read_file(options.proc / "sys/kernel/random/boot_id").value_or("")));
+  return std::string(trim(os::read_file(options.proc / "sys/kernel/random/boot_id").value_or("")));
 }
 
 }  // namespace
@@ -37,16 +40,20 @@ std::string boot_id_of(const Options& options) {
 Result<> run(const Options& options, const std::stop_token& stop) {
   for (const std::string& warning : options.warnings) log::warn("{}", warning);
   const std::string boot_id = boot_id_of(options);
-  Board board;
-  Monitor monitor(board, options.health, options.state_dir / "health.json", boot_id);
-  Sampler sampler(options, board, monitor);
-  const auto client = connect(options, board);
+  SharedState shared;
+  HealthMonitor monitor(shared, options.health, options.state_dir / "health.json", boot_id);
+  Sampler sampler(options, nvml::backend_factory(options.nvml_libraries), shared, monitor);
+  const auto client = connect(options, shared);
 
   const auto metrics = [&] {
-    return render_page(options, *board.cards.get(), *board.tenancies.get(), monitor.report(), kube::now()) +
-           board.metrics.text();
+    return render_metrics_page(options, *shared.cards.get(), *shared.container_devices.get(), monitor.report(),
+                               os::now()) +
+           shared.metrics.text();
   };
-  const auto health = [&]() -> Result<std::string> { return fmt::format("OK\n{}\n", DRAY_TRY(sampler.status())); };
+  const auto health = [&]() -> Result<std::string> {
+    if (!options.uses_nvml) return "OK\nNVML is not used\n";
+    return fmt::format("OK\n{}\n", DRAY_TRY(sampler.status()));
+  };
   const auto server = DRAY_TRY(telemetry::Server::start(
       options.address,
       {{"/metrics", metrics}, {"/health", health}, {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
@@ -55,16 +62,17 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   std::future<void> sampling;
   {
     std::vector<std::jthread> threads;
-    if (options.guards) threads.emplace_back([&] { guard_restarts(options, boot_id, board, stop); });
-    if (options.uses_kubernetes) threads.emplace_back([&] { attribute(options, client.get(), board, stop); });
+    if (options.guards_restarts) threads.emplace_back([&] { guard_restarts(options, boot_id, shared, stop); });
+    if (options.uses_kubernetes)
+      threads.emplace_back([&] { track_container_devices(options, client.get(), shared, stop); });
     if (options.uses_nvml) {
-      if (client) threads.emplace_back([&] { keep_taints(options, *client, board, monitor, stop); });
+      if (client) threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
       if (!options.kernel_log.empty())
-        threads.emplace_back([&] { follow_kernel_log(options.kernel_log, board, monitor, stop); });
+        threads.emplace_back([&] { follow_kernel_log(options.kernel_log, shared, monitor, stop); });
       threads.emplace_back([&] { sampler.watch_for_hangs(stop); });
       sampling = std::async(std::launch::async, [&] { sampler.run(stop); });
     }
-    while (kube::pause_for(1h, stop)) {
+    while (os::sleep_for(1h, stop)) {
     }
   }
   const bool hangs = sampling.valid() && sampling.wait_for(2s) != std::future_status::ready;

@@ -6,7 +6,7 @@
 
 namespace dray::agent {
 
-/// Runs until told to stop. Only an address that cannot be listened on ends it sooner.
+/// Runs the agent until told to stop. It fails only if it cannot listen on its address.
 [[nodiscard]] Result<> run(const Options& options, const std::stop_token& stop);
 
 }  // namespace dray::agent

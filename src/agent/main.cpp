@@ -5,7 +5,7 @@
 
 #include "agent/agent.h"
 #include "base/text.h"
-#include "kube/host.h"
+#include "os/signals.h"
 
 namespace dray::agent {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 Result<> start(const std::vector<std::string>& arguments) {
   const std::optional<Options> options = DRAY_TRY(parse_options(arguments));
   if (!options) return {};
-  return kube::until_signalled([&](const std::stop_token& stop) { return run(*options, stop); });
+  return os::until_signalled([&](const std::stop_token& stop) { return run(*options, stop); });
 }
 
 }  // namespace
@@ -21,8 +21,8 @@ Result<> start(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  // The threads are mostly idle, and an arena for each would keep the peak of each.
-  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there are no others yet
+  // One malloc arena is enough for threads that are mostly idle, and each further arena would hold on to its peak size.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   const auto result = dray::agent::start({argv + 1, argv + argc});
   if (result) return 0;
   fmt::print(stderr, "error: {}\n", dray::printable(result.error().message));

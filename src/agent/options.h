@@ -12,18 +12,18 @@
 namespace dray::agent {
 
 /// dcgm-exporter's --devices.
-struct DeviceChoice {
-  /// A card's instances if it has any, and else the card.
+struct DeviceFilter {
+  /// Export a card's MIG instances if it has any, and else the card.
   bool is_flexible = true;
   bool instances = false;
-  /// Ranges of indexes, ends included.
+  /// The cards to export, as ranges of indexes with both ends included.
   std::vector<std::pair<unsigned, unsigned>> cards;
 };
 
-/// The shape of the metrics.
-struct PageOptions {
+/// Which metrics are exported, and with which labels.
+struct MetricsOptions {
   gpu::Counters counters;
-  DeviceChoice devices;
+  DeviceFilter devices;
   std::string hostname_label = "Hostname";
   bool has_hostname = true;
   bool uses_old_labels = false;
@@ -42,30 +42,31 @@ struct Options {
   std::filesystem::path proc = "/proc";
 
   bool uses_nvml = true;
-  /// Tried in turn.
-  std::vector<std::string> libraries;
+  /// The files to load NVML from, tried in turn.
+  std::vector<std::string> nvml_libraries;
   Duration interval = std::chrono::seconds(30);
   Duration hang_timeout = std::chrono::minutes(1);
   std::filesystem::path kernel_log = "/dev/kmsg";
-  PageOptions page;
+  MetricsOptions metrics;
 
   bool uses_kubernetes = false;
   kube::ConfigFlags config;
   std::filesystem::path pod_resources = "/var/lib/kubelet/pod-resources/kubelet.sock";
 
   gpu::HealthPolicy health;
-  /// None only observes.
+  /// The effect of the taint on a faulty card. With None, no taint is made.
   api::Effect effect = api::Effect::NoSchedule;
 
-  bool guards = false;
+  bool guards_restarts = false;
   std::filesystem::path plugin_dir = "/var/lib/kubelet/device-plugins";
   Duration guard_timeout = std::chrono::seconds(30);
 
-  /// What was asked for and cannot be honoured.
+  /// One warning for each flag or counter that was asked for and cannot be honoured.
   std::vector<std::string> warnings;
 };
 
-/// From flags and, where there is none, variables. Nothing if they only asked for help, which has been printed.
+/// Reads the flags, and the environment variable of each flag that is not given.
+/// Returns nothing if the arguments only asked for the help or the version, which has then been printed.
 [[nodiscard]] Result<std::optional<Options>> parse_options(const std::vector<std::string>& arguments);
 
 }  // namespace dray::agent

@@ -2,31 +2,31 @@
 
 #include <filesystem>
 
-#include "agent/board.h"
-#include "kube/host.h"
+#include "agent/shared_state.h"
+#include "os/files.h"
 
 namespace dray::agent {
 
-/// What must outlast the agent. It is written only when it changes, and `source` hears how that goes.
+/// A file with state that must outlast the agent. It is written only on change, and each write is reported to `source`.
 class StateFile {
  public:
-  StateFile(std::filesystem::path path, Source source) : path_(std::move(path)), source_(std::move(source)) {}
+  StateFile(std::filesystem::path path, SourceStatus source) : path_(std::move(path)), source_(std::move(source)) {}
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Returns whether the file now holds the text.
   bool store(std::string text) {
-    if (text != stored_ && !source_.report(kube::write_file(path_, text))) return false;
+    if (text != stored_ && !source_.report(os::write_file(path_, text))) return false;
     stored_ = std::move(text);
     return true;
   }
 
-  /// Takes it that a text needs no writing.
-  void assume(std::string text) { stored_ = std::move(text); }
+  /// Treats this text as the file's content, so that storing the same text writes nothing.
+  void assume_stored(std::string text) { stored_ = std::move(text); }
 
  private:
   std::filesystem::path path_;
-  Source source_;
+  SourceStatus source_;
   std::string stored_;
 };
 

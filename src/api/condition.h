@@ -26,16 +26,18 @@ inline constexpr std::string_view enforced = "Enforced";
 inline constexpr std::string_view drained = "Drained";
 inline constexpr std::string_view blocked = "Blocked";
 inline constexpr std::string_view complete = "Complete";
-/// Some devices are left out because a class or an expression fails on them.
+/// The condition that says that some devices are not selected, because a class or a CEL expression fails on them.
 inline constexpr std::string_view selector_error = "SelectorError";
-/// The reason of an Enforced condition that is false only for the moment.
+/// The reason of an Enforced condition that is false only until the controller's writes have gone through.
 inline constexpr std::string_view pending = "Pending";
+/// The reason of a Drained condition that is false only because the scheduler may not have heard of the taint yet.
+inline constexpr std::string_view settling = "Settling";
 /// The reason of the conditions of a taint that would exceed the fleet's limit.
 inline constexpr std::string_view over_limit = "OverLimit";
 }  // namespace conditions
 
-/// What the status of each of dray's resources has.
-struct Report {
+/// The fields that the statuses of DeviceTaints, ResourceSlicePatches and DriverUpgrades have in common.
+struct CommonStatus {
   std::int64_t observed_generation = 0;
   std::vector<Condition> conditions;
   /// How many devices are selected.
@@ -46,10 +48,10 @@ struct Report {
   }
   [[nodiscard]] bool is(std::string_view type) const { return condition(type) && condition(type)->holds; }
   /// Whether a controller has reported on the object's present spec.
-  [[nodiscard]] bool is_about(const Meta& meta) const {
+  [[nodiscard]] bool describes_current_spec(const Meta& meta) const {
     return !conditions.empty() && observed_generation >= meta.generation;
   }
-  bool operator==(const Report&) const = default;
+  bool operator==(const CommonStatus&) const = default;
 };
 
 }  // namespace dray::api

@@ -20,12 +20,19 @@ struct Node {
   Meta meta;
   bool unschedulable = false;
   std::vector<Taint> taints;
-  /// False only if its Ready condition says so.
+  /// False only if the node has a Ready condition that is not true.
   bool ready = true;
   Entries<Quantity> allocatable;
-  /// The server's record of field managers shows that someone other than dray set `unschedulable`.
+  /// The node's capacity of each extended resource that it has, counting unhealthy devices too.
+  Entries<Quantity> extended_capacity;
+  /// The node's managedFields show that someone other than dray set `unschedulable`.
   bool cordon_is_foreign = false;
 };
+
+/// On whose behalf dray has cordoned the node; empty if the node is not cordoned, or was cordoned without dray.
+[[nodiscard]] inline std::string_view cordon_owner(const Node& node) {
+  return node.unschedulable && !node.cordon_is_foreign ? node.meta.annotation(keys::cordoned_by) : "";
+}
 
 /// What a pod must tolerate to be placed on a cordoned node.
 [[nodiscard]] inline Taint cordon_taint() {
@@ -43,8 +50,8 @@ struct ContainerUse {
 /// A claim that a pod uses: by name, through a template, or behind an extended resource.
 struct PodClaim {
   std::string name;        ///< Empty until a template's claim has been created.
-  bool generated = false;  ///< Made for this pod or its group.
-  bool extended = false;   ///< Behind an extended resource.
+  bool generated = false;  ///< The claim was made for this pod or its group.
+  bool extended = false;   ///< The scheduler made the claim for an extended resource.
   std::vector<ContainerUse> containers;
   std::string from_template;
 };
@@ -59,22 +66,45 @@ struct PluginUse {
   std::string container;
   ContainerRole role = ContainerRole::Main;
   std::string resource;
-  /// As kubelet last reported; both are false if it has not.
+  /// The container's state as kubelet last reported it; both are false if there is no report yet.
   bool is_stopped = false;
   bool has_restarted = false;
 };
 
-/// What the scheduler weighs, other than claims. Only a pod without a node has any of it.
+/// What decides where a pod can be scheduled, other than its claims. It is read only for a pod that has no node yet.
 struct Placement {
   LabelSelector node_labels;
   std::optional<NodeSelector> affinity;
   std::vector<std::string> gates;
-  /// Its latest word on why it cannot place the pod.
+  /// The scheduler's latest message on why it cannot place the pod.
   std::string scheduler_message;
+  /// Since when the pod has been unschedulable; nothing if the scheduler has not tried it yet, or has given it a node.
+  std::optional<Time> unschedulable_since;
+  /// The pod had scheduling gates, and has not been found unschedulable since.
+  bool was_gated = false;
+  std::string nominated_node;
+  /// The names of the pod's PersistentVolumeClaims.
+  std::vector<std::string> volume_claims;
 
   [[nodiscard]] bool admits(const Meta& node) const {
     return matches(node_labels, node.labels) && (!affinity || matches(*affinity, node));
   }
+};
+
+/// Other parties' annotations that dray reads on a pod.
+inline constexpr std::string_view volcano_group_annotation = "scheduling.k8s.io/group-name";
+inline constexpr std::string_view index_failures_annotation = "batch.kubernetes.io/job-index-failure-count";
+
+[[nodiscard]] inline bool is_visible_devices_variable(std::string_view name) {
+  return name.ends_with("_VISIBLE_DEVICES");
+}
+[[nodiscard]] inline bool is_device_path(std::string_view host_path) { return host_path.starts_with("/dev/"); }
+
+/// A container's variable such as NVIDIA_VISIBLE_DEVICES, by which a runtime hands out devices.
+struct VisibleDevices {
+  std::string variable;
+  /// The variable's value. One that comes from `valueFrom`, which dray does not follow, is taken as "all".
+  std::string value;
 };
 
 enum class Phase : std::uint8_t { Pending, Running, Finished };
@@ -85,21 +115,31 @@ struct Pod {
   std::string node;
   Phase phase = Phase::Pending;
   bool ready = false;
+  /// The pod has an emptyDir volume. One that only serves as /dev/shm holds no data, and does not count.
   bool has_empty_dir = false;
-  /// Kubelet has failed it with UnexpectedAdmissionError.
+  /// Kubelet has failed the pod with UnexpectedAdmissionError.
   bool is_rejected = false;
   std::vector<PodClaim> claims;
   std::vector<PluginUse> plugin_uses;
-  std::vector<Toleration> tolerations;  ///< Of node taints.
-  /// What it takes of its node, init containers and overhead included.
+  std::vector<Toleration> tolerations;  ///< The pod's tolerations of node taints.
+  /// The resources that the pod needs on its node, init containers and overhead included.
   Entries<Quantity> requests;
   std::string runtime_class;
-  /// A variable or a host path through which it reaches GPUs without asking for one; empty if there is none.
-  std::string side_door;
-  /// It does not restart for ever.
+  std::vector<VisibleDevices> visible_devices;
+  /// The paths of the pod's hostPath volumes that are under /dev.
+  std::vector<std::string> device_paths;
+  /// The PodGroup that the pod is scheduled with, either Kubernetes' own or Volcano's.
+  std::string pod_group;
+  /// For a pod of an indexed Job: how often its index has failed before.
+  std::int64_t index_failures = 0;
+  /// The pod's Job has yet to count it as succeeded or failed.
+  bool is_tracked_by_job = false;
+  /// The pod's restartPolicy is Never or OnFailure, so it can run to completion.
   bool can_finish = false;
   /// When `ready` last changed.
   std::optional<Time> ready_since;
+  /// When the pod was bound to its node.
+  std::optional<Time> bound_at;
   Placement placement;
 };
 
@@ -111,10 +151,10 @@ struct Pod {
 struct DaemonSet {
   static constexpr Kind kind = Kind::DaemonSet;
   Meta meta;
-  /// Its update strategy.
+  /// The update strategy is OnDelete.
   bool on_delete = false;
   std::string template_digest;
-  /// Of its template.
+  /// The placement and the tolerations of the pod template.
   Placement placement;
   std::vector<Toleration> tolerations;
 };
@@ -127,20 +167,28 @@ struct Revision {
   std::string template_digest;
 };
 
-/// On a revision, and on the pods that were made from it.
+/// The label that a ControllerRevision shares with the pods that were made from it.
 inline constexpr std::string_view revision_label = "controller-revision-hash";
 
 /// A PodDisruptionBudget.
 struct Budget {
   static constexpr Kind kind = Kind::Budget;
   Meta meta;
-  std::optional<LabelSelector> selector;  ///< Nothing selects no pod.
+  std::optional<LabelSelector> selector;  ///< A budget without a selector covers no pod.
   bool always_allows_unhealthy = false;
   std::int64_t disruptions_allowed = 0;
   std::int64_t current_healthy = 0;
   std::int64_t desired_healthy = 0;
   /// Pods whose eviction the server has granted and already subtracted.
   std::vector<std::string> disrupted_pods;
+};
+
+/// A PersistentVolumeClaim.
+struct VolumeClaim {
+  static constexpr Kind kind = Kind::VolumeClaim;
+  Meta meta;
+  /// The node that the scheduler has chosen for a pod that waits for this volume; empty once the volume is there.
+  std::string selected_node;
 };
 
 struct Lease {

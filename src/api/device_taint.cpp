@@ -1,5 +1,6 @@
 #include "api/device_taint.h"
 
+#include <array>
 #include <set>
 
 #include "base/lookup.h"
@@ -33,7 +34,27 @@ Result<> check(const DeviceSelector& selector) {
   return {};
 }
 
-std::string Occupant::text() const {
+bool needs_consent(HoldReason hold) {
+  return contains(
+      std::array{HoldReason::NoController, HoldReason::FailsJob, HoldReason::EmptyDir, HoldReason::DaemonSet}, hold);
+}
+
+bool is_immovable(HoldReason hold) {
+  using enum HoldReason;
+  return contains(std::array{DevicePlugin, DirectAccess, UnknownResource, Tolerates, Unreadable}, hold);
+}
+
+bool is_to_be_evicted(HoldReason hold) {
+  return hold != HoldReason::Exempt && hold != HoldReason::Arriving && !is_immovable(hold);
+}
+
+bool is_obstacle(HoldReason hold) {
+  return needs_consent(hold) || is_immovable(hold) ||
+         contains(std::array{HoldReason::Budget, HoldReason::Refused, HoldReason::Stuck, HoldReason::SharedClaim},
+                  hold);
+}
+
+std::string HolderStatus::text() const {
   return pod.empty() ? fmt::format("claim {}/{}", ns, claim) : fmt::format("pod {}/{}", ns, pod);
 }
 

@@ -13,7 +13,7 @@ std::string text_of(const Attribute& attribute) {
   const auto item = [&](const Scalar& each) { return std::visit(scalar, each); };
   return std::visit(
       Match{[&](const ScalarList& list) { return "[" + join(list.items, ", ", item) + "]"; },
-            [](const Unmodelled& other) { return other.json; }, [&](const auto& plain) { return scalar(plain); }},
+            [](const UnknownFields& other) { return other.json; }, [&](const auto& plain) { return scalar(plain); }},
       attribute);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/kind.h"
+#include "api/kubernetes_version.h"
 #include "api/labels.h"
 #include "api/meta.h"
 #include "api/taint.h"
@@ -16,7 +17,7 @@
 
 namespace dray::api {
 
-/// "nvidia.com" for gpu.nvidia.com.
+/// The vendor's domain in a driver's name: "nvidia.com" for gpu.nvidia.com.
 [[nodiscard]] inline std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
 
 struct PoolKey {
@@ -45,22 +46,22 @@ struct Version {
 
 using Scalar = std::variant<std::string, std::int64_t, bool, Version>;
 
-/// Not empty, and all of one type.
+/// The value of a list attribute. It is never empty, and all of its items have the same type.
 struct ScalarList {
   std::vector<Scalar> items;
   bool operator==(const ScalarList&) const = default;
 };
 
-using Attribute = std::variant<std::string, std::int64_t, bool, Version, ScalarList, Unmodelled>;
+using Attribute = std::variant<std::string, std::int64_t, bool, Version, ScalarList, UnknownFields>;
 
-/// "80", "H100" or "[a, b]".
+/// An attribute's value for people to read: "80", "H100" or "[a, b]".
 [[nodiscard]] std::string text_of(const Attribute& attribute);
 
 /// How much of a capacity one share of a device may take.
 struct RequestPolicy {
-  /// For a request that does not name the capacity.
+  /// The amount that a request gets if it does not name this capacity.
   std::optional<Quantity> fallback;
-  /// Either these, in ascending order, or a range.
+  /// The amounts that are allowed, in ascending order. If it is empty, `min`, `max` and `step` give a range instead.
   std::vector<Quantity> values;
   std::optional<Quantity> min;
   std::optional<Quantity> max;
@@ -70,8 +71,8 @@ struct RequestPolicy {
 /// A capacity or a counter.
 struct Amount {
   Quantity value;
-  Unmodelled rest;
-  Reading<RequestPolicy> policy;
+  UnknownFields rest;
+  ParsedCopy<RequestPolicy> policy;
   bool operator==(const Amount&) const = default;
 };
 
@@ -79,28 +80,29 @@ struct Amount {
 struct CounterSet {
   std::string name;
   Entries<Amount> counters;
-  Unmodelled rest;
+  UnknownFields rest;
   bool operator==(const CounterSet&) const = default;
 };
 
 struct Device {
   std::string name;
-  Entries<Attribute> attributes;  ///< As published: a name without a domain belongs to the driver's.
+  /// The names are as published: one without a domain belongs to the driver's domain.
+  Entries<Attribute> attributes;
   Entries<Amount> capacity;
   std::vector<Taint> taints;
   std::vector<CounterSet> consumes;
-  bool shareable = false;  ///< allowMultipleAllocations
-  std::string node;        ///< Only in a slice with per-device node selection.
-  Unmodelled rest;
-  Reading<NodeSelector> nodes;
+  bool shareable = false;  ///< The field allowMultipleAllocations.
+  std::string node;        ///< Set only in a slice with per-device node selection.
+  UnknownFields rest;
+  ParsedCopy<NodeSelector> nodes;
   bool operator==(const Device&) const = default;
 };
 
 /// How a slice says where its devices can be used.
-enum class Reach : std::uint8_t {
+enum class NodeSelection : std::uint8_t {
   NodeName,       ///< spec.nodeName: the only slices that a node's driver and kubelet see.
   OneBySelector,  ///< A node selector that names exactly one node.
-  PerDevice,      ///< Each device says.
+  PerDevice,      ///< Each device names its own nodes.
   Other,          ///< All nodes, or any other selector.
 };
 
@@ -108,17 +110,17 @@ struct SliceSpec {
   PoolKey pool;
   std::int64_t generation = 0;
   std::int64_t slice_count = 1;
-  Reach reach = Reach::NodeName;
-  std::string node;  ///< For NodeName and OneBySelector.
+  NodeSelection node_selection = NodeSelection::NodeName;
+  std::string node;  ///< Set if `node_selection` is NodeName or OneBySelector.
   std::vector<Device> devices;
   std::vector<CounterSet> shared_counters;
-  Unmodelled pool_rest;
-  Unmodelled rest;
-  Reading<NodeSelector> nodes;  ///< For Other; null for all nodes.
+  UnknownFields pool_unknown_fields;
+  UnknownFields rest;
+  ParsedCopy<NodeSelector> nodes;  ///< If `node_selection` is Other: the nodes; null for all nodes.
 
-  /// For a device of this slice that is tied to no one node; null for all nodes.
+  /// The nodes that can use a device of this slice that is not tied to one node; null for all nodes.
   [[nodiscard]] const NodeSelector* nodes_of(const Device& device) const {
-    return (reach == Reach::PerDevice ? device.nodes : nodes).value.get();
+    return (node_selection == NodeSelection::PerDevice ? device.nodes : nodes).value.get();
   }
   bool operator==(const SliceSpec&) const = default;
 };
@@ -141,7 +143,7 @@ struct DeviceRequest {
   std::string name;  ///< "main/sub" for an alternative, as in allocation results.
   std::string device_class;
   std::vector<CelSelector> selectors;
-  std::optional<std::int64_t> count;  ///< Nothing for mode All.
+  std::optional<std::int64_t> count;  ///< Nothing if the allocationMode is All.
   bool admin_access = false;
   std::vector<Toleration> tolerations;
   Entries<Quantity> capacity;
@@ -150,11 +152,11 @@ struct DeviceRequest {
   [[nodiscard]] std::string_view main_name() const { return std::string_view(name).substr(0, name.find('/')); }
 };
 
-/// matchAttribute or distinctAttribute.
+/// A claim's matchAttribute or distinctAttribute constraint.
 struct Constraint {
   std::string attribute;
   bool distinct = false;
-  /// Empty for all.
+  /// The names of the requests that the constraint applies to; empty for all requests.
   std::vector<std::string> requests;
 };
 
@@ -163,7 +165,7 @@ struct Allocation {
   DeviceKey device;
   bool admin_access = false;
   std::vector<Toleration> tolerations;
-  /// One share of a device that allows several, and what it takes.
+  /// The allocation is one share of a device that allows several. `consumed` is the capacity that it takes.
   bool is_share = false;
   Entries<Quantity> consumed;
 };
@@ -185,7 +187,7 @@ struct Claim {
   std::string node;                   ///< Set if the allocation is tied to exactly one node.
   std::optional<NodeSelector> nodes;  ///< Set if it is tied to any other choice of nodes.
   std::vector<Consumer> reserved_for;
-  /// When it was allocated, where the server or a watching controller knows.
+  /// When the claim was allocated, if the server recorded that or the controller saw it happen.
   std::optional<Time> allocated_at;
 };
 
@@ -203,7 +205,7 @@ struct DeviceClass {
   std::string extended_resource;
 };
 
-/// The criteria that rules and DeviceTaints share. An empty one is no criterion.
+/// The criteria for devices that DeviceTaintRules and DeviceTaints have in common. An empty field matches every device.
 struct DeviceFilter {
   std::string driver;
   std::string pool;
@@ -229,10 +231,12 @@ struct Rule {
   Taint taint;
   bool has_selector = true;
 
-  /// The taint as it works on a server: from 1.35 a rule without a selector still blocks, but evicts nothing.
+  /// The taint as it takes effect in a Kubernetes version. From 1.35, a rule without a selector blocks new pods but
+  /// evicts none.
   [[nodiscard]] Taint taint_for(std::optional<int> server_minor) const {
     Taint working = taint;
-    if (!has_selector && server_minor >= 35) working.effect = std::min(taint.effect, Effect::NoSchedule);
+    if (!has_selector && server_minor && !KubernetesVersion(server_minor).rules_evict_without_selector())
+      working.effect = std::min(taint.effect, Effect::NoSchedule);
     return working;
   }
   /// The DeviceTaint that dray made this rule for; empty for another party's rule.

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 1> alpha{"v1alpha1"};
 constexpr std::array<std::string_view, 3> dra{"v1", "v1beta2", "v1beta1"};
 constexpr std::array<std::string_view, 4> rules{"v1", "v1beta2", "v1beta1", "v1alpha3"};
 
-/// In the order of Kind.
+/// One entry for each Kind, in the order of their declaration.
 constexpr auto kinds = std::to_array<KindInfo>({
     {"Node", "nodes", "", stable, false},
     {"Pod", "pods", "", stable, true},
@@ -32,6 +32,8 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"ControllerRevision", "controllerrevisions", "apps", stable, true},
     {"DriverUpgrade", "driverupgrades", dray_group, alpha, false},
     {"NodeInventory", "nodeinventories", dray_group, alpha, false},
+    {"Job", "jobs", "batch", stable, true},
+    {"PersistentVolumeClaim", "persistentvolumeclaims", "", stable, true},
     {"Lease", "leases", "coordination.k8s.io", stable, true},
     {"Event", "events", "", stable, true},
 });

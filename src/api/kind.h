@@ -23,6 +23,8 @@ enum class Kind : std::uint8_t {
   Revision,
   Upgrade,
   Inventory,
+  Job,
+  VolumeClaim,
   Lease,
   Event,
 };
@@ -31,7 +33,7 @@ struct KindInfo {
   std::string_view name;
   std::string_view plural;
   std::string_view group;
-  /// The versions that dray speaks, best first.
+  /// The API versions that dray supports, the preferred one first.
   std::span<const std::string_view> versions;
   bool namespaced;
 };
@@ -41,10 +43,10 @@ inline constexpr std::string_view dray_group = "dray.dev";
 
 [[nodiscard]] const KindInfo& info(Kind kind);
 
-/// Nothing for a kind that dray does not know, or a namesake from another group.
+/// The kind with this name; nothing if dray does not know it, or if `api_version` is of another group.
 [[nodiscard]] std::optional<Kind> kind_named(std::string_view api_version, std::string_view name);
 
-/// "v1", or "policy/v1".
+/// The apiVersion field of a kind in a version: "v1", or "policy/v1".
 [[nodiscard]] std::string api_version(Kind kind, std::string_view version);
 
 }  // namespace dray::api

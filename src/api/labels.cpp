@@ -13,7 +13,8 @@ using Operator = LabelRequirement::Operator;
 constexpr bool is_lower_or_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'z'); }
 constexpr bool is_alphanumeric(char c) { return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z'); }
 
-/// Not empty, plain at both ends, and plain or punctuation in between.
+/// Whether the text is not empty, starts and ends with a `plain` character, and has only those or `punctuation` in
+/// between.
 bool is_word(std::string_view text, bool (*plain)(char), std::string_view punctuation) {
   return !text.empty() && plain(text.front()) && plain(text.back()) &&
          std::ranges::all_of(text, [&](char c) { return plain(c) || punctuation.contains(c); });

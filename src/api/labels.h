@@ -26,19 +26,20 @@ using LabelSelector = std::vector<LabelRequirement>;
 
 struct NodeSelectorTerm {
   LabelSelector labels;
-  /// On the one field there is, metadata.name.
+  /// The term's matchFields. Kubernetes supports only metadata.name there.
   LabelSelector fields;
+  bool operator==(const NodeSelectorTerm&) const = default;
 };
 
-/// Any one term must hold, and an empty term never does.
+/// A node matches if any one term does. An empty term matches no node.
 using NodeSelector = std::vector<NodeSelectorTerm>;
 
 [[nodiscard]] bool matches(const NodeSelector& selector, const Meta& node);
 
-/// kubectl's -l syntax: "a=b,c!=d,e in (f,g),h,!i". Refuses an empty text.
+/// Parses the syntax of kubectl's -l: "a=b,c!=d,e in (f,g),h,!i". Fails for an empty text.
 [[nodiscard]] Result<LabelSelector> parse_label_selector(std::string_view text);
 
-/// The rules for the keys and values of labels, which taints share.
+/// These check the key and the value of a label or a taint against Kubernetes' rules.
 [[nodiscard]] Result<> check_key(std::string_view key);
 [[nodiscard]] Result<> check_value(std::string_view value);
 

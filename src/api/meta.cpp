@@ -17,7 +17,7 @@ std::string_view Meta::label(std::string_view key) const {
   return value ? *value : std::string_view{};
 }
 
-Meta own_meta(std::string_view readable_name, std::string_view identity) {
+Meta managed_meta(std::string_view readable_name, std::string_view identity) {
   std::string name;
   for (const char c : to_lower(readable_name.substr(0, 48))) {
     if (is_digit(c) || (c >= 'a' && c <= 'z')) {

@@ -16,12 +16,13 @@ namespace dray::api {
 
 template <class T>
 using Named = std::map<std::string, T, std::less<>>;
-/// The few named values of one object, in one allocation. Adding or removing one moves the others.
+/// A small sorted map in one allocation, such as an object's labels. Adding or removing an entry invalidates pointers
+/// to the others.
 template <class T>
 using Entries = boost::container::flat_map<std::string, T, std::less<>>;
 using Labels = Entries<std::string>;
 
-/// Frees the room of the other entries too.
+/// Removes the entries for which `is_kept` is false, and frees their memory.
 template <class T, class Predicate>
 void keep_if(Entries<T>& entries, Predicate is_kept) {
   for (auto entry = entries.begin(); entry != entries.end();)
@@ -30,17 +31,18 @@ void keep_if(Entries<T>& entries, Predicate is_kept) {
 }
 
 /// The fields of an object that dray does not model, kept so that a copy loses nothing.
-struct Unmodelled {
+struct UnknownFields {
   std::string json;
-  bool operator==(const Unmodelled&) const = default;
+  bool operator==(const UnknownFields&) const = default;
 };
 
-/// What dray has read out of an Unmodelled. It is never written back, and so takes no part in comparisons.
+/// A parsed copy of a field that is kept in UnknownFields. Only the original is written back, so comparisons ignore the
+/// copy.
 template <class T>
-struct Reading {
+struct ParsedCopy {
   std::shared_ptr<const T> value;
 
-  bool operator==(const Reading& /*other*/) const { return true; }
+  bool operator==(const ParsedCopy& /*other*/) const { return true; }
 };
 
 struct ObjectRef {
@@ -65,7 +67,7 @@ namespace keys {
 inline constexpr std::string_view prefix = "dray.dev/";
 inline constexpr std::string_view managed_by = "app.kubernetes.io/managed-by";
 inline constexpr std::string_view cordoned = "dray.dev/cordoned";
-/// On a node, while the pods of a shared claim leave it together.
+/// The key of a node taint that keeps new pods away while the pods of a shared claim leave the node together.
 inline constexpr std::string_view fence = "dray.dev/releasing-shared-claim";
 /// On a rule or an overlay: the DeviceTaints that it enforces, separated by commas.
 inline constexpr std::string_view enforces = "dray.dev/device-taints";
@@ -74,9 +76,9 @@ inline constexpr std::string_view applies = "dray.dev/slice-patches";
 inline constexpr std::string_view reason = "dray.dev/reason";
 /// On an overlay: the node whose pool it replaces.
 inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
-/// On a node that dray has cordoned: for whom, a user or "DriverUpgrade/NAME".
+/// On a node that dray has cordoned: who asked for that, a user or "DriverUpgrade/NAME".
 inline constexpr std::string_view cordoned_by = "dray.dev/cordoned-by";
-/// On a node: how far a DriverUpgrade has got with it, and what it has changed.
+/// On a node: which step a DriverUpgrade has reached there, and what it has changed.
 inline constexpr std::string_view upgrade = "dray.dev/upgrade";
 /// On a node that dray has cordoned in order to drain it.
 inline constexpr std::string_view draining = "dray.dev/draining";
@@ -84,7 +86,7 @@ inline constexpr std::string_view draining = "dray.dev/draining";
 inline constexpr std::string_view unhealthy = "dray.dev/unhealthy";
 /// A label on an agent's DeviceTaints: a digest of its node's name.
 inline constexpr std::string_view agent_node = "dray.dev/agent-node";
-/// On such a DeviceTaint: what the agent knows of the fault.
+/// On an agent's DeviceTaint: the agent's record of the card's fault.
 inline constexpr std::string_view health = "dray.dev/health";
 /// A label, "true" on the agent's pods.
 inline constexpr std::string_view agent = "dray.dev/agent";
@@ -103,25 +105,26 @@ struct Meta {
   std::string resource_version;
   std::int64_t generation = 0;
   std::optional<Time> created;
-  /// Set once it is being deleted; for a pod, the end of its grace period.
+  /// The deletionTimestamp. For a pod, that is the end of its grace period.
   std::optional<Time> deleting;
   Labels labels;
-  Labels annotations;  ///< Only dray's own.
+  Labels annotations;  ///< Only those under dray.dev/.
   std::vector<Owner> owners;
 
   [[nodiscard]] ObjectRef ref() const { return {.ns = ns, .name = name}; }
   [[nodiscard]] const Owner* controller() const;
-  /// Empty if absent.
+  /// The value of an annotation; empty if it is absent.
   [[nodiscard]] std::string_view annotation(std::string_view key) const;
-  /// Likewise.
+  /// The value of a label; empty if it is absent.
   [[nodiscard]] std::string_view label(std::string_view key) const;
   [[nodiscard]] bool made_by_dray() const { return label(keys::managed_by) == "dray"; }
 };
 
-/// Metadata that says dray made the object. The name is made valid and unique by a digest of `identity`.
-[[nodiscard]] Meta own_meta(std::string_view readable_name, std::string_view identity);
+/// Metadata for a new object that is labelled as managed by dray. Its name is a valid form of `readable_name`, followed
+/// by a digest of `identity` that makes it unique.
+[[nodiscard]] Meta managed_meta(std::string_view readable_name, std::string_view identity);
 
-/// Hand-written files often leave UIDs out; an absent one matches any.
+/// Whether two UIDs may be of the same object. Hand-written files often leave UIDs out, so an empty one matches any.
 [[nodiscard]] inline bool same_uid(std::string_view a, std::string_view b) { return a.empty() || b.empty() || a == b; }
 
 }  // namespace dray::api

@@ -11,14 +11,14 @@
 
 namespace dray::api {
 
-/// Attributes and capacities together: in one patch, and on one device.
+/// The limit on attributes and capacities together, both in one patch and on one device.
 inline constexpr std::size_t most_device_entries = 32;
 
 struct PatchSpec {
-  /// An empty one admits every device.
+  /// An empty filter selects every device.
   DeviceSelector filter;
   std::int64_t priority = 0;
-  /// Nothing removes the attribute.
+  /// An entry without a value removes that attribute from the devices.
   Entries<std::optional<Attribute>> attributes;
   Entries<Quantity> capacity;
 
@@ -26,10 +26,10 @@ struct PatchSpec {
   bool operator==(const PatchSpec&) const = default;
 };
 
-/// DOMAIN/NAME, as Kubernetes allows for an attribute or a capacity.
+/// Checks that the name of an attribute or a capacity is a DOMAIN/NAME that Kubernetes allows.
 [[nodiscard]] Result<> check_entry_name(std::string_view name);
 
-/// An entry that another patch sets too, and wins.
+/// An attribute or a capacity that another patch sets too, and where that other patch wins.
 struct Conflict {
   std::string name;
   std::string winner;
@@ -37,7 +37,7 @@ struct Conflict {
   bool operator==(const Conflict&) const = default;
 };
 
-struct PatchStatus : Report {
+struct PatchStatus : CommonStatus {
   std::vector<Conflict> conflicts;
   bool operator==(const PatchStatus&) const = default;
 };

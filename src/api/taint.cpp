@@ -50,7 +50,7 @@ bool tolerates(std::span<const Toleration> tolerations, const Taint& taint) {
   return std::ranges::any_of(tolerations, [&](const Toleration& each) { return tolerates(each, taint); });
 }
 
-std::optional<Duration> time_allowed(const Taint& taint, std::span<const Toleration> tolerations) {
+std::optional<Duration> toleration_period(const Taint& taint, std::span<const Toleration> tolerations) {
   if (taint.effect != Effect::NoExecute) return std::nullopt;
   std::optional<Duration> shortest;
   for (const Toleration& toleration : tolerations) {

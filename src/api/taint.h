@@ -13,7 +13,7 @@
 
 namespace dray::api {
 
-/// In order of severity. An effect that dray does not know reads as None, as Kubernetes asks.
+/// Effects compare by severity, so std::max gives the harsher one. An unknown effect reads as None, as Kubernetes asks.
 enum class Effect : std::uint8_t { None, NoSchedule, NoExecute };
 inline constexpr std::array<std::string_view, 3> effect_names{"None", "NoSchedule", "NoExecute"};
 [[nodiscard]] std::string_view name_of(Effect effect);
@@ -24,16 +24,16 @@ struct Taint {
   std::string value;
   Effect effect = Effect::None;
   std::optional<Time> time_added;
-  Unmodelled rest;
+  UnknownFields rest;
 
   /// KEY[=VALUE]:EFFECT
   [[nodiscard]] std::string text() const;
-  /// Equal in key, value and effect.
+  /// Whether the two taints have the same key, value and effect.
   [[nodiscard]] bool same_as(const Taint& other) const;
   bool operator==(const Taint&) const = default;
 };
 
-/// KEY[=VALUE]:EFFECT, with the effect in any letter case.
+/// Parses KEY[=VALUE]:EFFECT, with the effect in any letter case.
 [[nodiscard]] Result<Taint> parse_taint(std::string_view text);
 [[nodiscard]] Result<Effect> parse_effect(std::string_view text);
 
@@ -48,10 +48,10 @@ struct Toleration {
 };
 
 [[nodiscard]] bool tolerates(const Toleration& toleration, const Taint& taint);
-/// Whether any of them does.
+/// Whether any of the tolerations tolerates the taint.
 [[nodiscard]] bool tolerates(std::span<const Toleration> tolerations, const Taint& taint);
 
 /// How long a pod may stay on a device that has this taint; nothing if it may stay for good.
-[[nodiscard]] std::optional<Duration> time_allowed(const Taint& taint, std::span<const Toleration> tolerations);
+[[nodiscard]] std::optional<Duration> toleration_period(const Taint& taint, std::span<const Toleration> tolerations);
 
 }  // namespace dray::api

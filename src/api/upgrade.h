@@ -15,14 +15,15 @@
 
 namespace dray::api {
 
-/// Which pods a node's drain is for, and what it may do to them. A pattern may end in "*"; none stand for the defaults.
+/// Which pods a node's drain evicts, and how. `resources` and `runtime_classes` are patterns that may end in "*"; an
+/// empty list stands for the defaults.
 struct NodeDrainRules {
-  /// Empty for all.
+  /// The DRA drivers whose pods are evicted; empty for all drivers.
   std::vector<std::string> drivers;
   std::vector<std::string> resources;
   std::vector<std::string> runtime_classes;
   Consent consent;
-  /// Nothing for each pod's own.
+  /// If this is not set, each pod gets its own grace period.
   std::optional<std::chrono::seconds> grace_period;
 
   bool operator==(const NodeDrainRules&) const = default;
@@ -33,14 +34,14 @@ struct NodeCount {
   std::size_t number = 25;
   bool is_percent = true;
 
-  /// "3" or "25%".
+  /// Parses "3" or "25%".
   [[nodiscard]] static Result<NodeCount> parse(std::string_view text);
-  /// Rounded up.
+  /// How many that is out of so many nodes. A percentage is rounded up.
   [[nodiscard]] std::size_t of(std::size_t nodes) const { return is_percent ? ((nodes * number) + 99) / 100 : number; }
   bool operator==(const NodeCount&) const = default;
 };
 
-/// In the order in which a node goes through them.
+/// The steps of a node's upgrade, listed in the order in which the node goes through them.
 enum class Step : std::uint8_t {
   Cordon,
   WaitForPods,
@@ -70,21 +71,23 @@ struct StepTimeouts {
 struct UpgradeSpec {
   ObjectRef daemon_set;
   Labels node_selector;
-  /// 0 for no limit.
+  /// How many nodes may be upgraded at a time; 0 for no limit.
   std::size_t max_parallel = 1;
   NodeCount max_unavailable;
   NodeDrainRules drain;
-  bool ignore_other_holders = false;
-  /// A label selector as kubectl takes it, and a CEL expression. The server stores invalid ones too.
+  /// Start on a node even if more cards would then be out of service than the controller's limit allows.
+  bool override_limit = false;
+  /// `wait_for_pods` is a label selector and `expect` a CEL expression. They stay text, since the server also stores
+  /// invalid ones.
   std::string wait_for_pods;
   std::string expect;
-  /// Patterns, as in NodeDrainRules.
+  /// The node labels through which operands and the DRA plugin are paused. These are patterns, as in NodeDrainRules.
   std::vector<std::string> operand_labels;
   std::vector<std::string> plugin_labels;
   StepTimeouts timeouts;
   bool paused = false;
   bool aborted = false;
-  /// Raising it has the nodes that have failed tried again.
+  /// Raising this number makes the controller retry the nodes that have failed.
   std::int64_t attempt = 0;
 
   bool operator==(const UpgradeSpec&) const = default;
@@ -95,7 +98,7 @@ struct NodeProgress {
   std::string node;
   Step step = Step::Cordon;
   std::optional<Time> since;
-  /// In whole minutes, so that it seldom changes.
+  /// How long the node has been in this step, in whole minutes so that the status seldom changes.
   Duration waited{};
   std::string pod;
   std::string budget;
@@ -105,13 +108,13 @@ struct NodeProgress {
   bool operator==(const NodeProgress&) const = default;
 };
 
-/// `matched` counts nodes.
-struct UpgradeStatus : Report {
+/// In this status, `matched` counts nodes instead of devices.
+struct UpgradeStatus : CommonStatus {
   std::size_t up_to_date = 0;
-  /// The DaemonSet's present revision, and those that it was to replace when the upgrade began.
+  /// The DaemonSet's current revision, and the revisions that the upgrade set out to replace.
   std::string revision;
   std::optional<std::set<std::string>> previous_revisions;
-  /// Nothing is done to a node before the stored status lists it here.
+  /// The nodes that are being upgraded. The controller changes a node only once the stored status lists it here.
   std::vector<NodeProgress> nodes;
 
   [[nodiscard]] bool is_rollback() const { return previous_revisions && previous_revisions->contains(revision); }
@@ -126,9 +129,20 @@ struct Upgrade {
   UpgradeStatus status;
 };
 
-/// What an upgrade keeps in a node's annotation. It changes in one write with the cordon and the labels, so that it is
-/// all it takes to go on, or to undo them.
-struct NodeRecord {
+/// A driver and a card model. The safety limit applies to the cards of each such model.
+struct CardModel {
+  /// For cards behind a device plugin, the vendor's usual resource, such as nvidia.com/gpu.
+  std::string driver;
+  /// The model's name; empty if the driver publishes none.
+  std::string name;
+  auto operator<=>(const CardModel&) const = default;
+};
+
+using CardCounts = std::map<CardModel, std::size_t>;
+
+/// An upgrade's state for one node, kept in the node's annotation. It is written in the same request as the cordon and
+/// the labels, so it is always enough to resume the upgrade or to undo it.
+struct NodeOperationRecord {
   std::string upgrade;
   std::string uid;
   Step step = Step::WaitForPods;
@@ -139,17 +153,25 @@ struct NodeRecord {
   Labels paused;
   /// The DaemonSets, as NAMESPACE/NAME, whose pods were ready until they were paused.
   std::set<std::string> operands;
-  /// How many there were before, by driver or device-plugin resource.
+  /// The operands whose pods had claims, and so may be unable to start while a card is tainted.
+  std::set<std::string> operands_with_claims;
+  /// The UIDs of the DRA plugins' pods that started before the new driver was ready, by DaemonSet.
+  Labels stale_plugins;
+  /// The node's cordon was set without dray, and must outlast the upgrade even if k8s-driver-manager lifts it.
+  bool has_foreign_cordon = false;
+  /// How many devices the node had before the upgrade, by driver or device-plugin resource.
   Named<std::size_t> devices;
+  /// The cards that the node had before. They count as out of service, also while they are not published.
+  CardCounts cards;
   /// Why the step has failed, and in which attempt.
   std::string failure;
   std::int64_t attempt = 0;
 
-  bool operator==(const NodeRecord&) const = default;
+  bool operator==(const NodeOperationRecord&) const = default;
 };
 
-/// One that cannot be read comes back without the name of an upgrade.
-[[nodiscard]] std::optional<NodeRecord> record_of(const Meta& node);
-void set_record(Meta& node, const NodeRecord& record);
+/// The upgrade's record in a node's annotation; nothing if there is none. An unreadable record has an empty `upgrade`.
+[[nodiscard]] std::optional<NodeOperationRecord> operation_record_of(const Meta& node);
+void set_operation_record(Meta& node, const NodeOperationRecord& record);
 
 }  // namespace dray::api

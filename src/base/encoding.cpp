@@ -44,14 +44,14 @@ std::optional<Character> first_character(std::string_view text) {
   if (bytes == 1 || bytes > 4 || bytes > text.size()) return std::nullopt;
   std::uint32_t code = lead & (0x7fU >> bytes);
   for (const char byte : text.substr(1, bytes - 1)) {
-    if (!continues_character(byte)) return std::nullopt;
+    if (!is_utf8_continuation(byte)) return std::nullopt;
     code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
   }
-  if (code < utf8_thresholds.at(bytes - 1) || !is_character(code)) return std::nullopt;
+  if (code < utf8_thresholds.at(bytes - 1) || !is_unicode_scalar(code)) return std::nullopt;
   return Character{.code = code, .bytes = bytes};
 }
 
-bool is_character(std::uint32_t code) { return code <= 0x10ffff && !is_surrogate(code); }
+bool is_unicode_scalar(std::uint32_t code) { return code <= 0x10ffff && !is_surrogate(code); }
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
@@ -63,7 +63,7 @@ bool is_utf8(std::string_view text) {
 }
 
 std::size_t count_characters(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_utf8_continuation));
 }
 
 void append_utf8(std::string& text, std::uint32_t code) {
@@ -77,7 +77,7 @@ void append_utf8(std::string& text, std::uint32_t code) {
   }
 }
 
-bool controls_terminal(std::uint32_t code) {
+bool is_terminal_control(std::uint32_t code) {
   return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);
 }

@@ -15,21 +15,22 @@ struct Character {
   std::size_t bytes;
 };
 
-/// The character that a non-empty text starts with; nothing if that is not valid UTF-8.
+/// The character that a non-empty text starts with; nothing if the text does not start with valid UTF-8.
 [[nodiscard]] std::optional<Character> first_character(std::string_view text);
 
-[[nodiscard]] constexpr bool continues_character(char byte) {
+[[nodiscard]] constexpr bool is_utf8_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U;
 }
 
 /// Whether Unicode has, or may get, a character with this code.
-[[nodiscard]] bool is_character(std::uint32_t code);
+[[nodiscard]] bool is_unicode_scalar(std::uint32_t code);
 [[nodiscard]] bool is_utf8(std::string_view text);
 [[nodiscard]] std::size_t count_characters(std::string_view text);
 void append_utf8(std::string& text, std::uint32_t code);
 
-/// Control characters, line separators and the marks that change the direction of text.
-[[nodiscard]] bool controls_terminal(std::uint32_t code);
+/// Whether the character could disturb a terminal: a control character, a line separator, or a mark that changes the
+/// direction of text.
+[[nodiscard]] bool is_terminal_control(std::uint32_t code);
 
 [[nodiscard]] bool has_byte_order_mark(std::string_view bytes);
 
@@ -38,7 +39,7 @@ void append_utf8(std::string& text, std::uint32_t code);
 
 [[nodiscard]] std::string encode_base64(std::string_view bytes);
 
-/// Ignores white space, as found in wrapped certificates.
+/// Decodes base64. White space, as found in wrapped certificates, is ignored.
 [[nodiscard]] Result<std::string> decode_base64(std::string_view text);
 
 [[nodiscard]] std::string escape_for_url(std::string_view text);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the command lines of both programs share.
+// Reading the values of flags, for the command lines of both dray and dray-agent.
 
 #include <functional>
 #include <string>
@@ -11,10 +11,10 @@
 
 namespace dray {
 
-/// Takes one value of a flag.
+/// Parses and stores one value of a flag.
 using FlagReader = std::function<Result<>(const std::string&)>;
 
-/// A reader that stores the result of a parse.
+/// A FlagReader that parses the value with `parse` and stores the result in `field`.
 template <class Field, class Parse>
 [[nodiscard]] FlagReader into(Field& field, Parse parse) {
   return [&field, parse](const std::string& text) -> Result<> {
@@ -23,8 +23,9 @@ template <class Field, class Parse>
   };
 }
 
-/// CLI11's callback for the flag of these `names`. The first value of any flag that cannot be read sets `problem`.
-[[nodiscard]] inline auto reading_each(const std::string& names, FlagReader read, Result<>& problem) {
+/// Makes CLI11's callback for a flag whose `names` are such as "-o,--output". The first value that cannot be read, of
+/// any flag, sets `problem`.
+[[nodiscard]] inline auto flag_callback(const std::string& names, FlagReader read, Result<>& problem) {
   return [&problem, name = names.substr(names.rfind(',') + 1),
           read = std::move(read)](const std::vector<std::string>& values) {
     for (const std::string& text : values) {

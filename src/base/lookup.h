@@ -28,17 +28,19 @@ template <class Range, class Value>
   return find_by(range, value, std::identity{}) != nullptr;
 }
 
-/// Adds a value to the set under a key or removes it, leaving no empty set behind.
+/// For a map of sets: adds a value to the set under a key if `member` is true, and else removes it. A set that becomes
+/// empty is removed too.
 template <class Index, class Value>
-void set_member(Index& index, const typename Index::key_type& key, const Value& value, bool member) {
+void update_set_index(Index& index, const typename Index::key_type& key, const Value& value, bool member) {
   if (member) {
     index[key].insert(value);
-  } else if (auto* values = find_in(index, key); values && values->erase(value) > 0 && values->empty()) {
-    index.erase(key);
+  } else if (auto* values = find_in(index, key)) {
+    const bool was_member = values->erase(value) > 0;
+    if (was_member && values->empty()) index.erase(key);
   }
 }
 
-/// The enumerator whose name stands at its own index in `names`.
+/// The enumerator with this name, given the names of all enumerators in the order of their declaration.
 template <class Enum, std::size_t Size>
 [[nodiscard]] std::optional<Enum> enum_named(const std::array<std::string_view, Size>& names, std::string_view name) {
   const auto found = std::ranges::find(names, name);

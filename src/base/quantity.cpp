@@ -13,7 +13,7 @@
 namespace dray {
 namespace {
 
-/// Kubernetes reads no more than this from a quantity with a binary suffix.
+/// Kubernetes caps a quantity that has a binary suffix at this value.
 constexpr Quantity::Nanos largest_binary = std::numeric_limits<std::int64_t>::max() * Quantity::nanos_per_unit;
 
 using Nanos = Quantity::Nanos;
@@ -56,8 +56,8 @@ void multiply_by_1024(std::string& digits) {
   digits.insert(0, std::to_string(carry));
 }
 
-/// digits * 10^shift, rounded up.
-Nanos shifted(std::string_view digits, std::int64_t shift) {
+/// The number `digits` times 10^shift, rounded up.
+Nanos times_power_of_ten(std::string_view digits, std::int64_t shift) {
   const auto kept = static_cast<std::size_t>(std::max<std::int64_t>(std::ssize(digits) + shift, 0));
   Nanos value = 0;
   for (std::size_t at = 0; at < kept && value < largest; ++at) {
@@ -68,12 +68,12 @@ Nanos shifted(std::string_view digits, std::int64_t shift) {
 }
 
 Nanos magnitude_of(const QuantityParts& parts) {
-  // The usual kind, such as 80Gi, cannot overflow.
+  // A short whole number, such as 80Gi, cannot overflow and needs no arithmetic on digits.
   if (parts.fraction.empty() && parts.exponent == 0 && parts.whole.size() <= 9)
-    return shifted(parts.whole, 9) * (std::int64_t{1} << (10 * parts.binary_steps));
+    return times_power_of_ten(parts.whole, 9) * (std::int64_t{1} << (10 * parts.binary_steps));
   std::string digits = std::string(parts.whole).append(parts.fraction);
   for (std::size_t step = 0; step < parts.binary_steps; ++step) multiply_by_1024(digits);
-  return shifted(digits, parts.exponent + 9 - std::ssize(parts.fraction));
+  return times_power_of_ten(digits, parts.exponent + 9 - std::ssize(parts.fraction));
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ Result<QuantityParts> split_quantity(std::string_view text) {
 Quantity Quantity::of(Nanos nanos) {
   constexpr std::array<std::string_view, 10> decimal{"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
   constexpr std::array<std::string_view, 7> binary{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
-  const auto spell = [](Nanos number, Nanos base, std::span<const std::string_view> suffixes) {
+  const auto format_with = [](Nanos number, Nanos base, std::span<const std::string_view> suffixes) {
     std::size_t step = 0;
     for (; number % base == 0 && step + 1 < suffixes.size(); ++step) number /= base;
     return fmt::format("{}{}", number, suffixes[step]);
@@ -105,9 +105,9 @@ Quantity Quantity::of(Nanos nanos) {
   Quantity quantity;
   if (nanos == 0) return quantity;
   quantity.nanos_ = nanos;
-  quantity.text_ = spell(nanos, 1000, decimal);
+  quantity.text_ = format_with(nanos, 1000, decimal);
   if (nanos % (1024 * nanos_per_unit) == 0 && std::max(nanos, -nanos) <= largest_binary) {
-    quantity.text_ = std::min(spell(nanos / nanos_per_unit, 1024, binary), quantity.text_,
+    quantity.text_ = std::min(format_with(nanos / nanos_per_unit, 1024, binary), quantity.text_,
                               [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
   }
   return quantity;

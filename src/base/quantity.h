@@ -26,10 +26,10 @@ class Quantity {
   __extension__ using Nanos = __int128;
   static constexpr Nanos nanos_per_unit = 1'000'000'000;
 
-  /// Exact to 1n, rounded away from zero. Magnitudes beyond 10^27 count as 10^27.
+  /// The value is rounded away from zero to a multiple of 1n. Magnitudes beyond 10^27 count as 10^27.
   [[nodiscard]] static Result<Quantity> parse(std::string_view text);
 
-  /// Spelt with the largest suffix that keeps it exact.
+  /// The quantity of so many billionths. Its text has the largest suffix that keeps it exact.
   [[nodiscard]] static Quantity of(Nanos nanos);
 
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -30,7 +30,7 @@ struct Error {
 };
 
 /// Whether the server is only away or busy for the moment, which is no reason to give up.
-[[nodiscard]] inline bool is_passing(const Error& error) {
+[[nodiscard]] inline bool is_transient(const Error& error) {
   return error.fault == Fault::Unavailable || error.fault == Fault::Throttled;
 }
 

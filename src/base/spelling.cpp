@@ -8,7 +8,7 @@ namespace dray {
 namespace {
 
 /// How many insertions, deletions, replacements and swaps of neighbours turn one word into the other.
-std::size_t slips_between(std::string_view a, std::string_view b) {
+std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
   std::vector<std::size_t> above = row;
@@ -28,7 +28,7 @@ std::size_t slips_between(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::vector<std::string> near_words(std::string_view word, const Vocabulary& vocabulary) {
+std::vector<std::string> similar_words(std::string_view word, const Vocabulary& vocabulary) {
   constexpr std::size_t most = 5;
   const std::string wanted = to_lower(word);
   const std::size_t allowed = std::clamp<std::size_t>(wanted.size() / 3, 1, 4);
@@ -36,19 +36,20 @@ std::vector<std::string> near_words(std::string_view word, const Vocabulary& voc
   for (const std::string& candidate : vocabulary) {
     const std::string lowered = to_lower(candidate);
     const std::size_t gap = std::max(lowered.size(), wanted.size()) - std::min(lowered.size(), wanted.size());
-    const std::size_t slips = gap > allowed ? gap : slips_between(wanted, lowered);
-    if (slips <= allowed || (wanted.size() >= 3 && lowered.contains(wanted))) ranked.emplace_back(slips, candidate);
+    const std::size_t distance = gap > allowed ? gap : edit_distance(wanted, lowered);
+    if (distance <= allowed || (wanted.size() >= 3 && lowered.contains(wanted)))
+      ranked.emplace_back(distance, candidate);
   }
   std::ranges::sort(ranked);
   std::vector<std::string> words;
-  for (const auto& [slips, candidate] : ranked) {
+  for (const auto& [distance, candidate] : ranked) {
     if (candidate != word && words.size() < most) words.emplace_back(candidate);
   }
   return words;
 }
 
 std::string suggestion(std::string_view word, const Vocabulary& vocabulary) {
-  const auto words = near_words(word, vocabulary);
+  const auto words = similar_words(word, vocabulary);
   return words.empty() ? "" : "; did you mean " + words.front() + "?";
 }
 

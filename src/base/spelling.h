@@ -9,10 +9,11 @@ namespace dray {
 
 using Vocabulary = std::set<std::string, std::less<>>;
 
-/// What someone who wrote `word` may have meant, likeliest first: words a few slips away, then words that contain it.
-[[nodiscard]] std::vector<std::string> near_words(std::string_view word, const Vocabulary& vocabulary);
+/// The known words that a mistyped `word` may stand for, likeliest first: those a few typos away, then those that
+/// contain it.
+[[nodiscard]] std::vector<std::string> similar_words(std::string_view word, const Vocabulary& vocabulary);
 
-/// "; did you mean X?", or nothing.
+/// The end of an error message about a mistyped word: "; did you mean X?". Empty if no known word is close.
 [[nodiscard]] std::string suggestion(std::string_view word, const Vocabulary& vocabulary);
 
 }  // namespace dray

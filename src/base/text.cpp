@@ -32,7 +32,7 @@ bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
   return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
 }
 
-bool fits_pattern(std::string_view text, std::string_view pattern) {
+bool matches_pattern(std::string_view text, std::string_view pattern) {
   return pattern.ends_with('*') ? text.starts_with(pattern.substr(0, pattern.size() - 1)) : text == pattern;
 }
 
@@ -82,7 +82,7 @@ std::string printable(std::string_view text) {
       safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
     } else if (character->code == '\n') {
       safe += "\\n";
-    } else if (controls_terminal(character->code)) {
+    } else if (is_terminal_control(character->code)) {
       safe += fmt::format("\\u{:04x}", character->code);
     } else {
       safe += text.substr(0, character->bytes);
@@ -94,7 +94,7 @@ std::string printable(std::string_view text) {
 
 std::string_view truncate(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
-  while (bytes > 0 && continues_character(text[bytes])) --bytes;
+  while (bytes > 0 && is_utf8_continuation(text[bytes])) --bytes;
   return text.substr(0, bytes);
 }
 

@@ -31,7 +31,7 @@ int number_at(std::string_view text, std::size_t at, std::size_t digits) {
 }
 
 /// Removes and returns the longest prefix made of these characters.
-std::string_view take(std::string_view& text, std::string_view characters) {
+std::string_view take_prefix(std::string_view& text, std::string_view characters) {
   const std::string_view taken = text.substr(0, text.find_first_not_of(characters));
   text.remove_prefix(taken.size());
   return taken;
@@ -66,7 +66,7 @@ Result<Time> parse_time(std::string_view text) {
   std::string fraction;
   if (rest.starts_with('.')) {
     rest.remove_prefix(1);
-    fraction = take(rest, "0123456789");
+    fraction = take_prefix(rest, "0123456789");
   }
   fraction.resize(3, '0');
   const auto date = chrono::year(number_at(text, 0, 4)) / number_at(text, 5, 2) / number_at(text, 8, 2);
@@ -95,8 +95,8 @@ Result<Duration> parse_duration(std::string_view text) {
   if (lowered == "0") return Duration{};
   double total = 0;
   for (std::string_view rest = lowered; !rest.empty();) {
-    const std::string_view digits = take(rest, "0123456789.");
-    const Unit* unit = find_by(units, take(rest, "dhms"), &Unit::suffix);
+    const std::string_view digits = take_prefix(rest, "0123456789.");
+    const Unit* unit = find_by(units, take_prefix(rest, "dhms"), &Unit::suffix);
     double number = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
     if (!unit || error != std::errc{} || end != digits.data() + digits.size()) return invalid();

@@ -11,7 +11,7 @@ namespace {
 
 const Type boolean{Kind::Bool};
 
-/// "a.b.c", if that is all the node is.
+/// The node as a qualified name such as "a.b.c"; empty if it is any other expression.
 std::string dotted_name(const Node& node) {
   if (node.op == Op::Name) return node.name;
   const std::string prefix = node.op == Op::Select && !node.optional ? dotted_name(node.children.front()) : "";
@@ -19,7 +19,8 @@ std::string dotted_name(const Node& node) {
 }
 
 std::optional<TypeName> type_named(std::string_view name) {
-  for (auto kind = Kind::Null; kind <= Kind::Optional; kind = static_cast<Kind>(std::to_underlying(kind) + 1)) {
+  for (const Kind kind : {Kind::Null, Kind::Bool, Kind::Int, Kind::Uint, Kind::Double, Kind::String, Kind::Bytes,
+                          Kind::Timestamp, Kind::Duration, Kind::Type, Kind::List, Kind::Map, Kind::Optional}) {
     if (name_of(kind) == name) return TypeName{name_of(kind)};
   }
   return std::nullopt;
@@ -37,7 +38,10 @@ class Checker {
   }
 
  private:
-  const Type& visit(Node& node) { return node.type = types_.resolve(type_of(node)); }
+  const Type& visit(Node& node) {
+    node.type = types_.resolve(type_of(node));
+    return node.type;
+  }
 
   void require(Node& node, const Type& expected) {
     if (types_.assignable(visit(node), expected)) return;
@@ -98,7 +102,7 @@ class Checker {
     return chained || node.optional ? optional_of(std::move(result)) : result;
   }
 
-  /// Whether the type is known only at run time. One that is still open becomes so.
+  /// Whether the type is known only at run time. A type variable that is still unbound is bound to dyn here.
   bool is_dynamic(const Type& type) {
     return type.is_dynamic() || (type.kind == Kind::Variable && types_.assignable({}, type));
   }
@@ -202,7 +206,7 @@ class Checker {
     node.slot = scope_.size();
     for (std::size_t i = 0; i < node.variables.size(); ++i) scope_.push_back({node.variables[i], variables[i]});
     slots_ = std::max(slots_, scope_.size());
-    if (node.op >= Op::All) require(node.children[1], boolean);
+    if (has_predicate(node.op)) require(node.children[1], boolean);
     Type result = macro_result(node, variables.front());
     scope_.resize(node.slot);
     return result;
@@ -235,7 +239,7 @@ class Checker {
     }
   }
 
-  /// Settles the types, and refuses literals of mixed types, as Kubernetes does everywhere but in format().
+  /// Resolves the types for good. Refuses a list or map literal of mixed types, as Kubernetes does except in format().
   void finish(Node& node, bool may_mix) {
     node.type = types_.resolve(node.type, true);
     for (Node& child : node.children) finish(child, may_mix || (node.op == Op::Method && node.name == "format"));

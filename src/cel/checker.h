@@ -7,8 +7,8 @@
 
 namespace dray::cel {
 
-/// Gives each node its type, overloads and slot, and returns how many slots there are. The declared variables take the
-/// first ones. Throws SourceError.
+/// Type-checks an expression. It sets each node's type, overloads and variable slot, and returns how many slots are
+/// needed. The declared variables take the first slots. Throws SourceError.
 std::size_t check(Node& root, std::span<const Declaration> variables);
 
 }  // namespace dray::cel

@@ -4,14 +4,15 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "cel/library.h"
+#include "cel/library/library.h"
 
 namespace dray::cel {
 namespace {
 
 constexpr std::size_t weight_per_unit = 10;
 constexpr std::size_t cost_of_an_error = 10;
-// A compilation that fails may have run up to its limit first.
+// The costs of compiling a regular expression. A failure costs most, since RE2 may have run up to its memory limit
+// first.
 constexpr std::size_t cost_of_compiling = 100;
 constexpr std::size_t cost_per_compiled_unit = 30;
 constexpr std::size_t cost_of_failing_to_compile = 500'000;
@@ -31,7 +32,7 @@ std::size_t cost_of(const Overload& overload, Arguments arguments) {
   if (overload.cost == Cost::Linear) return first + others;
   if (overload.cost == Cost::Compile) return cost_of_compiling * (first + 1);
   const std::size_t product = (first + 1) * (arguments.size() == 1 ? first : others + 1);
-  return overload.cost == Cost::Square ? std::min(product, heaviest_value) * (first + 1) : product;
+  return overload.cost == Cost::Square ? std::min(product, max_value_weight) * (first + 1) : product;
 }
 
 std::size_t cost_of_result(const Overload& overload, const Value& result) {
@@ -40,7 +41,7 @@ std::size_t cost_of_result(const Overload& overload, const Value& result) {
   return result.is(Kind::Error) ? cost_of_failing_to_compile : cost_per_compiled_unit * result.weight();
 }
 
-/// Nothing if it is out of range.
+/// The item of a list at an index; nothing if the index is out of range.
 std::optional<Value> item_at(const std::vector<Value>& items, const Value& index) {
   std::optional<double> position;
   if (index.is(Kind::Int)) position = static_cast<double>(index.as<std::int64_t>());
@@ -51,14 +52,14 @@ std::optional<Value> item_at(const std::vector<Value>& items, const Value& index
   return items[static_cast<std::size_t>(*position)];
 }
 
-Value explain_absence(const Value& container, const Value& key) {
+Value missing_key_error(const Value& container, const Value& key) {
   if (container.is(Kind::Map)) return Failure{container.map().lacks(key)};
   if (container.is(Kind::List))
     return Failure{fmt::format("index {} is out of range for {}", show(key), counted(container.list().size(), "item"))};
-  return Failure{fmt::format("no such key: {} (this is {}, not a map)", show(key), container.type_name())};
+  return type_error(fmt::format("no such key: {} (this is {}, not a map)", show(key), container.type_name()));
 }
 
-/// Like make_map, but a key must not repeat.
+/// Merges maps into one. A key that appears in more than one is an error.
 Value merge(const std::vector<Value>& maps) {
   std::vector<std::pair<Value, Value>> entries;
   for (const Value& each : maps) {
@@ -78,12 +79,12 @@ Value zip(const std::vector<Value>& keys, const std::vector<Value>& values) {
   return make_map(std::move(entries));
 }
 
-/// && and ||, and all() and exists(): one deciding operand wins over any error.
-class Verdict {
+/// Combines the operands of &&, ||, all() or exists(). An operand that decides the result wins over any error.
+class LogicalResult {
  public:
-  explicit Verdict(bool deciding) : deciding_(deciding), value_(!deciding) {}
+  explicit LogicalResult(bool deciding) : deciding_(deciding), value_(!deciding) {}
 
-  /// Returns whether the outcome is still open.
+  /// Adds an operand, and returns whether the result is still undecided.
   bool add(Value operand) {
     if (operand.is(deciding_) || (operand.is(Kind::Error) && !value_.is(Kind::Error))) value_ = std::move(operand);
     return !value_.is(deciding_);
@@ -108,7 +109,9 @@ Value Evaluator::evaluate(const Node& node) {
   Value result = dispatch(node);
   if (!result.is(Kind::Error) || result.failure().offset) return result;
   charge(cost_of_an_error);
-  return Failure{result.failure().message, node.offset};
+  return Failure{.message = result.failure().message,
+                 .offset = node.offset,
+                 .is_inherent = result.failure().is_inherent || node.is_constant};
 }
 
 Value Evaluator::dispatch(const Node& node) {
@@ -129,7 +132,7 @@ Value Evaluator::dispatch(const Node& node) {
     case Op::Or:
       return logical(node);
     case Op::Conditional: {
-      const Value condition = test(node.children[0]);
+      const Value condition = evaluate_bool(node.children[0]);
       return condition.is(Kind::Error) ? condition : evaluate(node.children[condition.is(true) ? 1 : 2]);
     }
     case Op::Bind:
@@ -142,14 +145,16 @@ Value Evaluator::dispatch(const Node& node) {
   Value range = evaluate(node.children.front());
   if (range.is(Kind::Error)) return range;
   if (!range.is(Kind::List) && !range.is(Kind::Map))
-    return Failure{fmt::format("'{}' needs a list or a map, not {}", node.name, range.type_name())};
-  return node.op <= Op::ExistsOne ? quantify(node, range) : collect(node, range);
+    return type_error(fmt::format("'{}' needs a list or a map, not {}", node.name, range.type_name()));
+  return is_quantifier(node.op) ? quantify(node, range) : collect(node, range);
 }
 
-Value Evaluator::test(const Node& node) {
+Value Evaluator::evaluate_bool(const Node& node) {
   Value result = evaluate(node);
   if (result.is(Kind::Bool) || result.is(Kind::Error)) return result;
-  return Failure{fmt::format("expected bool, found {}", result.type_name()), node.offset};
+  return Failure{.message = fmt::format("expected bool, found {}", result.type_name()),
+                 .offset = node.offset,
+                 .is_inherent = true};
 }
 
 Value Evaluator::access(const Node& node) {
@@ -167,7 +172,7 @@ Value Evaluator::access(const Node& node) {
   if (found && found->is(Kind::Error)) return *found;
   if (node.op == Op::Has) return found.has_value();
   if (optional) return found ? some(*std::move(found)) : Optional{};
-  return found ? *std::move(found) : explain_absence(operand, key);
+  return found ? *std::move(found) : missing_key_error(operand, key);
 }
 
 Value Evaluator::call(const Node& node) {
@@ -189,7 +194,7 @@ Value Evaluator::call(const Node& node) {
     charge(cost_of_result(*overload, result));
     return result;
   }
-  return Failure{fmt::format("'{}' does not take ({})", node.name, join(arguments, ", ", &Value::type_name))};
+  return type_error(fmt::format("'{}' does not take ({})", node.name, join(arguments, ", ", &Value::type_name)));
 }
 
 Value Evaluator::aggregate(const Node& node) {
@@ -216,11 +221,11 @@ Value Evaluator::aggregate(const Node& node) {
 }
 
 Value Evaluator::logical(const Node& node) {
-  Verdict verdict(node.op == Op::Or);
+  LogicalResult combined(node.op == Op::Or);
   for (const Node& operand : node.children) {
-    if (!charge(1) || !verdict.add(test(operand))) break;
+    if (!charge(1) || !combined.add(evaluate_bool(operand))) break;
   }
-  return verdict.value();
+  return combined.value();
 }
 
 Value Evaluator::bind(const Node& node) {
@@ -228,7 +233,7 @@ Value Evaluator::bind(const Node& node) {
   if (node.op != Op::Bind) {
     if (value.is(Kind::Error) || (value.is(Kind::Optional) && !value.inner())) return value;
     if (!value.is(Kind::Optional))
-      return Failure{fmt::format("'{}' needs an optional, not {}", node.name, value.type_name())};
+      return type_error(fmt::format("'{}' needs an optional, not {}", node.name, value.type_name()));
     value = Value(*value.inner());
   }
   slots_[node.slot] = std::move(value);
@@ -253,16 +258,16 @@ void Evaluator::iterate(const Node& node, const Value& range, Step step) {
 }
 
 Value Evaluator::quantify(const Node& node, const Value& range) {
-  Verdict verdict(node.op == Op::Exists);
+  LogicalResult combined(node.op == Op::Exists);
   std::size_t matches = 0;
   iterate(node, range, [&] {
-    Value outcome = test(node.children.back());
-    if (node.op != Op::ExistsOne) return verdict.add(std::move(outcome));
+    Value outcome = evaluate_bool(node.children.back());
+    if (node.op != Op::ExistsOne) return combined.add(std::move(outcome));
     if (outcome.is(true)) ++matches;
-    if (outcome.is(Kind::Error)) verdict.add(std::move(outcome));
+    if (outcome.is(Kind::Error)) combined.add(std::move(outcome));
     return true;
   });
-  return node.op == Op::ExistsOne && !verdict.value().is(Kind::Error) ? matches == 1 : verdict.value();
+  return node.op == Op::ExistsOne && !combined.value().is(Kind::Error) ? matches == 1 : combined.value();
 }
 
 Value Evaluator::collect(const Node& node, const Value& range) {
@@ -270,12 +275,13 @@ Value Evaluator::collect(const Node& node, const Value& range) {
   std::vector<Value> results;
   Value latest;
   iterate(node, range, [&] {
-    latest = test(node.children[1]);
+    latest = evaluate_bool(node.children[1]);
     if (!latest.is(true)) return latest.is(false);
     sources.push_back(slots_[node.slot]);
     if (node.op != Op::Filter) latest = results.emplace_back(evaluate(node.children.back()));
-    // These go on to compare or copy what they collect.
-    if (node.op >= Op::ToMap) charge((node.op == Op::ToMap ? sources.back() : latest).weight() / weight_per_unit);
+    // These macros go on to compare or copy what they collect, so they pay for its size.
+    if (node.op == Op::ToMap) charge(sources.back().weight() / weight_per_unit);
+    if (node.op == Op::ToEntries || node.op == Op::SortBy) charge(latest.weight() / weight_per_unit);
     return !latest.is(Kind::Error);
   });
   if (latest.is(Kind::Error) || exhausted()) return latest;

@@ -6,19 +6,21 @@
 
 namespace dray::cel {
 
-/// Evaluates checked nodes within one budget.
+/// Evaluates type-checked nodes, and charges the work to one cost budget.
 class Evaluator {
  public:
   Evaluator(std::vector<Value> slots, std::size_t budget) : slots_(std::move(slots)), budget_(budget) {}
 
-  /// An error knows where it arose.
+  /// The node's value. An error value has the offset at which it arose.
   [[nodiscard]] Value evaluate(const Node& node);
 
-  /// Once it is, every result is an error, or one that absorbed an error, and means nothing.
+  /// Whether the budget is used up. From then on the results of `evaluate` mean nothing, even those that are not
+  /// errors.
   [[nodiscard]] bool exhausted() const { return spent_ > budget_; }
+  [[nodiscard]] std::size_t spent() const { return spent_; }
 
  private:
-  /// Returns whether the budget still holds.
+  /// Adds to the cost so far, and returns whether that is still within the budget.
   bool charge(std::size_t cost);
 
   Value dispatch(const Node& node);
@@ -29,8 +31,8 @@ class Evaluator {
   Value bind(const Node& node);
   Value quantify(const Node& node, const Value& range);
   Value collect(const Node& node, const Value& range);
-  /// A bool or an error.
-  Value test(const Node& node);
+  /// Evaluates a node that must be a bool. The result is a bool or an error.
+  Value evaluate_bool(const Node& node);
 
   /// Binds a macro's variables to each element in turn, until `step` returns false.
   template <class Step>

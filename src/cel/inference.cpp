@@ -24,8 +24,9 @@ Type renamed(Type type, const std::string& suffix) {
 
 }  // namespace
 
-void Inference::step() {
-  if (++steps_ > most_steps) throw SourceError(0, "the expression's types are too complex");
+void Inference::count_step() {
+  ++steps_;
+  if (steps_ > most_steps) throw SourceError(0, "the expression's types are too complex");
 }
 
 bool Inference::assignable(const Type& actual, const Type& expected) { return unify_all({&actual, 1}, {&expected, 1}); }
@@ -41,10 +42,10 @@ std::optional<Type> Inference::call(const Overload& overload, std::span<const Ty
 }
 
 bool Inference::unify_all(std::span<const Type> actual, std::span<const Type> expected) {
-  trail_.clear();
+  undo_log_.clear();
   if (std::ranges::equal(actual, expected, [&](const Type& a, const Type& b) { return unify(a, b); })) return true;
-  for (; !trail_.empty(); trail_.pop_back()) {
-    auto& [name, before] = trail_.back();
+  for (; !undo_log_.empty(); undo_log_.pop_back()) {
+    auto& [name, before] = undo_log_.back();
     bindings_.erase(name);
     if (before) bindings_.emplace(name, *std::move(before));
   }
@@ -52,7 +53,7 @@ bool Inference::unify_all(std::span<const Type> actual, std::span<const Type> ex
 }
 
 bool Inference::unify(const Type& actual, const Type& expected) {
-  step();
+  count_step();
   if (expected.kind == Kind::Variable) {
     if (actual == expected || bind(expected.name, actual)) return true;
     if (bindings_.contains(expected.name)) return false;
@@ -71,12 +72,12 @@ bool Inference::bind(const std::string& name, const Type& type) {
   Type after = before ? wider(type, *before) : type;
   if (mentions(after, name)) return before.has_value();
   bindings_.insert_or_assign(name, std::move(after));
-  trail_.emplace_back(name, std::move(before));
+  undo_log_.emplace_back(name, std::move(before));
   return true;
 }
 
 bool Inference::mentions(const Type& type, const std::string& name) {
-  step();
+  count_step();
   if (type.kind != Kind::Variable)
     return std::ranges::any_of(type.parts, [&](const Type& part) { return mentions(part, name); });
   const Type* bound = find_in(bindings_, type.name);
@@ -84,7 +85,7 @@ bool Inference::mentions(const Type& type, const std::string& name) {
 }
 
 bool Inference::covers(const Type& wide, const Type& narrow) {
-  step();
+  count_step();
   if (wide.is_dynamic() || wide.kind == Kind::Variable) return true;
   return wide.kind == narrow.kind && wide.name == narrow.name &&
          std::ranges::equal(wide.parts, narrow.parts, [&](const Type& a, const Type& b) { return covers(a, b); });
@@ -93,7 +94,7 @@ bool Inference::covers(const Type& wide, const Type& narrow) {
 Type Inference::wider(const Type& a, const Type& b) { return covers(a, b) ? a : b; }
 
 Type Inference::resolve(const Type& type, bool finally) {
-  step();
+  count_step();
   if (type.kind == Kind::Variable) {
     if (const Type* bound = find_in(bindings_, type.name)) return resolve(*bound, finally);
     return finally ? Type{} : type;

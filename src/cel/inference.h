@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "cel/library.h"
+#include "cel/library/library.h"
 
 namespace dray::cel {
 
@@ -20,7 +20,7 @@ class Inference {
   /// The result type, if the overload takes these arguments.
   [[nodiscard]] std::optional<Type> call(const Overload& overload, std::span<const Type> arguments);
 
-  /// With its bound variables replaced, and if `finally` the others by dyn.
+  /// The type with its bound variables replaced. If `finally` is true, unbound ones are replaced by dyn.
   [[nodiscard]] Type resolve(const Type& type, bool finally = false);
 
   /// The less specific of two types that are assignable.
@@ -32,12 +32,13 @@ class Inference {
   [[nodiscard]] bool bind(const std::string& name, const Type& type);
   [[nodiscard]] bool mentions(const Type& type, const std::string& name);
   [[nodiscard]] bool covers(const Type& wide, const Type& narrow);
-  /// Counts work: a short expression can describe an exponentially large type. Throws SourceError.
-  void step();
+  /// Counts one step of work, and throws SourceError after too many: a short expression can have an exponentially large
+  /// type.
+  void count_step();
 
   std::map<std::string, Type> bindings_;
   /// What each binding replaced, so that a failed attempt can be undone.
-  std::vector<std::pair<std::string, std::optional<Type>>> trail_;
+  std::vector<std::pair<std::string, std::optional<Type>>> undo_log_;
   std::size_t variables_ = 0;
   std::size_t steps_ = 0;
 };

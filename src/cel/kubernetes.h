@@ -1,6 +1,6 @@
 #pragma once
 
-// Values of Kubernetes' own types, for the host to pass in.
+// Values of the types that Kubernetes adds to CEL, for the caller to pass in as variables.
 
 #include <string_view>
 
@@ -10,7 +10,7 @@ namespace dray::cel {
 
 [[nodiscard]] Type quantity_type();
 
-/// Each is an error value if the text is not one.
+/// These parse a quantity and a semantic version. An invalid text gives an error value.
 [[nodiscard]] Value quantity(std::string_view text);
 [[nodiscard]] Value semver(std::string_view text);
 

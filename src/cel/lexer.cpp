@@ -136,7 +136,7 @@ class Lexer {
     const std::string_view digits = source_.substr(at_, length);
     std::uint32_t code = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), code, octal ? 8 : 16);
-    if (error != std::errc{} || std::cmp_not_equal(end - digits.data(), length) || !is_character(code)) {
+    if (error != std::errc{} || std::cmp_not_equal(end - digits.data(), length) || !is_unicode_scalar(code)) {
       throw SourceError(backslash, "invalid escape; for a backslash, write two, or use r\"...\"");
     }
     at_ += length;

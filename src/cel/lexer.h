@@ -18,7 +18,7 @@ struct Token {
   Value value;
 };
 
-/// The last token is End. Throws SourceError.
+/// Splits an expression into tokens, the last of which is End. Throws SourceError.
 [[nodiscard]] std::vector<Token> tokenize(std::string_view source);
 
 }  // namespace dray::cel

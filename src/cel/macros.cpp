@@ -71,7 +71,7 @@ Node expand_macro(Node call) {
     if (macro.name != call.name || children.size() != 1 + macro.variables + macro.bodies) continue;
     call.op = macro.op;
     take_variables(call, macro.variables);
-    if (macro.op >= Op::ToList && macro.bodies == 1) children.insert(children.begin() + 1, Node{.value = true});
+    if (has_transform(macro.op) && macro.bodies == 1) children.insert(children.begin() + 1, Node{.value = true});
     break;
   }
   return call;

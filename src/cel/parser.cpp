@@ -15,7 +15,7 @@ constexpr auto reserved_words =
     std::to_array<std::string_view>({"as", "break", "const", "continue", "else", "for", "function", "if", "import",
                                      "let", "loop", "package", "namespace", "return", "var", "void", "while"});
 
-/// Higher binds tighter; 0 for what is not a binary operator that associates to the left.
+/// The precedence of a binary operator other than && and ||, where higher binds tighter; 0 for any other token.
 int precedence_of(const Token& token) {
   if (token.type != Token::Type::Symbol) return 0;
   if (contains(std::array{"*", "/", "%"}, token.text)) return 3;
@@ -23,7 +23,7 @@ int precedence_of(const Token& token) {
   return contains(std::array{"<", "<=", ">", ">=", "==", "!=", "in"}, token.text) ? 1 : 0;
 }
 
-void adopt(Node& parent, Node child) {
+void add_child(Node& parent, Node child) {
   parent.depth = std::max(parent.depth, child.depth + 1);
   if (parent.depth > deepest_expression) throw SourceError(parent.offset, "the expression is nested too deeply");
   parent.children.push_back(std::move(child));
@@ -32,7 +32,7 @@ void adopt(Node& parent, Node child) {
 /// Makes `node` the first child of a new node, which takes its place.
 void wrap(Node& node, Op op, const Token& token) {
   Node parent{.op = op, .offset = token.offset, .name = std::string(token.text)};
-  adopt(parent, std::move(node));
+  add_child(parent, std::move(node));
   node = std::move(parent);
 }
 
@@ -40,7 +40,7 @@ class Parser {
  public:
   explicit Parser(std::string_view source) : tokens_(tokenize(source)) {}
 
-  Node whole() {
+  Node parse_all() {
     Node node = expression();
     if (peek().type != Token::Type::End) refuse("an operator");
     return node;
@@ -51,12 +51,12 @@ class Parser {
     return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
   }
   [[nodiscard]] const Token& last() const { return tokens_[at_ - 1]; }
-  [[nodiscard]] bool sees(std::string_view symbol, std::size_t ahead = 0) const {
+  [[nodiscard]] bool next_is(std::string_view symbol, std::size_t ahead = 0) const {
     return peek(ahead).type == Token::Type::Symbol && peek(ahead).text == symbol;
   }
 
   bool take(std::string_view symbol) {
-    const bool found = sees(symbol);
+    const bool found = next_is(symbol);
     if (found) ++at_;
     return found;
   }
@@ -77,25 +77,26 @@ class Parser {
   }
 
   Node expression() {
-    if (++nesting_ > deepest_expression) throw SourceError(peek().offset, "the expression is nested too deeply");
+    ++nesting_;
+    if (nesting_ > deepest_expression) throw SourceError(peek().offset, "the expression is nested too deeply");
     Node node = logical(Op::Or);
     if (take("?")) {
       wrap(node, Op::Conditional, last());
-      adopt(node, logical(Op::Or));
+      add_child(node, logical(Op::Or));
       expect(":");
-      adopt(node, expression());
+      add_child(node, expression());
     }
     --nesting_;
     return node;
   }
 
-  /// One node for a whole chain, so that a long list of alternatives is not deep.
+  /// Parses a chain of && or of || into one node, so that a long list of alternatives does not count as deep nesting.
   Node logical(Op op) {
     const auto operand = [&] { return op == Op::Or ? logical(Op::And) : binary(1); };
     const std::string_view symbol = op == Op::Or ? "||" : "&&";
     Node node = operand();
-    if (sees(symbol)) wrap(node, op, peek());
-    while (take(symbol)) adopt(node, operand());
+    if (next_is(symbol)) wrap(node, op, peek());
+    while (take(symbol)) add_child(node, operand());
     return node;
   }
 
@@ -103,19 +104,20 @@ class Parser {
     Node node = unary();
     for (int precedence = precedence_of(peek()); precedence >= lowest; precedence = precedence_of(peek())) {
       wrap(node, Op::Call, tokens_[at_++]);
-      adopt(node, binary(precedence + 1));
+      add_child(node, binary(precedence + 1));
     }
     return node;
   }
 
-  [[nodiscard]] bool sees_negative_number() const {
-    return sees("-") && (peek(1).type == Token::Type::Integer || peek(1).value.is(Kind::Double));
+  [[nodiscard]] bool next_is_negative_number() const {
+    return next_is("-") && (peek(1).type == Token::Type::Integer || peek(1).value.is(Kind::Double));
   }
 
   Node unary() {
     const Token& first = peek();
     bool applies = false;
-    while ((first.text == "!" || first.text == "-") && !sees_negative_number() && take(first.text)) applies = !applies;
+    while ((first.text == "!" || first.text == "-") && !next_is_negative_number() && take(first.text))
+      applies = !applies;
     Node node = member();
     if (applies) wrap(node, Op::Call, first);
     return node;
@@ -123,18 +125,18 @@ class Parser {
 
   Node member() {
     Node node = primary();
-    while (sees(".") || sees("[")) {
+    while (next_is(".") || next_is("[")) {
       const Token& opening = tokens_[at_++];
       const bool optional = take("?");
       if (opening.text == "[") {
         wrap(node, Op::Index, opening);
-        adopt(node, expression());
+        add_child(node, expression());
         expect("]");
       } else {
         wrap(node, Op::Select, word());
       }
       node.optional = optional;
-      if (node.op == Op::Select && !optional && sees("(")) call(node, Op::Method);
+      if (node.op == Op::Select && !optional && next_is("(")) call(node, Op::Method);
     }
     return node;
   }
@@ -142,7 +144,7 @@ class Parser {
   void call(Node& node, Op op) {
     node.op = op;
     expect("(");
-    for (bool more = !sees(")"); more; more = take(",")) adopt(node, expression());
+    for (bool more = !next_is(")"); more; more = take(",")) add_child(node, expression());
     expect(")");
     node = expand_macro(std::move(node));
   }
@@ -155,14 +157,14 @@ class Parser {
     }
     if (take("[")) return aggregate(Op::List, "]");
     if (take("{")) return aggregate(Op::Map, "}");
-    if (sees_negative_number() || peek().type == Token::Type::Literal || peek().type == Token::Type::Integer)
+    if (next_is_negative_number() || peek().type == Token::Type::Literal || peek().type == Token::Type::Integer)
       return literal();
     if (!take(".") && peek().type != Token::Type::Word) refuse("a value");
     const Token& name = word();
     if (contains(reserved_words, name.text))
       throw SourceError(name.offset, fmt::format("'{}' is a reserved word", name.text));
     Node node{.op = Op::Name, .offset = name.offset, .name = std::string(name.text)};
-    if (sees("(")) call(node, Op::Call);
+    if (next_is("(")) call(node, Op::Call);
     return node;
   }
 
@@ -181,13 +183,13 @@ class Parser {
 
   Node aggregate(Op op, std::string_view closing) {
     Node node{.op = op, .offset = last().offset};
-    while (!sees(closing) && !sees(",")) {
+    while (!next_is(closing) && !next_is(",")) {
       const bool skippable = take("?");
       if (op == Op::Map) {
-        adopt(node, expression());
+        add_child(node, expression());
         expect(":");
       }
-      adopt(node, expression());
+      add_child(node, expression());
       node.children.back().skippable = skippable;
       if (!take(",")) break;
     }
@@ -203,6 +205,6 @@ class Parser {
 
 }  // namespace
 
-Node parse(std::string_view source) { return Parser(source).whole(); }
+Node parse(std::string_view source) { return Parser(source).parse_all(); }
 
 }  // namespace dray::cel

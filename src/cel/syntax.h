@@ -25,7 +25,7 @@ enum class Op : std::uint8_t {
   And,          ///< [operands...]
   Or,           ///< [operands...]
   Conditional,  ///< [condition, then, else]
-  // Macros, which bind `variables` in all children but the first:
+  // Macros. Each binds the node's `variables` in all of its children but the first:
   Bind,        ///< [value, body]
   OptMap,      ///< [optional, body]
   OptFlatMap,  ///< [optional, body]
@@ -39,9 +39,20 @@ enum class Op : std::uint8_t {
   SortBy,
 };
 
+/// Whether the macro is all(), exists() or existsOne().
+[[nodiscard]] constexpr bool is_quantifier(Op op) { return op == Op::All || op == Op::Exists || op == Op::ExistsOne; }
+
+/// Whether the macro's last child computes a value from each element.
+[[nodiscard]] constexpr bool has_transform(Op op) {
+  return op == Op::ToList || op == Op::ToMap || op == Op::ToEntries || op == Op::SortBy;
+}
+
+/// Whether the macro goes through a list or a map, with a predicate as its second child.
+[[nodiscard]] constexpr bool has_predicate(Op op) { return is_quantifier(op) || op == Op::Filter || has_transform(op); }
+
 struct Node {
   Op op = Op::Literal;
-  /// In bytes from the start of the expression.
+  /// Where the node is, in bytes from the start of the expression.
   std::size_t offset = 0;
   std::string name;
   Value value;
@@ -53,11 +64,13 @@ struct Node {
   bool skippable = false;
   std::size_t depth = 1;
 
-  // From the checker:
+  // The type checker sets the following:
   Type type;
   std::vector<const Overload*> overloads;
   /// Where the evaluator keeps a Name's value, or the first of a macro's variables.
   std::size_t slot = 0;
+  /// Nothing in this node or below it depends on the program's variables.
+  bool is_constant = false;
 };
 
 /// Thrown while compiling; Program::compile turns it into an Error.

@@ -24,7 +24,7 @@ enum class Kind : std::uint8_t {
   Error,
   // No value has one of these:
   Dyn,       ///< Known only at run time.
-  Any,       ///< The same, except that macros do not take it.
+  Any,       ///< Like Dyn, except that macros do not accept it.
   Object,    ///< Has fixed fields; a map at run time.
   Variable,  ///< To be inferred.
 };
@@ -32,9 +32,10 @@ enum class Kind : std::uint8_t {
 /// A static type.
 struct Type {
   Kind kind = Kind::Dyn;
-  /// Of an opaque or object type, or a variable.
+  /// The name of an opaque type, an object type or a type variable.
   std::string name;
-  /// The element; the key and the value; or an object's fields.
+  /// The types inside: the element of a list or an optional, the key and the value of a map, or the fields of an
+  /// object.
   std::vector<Type> parts;
   /// The names of an object's fields.
   std::vector<std::string> fields;
@@ -51,7 +52,7 @@ struct Type {
 }
 [[nodiscard]] inline Type variable(std::string name) { return {.kind = Kind::Variable, .name = std::move(name)}; }
 
-/// As CEL spells it: "int", "list", "null_type".
+/// The name of a kind as CEL spells it: "int", "list", "null_type".
 [[nodiscard]] std::string_view name_of(Kind kind);
 
 }  // namespace dray::cel

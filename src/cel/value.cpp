@@ -19,43 +19,43 @@ namespace {
 
 constexpr std::size_t weight_of_a_value = 10;
 
-/// Sharing can make a small value stand for an astronomical one, so sums must not wrap.
-std::size_t with(std::size_t weight, const Value& value) {
+/// Adds a value's weight to a sum. The sum is capped, since shared parts can give a small value an astronomical weight.
+std::size_t add_weight(std::size_t weight, const Value& value) {
   return std::min(weight + weight_of_a_value + value.weight(), std::size_t{1} << 30U);
 }
 
 bool is_number(const Value& value) { return value.is(Kind::Int) || value.is(Kind::Uint) || value.is(Kind::Double); }
 
-Int128 whole(const Value& value) {
+Int128 as_integer(const Value& value) {
   return value.is(Kind::Int) ? Int128{value.as<std::int64_t>()} : Int128{value.as<std::uint64_t>()};
 }
 
-double real(const Value& value) {
-  return value.is(Kind::Double) ? value.as<double>() : static_cast<double>(whole(value));
+double as_double(const Value& value) {
+  return value.is(Kind::Double) ? value.as<double>() : static_cast<double>(as_integer(value));
 }
 
-/// Keys that are equal in CEL have equal forms.
+/// A map key in a normal form, in which keys that are equal in CEL, such as 1 and 1.0, are equal too.
 using Key = std::variant<bool, Int128, double, std::string_view>;
 
 std::optional<Key> key_of(const Value& value) {
   if (value.is(Kind::Bool)) return value.as<bool>();
   if (value.is(Kind::String)) return std::string_view(value.text());
   if (!is_number(value)) return std::nullopt;
-  if (!value.is(Kind::Double)) return whole(value);
+  if (!value.is(Kind::Double)) return as_integer(value);
   const double number = value.as<double>();
   if (std::isnan(number)) return std::nullopt;
   if (number == std::trunc(number) && std::abs(number) < 0x1p64) return static_cast<Int128>(number);
   return number;
 }
 
-class Table final : public Map {
+class OrderedMap final : public Map {
  public:
-  /// Returns whether the key is of a type that can be one.
+  /// Sets an entry. Returns false if the key is of a type that cannot be a key.
   bool set(const Value& key, Value value) {
     const auto form = key_of(key);
     if (!form) return false;
-    weight_ = with(with(weight_, key), value);
-    // A form points into its key's text, so an entry keeps its first key.
+    weight_ = add_weight(add_weight(weight_, key), value);
+    // The normal form points into its key's text, so an entry must keep the key that it was first set with.
     entries_.try_emplace(*form, key, Value()).first->second.second = std::move(value);
     return true;
   }
@@ -91,7 +91,7 @@ bool equal_maps(const Map& a, const Map& b) {
 
 Value::Value(std::vector<Value> items) : kind_(Kind::List) {
   List list{.items = std::move(items)};
-  for (const Value& item : list.items) list.weight = with(list.weight, item);
+  for (const Value& item : list.items) list.weight = add_weight(list.weight, item);
   data_ = std::make_shared<const List>(std::move(list));
 }
 
@@ -109,7 +109,7 @@ std::size_t Value::weight() const {
     case Kind::Map:
       return map().weight();
     case Kind::Optional:
-      return inner() ? with(0, *inner()) : 0;
+      return inner() ? add_weight(0, *inner()) : 0;
     case Kind::Opaque:
       return opaque().weight();
     default:
@@ -127,7 +127,7 @@ std::string Map::lacks(const Value& key) const {
 }
 
 Value make_map(std::vector<std::pair<Value, Value>> entries) {
-  auto table = std::make_shared<Table>();
+  auto table = std::make_shared<OrderedMap>();
   for (auto& [key, value] : entries) {
     if (!table->set(key, std::move(value))) return Failure{fmt::format("{} cannot be a map key", show(key))};
   }
@@ -158,14 +158,14 @@ bool equal(const Value& a, const Value& b) {
 
 std::partial_ordering compare(const Value& a, const Value& b) {
   if (is_number(a) && is_number(b)) {
-    if (a.is(Kind::Double) || b.is(Kind::Double)) return real(a) <=> real(b);
-    return whole(a) <=> whole(b);
+    if (a.is(Kind::Double) || b.is(Kind::Double)) return as_double(a) <=> as_double(b);
+    return as_integer(a) <=> as_integer(b);
   }
   if (a.kind() != b.kind()) return std::partial_ordering::unordered;
   if (a.is(Kind::Bool)) return a.as<bool>() <=> b.as<bool>();
   if (a.is(Kind::String) || a.is(Kind::Bytes)) return a.text() <=> b.text();
   if (a.is(Kind::Timestamp)) return a.as<Timestamp>().nanos <=> b.as<Timestamp>().nanos;
-  if (a.is(Kind::Duration)) return a.as<Span>() <=> b.as<Span>();
+  if (a.is(Kind::Duration)) return a.as<Nanoseconds>() <=> b.as<Nanoseconds>();
   return std::partial_ordering::unordered;
 }
 

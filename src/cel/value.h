@@ -20,10 +20,10 @@ class Map;
 
 __extension__ using Int128 = __int128;
 
-using Span = std::chrono::nanoseconds;
+using Nanoseconds = std::chrono::nanoseconds;
 
 struct Timestamp {
-  /// Since 1970; years 1 to 9999 need more than 64 bits.
+  /// Nanoseconds since 1970. The years 1 to 9999 need more than 64 bits.
   Int128 nanos = 0;
   /// The zone that it was written in, which only string() shows.
   std::chrono::minutes offset{};
@@ -36,7 +36,7 @@ struct Bytes {
   Text data;
 };
 
-/// A type as a value. The name is a literal.
+/// A type as a value. The name must be a string that is never freed.
 struct TypeName {
   std::string_view name;
 };
@@ -50,7 +50,7 @@ class Opaque {
  public:
   virtual ~Opaque() = default;
   [[nodiscard]] virtual std::string_view type_name() const = 0;
-  /// `other` is of the same type.
+  /// The caller has made sure that `other` is of the same type.
   [[nodiscard]] virtual bool equals(const Opaque& other) const = 0;
   [[nodiscard]] virtual std::size_t weight() const = 0;
 };
@@ -72,14 +72,21 @@ class Boxed final : public Opaque {
 template <class T>
 concept Boxable = requires { T::type_name; };
 
-/// An error is a value: && and || can absorb it.
+/// An evaluation error. It is a value, because && and || ignore it if another operand decides the result.
 struct Failure {
   std::string message;
-  /// Where in the expression it arose.
+  /// Where in the expression the error arose.
   std::optional<std::size_t> offset;
+  /// The error comes from a constant or a type, so other values of the variables would not avoid it.
+  bool is_inherent = false;
 };
 
-/// Immutable, and cheap to copy.
+/// The error for an operand of the wrong type, where the checker could not know the type.
+[[nodiscard]] inline Failure type_error(std::string message) {
+  return {.message = std::move(message), .is_inherent = true};
+}
+
+/// A CEL value. It is immutable, and cheap to copy.
 class Value {
  public:
   Value() = default;
@@ -89,10 +96,10 @@ class Value {
   Value(double number) : data_(number), kind_(Kind::Double) {}
   Value(Text text) : Value(Kind::String, std::move(text)) {}
   Value(std::string text) : Value(std::make_shared<const std::string>(std::move(text))) {}
-  Value(const char*) = delete;  // It would become a bool.
+  Value(const char*) = delete;  // A string literal would convert to bool.
   Value(Bytes bytes) : Value(Kind::Bytes, std::move(bytes.data)) {}
   Value(Timestamp time) : data_(time), kind_(Kind::Timestamp) {}
-  Value(Span span) : data_(span), kind_(Kind::Duration) {}
+  Value(Nanoseconds span) : data_(span), kind_(Kind::Duration) {}
   Value(TypeName type) : data_(type), kind_(Kind::Type) {}
   Value(std::vector<Value> items);
   Value(std::shared_ptr<const Map> map) : Value(Kind::Map, std::move(map)) {}
@@ -107,7 +114,7 @@ class Value {
   [[nodiscard]] bool is(bool wanted) const { return is(Kind::Bool) && as<bool>() == wanted; }
   [[nodiscard]] std::string_view type_name() const;
 
-  // Each of these needs the value to be of its kind.
+  // Each of the following accessors throws unless the value is of its kind.
   template <class T>
   [[nodiscard]] const T& as() const {
     if constexpr (Boxable<T>) {
@@ -116,7 +123,7 @@ class Value {
       return std::get<T>(data_);
     }
   }
-  /// Of a string or of bytes.
+  /// The content of a string or of bytes.
   [[nodiscard]] const std::string& text() const {
     return *held<std::string>(is(Kind::Bytes) ? Kind::Bytes : Kind::String);
   }
@@ -124,10 +131,10 @@ class Value {
   [[nodiscard]] const Map& map() const { return *held<Map>(Kind::Map); }
   [[nodiscard]] const Opaque& opaque() const { return *held<Opaque>(Kind::Opaque); }
   [[nodiscard]] const Failure& failure() const { return *held<Failure>(Kind::Error); }
-  /// Null for none.
+  /// The value inside an optional; null if it has none.
   [[nodiscard]] const Value* inner() const { return held<Value>(Kind::Optional); }
 
-  /// The work of visiting all of it: one for each byte, and ten for each value inside. Takes constant time.
+  /// The value's size, for costs: one for each byte, and ten for each value inside it. It takes constant time to get.
   [[nodiscard]] std::size_t weight() const;
 
  private:
@@ -141,22 +148,24 @@ class Value {
     return static_cast<const T*>(std::get<Shared>(data_).get());
   }
 
-  /// All that is on the heap is one alternative: past eleven, every copy and move would be an indirect call.
-  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, Timestamp, Span, TypeName, Shared> data_;
+  /// All kinds on the heap share one alternative, since libstdc++ copies a variant of more than eleven by indirect
+  /// calls.
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, Timestamp, Nanoseconds, TypeName, Shared>
+      data_;
   Kind kind_ = Kind::Null;
 };
 
-/// The host's data implements this, so that it need not be copied for each evaluation.
+/// A CEL map. The caller's own data implements this, so that it need not be copied for each evaluation.
 class Map {
  public:
   virtual ~Map() = default;
-  /// What indexing gives, which may be a default for a key that `contains` denies.
+  /// The value that indexing gives. That may be a default value, even if `contains` is false for the key.
   [[nodiscard]] virtual std::optional<Value> find(const Value& key) const = 0;
   [[nodiscard]] virtual bool contains(const Value& key) const { return find(key).has_value(); }
   [[nodiscard]] virtual std::vector<Value> keys() const = 0;
   [[nodiscard]] virtual std::size_t size() const { return keys().size(); }
   [[nodiscard]] virtual std::size_t weight() const { return 100; }
-  /// The error for a key that is not there. It lists those that are.
+  /// The error message for a missing key. It lists the keys that the map has.
   [[nodiscard]] virtual std::string lacks(const Value& key) const;
 };
 
@@ -167,10 +176,11 @@ class Map {
 /// Numbers are equal across types; other values of different types are not.
 [[nodiscard]] bool equal(const Value& a, const Value& b);
 [[nodiscard]] bool is_in(const Value& wanted, const std::vector<Value>& items);
-/// Unordered for NaN, and for values that have no order or none with each other.
+/// The result is unordered for NaN, for types that have no order, and for types that cannot be compared with each
+/// other.
 [[nodiscard]] std::partial_ordering compare(const Value& a, const Value& b);
 
-/// A short form for messages.
+/// A short form of the value, for error messages.
 [[nodiscard]] std::string show(const Value& value);
 
 }  // namespace dray::cel

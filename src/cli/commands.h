@@ -1,34 +1,45 @@
 #pragma once
 
-#include <span>
+#include <array>
 
-#include "cli/options.h"
+#include "cli/command.h"
+
+// Every command, in the order of `dray --help`. To add one, write commands/NAME.cpp, which defines
+// `dray::cli::NAME_command::definition`, and add a line here.
+// clang-format off
+#define DRAY_COMMANDS(COMMAND) \
+  COMMAND(get) \
+  COMMAND(describe) \
+  COMMAND(who) \
+  COMMAND(summary) \
+  COMMAND(map) \
+  COMMAND(why) \
+  COMMAND(doctor) \
+  COMMAND(dump) \
+  COMMAND(cordon) \
+  COMMAND(drain) \
+  COMMAND(uncordon) \
+  COMMAND(taint) \
+  COMMAND(patch) \
+  COMMAND(upgrade) \
+  COMMAND(check) \
+  COMMAND(cleanup) \
+  COMMAND(controller) \
+  COMMAND(completion) \
+  COMMAND(version)
+// clang-format on
 
 namespace dray::cli {
 
-[[nodiscard]] Result<> get(const Options& options);
-[[nodiscard]] Result<> describe(const Options& options);
-[[nodiscard]] Result<> who(const Options& options);
-[[nodiscard]] Result<> watch(const Options& options);
-[[nodiscard]] Result<> summary(const Options& options);
-[[nodiscard]] Result<> map(const Options& options);
-[[nodiscard]] Result<> why(const Options& options);
-[[nodiscard]] Result<> doctor(const Options& options);
-[[nodiscard]] Result<> check(const Options& options);
-[[nodiscard]] Result<> dump(const Options& options);
+#define DRAY_DECLARE_COMMAND(name)   \
+  namespace name##_command {         \
+    extern const Command definition; \
+  }
+DRAY_COMMANDS(DRAY_DECLARE_COMMAND)
+#undef DRAY_DECLARE_COMMAND
 
-/// cordon, drain, and taint KEY:EFFECT
-[[nodiscard]] Result<> mark(const Options& options);
-/// uncordon, and taint KEY-
-[[nodiscard]] Result<> unmark(const Options& options, const plan::Removal& removal);
-/// cordon, drain and uncordon of node/NAME
-[[nodiscard]] Result<> act_on_nodes(const Options& options);
-[[nodiscard]] Result<> upgrade(const Options& options);
-[[nodiscard]] Result<> patch(const Options& options);
-[[nodiscard]] Result<> cleanup(const Options& options);
-[[nodiscard]] Result<> completion(const Options& options);
-
-/// Prints what the last of these words, which follow the program's name, may become.
-void complete_word(std::span<const std::string> words);
+#define DRAY_COMMAND_ADDRESS(name) &name##_command::definition,
+inline constexpr std::array all_commands{DRAY_COMMANDS(DRAY_COMMAND_ADDRESS)};
+#undef DRAY_COMMAND_ADDRESS
 
 }  // namespace dray::cli

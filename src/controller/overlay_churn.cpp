@@ -13,16 +13,16 @@ constexpr unsigned free_creations = 3;
 constexpr Duration longest_delay = 1min;
 constexpr Duration forgotten_after = 5min;
 
-bool creates(const plan::Write& write) {
-  const auto* put = std::get_if<plan::Put>(&write);
+bool creates(const api::Write& write) {
+  const auto* put = std::get_if<api::Put>(&write);
   return put && api::meta_of(put->object).resource_version.empty();
 }
 
-bool removes(const plan::Write& write) { return std::holds_alternative<plan::Remove>(write); }
+bool removes(const api::Write& write) { return std::holds_alternative<api::Remove>(write); }
 
 }  // namespace
 
-std::optional<Time> OverlayChurn::postponed_until(const api::PoolKey& pool, std::span<const plan::Write> writes,
+std::optional<Time> OverlayChurn::postponed_until(const api::PoolKey& pool, std::span<const api::Write> writes,
                                                   Time now) const {
   const History* history = find_in(histories_, pool);
   if (!history || history->creations < free_creations || std::ranges::none_of(writes, creates)) return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<Time> OverlayChurn::postponed_until(const api::PoolKey& pool, std:
   return due > now ? std::optional(due) : std::nullopt;
 }
 
-void OverlayChurn::record(const api::PoolKey& pool, std::span<const plan::Write> writes, Time now) {
+void OverlayChurn::record(const api::PoolKey& pool, std::span<const api::Write> writes, Time now) {
   if (std::ranges::any_of(writes, removes)) {
     histories_.erase(pool);
   } else if (std::ranges::any_of(writes, creates)) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "plan/write.h"
+#include "api/write.h"
 
 namespace dray::controller {
 
@@ -12,11 +12,11 @@ namespace dray::controller {
 class OverlayChurn {
  public:
   /// When these writes may start, if not yet.
-  [[nodiscard]] std::optional<Time> postponed_until(const api::PoolKey& pool, std::span<const plan::Write> writes,
+  [[nodiscard]] std::optional<Time> postponed_until(const api::PoolKey& pool, std::span<const api::Write> writes,
                                                     Time now) const;
 
   /// Call it for writes that have succeeded.
-  void record(const api::PoolKey& pool, std::span<const plan::Write> writes, Time now);
+  void record(const api::PoolKey& pool, std::span<const api::Write> writes, Time now);
 
  private:
   struct History {

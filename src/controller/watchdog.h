@@ -1,32 +1,30 @@
 #pragma once
 
-#include "controller/lanes.h"
-#include "controller/outlet.h"
-#include "plan/watchdog.h"
+#include <set>
+#include <string>
+#include <utility>
+
+#include "controller/runtime/keyed_controller.h"
+#include "plan/recovery/watchdog.h"
 
 namespace dray::controller {
 
-/// Keeps the NodeInventories, and restarts the plugins of lost pools. For one thread only.
-class Watchdog {
+/// Keeps each node's NodeInventory, and restarts the plugin of a pool that has been lost.
+class WatchdogController final : public KeyedController<std::string> {
  public:
-  Watchdog(Outlet outlet, plan::WatchdogRules rules);
+  WatchdogController(const Runtime& runtime, plan::WatchdogSettings settings, bool is_enabled);
 
-  void observe(const api::Update& update) { lanes_.observe(update); }
-  void notice(const fleet::Fleet& fleet, const fleet::Changes& changes);
-  /// Returns when to call it again even if nothing arrives.
-  [[nodiscard]] std::optional<Time> act(const fleet::Fleet& fleet, Time now);
+  void enqueue(const Changes& changes) override;
+  void measure() const override;
 
  private:
-  void inspect(const fleet::Fleet& fleet, const std::string& node, Time now);
+  [[nodiscard]] Actions reconcile(const std::string& node, Time now) override;
 
-  Outlet outlet_;
-  plan::WatchdogRules rules_;
-  Lanes lanes_;
-  /// The nodes to look at now, and later.
-  std::set<std::string> stale_;
-  std::set<std::pair<Time, std::string>> timers_;
-  /// When each recent repair was, and where: those on record, and those on their way there.
-  std::set<std::pair<Time, std::string>> repairs_;
+  plan::WatchdogSettings settings_;
+  /// While it is off, the controller only exports what the inventories say.
+  bool is_enabled_;
+  /// When and on which node each recent restart was: those on record, and those that are being written.
+  std::set<std::pair<Time, std::string>> restarts_;
 };
 
 }  // namespace dray::controller

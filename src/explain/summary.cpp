@@ -1,40 +1,48 @@
 #include "explain/summary.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/lookup.h"
 #include "fleet/capacity.h"
+#include "fleet/cards.h"
 
 namespace dray::explain {
 namespace {
 
-class Count {
+/// Adds up the devices of one group.
+class GroupCounter {
  public:
-  explicit Count(const fleet::Fleet& fleet) : fleet_(fleet) {}
+  explicit GroupCounter(const fleet::Fleet& fleet) : fleet_(fleet) {}
 
-  void add(const fleet::DeviceView& view) {
+  void add(const fleet::DeviceView& view, bool is_duplicate = false) {
     const fleet::Device& device = view.device;
-    ++tally_.total;
-    ++tally_.by_state.at(std::to_underlying(view.state));
-    if (view.has_room) ++tally_.with_room;
-    if (view.state != fleet::State::Free || !reserve(device)) return;
-    ++tally_.free_at_once;
+    ++counts_.total;
+    ++counts_.by_state.at(std::to_underlying(view.state));
+    if (device.role != fleet::Role::WholeNode) cards_.push_back(&fleet_.pools().at(device.key.pool).card_of(device));
+    if (view.has_room) ++counts_.with_room;
+    if (view.state != fleet::State::Free || is_duplicate) return;
+    const bool fits_beside_others = take_counters(device);
+    if (!fits_beside_others) return;
+    ++counts_.free_at_once;
     ++free_by_node_[device.node];
   }
 
-  Tally finish(std::string key) && {
-    tally_.key = std::move(key);
+  GroupCounts finish(std::string key) && {
+    counts_.key = std::move(key);
+    std::ranges::sort(cards_);
+    counts_.cards = cards_.size() - std::ranges::unique(cards_).size();
     for (const auto& [node, free] : free_by_node_) {
-      if (node.empty() || free <= tally_.most_on_one_node) continue;
-      tally_.most_on_one_node = free;
-      tally_.best_node = node;
+      if (node.empty() || free <= counts_.most_on_one_node) continue;
+      counts_.most_on_one_node = free;
+      counts_.best_node = node;
     }
-    return std::move(tally_);
+    return std::move(counts_);
   }
 
  private:
-  /// Takes a free device's counters, if those counted before it have left enough.
-  bool reserve(const fleet::Device& device) {
+  /// Takes a free device's counters. False if the devices counted before it have not left enough.
+  bool take_counters(const fleet::Device& device) {
     if (device.effective->consumes.empty()) return true;
     const api::PoolKey& key = device.key.pool;
     fleet::Counters& counters = counters_.try_emplace(key, fleet_, fleet_.pools().at(key).current).first->second;
@@ -45,18 +53,36 @@ class Count {
   }
 
   const fleet::Fleet& fleet_;
-  Tally tally_;
+  GroupCounts counts_;
+  std::vector<const fleet::Device*> cards_;
   api::Named<std::size_t> free_by_node_;
   std::map<api::PoolKey, fleet::Counters> counters_;
 };
 
+/// The views that repeat a card. Of a GPU and its passthrough entry, the one that is in use counts, or else the GPU.
+std::set<const fleet::DeviceView*> duplicates_among(std::span<const fleet::DeviceView> views) {
+  std::map<std::pair<api::PoolKey, std::uint32_t>, const fleet::DeviceView*> passthrough;
+  std::set<const fleet::DeviceView*> duplicates;
+  for (const fleet::DeviceView& view : views) {
+    if (view.device.role == fleet::Role::Passthrough)
+      passthrough[{view.device.key.pool, view.device.card_index}] = &view;
+    if (view.device.role == fleet::Role::WholeNode) duplicates.insert(&view);
+  }
+  for (const fleet::DeviceView& view : passthrough.empty() ? views.first(0) : views) {
+    const auto* const* passthrough_view = find_in(passthrough, std::pair(view.device.key.pool, view.device.card_index));
+    if (passthrough_view && *passthrough_view != &view)
+      duplicates.insert((*passthrough_view)->users.empty() ? *passthrough_view : &view);
+  }
+  return duplicates;
+}
+
 }  // namespace
 
-Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views, const fleet::Facet& by) {
-  // Small partitions first, since more of them fit.
-  std::vector<const fleet::DeviceView*> in_order;
-  for (const fleet::DeviceView& view : views) in_order.push_back(&view);
-  std::ranges::stable_sort(in_order, {}, [](const fleet::DeviceView* view) {
+Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views, const fleet::GroupKey& by) {
+  // Small partitions are counted first, since more of them fit on a card at once.
+  std::vector<const fleet::DeviceView*> smallest_first;
+  for (const fleet::DeviceView& view : views) smallest_first.push_back(&view);
+  std::ranges::stable_sort(smallest_first, {}, [](const fleet::DeviceView* view) {
     Quantity::Nanos drawn = 0;
     for (const api::CounterSet& set :
          view->device.effective ? std::span(view->device.effective->consumes) : std::span<const api::CounterSet>()) {
@@ -65,14 +91,21 @@ Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
     return drawn;
   });
 
-  std::map<fleet::Facet::Value, Count> groups;
-  Count all(fleet);
-  for (const fleet::DeviceView* view : in_order) {
+  std::map<fleet::GroupKey::Value, GroupCounter> groups;
+  const auto duplicates = duplicates_among(views);
+  GroupCounter all(fleet);
+  GroupCounter gpus(fleet);
+  GroupCounter entries(fleet);
+  for (const fleet::DeviceView* view : smallest_first) {
+    entries.add(*view, duplicates.contains(view));
+    if (duplicates.contains(view)) continue;
     all.add(*view);
-    for (const fleet::Facet::Value& value : by.values_of(*view))
+    if (fleet::is_accelerator(view->device.key.pool)) gpus.add(*view);
+    for (const fleet::GroupKey::Value& value : by.values_of(*view))
       groups.try_emplace(value, fleet).first->second.add(*view);
   }
-  Summary summary{.all = std::move(all).finish("")};
+  Summary summary{
+      .all = std::move(all).finish(""), .gpus = std::move(gpus).finish(""), .entries = std::move(entries).finish("")};
   for (auto& [value, count] : groups) summary.groups.push_back(std::move(count).finish(value.text));
   return summary;
 }

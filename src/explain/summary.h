@@ -5,33 +5,40 @@
 #include <string>
 #include <vector>
 
-#include "fleet/facet.h"
+#include "fleet/group_key.h"
 
 namespace dray::explain {
 
 /// Counts of the devices in one group. Each device is in exactly one state.
-struct Tally {
+struct GroupCounts {
   std::string key;
   std::size_t total = 0;
+  /// How many physical cards the devices are on.
+  std::size_t cards = 0;
   std::array<std::size_t, fleet::state_names.size()> by_state{};
-  /// How many of the free ones can be allocated together, as far as taking them in order finds. Partitions overlap.
+  /// How many free devices can be allocated together, taking the smallest first. Partitions of a card may overlap.
   std::size_t free_at_once = 0;
-  /// The same, on the node that has the most. Devices that are not tied to one node do not count.
+  /// `free_at_once` on the node that has the most. Devices that are not tied to one node do not count.
   std::size_t most_on_one_node = 0;
   std::string best_node;
-  /// Those in use that can take another share.
+  /// How many of the devices in use can take another share.
   std::size_t with_room = 0;
 
   [[nodiscard]] std::size_t in(fleet::State state) const { return by_state.at(std::to_underlying(state)); }
 };
 
+/// A card that is listed a second time for passthrough counts once, other than in `entries`.
 struct Summary {
-  std::vector<Tally> groups;
+  std::vector<GroupCounts> groups;
   /// A device that several namespaces share counts for each of them, and here once.
-  Tally all;
+  GroupCounts all;
+  /// Leaves out NICs and other devices that are no accelerators.
+  GroupCounts gpus;
+  /// Every device that a slice lists, even where two stand for the same card.
+  GroupCounts entries;
 };
 
-[[nodiscard]] Summary summarise(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
-                                const fleet::Facet& by);
+[[nodiscard]] Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
+                                const fleet::GroupKey& by);
 
 }  // namespace dray::explain

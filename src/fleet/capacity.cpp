@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto set_and_name = [](const auto& counter) { return std::pair(counter.set, counter.name); };
 
-/// Nothing if the policy does not allow so much.
+/// The request, rounded up to an amount that the policy allows; nothing if the policy does not allow so much.
 std::optional<Quantity> rounded_up(const Quantity& requested, const api::RequestPolicy& policy) {
   if (!policy.values.empty()) {
     const auto enough = std::ranges::lower_bound(policy.values, requested);

@@ -19,13 +19,13 @@ class Counters {
     Quantity::Nanos amount;
   };
 
-  /// With no device allocated.
+  /// The counters as they are with no device allocated.
   explicit Counters(std::span<const SlicePtr> slices);
 
-  /// After the allocated devices have taken their part.
+  /// The counters as they are after the allocated devices have taken their part.
   Counters(const Fleet& fleet, std::span<const SlicePtr> slices);
 
-  /// A counter that no slice offers is left out.
+  /// What the device takes from each counter. A counter that no slice offers is left out.
   [[nodiscard]] std::vector<Draw> draws_of(const api::Device& device) const;
 
   /// "SET/NAME" of a counter that has too little left for these draws; nothing if all have enough.

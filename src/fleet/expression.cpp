@@ -1,21 +1,21 @@
 #include "fleet/expression.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cel/kubernetes.h"
 #include "fleet/pool.h"
-#include "fleet/precedent.h"
+#include "fleet/selector_cache.h"
 
 namespace dray::fleet {
 namespace {
 
-using cel::Kind;
 using cel::Value;
 
-constexpr std::array<std::string_view, 4> fields{"driver", "attributes", "capacity", "allowMultipleAllocations"};
+constexpr std::array<std::string_view, 4> device_fields{"driver", "attributes", "capacity", "allowMultipleAllocations"};
 
 /// The maps below are views: they and their texts live no longer than one call of Expression::test.
 Value borrowed(const std::string& text) { return cel::Text(cel::Text(), &text); }
@@ -29,17 +29,18 @@ Value value_of(const api::Amount& amount) { return cel::quantity(amount.value.te
 
 template <class... Alternatives>
 Value value_of(const std::variant<Alternatives...>& attribute) {
-  return std::visit(Match{[](const std::string& text) { return borrowed(text); },
-                          [](const api::Version& version) { return cel::semver(version.text); },
-                          [](const api::ScalarList& list) {
-                            std::vector<Value> items;
-                            items.reserve(list.items.size());
-                            for (const api::Scalar& item : list.items) items.push_back(value_of(item));
-                            return Value(std::move(items));
-                          },
-                          [](const api::Unmodelled&) { return Value(cel::Failure{"the attribute's type is unknown"}); },
-                          [](std::int64_t number) { return Value(number); }, [](bool flag) { return Value(flag); }},
-                    attribute);
+  return std::visit(
+      Match{[](const std::string& text) { return borrowed(text); },
+            [](const api::Version& version) { return cel::semver(version.text); },
+            [](const api::ScalarList& list) {
+              std::vector<Value> items;
+              items.reserve(list.items.size());
+              for (const api::Scalar& item : list.items) items.push_back(value_of(item));
+              return Value(std::move(items));
+            },
+            [](const api::UnknownFields&) { return Value(cel::Failure{"the attribute's type is unknown"}); },
+            [](std::int64_t number) { return Value(number); }, [](bool flag) { return Value(flag); }},
+      attribute);
 }
 
 /// The domain and the rest of a published name.
@@ -56,15 +57,15 @@ std::vector<Value> texts(const std::set<std::string_view>& names) {
   return values;
 }
 
-/// A device's attributes or capacities. Every look at them is noted.
+/// A device's attributes or capacities. Every lookup is noted for the SelectorCache.
 template <class T>
-class Watched {
+class TrackedEntries {
  public:
-  Watched(const api::Entries<T>& entries, Lookups<T>& lookups) : entries_(&entries), lookups_(&lookups) {}
+  TrackedEntries(const api::Entries<T>& entries, Lookups<T>& lookups) : entries_(&entries), lookups_(&lookups) {}
 
   [[nodiscard]] const T* find(const std::string& name) const { return lookups_->find(*entries_, name); }
   [[nodiscard]] const api::Entries<T>& all() const {
-    lookups_->note_walk();
+    lookups_->note_iteration();
     return *entries_;
   }
 
@@ -73,15 +74,15 @@ class Watched {
   Lookups<T>* lookups_;
 };
 
-/// Those of one domain.
+/// The attributes or capacities of one domain, as in device.attributes["gpu.nvidia.com"].
 template <class T>
-class Names final : public cel::Map {
+class DomainMap final : public cel::Map {
  public:
-  Names(std::string_view driver, Watched<T> values, Value domain)
+  DomainMap(std::string_view driver, TrackedEntries<T> values, Value domain)
       : driver_(driver), values_(values), domain_(std::move(domain)) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
-    if (!key.is(Kind::String)) return std::nullopt;
+    if (!key.is(cel::Kind::String)) return std::nullopt;
     const bool bare = domain_.text() == driver_ && !key.text().contains('/');
     const T* found = bare ? values_.find(key.text()) : nullptr;
     if (!found) found = values_.find(domain_.text() + "/" + key.text());
@@ -106,22 +107,23 @@ class Names final : public cel::Map {
 
  private:
   std::string_view driver_;
-  Watched<T> values_;
+  TrackedEntries<T> values_;
   Value domain_;
 };
 
-/// An unknown domain is not `in` it, yet gives an empty map.
+/// device.attributes or device.capacity. As in Kubernetes, an unknown domain is not `in` this map, yet looking it up
+/// gives an empty map.
 template <class T>
-class Domains final : public cel::Map {
+class DomainsMap final : public cel::Map {
  public:
-  Domains(std::string_view driver, Watched<T> values) : driver_(driver), values_(values) {}
+  DomainsMap(std::string_view driver, TrackedEntries<T> values) : driver_(driver), values_(values) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
-    return view<Names<T>>(driver_, values_, key.is(Kind::String) ? key : Value(std::string()));
+    return view<DomainMap<T>>(driver_, values_, key.is(cel::Kind::String) ? key : Value(std::string()));
   }
 
   [[nodiscard]] bool contains(const Value& key) const override {
-    return key.is(Kind::String) && std::ranges::any_of(values_.all(), [&](const auto& entry) {
+    return key.is(cel::Kind::String) && std::ranges::any_of(values_.all(), [&](const auto& entry) {
              return parts_of(driver_, entry.first).first == key.text();
            });
   }
@@ -134,74 +136,106 @@ class Domains final : public cel::Map {
 
  private:
   std::string_view driver_;
-  Watched<T> values_;
+  TrackedEntries<T> values_;
 };
 
-class Subject final : public cel::Map {
+class DeviceMap final : public cel::Map {
  public:
-  Subject(std::string_view driver, const api::Device& device, Precedent* precedent)
+  DeviceMap(std::string_view driver, const api::Device& device, SelectorCache* cache)
       : driver_(driver),
         shareable_(device.shareable),
-        attributes_(device.attributes, precedent->attributes),
-        capacity_(device.capacity, precedent->capacity) {}
+        attributes_(device.attributes, cache->attributes),
+        capacity_(device.capacity, cache->capacity) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
-    const std::string_view name = key.is(Kind::String) ? std::string_view(key.text()) : "";
-    if (name == fields[0]) return std::string(driver_);
-    if (name == fields[1]) return view<Domains<api::Attribute>>(driver_, attributes_);
-    if (name == fields[2]) return view<Domains<api::Amount>>(driver_, capacity_);
-    if (name == fields[3]) return shareable_;
+    const std::string_view name = key.is(cel::Kind::String) ? std::string_view(key.text()) : "";
+    if (name == "driver") return std::string(driver_);
+    if (name == "attributes") return view<DomainsMap<api::Attribute>>(driver_, attributes_);
+    if (name == "capacity") return view<DomainsMap<api::Amount>>(driver_, capacity_);
+    if (name == "allowMultipleAllocations") return shareable_;
     return std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Value> keys() const override { return texts({fields.begin(), fields.end()}); }
+  [[nodiscard]] std::vector<Value> keys() const override { return texts({device_fields.begin(), device_fields.end()}); }
 
  private:
   std::string_view driver_;
   bool shareable_;
-  Watched<api::Attribute> attributes_;
-  Watched<api::Amount> capacity_;
+  TrackedEntries<api::Attribute> attributes_;
+  TrackedEntries<api::Amount> capacity_;
 };
 
 cel::Declaration declare_device(Expression::Dialect dialect) {
-  const cel::Type text{Kind::String};
+  const cel::Type text{cel::Kind::String};
   const auto by_domain_and_name = [&](cel::Type value) {
     return cel::map_of(text, cel::map_of(text, std::move(value)));
   };
-  const cel::Type attribute{dialect == Expression::Dialect::Strict ? Kind::Any : Kind::Dyn};
+  const cel::Type attribute{dialect == Expression::Dialect::Strict ? cel::Kind::Any : cel::Kind::Dyn};
   return {"device",
-          {.kind = Kind::Object,
+          {.kind = cel::Kind::Object,
            .name = "device",
-           .parts = {text, by_domain_and_name(attribute), by_domain_and_name(cel::quantity_type()), {Kind::Bool}},
-           .fields = {fields.begin(), fields.end()}}};
+           .parts = {text, by_domain_and_name(attribute), by_domain_and_name(cel::quantity_type()), {cel::Kind::Bool}},
+           .fields = {device_fields.begin(), device_fields.end()}}};
 }
 
 }  // namespace
 
-Expression::Expression(cel::Program program)
-    : program_(std::move(program)), precedent_(std::make_shared<Precedent>()) {}
+struct Expression::SharedState {
+  SelectorCache cache;
+  /// The cost that the expression may still spend; nothing once that is used up. It never recovers, or the devices that
+  /// match would depend on when they were tested.
+  std::optional<std::size_t> budget = cost_reserve;
+};
+
+Expression::Expression(cel::Program program) : program_(std::move(program)), state_(std::make_shared<SharedState>()) {}
 
 Result<Expression> Expression::compile(std::string_view source, Dialect dialect) {
   cel::Program program = DRAY_TRY(cel::Program::compile(source, std::array{declare_device(dialect)}));
-  const Kind result = program.type().kind;
-  if (result != Kind::Bool && result != (dialect == Dialect::Strict ? Kind::Any : Kind::Dyn)) {
+  const cel::Kind result = program.type().kind;
+  if (result != cel::Kind::Bool && result != (dialect == Dialect::Strict ? cel::Kind::Any : cel::Kind::Dyn)) {
     return fail(Fault::BadInput, "the expression must give true or false, not {}", program.type().text());
   }
   return Expression(std::move(program));
 }
 
 Result<bool> Expression::test(std::string_view driver, const api::Device& device) const {
+  return answer_for(driver, device).passed;
+}
+
+Result<> Expression::check_against(std::string_view driver, const api::Device& device) const {
+  const Answer answer = answer_for(driver, device);
+  if (!answer.passed && answer.is_inherent_error) return std::unexpected(answer.passed.error());
+  return {};
+}
+
+Expression::Answer Expression::answer_for(std::string_view driver, const api::Device& device) const {
+  auto& [cache, budget] = *state_;
+  if (!budget) {
+    return {.passed = fail(Fault::Rejected,
+                           "the expression is too costly: it costs more than {} a device on average; simplify it",
+                           cost_allowance_per_device),
+            .is_inherent_error = true};
+  }
+  const std::size_t available = std::min(*budget + cost_allowance_per_device, cost_reserve);
+  budget = available;
   // As in Kubernetes, one attribute of an unknown type fails every selector.
   for (const auto& [name, attribute] : device.attributes) {
-    if (std::holds_alternative<api::Unmodelled>(attribute))
-      return fail(Fault::Rejected, "attribute {} has an unknown type", name);
+    if (std::holds_alternative<api::UnknownFields>(attribute))
+      return {fail(Fault::Rejected, "attribute {} has an unknown type", name)};
   }
-  if (const auto answer = precedent_->answer_for(driver, device)) return *answer;
-  precedent_->start(driver, device);
-  const Value result = DRAY_TRY(program_.evaluate({view<Subject>(driver, device, precedent_.get())}));
-  if (!result.is(Kind::Bool))
-    return fail(Fault::Rejected, "the expression gives {}, not true or false", result.type_name());
-  return precedent_->answer.emplace(result.is(true));
+  if (const auto answer = cache.answer_for(driver, device)) return {*answer};
+
+  cache.start(driver, device);
+  const cel::Evaluation evaluation = program_.evaluate({view<DeviceMap>(driver, device, &cache)});
+  budget = evaluation.cost <= available ? std::optional(available - evaluation.cost) : std::nullopt;
+  if (!evaluation.value)
+    return {.passed = std::unexpected(evaluation.value.error()), .is_inherent_error = evaluation.is_inherent_error};
+  if (!evaluation.value->is(cel::Kind::Bool)) {
+    return {
+        .passed = fail(Fault::Rejected, "the expression gives {}, not true or false", evaluation.value->type_name()),
+        .is_inherent_error = true};
+  }
+  return {cache.answer.emplace(evaluation.value->is(true))};
 }
 
 Result<Expression> Expressions::get(const std::string& source, Expression::Dialect dialect) const {

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "api/object.h"
+#include "fleet/allocation_index.h"
 #include "fleet/expression.h"
-#include "fleet/holdings.h"
+#include "fleet/gang.h"
 #include "fleet/pool.h"
 
 namespace dray::fleet {
 
-/// By driver; a driver that is not listed has the defaults.
+/// The ID attributes by driver. A driver that is not listed has those of the vendor table.
 using IdScheme = api::Named<IdAttributes>;
 
 /// What a batch of updates touched, so that only that needs to be decided again.
@@ -28,15 +29,21 @@ struct Changes {
   /// Pods that kubelet has rejected.
   std::set<api::ObjectRef> rejected;
   bool budgets = false;
+  bool upgrades = false;
+  /// A Job, a pod that has no node or is in a gang, or a volume claim: what decides who may be evicted, or may come.
+  bool workloads = false;
+  /// An object has become unreadable, or is no longer so.
+  bool unreadable = false;
 };
 
 /// Whether the fleet has any use for an object. Most pods use no device.
 [[nodiscard]] bool is_relevant(const api::Object& object);
 
-/// The same for upgrades, which also follow DaemonSets' pods, jobs, and pods that may reach a GPU unasked.
+/// Like `is_relevant`, for upgrades, which also follow DaemonSets' pods, and all pods that can finish or have a runtime
+/// class.
 [[nodiscard]] bool is_relevant_to_upgrades(const api::Object& object);
 
-/// Frees what only `why` has a use for.
+/// Frees the parts of a pod that only `dray why` reads.
 void drop_scheduling_details(api::Object& object);
 
 /// The devices of a cluster, joined with everything that refers to them.
@@ -56,9 +63,13 @@ class Fleet {
 
   /// Takes in an object as the next `apply` would, which must follow before anything is read.
   void stage(api::Object object);
+  /// Adds a card that no pool has and that a NodeInventory remembers, as a DeviceTaint with its ID would.
+  void recall(const std::string& id);
 
   [[nodiscard]] const std::map<api::PoolKey, Pool>& pools() const { return pools_; }
   [[nodiscard]] std::size_t device_count() const { return device_count_; }
+  /// How many cards there are of each model: in pools, absent ones included, and behind device plugins.
+  [[nodiscard]] const api::CardCounts& card_counts() const { return card_counts_; }
   [[nodiscard]] const api::Named<api::Node>& nodes() const { return nodes_; }
   [[nodiscard]] const api::Named<api::DeviceTaint>& taints() const { return taints_; }
   [[nodiscard]] const api::Named<api::Patch>& patches() const { return patches_; }
@@ -73,26 +84,41 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Pod>& pods() const { return pods_; }
 
-  [[nodiscard]] const Holdings& holdings() const { return holdings_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Job>& jobs() const { return jobs_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::VolumeClaim>& volume_claims() const { return volume_claims_; }
+  /// The objects that could not be decoded. They are in no other store, but must not be taken for deleted.
+  [[nodiscard]] const std::map<api::ObjectId, api::Unreadable>& unreadable() const { return unreadable_; }
+  /// Whether the server would not list a kind, so that the lack of such objects proves nothing.
+  [[nodiscard]] bool is_forbidden(api::Kind kind) const { return forbidden_.contains(kind); }
+  void note_forbidden(api::Kind kind) { forbidden_.insert(kind); }
+  [[nodiscard]] const AllocationIndex& allocations_by_device() const { return allocations_by_device_; }
   [[nodiscard]] std::vector<const api::Claim*> claims_on(const api::DeviceKey& device) const;
-  /// Those that occupy the device, which admin access does not.
+  /// The allocations that occupy the device, which leaves out admin access.
   [[nodiscard]] std::vector<const api::Allocation*> allocations_of(const api::DeviceKey& device) const;
   [[nodiscard]] std::vector<api::DeviceKey> claimed_in(const api::PoolKey& pool) const;
   /// The pods that name this claim, whether or not it is reserved for them.
   [[nodiscard]] std::vector<const api::Pod*> pods_naming(const api::ObjectRef& claim) const;
+  /// The pods on a node or, for an empty name, the pods that have no node yet.
   [[nodiscard]] std::vector<const api::Pod*> pods_on(const std::string& node) const;
+  /// The node's unfinished pods that ask a device plugin for GPUs, or have a variable that may name one.
+  [[nodiscard]] std::vector<const api::Pod*> non_dra_gpu_pods_on(const std::string& node) const;
+  /// Whether a DeviceTaint's status lists the pod as one that is to be evicted.
+  [[nodiscard]] bool is_to_be_evicted(const api::Pod& pod) const;
+  [[nodiscard]] std::vector<const api::Pod*> pods_in(const Gang& gang) const;
+  /// The unreadable objects that may hide one of this node's devices, or a use or a taint of one.
+  [[nodiscard]] std::vector<const api::Unreadable*> unreadable_on(const std::string& node) const;
   [[nodiscard]] std::vector<const Pool*> pools_of(const std::string& node) const;
   /// The node's own pools, and those that belong to no one node.
   [[nodiscard]] std::vector<const Pool*> pools_near(const std::string& node) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
   [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
-  /// Anyone's rules that name this pool, or no pool.
+  /// The DeviceTaintRules, dray's or not, that name this pool or no pool.
   [[nodiscard]] std::vector<const api::Rule*> rules_near(const api::PoolKey& pool) const;
 
  private:
   enum class Link : bool { Remove, Add };
 
-  /// Its holdings still point into the original.
+  /// The copy's allocation index still points into the original, so `copy` rebuilds it.
   Fleet(const Fleet&) = default;
 
   void drop(const api::ObjectId& id);
@@ -113,6 +139,10 @@ class Fleet {
   void index(const api::Patch& patch, Link link);
   void index(const api::DeviceClass& device_class, Link link);
   void index(const api::Inventory& inventory, Link link);
+  void index(const api::Job& /*job*/, Link /*link*/) { changes_.workloads = true; }
+  void index(const api::VolumeClaim& /*claim*/, Link /*link*/) { changes_.workloads = true; }
+  void index(const api::Upgrade& /*upgrade*/, Link /*link*/) { changes_.upgrades = true; }
+  void index(const api::Unreadable& /*object*/, Link /*link*/) { changes_.unreadable = true; }
   static void index(const auto& /*unindexed*/, Link /*link*/) {}
 
   template <class Store, class Value>
@@ -120,6 +150,12 @@ class Fleet {
   template <class Store>
   void erase(Store& objects, const typename Store::key_type& key);
 
+  void count_cards(const api::CardModel& model, std::size_t count, Link link);
+  /// Looks in the NodeInventories for the cards that DeviceTaints name and that no pool has. Returns their pools.
+  [[nodiscard]] std::set<api::PoolKey> add_absent_cards();
+  void add_absent_card_from(const api::Inventory& inventory, const std::string& id, const std::string& taint,
+                            std::set<api::PoolKey>& pools);
+  [[nodiscard]] bool has_card(const std::string& id, const api::PoolKey& likely_pool) const;
   [[nodiscard]] PoolSources sources_of(const api::PoolKey& key) const;
   void rebuild(const api::PoolKey& key, std::span<const api::Patch* const> patches);
 
@@ -138,15 +174,26 @@ class Fleet {
   std::map<api::ObjectRef, api::Revision> revisions_;
   api::Named<api::Upgrade> upgrades_;
   api::Named<api::Inventory> inventories_;
+  std::map<api::ObjectRef, api::Job> jobs_;
+  std::map<api::ObjectRef, api::VolumeClaim> volume_claims_;
+  std::map<api::ObjectId, api::Unreadable> unreadable_;
+  std::set<api::Kind> forbidden_;
 
   std::map<api::PoolKey, Pool> pools_;
   std::size_t device_count_ = 0;
+  api::CardCounts card_counts_;
+  /// By DeviceTaint: the absent cards that only a NodeInventory knows, until the taint's status lists them.
+  api::Named<std::vector<api::DeviceIdentity>> absent_cards_by_taint_;
   std::map<api::PoolKey, std::set<std::string>> slices_by_pool_;
-  std::map<api::PoolKey, std::set<std::string>> taints_remembering_;
+  std::map<api::PoolKey, std::set<std::string>> taints_by_listed_pool_;
   std::map<std::string, std::set<api::PoolKey>> pools_by_node_;
-  Holdings holdings_;
+  AllocationIndex allocations_by_device_;
   std::map<std::string, std::set<api::ObjectRef>> pods_by_node_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
+  std::map<std::string, std::set<api::ObjectRef>> non_dra_gpu_pods_by_node_;
+  /// By a pod's UID: the DeviceTaints whose status lists the pod as one to evict.
+  std::map<std::string, std::set<std::string>> taints_evicting_;
+  std::map<Gang, std::set<api::ObjectRef>> pods_by_gang_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
   std::map<std::string, std::set<std::string>> rules_by_pool_name_;
   Expressions expressions_;

@@ -17,7 +17,7 @@ constexpr std::size_t longest_value = 64;
 Result<> check_value(const api::Attribute& attribute) {
   const auto* version = std::get_if<api::Version>(&attribute);
   const std::string* text = version ? &version->text : std::get_if<std::string>(&attribute);
-  if (std::holds_alternative<api::ScalarList>(attribute) || std::holds_alternative<api::Unmodelled>(attribute)) {
+  if (std::holds_alternative<api::ScalarList>(attribute) || std::holds_alternative<api::UnknownFields>(attribute)) {
     return fail(Fault::BadInput, "give exactly one of string, int, bool, version and \"null\"");
   }
   if (text && text->size() > longest_value)
@@ -38,17 +38,17 @@ Result<bool> admits(const Fleet& fleet, const api::DeviceSelector& filter, const
   return passes(fleet, filter.filter, device.key.pool.driver, *device.published);
 }
 
-/// Builds a device's effective values from its patches, taken strongest first.
-class Editor {
+/// Builds a device's effective values from its patches, which come in order of precedence.
+class DevicePatcher {
  public:
-  Editor(const Device& device, const Patches& patches) : device_(device), result_(*device.published) {
+  DevicePatcher(const Device& device, const Patches& patches) : device_(device), result_(*device.published) {
     for (const api::Patch* patch : patches) apply(*patch);
   }
 
   [[nodiscard]] std::size_t entries() const { return result_.attributes.size() + result_.capacity.size(); }
-  /// The weakest patch that adds an entry.
+  /// Of the patches that add an entry, the one with the lowest precedence.
   [[nodiscard]] const api::Patch* last_to_add() const { return last_to_add_; }
-  [[nodiscard]] std::pair<api::Device, Patching> finish() && { return {std::move(result_), std::move(record_)}; }
+  [[nodiscard]] std::pair<api::Device, AppliedPatches> finish() && { return {std::move(result_), std::move(record_)}; }
 
  private:
   void apply(const api::Patch& patch) {
@@ -64,13 +64,14 @@ class Editor {
     for (const auto& [name, value] : patch.spec.capacity) {
       if (!wins(patch, name, true)) continue;
       const auto old = take(result_.capacity, name);
-      result_.capacity.emplace(old ? old->first : name, api::Amount{value, old ? old->second.rest : api::Unmodelled{}});
+      result_.capacity.emplace(old ? old->first : name,
+                               api::Amount{value, old ? old->second.rest : api::UnknownFields{}});
       if (!old) last_to_add_ = &patch;
     }
   }
 
   bool wins(const api::Patch& patch, const std::string& name, bool is_capacity) {
-    for (const Patching::Edit& edit : record_.edits) {
+    for (const AppliedPatches::Edit& edit : record_.edits) {
       if (edit.name != name || edit.is_capacity != is_capacity) continue;
       record_.losses.push_back({name, patch.meta.name, edit.patch});
       return false;
@@ -93,31 +94,31 @@ class Editor {
 
   const Device& device_;
   api::Device result_;
-  Patching record_;
+  AppliedPatches record_;
   const api::Patch* last_to_add_ = nullptr;
 };
 
-void patch_device(Device& device, Patches patches, std::vector<Patching::Failure> failures) {
+void patch_device(Device& device, Patches patches, std::vector<AppliedPatches::Failure> failures) {
   std::vector<std::string> too_large;
   for (;;) {
-    Editor editor(device, patches);
-    if (editor.entries() > api::most_device_entries && editor.last_to_add()) {
-      too_large.push_back(editor.last_to_add()->meta.name);
-      std::erase(patches, editor.last_to_add());
+    DevicePatcher patcher(device, patches);
+    if (patcher.entries() > api::most_device_entries && patcher.last_to_add()) {
+      too_large.push_back(patcher.last_to_add()->meta.name);
+      std::erase(patches, patcher.last_to_add());
       continue;
     }
-    auto [effective, record] = std::move(editor).finish();
+    auto [effective, record] = std::move(patcher).finish();
     record.too_large = std::move(too_large);
     record.failures = std::move(failures);
     if (effective != *device.published) device.effective = std::make_shared<api::Device>(std::move(effective));
-    device.patching = std::make_shared<Patching>(std::move(record));
+    device.patching = std::make_shared<AppliedPatches>(std::move(record));
     return;
   }
 }
 
 }  // namespace
 
-std::vector<std::string> Patching::involved() const {
+std::vector<std::string> AppliedPatches::involved() const {
   std::vector<std::string> names = applied;
   names.insert(names.end(), too_large.begin(), too_large.end());
   std::ranges::transform(failures, std::back_inserter(names), &Failure::patch);
@@ -140,7 +141,7 @@ Result<> check(const Fleet& fleet, const api::PatchSpec& spec) {
   return check_expressions(fleet, spec.filter.filter);
 }
 
-std::vector<const api::Patch*> patches_by_strength(const Fleet& fleet) {
+std::vector<const api::Patch*> patches_by_precedence(const Fleet& fleet) {
   Patches patches;
   for (const auto& [name, patch] : fleet.patches()) {
     if (check(fleet, patch.spec)) patches.push_back(&patch);
@@ -151,12 +152,12 @@ std::vector<const api::Patch*> patches_by_strength(const Fleet& fleet) {
   return patches;
 }
 
-void apply_patches(const Fleet& fleet, std::span<const api::Patch* const> strongest_first, Pool& pool) {
+void apply_patches(const Fleet& fleet, std::span<const api::Patch* const> by_precedence, Pool& pool) {
   for (Device& device : pool.devices) {
     if (!device.published) continue;
     Patches matching;
-    std::vector<Patching::Failure> failures;
-    for (const api::Patch* patch : strongest_first) {
+    std::vector<AppliedPatches::Failure> failures;
+    for (const api::Patch* patch : by_precedence) {
       const Result<bool> admitted = admits(fleet, patch->spec.filter, device);
       if (!admitted) failures.push_back({patch->meta.name, admitted.error().message});
       if (admitted == true) matching.push_back(patch);
@@ -173,7 +174,8 @@ bool patches_in_force(const Pool& pool, const Device& device) {
   if (const api::Device* copy = find_published(overlay, device.key.name)) {
     return copy->attributes == device.effective->attributes && copy->capacity == device.effective->capacity;
   }
-  // A taint hides it, in an overlay that was written with its patches.
+  // The device is not in the overlay. That counts as in force if a taint hides it and the overlay was written with its
+  // patches.
   const auto patches = split(first.meta.annotation(api::keys::applies), ',');
   const auto is_listed = [&](const std::string& patch) { return contains(patches, patch); };
   return device.effective == device.published || (!first.meta.annotation(api::keys::enforces).empty() &&

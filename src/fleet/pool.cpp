@@ -4,11 +4,12 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/cards.h"
 
 namespace dray::fleet {
 namespace {
 
-std::string_view name_of(const Device& device) { return device.key.name; }
+std::string_view device_name_of(const Device& device) { return device.key.name; }
 
 std::vector<SlicePtr> of_highest_generation(std::vector<SlicePtr> slices) {
   if (slices.empty()) return slices;
@@ -18,23 +19,15 @@ std::vector<SlicePtr> of_highest_generation(std::vector<SlicePtr> slices) {
   return slices;
 }
 
-std::string id_in(const api::Device& device, std::string_view driver, std::string_view attribute) {
-  const api::Attribute* value = find_entry(device.attributes, driver, attribute);
-  if (const auto* number = std::get_if<std::int64_t>(value)) return std::to_string(*number);
-  const auto* text = std::get_if<std::string>(value);
-  return text ? *text : "";
-}
-
-std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids) {
+std::vector<Device> published_devices(const Pool& pool, const IdAttributes* ids) {
+  const CardReader reader(pool.key.driver, ids);
   std::vector<Device> devices;
   if (!pool.current.empty()) devices.reserve(pool.current.front()->spec.devices.size());
   for (const SlicePtr& slice : pool.current) {
     for (const api::Device& device : slice->spec.devices) {
       api::DeviceIdentity identity{.key = {.pool = pool.key, .name = device.name},
-                                   .node = device.node.empty() ? slice->spec.node : device.node,
-                                   .id = id_in(device, pool.key.driver, ids.id),
-                                   .parent_id = id_in(device, pool.key.driver, ids.parent_id)};
-      devices.push_back({std::move(identity), {slice, &device}, {slice, &device}});
+                                   .node = device.node.empty() ? slice->spec.node : device.node};
+      reader.identify(devices.emplace_back(Device{std::move(identity), {slice, &device}, {slice, &device}}));
     }
   }
   return devices;
@@ -42,8 +35,8 @@ std::vector<Device> published_devices(const Pool& pool, const IdAttributes& ids)
 
 /// A device that is no longer published still matters while its slice may return, while a claim holds it, and while
 /// its card is absent: a card that fell off the bus is likely to come back under its old name.
-bool still_matters(const api::DeviceIdentity& device, const Pool& pool, const PoolSources& sources) {
-  const auto holds_it = [&](const Holding& holding) { return holding.allocation->device == device.key; };
+bool must_keep_unpublished(const api::DeviceIdentity& device, const Pool& pool, const PoolSources& sources) {
+  const auto holds_it = [&](const ClaimAllocation& entry) { return entry.allocation->device == device.key; };
   if (!pool.complete || std::ranges::any_of(sources.allocated, holds_it)) return true;
   const auto same_card = [&](const Device& other) {
     return other.published && equals_ignoring_case(other.card(), device.card());
@@ -52,15 +45,16 @@ bool still_matters(const api::DeviceIdentity& device, const Pool& pool, const Po
 }
 
 void add_unless_present(Pool& pool, const api::DeviceIdentity& device) {
-  const auto place = std::ranges::lower_bound(pool.devices, device.key.name, {}, name_of);
+  const auto place = std::ranges::lower_bound(pool.devices, device.key.name, {}, device_name_of);
   if (place == pool.devices.end() || place->key != device.key) pool.devices.insert(place, {device, nullptr});
 }
 
-std::string counter_flaw_in(std::span<const SlicePtr> slices) {
+std::string counter_error_in(std::span<const SlicePtr> slices) {
   std::map<std::string_view, const api::CounterSet*> offered;
   for (const SlicePtr& slice : slices) {
     for (const api::CounterSet& set : slice->spec.shared_counters) {
-      if (!offered.emplace(set.name, &set).second) return fmt::format("counter set {} repeats", set.name);
+      if (offered.contains(set.name)) return fmt::format("counter set {} repeats", set.name);
+      offered.emplace(set.name, &set);
     }
   }
   const auto unknown_to = [&](const api::Device& device) -> std::string {
@@ -85,7 +79,7 @@ std::string local_node(const Pool& pool) {
   if (!pool.current.empty()) {
     const std::string& node = pool.current.front()->spec.node;
     const auto on_node = [&](const SlicePtr& s) {
-      return s->spec.reach == api::Reach::NodeName && s->spec.node == node;
+      return s->spec.node_selection == api::NodeSelection::NodeName && s->spec.node == node;
     };
     return std::ranges::all_of(pool.current, on_node) ? node : "";
   }
@@ -98,8 +92,16 @@ std::string local_node(const Pool& pool) {
 }  // namespace
 
 const Device* Pool::find(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(devices, name, {}, name_of);
+  const auto found = std::ranges::lower_bound(devices, name, {}, device_name_of);
   return found != devices.end() && found->key.name == name ? &*found : nullptr;
+}
+
+std::vector<const Device*> Pool::cards() const {
+  std::vector<const Device*> found;
+  for (const Device& device : devices) {
+    if (&card_of(device) == &device && device.role != Role::WholeNode) found.push_back(&device);
+  }
+  return found;
 }
 
 bool Pool::is_patched() const {
@@ -127,23 +129,24 @@ std::vector<Device> copies_of(std::span<const Device* const> devices) {
   return copies;
 }
 
-Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids) {
+Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes* ids) {
   Pool pool{.key = std::move(key)};
   for (const SlicePtr& slice : sources.slices) (slice->is_overlay() ? pool.overlay : pool.current).push_back(slice);
   pool.current = of_highest_generation(std::move(pool.current));
   pool.complete = !pool.current.empty() && std::ssize(pool.current) == pool.current.front()->spec.slice_count;
 
-  if (pool.complete) pool.counter_flaw = counter_flaw_in(pool.current);
+  if (pool.complete) pool.counter_error = counter_error_in(pool.current);
   pool.devices = published_devices(pool, ids);
-  if (!std::ranges::is_sorted(pool.devices, {}, name_of)) std::ranges::stable_sort(pool.devices, {}, name_of);
-  const auto duplicates = std::ranges::unique(pool.devices, {}, name_of);
+  if (!std::ranges::is_sorted(pool.devices, {}, device_name_of))
+    std::ranges::stable_sort(pool.devices, {}, device_name_of);
+  const auto duplicates = std::ranges::unique(pool.devices, {}, device_name_of);
   pool.has_duplicates = !duplicates.empty();
   pool.devices.erase(duplicates.begin(), duplicates.end());
 
-  for (const auto& device : sources.remembered) {
-    if (!pool.find(device.key.name) && still_matters(device, pool, sources)) add_unless_present(pool, device);
+  for (const auto& device : sources.listed_by_taints) {
+    if (!pool.find(device.key.name) && must_keep_unpublished(device, pool, sources)) add_unless_present(pool, device);
   }
-  for (api::DeviceIdentity device : sources.followed) {
+  for (api::DeviceIdentity device : sources.selected_by_id) {
     const auto same_card = [&](const Device& other) { return equals_ignoring_case(other.card(), device.card()); };
     if (std::ranges::any_of(pool.devices, same_card)) continue;
     // Another card has taken its name, and it must still be recognised when it returns.
@@ -154,6 +157,7 @@ Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttribu
     if (!pool.find(allocation->device.name)) add_unless_present(pool, {.key = allocation->device, .node = claim->node});
   }
   pool.node = local_node(pool);
+  group_into_cards(pool);
   return pool;
 }
 

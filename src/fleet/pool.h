@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,25 +9,38 @@
 
 #include "api/device_taint.h"
 #include "api/dra.h"
-#include "fleet/holdings.h"
+#include "fleet/allocation_index.h"
 
 namespace dray::fleet {
 
-/// The attributes that hold a device's hardware ID and, for a partition, its card's.
+/// The attributes that hold a device's hardware ID and, for a partition, its card's, as the user has named them.
 struct IdAttributes {
   std::string id = "uuid";
   std::string parent_id = "parentUUID";
 };
 
-struct Patching;
+struct AppliedPatches;
+
+/// What one entry of a slice is to the physical card behind it.
+enum class Role : std::uint8_t {
+  Whole,
+  Partition,
+  /// The whole card once more, for a virtual machine.
+  Passthrough,
+  /// All the cards of its node at once. It is not a card itself.
+  WholeNode,
+};
 
 struct Device : api::DeviceIdentity {
   /// Null for a device that no current slice lists, but that a claim holds or a DeviceTaint remembers.
   std::shared_ptr<const api::Device> published;
-  /// With patches applied; the same pointer if they change nothing.
+  /// The device with patches applied; the same pointer as `published` if they change nothing.
   std::shared_ptr<const api::Device> effective;
-  /// Null if no patch bears on it.
-  std::shared_ptr<const Patching> patching;
+  /// What patches did to the device; null if no patch selects it or fails on it.
+  std::shared_ptr<const AppliedPatches> patching;
+  Role role = Role::Whole;
+  /// The index, in its pool's devices, of the entry that stands for its card. That may be its own.
+  std::uint32_t card_index = 0;
 };
 
 [[nodiscard]] std::vector<Device> copies_of(std::span<const Device* const> devices);
@@ -37,19 +51,23 @@ struct Pool {
   api::PoolKey key;
   /// The one node that publishes this pool under spec.nodeName; empty for any other pool.
   std::string node;
-  /// The driver's slices of its highest generation, by name.
+  /// The driver's slices of its highest generation, sorted by name.
   std::vector<SlicePtr> current;
-  /// dray's slices of any generation, by name.
+  /// dray's slices of any generation, sorted by name.
   std::vector<SlicePtr> overlay;
   /// Whether `current` has as many slices as the driver announced.
   bool complete = false;
   bool has_duplicates = false;
   /// A counter set that repeats, or a counter that is consumed and not offered. From 1.35 that makes the pool invalid.
-  std::string counter_flaw;
-  /// By name.
+  std::string counter_error;
+  /// Sorted by name.
   std::vector<Device> devices;
 
   [[nodiscard]] const Device* find(std::string_view name) const;
+  /// The entry that stands for a device's card: the whole card, if that is listed.
+  [[nodiscard]] const Device& card_of(const Device& device) const { return devices.at(device.card_index); }
+  /// For each card, the entry that stands for it.
+  [[nodiscard]] std::vector<const Device*> cards() const;
   /// Whether patches change any of its devices.
   [[nodiscard]] bool is_patched() const;
   /// The current slice that lists a device; null if none does.
@@ -61,13 +79,14 @@ struct Pool {
 /// What a pool is made from.
 struct PoolSources {
   std::vector<SlicePtr> slices;
-  /// From the status of DeviceTaints; `followed` only from those that select by ID.
-  std::vector<api::DeviceIdentity> remembered;
-  std::vector<api::DeviceIdentity> followed;
-  std::span<const Holding> allocated;
+  /// The devices in the status of DeviceTaints, and those of them whose DeviceTaint selects by ID.
+  std::vector<api::DeviceIdentity> listed_by_taints;
+  std::vector<api::DeviceIdentity> selected_by_id;
+  std::span<const ClaimAllocation> allocated;
 };
 
-[[nodiscard]] Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes& ids);
+/// Builds a pool. If `ids` is null, the vendor table says which attributes hold the IDs.
+[[nodiscard]] Pool assemble_pool(api::PoolKey key, const PoolSources& sources, const IdAttributes* ids);
 
 /// The device of this name in any of these slices.
 [[nodiscard]] const api::Device* find_published(std::span<const SlicePtr> slices, std::string_view name);

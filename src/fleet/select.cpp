@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/cards.h"
 #include "fleet/matching.h"
 
 namespace dray::fleet {
@@ -14,49 +15,77 @@ bool may_select_in(const api::DeviceSelector& selector, const Pool& pool) {
   return !on_another_node && selector.filter.admits(pool.key) && api::check(selector);
 }
 
-bool has_the_names(const api::DeviceSelector& selector, const Pool& pool, const Device& device) {
-  if (!selector.node.empty() && selector.node != device.node) return false;
-  const auto has_id = [&](const std::string& id) { return is_or_belongs_to(device, id); };
-  if (!selector.ids.empty() && std::ranges::none_of(selector.ids, has_id)) return false;
-  if (selector.filter.device.empty() || selector.filter.device == device.key.name) return true;
+/// Whether `entry` is of the card of `named`, or includes that card.
+bool shares_card_with(const Device& entry, const Device& named) {
+  if (entry.role == Role::WholeNode) return entry.node == named.node;
+  return entry.card_index == named.card_index;
+}
+
+bool has_an_id(const api::DeviceSelector& selector, const Pool& pool, const Device& device) {
+  return std::ranges::any_of(selector.ids, [&](const std::string& id) {
+    return is_or_belongs_to(device, id) || equals_ignoring_case(pool.card_of(device).card(), id);
+  });
+}
+
+/// Whether the selector names the device or its card. A partition's name stands for that partition alone.
+bool has_the_name(const api::DeviceSelector& selector, const Pool& pool, const Device& device) {
   const Device* named = pool.find(selector.filter.device);
-  return named && is_or_belongs_to(device, named->id);
+  return named && (named->key == device.key || (named->role != Role::Partition && shares_card_with(device, *named)));
 }
 
-bool holds(const api::DeviceTaint& taint, const Device& device) {
+bool has_the_names(const api::DeviceSelector& selector, const Pool& pool, const Device& device) {
+  return (selector.node.empty() || selector.node == device.node) &&
+         (selector.ids.empty() || has_an_id(selector, pool, device)) &&
+         (selector.filter.device.empty() || has_the_name(selector, pool, device));
+}
+
+bool is_admitted_with_current_selector(const api::DeviceTaint& taint) {
+  return taint.status.admitted && taint.status.admitted->selector_digest == digest(taint.spec.selector.text());
+}
+
+bool is_held_by_taint(const api::DeviceTaint& taint, const Device& device) {
   const auto is_it = [&](const api::DeviceIdentity& held) {
-    return held == device || (!device.published && held.key.pool == device.key.pool &&
-                              (held.key == device.key || is_or_belongs_to(held, device.id)));
+    return is_same_card(held, device) && (held.key == device.key || !device.published || covers_whole_cards(taint));
   };
-  return std::ranges::any_of(taint.status.devices, is_it) && taint.status.admitted &&
-         taint.status.admitted->selector_digest == digest(taint.spec.selector.text());
+  return std::ranges::any_of(taint.status.devices, is_it) && is_admitted_with_current_selector(taint);
 }
 
-/// `owner` may be null.
-bool picks(const api::DeviceSelector& selector, const api::DeviceTaint* owner, const Fleet& fleet, const Pool& pool,
-           const Device& device) {
+/// `owner` is the DeviceTaint that has this selector, or null. It keeps the devices in its status if CEL fails on them.
+bool selector_picks(const api::DeviceSelector& selector, const api::DeviceTaint* owner, const Fleet& fleet,
+                    const Pool& pool, const Device& device) {
   if (!has_the_names(selector, pool, device)) return false;
   if (!selector.filter.needs_cel()) return true;
   if (device.effective) {
     if (const Result<bool> passed = passes(fleet, selector.filter, pool.key.driver, *device.effective)) return *passed;
   }
-  return owner && holds(*owner, device);
+  return owner && is_held_by_taint(*owner, device);
+}
+
+/// All entries of the picked devices' cards, in the pool's order.
+std::vector<const Device*> whole_cards_of(const Pool& pool, const std::vector<const Device*>& picked) {
+  std::vector<const Device*> entries;
+  for (const Device& entry : pool.devices) {
+    if (std::ranges::any_of(picked, [&](const Device* each) { return shares_card_with(entry, *each); }))
+      entries.push_back(&entry);
+  }
+  return entries;
 }
 
 bool add_entry(Selection& selection, const api::DeviceSelector& selector, const api::DeviceTaint* owner,
                const Fleet& fleet, const Pool& pool) {
   if (!may_select_in(selector, pool)) return false;
-  std::vector<Device> devices;
-  std::ranges::copy_if(pool.devices, std::back_inserter(devices),
-                       [&](const Device& device) { return picks(selector, owner, fleet, pool, device); });
-  if (devices.empty() && !selects_whole(selector, pool)) return false;
-  selection.emplace(pool.key, std::move(devices));
+  std::vector<const Device*> picked;
+  for (const Device& device : pool.devices) {
+    if (selector_picks(selector, owner, fleet, pool, device)) picked.push_back(&device);
+  }
+  if (picked.empty() && !selects_whole(selector, pool)) return false;
+  selection.emplace(pool.key, copies_of(owner && covers_whole_cards(*owner) ? whole_cards_of(pool, picked) : picked));
   return true;
 }
 
 template <class Keep>
-void sift(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool, std::vector<std::string>& errors,
-          Keep keep) {
+void for_each_match(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool,
+                    std::vector<std::string>& errors, Keep keep) {
   if (!may_select_in(selector, pool)) return;
   const bool needs_cel = selector.filter.needs_cel();
   for (const Device& device : pool.devices) {
@@ -84,7 +113,17 @@ Selection select(const api::DeviceTaint& taint, const Fleet& fleet) {
 }
 
 bool selects(const api::DeviceTaint& taint, const Fleet& fleet, const Pool& pool, const Device& device) {
-  return may_select_in(taint.spec.selector, pool) && picks(taint.spec.selector, &taint, fleet, pool, device);
+  const api::DeviceSelector& selector = taint.spec.selector;
+  if (!may_select_in(selector, pool)) return false;
+  if (!covers_whole_cards(taint)) return selector_picks(selector, &taint, fleet, pool, device);
+  return std::ranges::any_of(pool.devices, [&](const Device& other) {
+    return shares_card_with(device, other) && selector_picks(selector, &taint, fleet, pool, other);
+  });
+}
+
+bool covers_whole_cards(const api::DeviceTaint& taint) {
+  const auto& admitted = taint.status.admitted;
+  return !admitted || admitted->covers_whole_cards || !is_admitted_with_current_selector(taint);
 }
 
 bool reselect(Selection& selection, const api::DeviceTaint& taint, const Fleet& fleet, const api::PoolKey& key) {
@@ -102,14 +141,25 @@ std::vector<const Device*> select(const api::DeviceSelector& selector, const Fle
                                   std::vector<std::string>& errors) {
   std::vector<const Device*> devices;
   for (const auto& [key, pool] : fleet.pools()) {
-    sift(selector, fleet, pool, errors, [&](const Device& device) { devices.push_back(&device); });
+    for_each_match(selector, fleet, pool, errors, [&](const Device& device) { devices.push_back(&device); });
+  }
+  return devices;
+}
+
+std::vector<const Device*> select_cards(const api::DeviceSelector& selector, const Fleet& fleet,
+                                        std::vector<std::string>& errors) {
+  std::vector<const Device*> devices;
+  for (const auto& [key, pool] : fleet.pools()) {
+    std::vector<const Device*> picked;
+    for_each_match(selector, fleet, pool, errors, [&](const Device& device) { picked.push_back(&device); });
+    if (!picked.empty()) std::ranges::copy(whole_cards_of(pool, picked), std::back_inserter(devices));
   }
   return devices;
 }
 
 std::vector<std::string> selection_errors(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
   std::vector<std::string> errors;
-  if (selector.filter.needs_cel()) sift(selector, fleet, pool, errors, [](const Device&) {});
+  if (selector.filter.needs_cel()) for_each_match(selector, fleet, pool, errors, [](const Device&) {});
   return errors;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Picking a card, by ID or by name, picks its partitions. Classes and CEL see each device's patched values.
+// Naming a card, by ID or by name, picks all its entries. Classes and CEL see each device's patched values.
 // A selector that `api::check` refuses picks nothing.
 
 #include <map>
@@ -11,20 +11,26 @@
 
 namespace dray::fleet {
 
-/// A pool that is selected whole has an entry even while it has no devices.
+/// The selected devices by pool. A pool that is selected whole has an entry even while it has no devices.
 using Selection = std::map<api::PoolKey, std::vector<Device>>;
 
 [[nodiscard]] Selection select(const api::DeviceSelector& selector, const Fleet& fleet);
 
-/// The same, and adds to `errors` as `selection_errors` would.
+/// The selected devices as pointers into the fleet. Adds to `errors` as `selection_errors` would.
 [[nodiscard]] std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
                                                 std::vector<std::string>& errors);
 
-/// A taint also keeps hold of the devices in its status on which its class or CEL can no longer be evaluated.
+/// Like `select`, but with the whole card of each device.
+[[nodiscard]] std::vector<const Device*> select_cards(const api::DeviceSelector& selector, const Fleet& fleet,
+                                                      std::vector<std::string>& errors);
+/// A taint covers the whole card of each device that its selector picks. It also keeps hold of the devices in its
+/// status on which its class or CEL can no longer be evaluated.
 [[nodiscard]] Selection select(const api::DeviceTaint& taint, const Fleet& fleet);
 [[nodiscard]] bool selects(const api::DeviceTaint& taint, const Fleet& fleet, const Pool& pool, const Device& device);
 
-/// Brings one pool's entry up to date. Returns whether it has, or had, one.
+/// False for a taint that release 0.1 admitted and whose selector has not changed since.
+[[nodiscard]] bool covers_whole_cards(const api::DeviceTaint& taint);
+/// Brings one pool's entry in the selection up to date. Returns whether the pool has, or had, an entry.
 bool reselect(Selection& selection, const api::DeviceTaint& taint, const Fleet& fleet, const api::PoolKey& key);
 
 /// Whether a selector picks whatever this pool holds, now or later.

@@ -13,13 +13,16 @@ namespace dray::fleet {
 
 /// Devices as a person names them on the command line.
 struct Query {
-  /// Hardware IDs or their prefixes, POOL/DEVICE, DRIVER/POOL/DEVICE or node/NAME.
+  /// Hardware IDs or their prefixes, serials, NODE/PCI-ADDRESS, [DRIVER/]POOL/DEVICE, pod/NAMESPACE/NAME or node/NAME.
   std::vector<std::string> targets;
   std::string driver;
   std::optional<api::LabelSelector> node_labels;
   std::string device_class;
   std::vector<api::CelSelector> expressions;
   bool all = false;
+  /// Select as a taint does: each device stands for its whole card, and a full ID is accepted even if no card has it
+  /// now.
+  bool whole_cards = false;
 
   [[nodiscard]] bool empty() const {
     return targets.empty() && driver.empty() && !node_labels && device_class.empty() && expressions.empty() && !all;
@@ -29,13 +32,13 @@ struct Query {
 struct Resolution {
   /// Selectors that will go on meaning these devices: by hardware ID wherever there is one.
   std::vector<api::DeviceSelector> selectors;
-  /// Each once, in natural order.
+  /// The devices, each once and in natural order.
   std::vector<Device> devices;
-  /// For each device on which the class or an expression fails; it is not among `devices`.
+  /// An error for each device on which the class or an expression fails. Such a device is not among `devices`.
   std::vector<std::string> errors;
 };
 
-/// The same, pointing into the fleet.
+/// A Resolution whose devices point into the fleet.
 struct Matches {
   std::vector<api::DeviceSelector> selectors;
   std::vector<const Device*> devices;

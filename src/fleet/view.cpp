@@ -4,6 +4,9 @@
 
 #include "base/lookup.h"
 #include "fleet/capacity.h"
+#include "fleet/cards.h"
+#include "fleet/device_plugins.h"
+#include "fleet/device_uses.h"
 #include "fleet/matching.h"
 #include "fleet/select.h"
 
@@ -12,9 +15,13 @@ namespace {
 
 using api::Kind;
 
-bool is_dormant(const api::DeviceTaint& taint, Time now) {
+/// Whether the taint has expired, or the safety limit holds it back from this device's card while it may keep others.
+bool is_dormant(const api::DeviceTaint& taint, const Device& device, Time now) {
   const api::Condition* enforced = taint.status.condition(api::conditions::enforced);
-  return taint.spec.expired(now) || (enforced && enforced->reason == api::conditions::over_limit);
+  const auto is_it = [&](const api::DeviceIdentity& held) { return is_same_card(held, device); };
+  const bool is_over_limit = enforced && enforced->reason == api::conditions::over_limit;
+  return taint.spec.expired(now) ||
+         (is_over_limit && (!taint.status.admitted || std::ranges::none_of(taint.status.devices, is_it)));
 }
 
 bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceTaint& taint,
@@ -39,7 +46,7 @@ void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Poo
   }
   for (const auto& [name, taint] : fleet.taints()) {
     if (!selects(taint, fleet, pool, device)) continue;
-    if (is_dormant(taint, now)) {
+    if (is_dormant(taint, device, now)) {
       view.dormant.push_back(&taint);
     } else {
       view.taints.push_back({.taint = taint.spec.taint,
@@ -48,8 +55,7 @@ void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Poo
                              .in_force = is_in_force(fleet, provenance, taint, device)});
     }
   }
-  // Before 1.35, Kubernetes applies rules only to the devices that it finds in slices.
-  if (!device.published && provenance.server_minor.value_or(35) < 35) return;
+  if (!device.published && !api::KubernetesVersion(provenance.server_minor).rules_reach_unpublished_devices()) return;
   for (const api::Rule* rule : fleet.rules_near(pool.key)) {
     if (!applies(fleet, *rule, device)) continue;
     // dray's own rule is listed only where it blocks more than its DeviceTaint says, as when no controller runs.
@@ -60,7 +66,7 @@ void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Poo
   }
 }
 
-std::string refusal(const api::Provenance& provenance, std::initializer_list<Kind> kinds) {
+std::string why_forbidden(const api::Provenance& provenance, std::initializer_list<Kind> kinds) {
   for (const Kind kind : kinds) {
     if (provenance.refused.contains(kind)) return fmt::format("not allowed to list {}", api::info(kind).plural);
   }
@@ -68,19 +74,42 @@ std::string refusal(const api::Provenance& provenance, std::initializer_list<Kin
 }
 
 /// Why the device may have taints that are not listed.
-std::string doubt_about_taints(const Fleet& fleet, const api::Provenance& provenance) {
+std::string why_taints_unknown(const Fleet& fleet, const api::Provenance& provenance) {
   const bool classes_matter =
       provenance.refused.contains(Kind::DeviceClass) &&
       (std::ranges::any_of(fleet.rules(),
                            [](const auto& entry) { return !entry.second.selector.device_class.empty(); }) ||
        std::ranges::any_of(fleet.taints(),
                            [](const auto& entry) { return !entry.second.spec.selector.filter.device_class.empty(); }));
-  return classes_matter ? refusal(provenance, {Kind::DeviceClass})
-                        : refusal(provenance, {Kind::Rule, Kind::DeviceTaint});
+  return classes_matter ? why_forbidden(provenance, {Kind::DeviceClass})
+                        : why_forbidden(provenance, {Kind::Rule, Kind::DeviceTaint});
 }
 
 bool is_occupied(const DeviceView& view) {
-  return std::ranges::any_of(view.users, [](const User& user) { return !user.allocation->admin_access; });
+  return std::ranges::any_of(view.users, [](const ClaimUse& use) { return !use.allocation->admin_access; });
+}
+
+/// Why a device that no claim holds may be in use all the same; empty if nothing suggests so.
+std::string why_use_unknown(const Fleet& fleet, const api::Provenance& provenance, const Device& device) {
+  if (const auto unreadable = fleet.unreadable_on(device.node); !unreadable.empty())
+    return api::ObjectId{unreadable.front()->kind, unreadable.front()->meta.ref()}.text() + " cannot be read";
+  if (const api::Pod* pod = device.node.empty() ? nullptr : pod_naming_the_card_of(fleet, device))
+    return fmt::format("pod {} has no claim on it, but has its ID in a variable", pod->meta.ref().text());
+  const api::Node* node = find_in(fleet.nodes(), device.node);
+  if (!node || !is_offered_twice(fleet, *node, device.key.pool)) return "";
+  const auto requests = plugin_gpu_requests_on(fleet, device.node, vendors::vendor_of_driver(device.key.pool.driver));
+  if (requests.empty()) return why_forbidden(provenance, {Kind::Pod});
+  return fmt::format("pod {} has {} from a device plugin on its node, and may have this card",
+                     requests.front().pod->meta.ref().text(), requests.front().text());
+}
+
+/// A card that is passed through cannot be used in any other way, and the other way round. Null if nothing conflicts.
+const Device* conflicting_entry(const Fleet& fleet, const Pool& pool, const Device& device) {
+  return find_by(pool.devices, true, [&](const Device& other) {
+    return other.card_index == device.card_index &&
+           (other.role == Role::Passthrough) != (device.role == Role::Passthrough) &&
+           !fleet.allocations_of(other.key).empty();
+  });
 }
 
 /// Why no ordinary pod can start on a node; empty if one can.
@@ -94,7 +123,7 @@ std::string why_closed(const Fleet& fleet, const std::string& name) {
   return "";
 }
 
-/// For a device that is tied to no one node.
+/// Whether no open node can reach a device that is not tied to one node.
 bool is_out_of_reach(const Fleet& fleet, const Pool& pool, const Device& device) {
   const api::NodeSelector* selector = pool.slice_of(device)->spec.nodes_of(*device.published);
   return !fleet.nodes().empty() && std::ranges::none_of(fleet.nodes(), [&](const auto& entry) {
@@ -107,10 +136,11 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
                             const Device& device) {
   if (!device.published) return "no current ResourceSlice lists it";
   if (pool.has_duplicates) return "its pool is invalid: a device name repeats";
-  if (!pool.counter_flaw.empty() && provenance.server_minor.value_or(35) >= 35)
-    return "its pool is invalid: " + pool.counter_flaw;
+  if (!pool.counter_error.empty() && api::KubernetesVersion(provenance.server_minor).skips_broken_pools())
+    return "its pool is invalid: " + pool.counter_error;
   // Schedulers before 1.35 allocate from incomplete pools.
-  if (!pool.complete && provenance.server_minor.value_or(35) >= 35) return "its pool is incomplete";
+  if (!pool.complete && api::KubernetesVersion(provenance.server_minor).skips_broken_pools())
+    return "its pool is incomplete";
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
     const api::Device* copy = find_published(overlay, device.key.name);
     if (!copy || copy->taints.size() > device.published->taints.size())
@@ -124,30 +154,36 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
   return spent ? "other devices have used up counter " + *spent : "";
 }
 
-bool someone_must_leave(const DeviceView& view) {
+bool has_pod_to_evict(const DeviceView& view) {
   return std::ranges::any_of(view.taints, [&](const AppliedTaint& applied) {
-    return std::ranges::any_of(view.users, [&](const User& user) {
-      return applied.request ? api::time_allowed(applied.taint, tolerations_of(user)).has_value()
-                             : is_evicted_by_kubernetes(user, applied.taint);
+    return std::ranges::any_of(view.users, [&](const ClaimUse& use) {
+      return applied.request ? api::toleration_period(applied.taint, tolerations_of(use)).has_value()
+                             : is_evicted_by_kubernetes(use, applied.taint);
     });
   });
 }
 
 std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
                                        const DeviceView& view) {
-  api::Effect worst = api::Effect::None;
-  for (const AppliedTaint& applied : view.taints) worst = std::max(worst, applied.taint.effect);
-  const std::string claims_doubt = refusal(provenance, {Kind::Claim});
+  const auto has_effect = [&](api::Effect effect) {
+    return std::ranges::any_of(view.taints,
+                               [&](const AppliedTaint& applied) { return applied.taint.effect == effect; });
+  };
+  const bool evicts = has_effect(api::Effect::NoExecute);
+  const std::string claims_forbidden = why_forbidden(provenance, {Kind::Claim});
 
-  if (someone_must_leave(view)) return {State::Draining, ""};
-  if (worst == api::Effect::NoExecute && !claims_doubt.empty()) return {State::Unknown, claims_doubt};
-  if (worst != api::Effect::None) return {State::Cordoned, ""};
-  if (auto doubt = doubt_about_taints(fleet, provenance); !doubt.empty()) return {State::Unknown, doubt};
+  if (has_pod_to_evict(view)) return {State::Draining, ""};
+  if (evicts && !claims_forbidden.empty()) return {State::Unknown, claims_forbidden};
+  if (evicts || has_effect(api::Effect::NoSchedule)) return {State::Cordoned, ""};
+  if (auto why = why_taints_unknown(fleet, provenance); !why.empty()) return {State::Unknown, why};
   if (is_occupied(view)) return {State::InUse, ""};
-  if (!claims_doubt.empty()) return {State::Unknown, claims_doubt};
-  if (auto doubt = refusal(provenance, {Kind::Slice}); !doubt.empty()) return {State::Unknown, doubt};
+  if (!claims_forbidden.empty()) return {State::Unknown, claims_forbidden};
+  if (auto why = why_forbidden(provenance, {Kind::Slice}); !why.empty()) return {State::Unknown, why};
   if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};
-  if (auto doubt = refusal(provenance, {Kind::Node}); !doubt.empty()) return {State::Unknown, doubt};
+  if (const Device* other = conflicting_entry(fleet, pool, view.device))
+    return {State::Unavailable, "its card is in use as " + other->key.name};
+  if (auto why = why_use_unknown(fleet, provenance, view.device); !why.empty()) return {State::Unknown, why};
+  if (auto why = why_forbidden(provenance, {Kind::Node}); !why.empty()) return {State::Unknown, why};
   return {State::Free, ""};
 }
 
@@ -163,6 +199,13 @@ DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device
                   has_room(fleet, view.device.key, *view.device.effective) &&
                   !provenance.refused.contains(Kind::Claim) && why_closed(fleet, view.device.node).empty();
   return view;
+}
+
+std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance, const Device& device,
+                                    Time now) {
+  DeviceView view{.device = device};
+  add_taints(fleet, provenance, fleet.pools().at(device.key.pool), now, view);
+  return std::move(view.taints);
 }
 
 }  // namespace dray::fleet

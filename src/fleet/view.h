@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "api/file_reader.h"
+#include "api/files/reader.h"
+#include "fleet/claim_uses.h"
 #include "fleet/fleet.h"
-#include "fleet/users.h"
 
 namespace dray::fleet {
 
@@ -25,7 +25,7 @@ struct AppliedTaint {
   bool in_force = true;
 };
 
-/// One device and everything that bears on it.
+/// One device with its state, its taints and its uses.
 struct DeviceView {
   Device device;
   State state = State::Free;
@@ -34,11 +34,14 @@ struct DeviceView {
   std::vector<AppliedTaint> taints;
   /// DeviceTaints that select the device but have expired or exceed the fleet's limit.
   std::vector<const api::DeviceTaint*> dormant;
-  std::vector<User> users;
-  /// It is InUse, and could take another share.
+  std::vector<ClaimUse> users;
+  /// Whether the device is InUse and could take another share.
   bool has_room = false;
 };
 
 [[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);
+/// The `taints` of the device's view, without the cost of the rest.
+[[nodiscard]] std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance,
+                                                  const Device& device, Time now);
 
 }  // namespace dray::fleet

@@ -1,6 +1,6 @@
 #pragma once
 
-// A GPU at one moment. What it does not support is absent, never zero.
+// One sample of a GPU. A reading that the GPU does not support is absent, never zero.
 
 #include <cstdint>
 #include <map>
@@ -12,9 +12,8 @@
 
 namespace dray::gpu {
 
-/// In DCGM's units.
+/// The numeric readings, each in the unit that DCGM gives it.
 enum class Field : std::uint8_t {
-  // Those of a card, which hold for its MIG instances too:
   SmClock,
   MemoryClock,
   MemoryTemperature,
@@ -43,7 +42,6 @@ enum class Field : std::uint8_t {
   VgpuLicense,
   LastXid,
   RecentXids,
-  // Those that an instance has of its own, or not at all:
   Utilization,
   CopyUtilization,
   EncoderUtilization,
@@ -64,7 +62,8 @@ enum class Field : std::uint8_t {
   PcieReceived,
 };
 
-[[nodiscard]] constexpr bool is_card_wide(Field field) { return field < Field::Utilization; }
+/// Whether a MIG instance shares this reading with its card. Any other reading it has of its own, or not at all.
+[[nodiscard]] bool is_card_wide(Field field);
 
 using Readings = std::map<Field, double>;
 
@@ -79,8 +78,8 @@ struct Process {
   std::optional<std::string> pod_uid;
 };
 
-/// What a card and a MIG instance both have.
-struct Engine {
+/// The part of a sample that a card and a MIG instance both have.
+struct DeviceSample {
   Readings readings;
   std::optional<std::vector<Process>> processes;
 };
@@ -93,9 +92,9 @@ struct MigPlacement {
 };
 
 /// A MIG GPU instance.
-struct Instance : Engine {
+struct Instance : DeviceSample {
   unsigned id = 0;
-  /// One for each of its compute instances.
+  /// One UUID for each of its compute instances.
   std::vector<std::string> uuids;
   /// "1g.10gb"
   std::string profile;
@@ -103,9 +102,9 @@ struct Instance : Engine {
   std::optional<MigPlacement> placement;
 };
 
-struct Card : Engine {
+struct Card : DeviceSample {
   unsigned index = 0;
-  /// Of /dev/nvidiaN.
+  /// The minor number of the card's device file: N in /dev/nvidiaN.
   std::optional<unsigned> minor;
   std::string uuid;
   /// "00000000:3B:00.0"
@@ -113,8 +112,8 @@ struct Card : Engine {
   std::map<TextField, std::string> texts;
   std::vector<Instance> instances;
   bool is_lost = false;
-  /// Whether NVML reports its XID errors.
-  bool reports_xids = false;
+  /// Whether the backend delivers this card's driver errors as events.
+  bool reports_errors = false;
   Time sampled;
 };
 

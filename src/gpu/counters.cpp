@@ -12,7 +12,7 @@ namespace {
 
 using enum Field;
 
-struct Known {
+struct KnownCounter {
   std::variant<TextField, Field> field;
   /// After "DCGM_FI_": the name up to DCGM 4.5, and the one since then if that differs.
   std::string_view name;
@@ -22,7 +22,7 @@ struct Known {
   double scale = 1;
 };
 
-constexpr auto known = std::to_array<Known>({
+constexpr auto known_counters = std::to_array<KnownCounter>({
     {SmClock, "DEV_SM_CLOCK", "", "sm_clock"},
     {SmClock, "DEV_SM_CLOCK_HERTZ", "", "", 1e6},
     {MemoryClock, "DEV_MEM_CLOCK", "", "memory_clock"},
@@ -108,10 +108,10 @@ DCGM_FI_PROF_PCIE_TX_BYTES, gauge, Bytes a second sent over PCIe.
 DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes a second received over PCIe.
 )";
 
-/// In upper case.
-std::map<std::string, const Known*, std::less<>> known_by_name() {
-  std::map<std::string, const Known*, std::less<>> names;
-  for (const Known& each : known) {
+/// Every name that a counter is known by, in upper case.
+std::map<std::string, const KnownCounter*, std::less<>> known_by_name() {
+  std::map<std::string, const KnownCounter*, std::less<>> names;
+  for (const KnownCounter& each : known_counters) {
     for (const std::string_view name : {each.name, each.new_name}) {
       if (!name.empty()) names.emplace(fmt::format("DCGM_FI_{}", name), &each);
     }
@@ -128,7 +128,7 @@ std::string unquoted(std::string_view cell) {
   return std::string(trim(text));
 }
 
-class Reader {
+class CountersParser {
  public:
   Result<Counters> read(std::string_view text) && {
     for (const std::string_view line : split(text, '\n')) {
@@ -154,13 +154,13 @@ class Reader {
     if (!starts_with_ignoring_case(name, "DCGM_"))
       return fail(Fault::BadInput, "\"{}\" is not the name of a DCGM field", truncate(name, 60));
 
-    const Known* const* found = find_in(names_, to_upper(name));
+    const KnownCounter* const* found = find_in(names_, to_upper(name));
     if (!found) {
       Vocabulary vocabulary;
       for (const auto& [each, field] : names_) vocabulary.insert(each);
       warn("dray does not read {}, so it is left out{}", truncate(name, 100), suggestion(to_upper(name), vocabulary));
     } else if (find_by(counters_.metrics, name, &Metric::name) || find_by(counters_.labels, name, &LabelRow::name)) {
-      warn("{} repeats; its first row counts", name);
+      warn("{} is listed more than once; only its first row is used", name);
     } else if (type == "label") {
       counters_.labels.push_back({name, (*found)->field});
     } else if (const Field* field = std::get_if<Field>(&(*found)->field)) {
@@ -175,7 +175,7 @@ class Reader {
   MetricType type_named(std::string_view type, std::string_view name) {
     if (type == "gauge") return MetricType::Gauge;
     if (type == "counter") return MetricType::Counter;
-    warn("{} is one number and no {}, so it is exported without a type", name, type);
+    warn("{} is a single number, not a {}, so it is exported without a type", name, type);
     return MetricType::Untyped;
   }
 
@@ -184,7 +184,7 @@ class Reader {
     counters_.warnings.push_back(fmt::format("line {}: {}", line_, fmt::format(format, std::forward<Args>(args)...)));
   }
 
-  std::map<std::string, const Known*, std::less<>> names_ = known_by_name();
+  std::map<std::string, const KnownCounter*, std::less<>> names_ = known_by_name();
   std::size_t line_ = 0;
   Counters counters_;
 };
@@ -194,7 +194,7 @@ class Reader {
 Result<Counters> parse_counters(std::string_view csv) {
   std::string text = DRAY_TRY(to_utf8(std::string(csv)));
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
-  return Reader().read(text);
+  return CountersParser().read(text);
 }
 
 Counters default_counters() { return parse_counters(default_csv).value(); }

@@ -17,7 +17,7 @@ struct Metric {
   MetricType type = MetricType::Gauge;
   std::string help;
   Field field{};
-  /// From the field's unit to that of this name.
+  /// The factor from the field's unit to the unit of this metric.
   double scale = 1;
 };
 
@@ -30,7 +30,7 @@ struct LabelRow {
 struct Counters {
   std::vector<Metric> metrics;
   std::vector<LabelRow> labels;
-  /// For each row that is not honoured as written.
+  /// One warning for each row that is not honoured as written.
   std::vector<std::string> warnings;
 };
 

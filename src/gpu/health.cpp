@@ -5,24 +5,24 @@
 namespace dray::gpu {
 namespace {
 
-/// An ailment stays as it began, unless this one is graver.
-void fall_ill(HealthRecord& record, Ailment news, const HealthPolicy& policy) {
-  record.well_since.reset();
-  news.energy = record.energy;
-  if (record.ailment) {
-    Ailment& known = *record.ailment;
-    if (!news.needs_reset || known.needs_reset) return;
-    std::tie(known.cause, known.xid, known.energy) = std::tie(news.cause, news.xid, news.energy);
-    known.needs_reset = true;
+/// A card that has a fault already keeps it, unless only the new fault needs a reset.
+void raise_fault(HealthRecord& record, GpuFault raised, const HealthPolicy& policy) {
+  record.healthy_since.reset();
+  raised.energy = record.energy;
+  if (record.fault) {
+    GpuFault& current = *record.fault;
+    if (!raised.needs_reset || current.needs_reset) return;
+    std::tie(current.cause, current.error, current.energy) = std::tie(raised.cause, raised.error, raised.energy);
+    current.needs_reset = true;
     return;
   }
-  // An XID that is not known to be fatal may be an application's doing, which must not retire a card.
-  if (news.cause != Cause::XidError || news.needs_reset) {
-    std::erase_if(record.strikes, [&](Time strike) { return strike + strike_window < news.since; });
-    record.strikes.push_back(news.since);
-    news.is_chronic = policy.strikes > 0 && record.strikes.size() >= policy.strikes;
+  // An error that is not known to be fatal may be an application's doing, so it does not count as a strike.
+  if (raised.cause != FaultCause::DriverError || raised.needs_reset) {
+    std::erase_if(record.strikes, [&](Time strike) { return strike + strike_window < raised.since; });
+    record.strikes.push_back(raised.since);
+    raised.is_chronic = policy.strikes > 0 && record.strikes.size() >= policy.strikes;
   }
-  record.ailment = std::move(news);
+  record.fault = std::move(raised);
 }
 
 std::optional<double> reading_of(const Card& card, Field field) {
@@ -31,88 +31,80 @@ std::optional<double> reading_of(const Card& card, Field field) {
 }
 
 /// What is wrong with the card right now.
-std::optional<Cause> condition_of(const Card& card) {
-  if (reading_of(card, Field::RemapFailure) > 0) return Cause::RowRemap;
-  if (reading_of(card, Field::RecoveryAction) > 0) return Cause::RecoveryAction;
+std::optional<FaultCause> active_cause(const Card& card) {
+  if (reading_of(card, Field::RemapFailure) > 0) return FaultCause::RowRemap;
+  if (reading_of(card, Field::RecoveryAction) > 0) return FaultCause::RecoveryAction;
   return std::nullopt;
 }
 
-/// An error that the driver has contained counts too. Its XID may come after the sample, so the next one decides.
+/// Whether the card has new uncorrectable errors that the driver did not contain. The counter includes contained
+/// errors, and the driver may report the containment after the sample, so a rise is judged one sample later.
 bool has_new_ecc_errors(HealthRecord& record, const Card& card) {
   const std::optional<double> errors = reading_of(card, Field::UncorrectedEcc);
   const bool has_risen = record.ecc_errors && errors > record.ecc_errors;
-  const std::optional<Time> first_seen = std::exchange(record.ecc_rose, std::nullopt);
+  const std::optional<Time> first_seen = std::exchange(record.ecc_rise_seen_at, std::nullopt);
   if (has_risen && !first_seen) {
-    record.ecc_rose = card.sampled;
+    record.ecc_rise_seen_at = card.sampled;
     return false;
   }
   if (errors) record.ecc_errors = errors;
-  return has_risen && first_seen && record.contained < *first_seen - std::chrono::minutes(1);
+  return has_risen && first_seen && record.ecc_contained_at < *first_seen - std::chrono::minutes(1);
 }
 
-void convalesce(HealthRecord& record, Ailment& ailment, bool needs_no_action, const HealthPolicy& policy, Time now) {
-  if (ailment.is_chronic || (ailment.needs_reset && !needs_no_action)) return record.well_since.reset();
-  record.well_since = record.well_since.value_or(now);
-  if (now < *record.well_since + policy.recovery_period) return;
-  record.ailment.reset();
-  record.well_since.reset();
+void recover(HealthRecord& record, GpuFault& fault, bool needs_no_action, const HealthPolicy& policy, Time now) {
+  if (fault.is_chronic || (fault.needs_reset && !needs_no_action)) return record.healthy_since.reset();
+  record.healthy_since = record.healthy_since.value_or(now);
+  if (now < *record.healthy_since + policy.recovery_period) return;
+  record.fault.reset();
+  record.healthy_since.reset();
 }
 
 }  // namespace
 
-std::string Ailment::code() const {
-  return cause == Cause::XidError ? fmt::format("xid-{}", xid) : std::string(cause_names.at(std::to_underlying(cause)));
-}
-
-std::string Ailment::text() const {
-  constexpr std::array descriptions{"", "Uncorrectable ECC error", "A memory row could not be remapped",
-                                    "The GPU does not answer", "NVML asks for a reset or a reboot"};
-  return fmt::format("{} at {}{}",
-                     cause == Cause::XidError ? fmt::format("XID {} ({})", xid, meaning_of(xid))
-                                              : descriptions.at(std::to_underlying(cause)),
-                     format_time(since),
-                     is_chronic ? "; the card keeps failing, so this stays until it is removed" : "");
-}
-
-void note_boot(HealthRecord& record, const std::string& boot_id) {
+void observe_boot(HealthRecord& record, const std::string& boot_id) {
   if (record.boot_id == boot_id) return;
-  record = {.ailment = std::move(record.ailment), .strikes = std::move(record.strikes), .boot_id = boot_id};
-  if (record.ailment) record.ailment->needs_reset = false;
+  record = {.fault = std::move(record.fault), .strikes = std::move(record.strikes), .boot_id = boot_id};
+  if (record.fault) record.fault->needs_reset = false;
 }
 
-void note_xid(HealthRecord& record, Xid xid, const HealthPolicy& policy, Time now) {
-  if (xid == contained_ecc_xid) record.contained = now;
-  const XidClass gravity = policy.fatal_xids.contains(xid) ? XidClass::Fatal : class_of(xid);
-  if (gravity == XidClass::Harmless || policy.harmless_xids.contains(xid)) return;
-  if (gravity == XidClass::Suspect && record.has_recovery_action) return;
-  fall_ill(record, {.cause = Cause::XidError, .xid = xid, .since = now, .needs_reset = gravity == XidClass::Fatal},
-           policy);
+void observe_error(HealthRecord& record, const FaultEvent& event, const HealthPolicy& policy, Time now) {
+  if (event.is_contained_ecc) record.ecc_contained_at = now;
+  const Severity severity = policy.fatal_errors.contains(event.error) ? Severity::Fatal : event.severity;
+  if (severity == Severity::Harmless || policy.harmless_errors.contains(event.error)) return;
+  if (severity == Severity::Suspect && record.has_recovery_action) return;
+  raise_fault(record,
+              {.cause = FaultCause::DriverError,
+               .error = event.error,
+               .since = now,
+               .needs_reset = severity == Severity::Fatal},
+              policy);
 }
 
-void note_loss(HealthRecord& record, const HealthPolicy& policy, Time now) {
-  fall_ill(record, {.cause = Cause::Lost, .since = now}, policy);
+void observe_loss(HealthRecord& record, const HealthPolicy& policy, Time now) {
+  raise_fault(record, {.cause = FaultCause::Lost, .since = now}, policy);
 }
 
-void note_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy) {
+void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy) {
   record.index = card.index;
   if (!card.bus_id.empty()) record.bus_id = card.bus_id;
-  if (card.is_lost) return note_loss(record, policy, card.sampled);
+  if (card.is_lost) return observe_loss(record, policy, card.sampled);
 
   const std::optional<double> action = reading_of(card, Field::RecoveryAction);
   record.has_recovery_action = action.has_value();
   const std::optional<double> energy_before = std::exchange(record.energy, reading_of(card, Field::Energy));
-  if (record.ailment && record.energy) {
-    Ailment& ailment = *record.ailment;
-    if (record.energy < std::max(ailment.energy, energy_before)) ailment.needs_reset = false;
-    if (!ailment.energy) ailment.energy = record.energy;
+  if (record.fault && record.energy) {
+    GpuFault& fault = *record.fault;
+    // A reset of the card sets its energy counter back.
+    if (record.energy < std::max(fault.energy, energy_before)) fault.needs_reset = false;
+    if (!fault.energy) fault.energy = record.energy;
   }
 
   if (has_new_ecc_errors(record, card)) {
-    fall_ill(record, {.cause = Cause::Ecc, .since = card.sampled, .needs_reset = true}, policy);
-  } else if (const auto cause = condition_of(card)) {
-    fall_ill(record, {.cause = *cause, .since = card.sampled}, policy);
-  } else if (record.ailment && !card.readings.empty()) {
-    convalesce(record, *record.ailment, action == 0, policy, card.sampled);
+    raise_fault(record, {.cause = FaultCause::Ecc, .since = card.sampled, .needs_reset = true}, policy);
+  } else if (const auto cause = active_cause(card)) {
+    raise_fault(record, {.cause = *cause, .since = card.sampled}, policy);
+  } else if (record.fault && !card.readings.empty()) {
+    recover(record, *record.fault, action == 0, policy, card.sampled);
   }
 }
 

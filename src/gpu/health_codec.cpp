@@ -1,7 +1,6 @@
 // The stored form of health records. Later releases must go on reading it.
 
-#include "api/json.h"
-#include "base/lookup.h"
+#include "api/encoding/json.h"
 #include "gpu/health.h"
 
 namespace dray::gpu {
@@ -15,24 +14,38 @@ json::value counter_json(std::optional<double> counter) {
   return counter ? json::value(static_cast<std::int64_t>(std::clamp(*counter, 0.0, 9e18))) : json::value();
 }
 
-Ailment read_ailment(const api::Field& field) {
-  return {.cause = enum_named<Cause>(cause_names, field["cause"].view()).value_or(Cause::RecoveryAction),
-          .xid = static_cast<Xid>(field["xid"].count()),
+/// A driver error is stored under the name of its scheme.
+constexpr auto stored_causes = std::to_array<std::pair<std::string_view, FaultCause>>({
+    {"xid", FaultCause::DriverError},
+    {"ecc", FaultCause::Ecc},
+    {"row-remap", FaultCause::RowRemap},
+    {"lost", FaultCause::Lost},
+    {"recovery-action", FaultCause::RecoveryAction},
+});
+
+FaultCause read_cause(const api::Field& field) {
+  for (const auto& [name, cause] : stored_causes) {
+    if (name == field.view()) return cause;
+  }
+  return FaultCause::RecoveryAction;
+}
+
+GpuFault read_fault(const api::Field& field) {
+  return {.cause = read_cause(field["cause"]),
+          .error = {ErrorScheme::Xid, static_cast<unsigned>(field["xid"].count())},
           .since = field["since"].time().value_or(Time()),
           .needs_reset = field["needsReset"].flag(),
           .is_chronic = field["chronic"].flag(),
           .energy = read_counter(field["energy"]),
-          .tainted_for = field["taintedFor"].text()};
+          .taint_node_uid = field["taintedFor"].text()};
 }
 
-json::object ailment_json(const Ailment& ailment) {
-  json::object out{{"cause", cause_names.at(std::to_underlying(ailment.cause))},
-                   {"xid", ailment.xid},
-                   {"since", format_time(ailment.since)}};
-  api::set_if_any(out, "needsReset", ailment.needs_reset);
-  api::set_if_any(out, "chronic", ailment.is_chronic);
-  api::set_if_any(out, "energy", counter_json(ailment.energy));
-  api::set_if_any(out, "taintedFor", json::string(ailment.tainted_for));
+json::object fault_json(const GpuFault& fault) {
+  json::object out{{"cause", fault.cause_name()}, {"xid", fault.error.number}, {"since", format_time(fault.since)}};
+  api::set_if_any(out, "needsReset", fault.needs_reset);
+  api::set_if_any(out, "chronic", fault.is_chronic);
+  api::set_if_any(out, "energy", counter_json(fault.energy));
+  api::set_if_any(out, "taintedFor", json::string(fault.taint_node_uid));
   return out;
 }
 
@@ -43,14 +56,14 @@ HealthRecord read_record(const api::Field& field) {
       .bus_id = field["busID"].text(),
       .ecc_errors = read_counter(field["eccErrors"]),
       .has_recovery_action = field["hasRecoveryAction"].flag()};
-  if (field["ailment"]) record.ailment = read_ailment(field["ailment"]);
+  if (field["ailment"]) record.fault = read_fault(field["ailment"]);
   if (field["index"]) record.index = static_cast<unsigned>(field["index"].count());
   return record;
 }
 
 json::object record_json(const HealthRecord& record) {
   json::object out{{"bootID", record.boot_id}};
-  if (record.ailment) out["ailment"] = ailment_json(*record.ailment);
+  if (record.fault) out["ailment"] = fault_json(*record.fault);
   if (record.index) out["index"] = *record.index;
   api::set_if_any(out, "strikes", api::array_of(record.strikes, format_time));
   api::set_if_any(out, "busID", json::string(record.bus_id));

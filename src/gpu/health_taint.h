@@ -4,24 +4,26 @@
 
 #include <span>
 
+#include "api/write.h"
 #include "gpu/health.h"
-#include "plan/write.h"
 
 namespace dray::gpu {
 
 /// The label selector of the DeviceTaints that a node's agent has made.
-[[nodiscard]] std::string taints_of_agent(std::string_view node);
+[[nodiscard]] std::string agent_taint_selector(std::string_view node);
 
-/// Another node's agent could use that label too, but can neither select this node nor name it as the owner.
+/// Whether a DeviceTaint selects this node or is owned by it. Another node's agent could forge the label, but not
+/// these.
 [[nodiscard]] bool is_about_node(const api::DeviceTaint& taint, std::string_view node);
 
-/// Takes over the ailments that only the taints know of, as after the loss of the agent's files.
-void adopt(HealthRecords& records, std::span<const api::DeviceTaint> taints);
+/// Copies into `records` the faults that only the taints' annotations hold, as when health.json has been lost.
+void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> taints);
 
-/// `taints` must be current: an ailment whose taint has gone was ended by a person, and is forgotten.
+/// The writes that give each faulty card a DeviceTaint, and take it from each healthy one.
+/// `taints` must be current: a fault whose taint has gone was cleared by a person, and is removed from `records`.
 /// With effect None no taint is made.
-[[nodiscard]] std::vector<plan::Write> plan_health_taints(HealthRecords& records,
-                                                          std::span<const api::DeviceTaint> taints,
-                                                          const api::Meta& node, api::Effect effect);
+[[nodiscard]] std::vector<api::Write> plan_health_taints(HealthRecords& records,
+                                                         std::span<const api::DeviceTaint> taints,
+                                                         const api::Meta& node, api::Effect effect);
 
 }  // namespace dray::gpu

@@ -18,11 +18,11 @@ const Card* with_minor(std::optional<unsigned> minor, std::span<const Card> card
 }
 
 std::optional<Location> with_uuid(std::string_view uuid, std::span<const Card> cards) {
-  const auto is_it = [&](const std::string& each) { return equals_ignoring_case(each, uuid); };
+  const auto matches = [&](const std::string& each) { return equals_ignoring_case(each, uuid); };
   for (const Card& card : cards) {
-    if (is_it(card.uuid)) return Location{&card};
+    if (matches(card.uuid)) return Location{&card};
     for (const Instance& instance : card.instances) {
-      if (std::ranges::any_of(instance.uuids, is_it)) return Location{&card, &instance};
+      if (std::ranges::any_of(instance.uuids, matches)) return Location{&card, &instance};
     }
   }
   return std::nullopt;
@@ -61,16 +61,16 @@ std::optional<Location> locate_device(const ClaimedDevice& device, std::span<con
   if (!device.parent_uuid.empty()) {
     card = with_uuid(device.parent_uuid, cards).value_or(Location{}).card;
   } else if (device.key.pool.driver == nvidia_driver && name.size() > 1 && name[0] == "gpu") {
-    card = with_minor(number_after("", name[1]), cards);  // Its slice has not been seen, but the name is gpu-MINOR.
+    card = with_minor(number_after("", name[1]), cards);  // Without the slice, go by the name gpu-MINOR.
     if (card && name.size() == 2) return Location{card};
   }
   const Instance* instance = card && !name.empty() ? dynamic_instance(device, name, *card) : nullptr;
   return instance ? std::optional(Location{card, instance}) : std::nullopt;
 }
 
-/// Nothing if one of the pod's processes lacks the figure, or a process that may be the pod's cannot be placed.
-std::optional<double> total(const std::string& pod_uid, std::span<const Process> processes,
-                            std::optional<double> Process::* figure) {
+/// The sum of a figure over a pod's processes. Nothing if one of them lacks it, or if some process's pod is unknown.
+std::optional<double> sum_for_pod(const std::string& pod_uid, std::span<const Process> processes,
+                                  std::optional<double> Process::* figure) {
   double sum = 0;
   for (const Process& process : processes) {
     if (process.pod_uid && *process.pod_uid != pod_uid) continue;
@@ -83,8 +83,8 @@ std::optional<double> total(const std::string& pod_uid, std::span<const Process>
 
 }  // namespace
 
-std::optional<Location> locate(const Tenancy& tenancy, std::span<const Card> cards) {
-  return std::visit([&](const auto& device) { return locate_device(device, cards); }, tenancy.device);
+std::optional<Location> locate(const ContainerDevice& container_device, std::span<const Card> cards) {
+  return std::visit([&](const auto& device) { return locate_device(device, cards); }, container_device.device);
 }
 
 std::string_view replica_of(std::string_view device_id) {
@@ -94,12 +94,12 @@ std::string_view replica_of(std::string_view device_id) {
   return "";
 }
 
-Usage usage_of(const std::string& pod_uid, const Engine& engine) {
-  if (pod_uid.empty() || !engine.processes) return {};
-  Usage usage{total(pod_uid, *engine.processes, &Process::memory_bytes),
-              total(pod_uid, *engine.processes, &Process::utilization)};
+Usage usage_of(const std::string& pod_uid, const DeviceSample& sample) {
+  if (pod_uid.empty() || !sample.processes) return {};
+  Usage usage{sum_for_pod(pod_uid, *sample.processes, &Process::memory_bytes),
+              sum_for_pod(pod_uid, *sample.processes, &Process::utilization)};
   // NVML has no utilisation by process under MIG, so an idle pod there must not read as 0 while a busy one is absent.
-  if (!engine.readings.contains(Field::Utilization)) usage.utilization.reset();
+  if (!sample.readings.contains(Field::Utilization)) usage.utilization.reset();
   return usage;
 }
 

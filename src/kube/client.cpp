@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "api/json.h"
+#include "api/encoding/json.h"
+#include "base/encoding.h"
 #include "base/lookup.h"
 #include "base/text.h"
+#include "os/clock.h"
 
 namespace dray::kube {
 namespace {
@@ -41,16 +43,31 @@ std::string read_explanation(const api::Field& status) {
 }
 
 std::unexpected<Error> not_served(api::Kind kind) {
-  const api::KindInfo& about = api::info(kind);
-  if (about.group == api::dray_group) {
+  const api::KindInfo& kind_info = api::info(kind);
+  if (kind_info.group == api::dray_group) {
     return fail(Fault::NotServed,
                 "dray's CRDs are not installed ({}.{} is missing); install them with: kubectl apply -f deploy/crds/",
-                about.plural, about.group);
+                kind_info.plural, kind_info.group);
   }
   return fail(Fault::NotServed,
               "this cluster does not serve {}.{}. Dynamic Resource Allocation needs Kubernetes 1.34, or 1.32 with the "
               "DynamicResourceAllocation feature gate and --runtime-config={}/v1beta1=true",
-              about.plural, about.group, about.group);
+              kind_info.plural, kind_info.group, kind_info.group);
+}
+
+void add_impersonation(const Identity& identity, std::vector<std::string>& headers) {
+  if (!identity.as_user.empty()) headers.push_back("Impersonate-User: " + identity.as_user);
+  if (!identity.as_uid.empty()) headers.push_back("Impersonate-Uid: " + identity.as_uid);
+  for (const std::string& group : identity.as_groups) headers.push_back("Impersonate-Group: " + group);
+  for (const auto& [key, values] : identity.as_user_extra) {
+    for (const std::string& value : values)
+      headers.push_back(fmt::format("Impersonate-Extra-{}: {}", escape_for_url(key), value));
+  }
+}
+
+std::string_view content_type_of(const Request& request) {
+  if (request.method != "PATCH") return "application/json";
+  return request.is_strategic ? "application/strategic-merge-patch+json" : "application/merge-patch+json";
 }
 
 }  // namespace
@@ -62,8 +79,7 @@ Error error_from_status(long status, std::string_view body) {
                      .value_or(fmt::format("the server answered HTTP {}: {}", status, truncate(trim(body), 200)))};
   if (error.fault == Fault::Unauthenticated)
     error.message += "; the server rejects your credentials, so log in again or check the kubeconfig";
-  if (error.fault == Fault::Forbidden)
-    error.message += "; ask a cluster admin for that permission, or use another --context";
+  if (error.fault == Fault::Forbidden) error.message += advice_when_forbidden;
   return error;
 }
 
@@ -71,16 +87,15 @@ Client::Client(const Config& config, ClientOptions options)
     : options_(std::move(options)),
       headers_{"Accept: application/json", "Expect:", "User-Agent: " + options_.user_agent},
       http_(config.endpoint),
-      credentials_(config),
+      credentials_(config, options_.plugin_timeout),
       limiter_(options_.qps, options_.burst) {
-  if (!config.identity.as_user.empty()) headers_.push_back("Impersonate-User: " + config.identity.as_user);
-  for (const std::string& group : config.identity.as_groups) headers_.push_back("Impersonate-Group: " + group);
+  add_impersonation(config.identity, headers_);
 }
 
-Result<HttpResponse> Client::exchange(const Request& request, const Credentials& credentials) {
-  const bool its_turn = pause_for(limiter_.reserve(Steady::now()), request.stop);
-  if (!its_turn || request.withdraw.stop_requested()) return fail(Fault::Cancelled, "cancelled");
-  if (request.method != "GET" && options_.may_write && !options_.may_write()) {
+Result<HttpResponse> Client::send_once(const Request& request, const Credentials& credentials) {
+  const bool has_waited_out_limit = os::sleep_for(limiter_.reserve(os::Steady::now()), request.stop);
+  if (!has_waited_out_limit || request.withdraw.stop_requested()) return fail(Fault::Cancelled, "cancelled");
+  if (request.method != "GET" && !request.is_dry_run && options_.may_write && !options_.may_write()) {
     return fail(Fault::Cancelled, "no longer the leader");
   }
   HttpRequest outgoing{.method = request.method,
@@ -90,36 +105,36 @@ Result<HttpResponse> Client::exchange(const Request& request, const Credentials&
                        .timeout = request.timeout.value_or(options_.timeout),
                        .on_data = request.on_data,
                        .stop = request.stop};
-  if (!request.body.empty()) {
-    outgoing.headers.emplace_back(request.method == "PATCH" ? "Content-Type: application/merge-patch+json"
-                                                            : "Content-Type: application/json");
-  }
+  if (!request.body.empty()) outgoing.headers.push_back(fmt::format("Content-Type: {}", content_type_of(request)));
   HttpResponse response = DRAY_TRY(http_.send(outgoing, credentials));
   const std::scoped_lock lock(warnings_mutex_);
   for (const std::string& warning : response.warnings) {
-    if (warnings_.insert(warning).second && options_.on_warning) options_.on_warning(warning);
+    const bool is_new = warnings_.insert(warning).second;
+    if (is_new && options_.on_warning) options_.on_warning(warning);
   }
   return response;
 }
 
 Result<std::string> Client::send(const Request& request) {
-  Backoff backoff(250ms, 4s);
+  os::Backoff backoff(250ms, 4s);
   Credentials credentials = DRAY_TRY(credentials_.get(request.stop));
   for (int attempt = 1;; ++attempt) {
-    HttpResponse response = DRAY_TRY(exchange(request, credentials));
+    HttpResponse response = DRAY_TRY(send_once(request, credentials));
     if (response.ok()) return std::move(response.body);
 
-    bool again = false;
+    bool should_retry = false;
     if (response.status == 401) {
       credentials_.reject(credentials);
       const Credentials renewed = DRAY_TRY(credentials_.get(request.stop));
-      again = attempt == 1 && std::exchange(credentials, renewed) != renewed;
-    } else if (request.patient && (response.status == 429 || (response.status >= 500 && response.retry_after))) {
+      should_retry = attempt == 1 && renewed != credentials;
+      credentials = renewed;
+    } else if (request.retries_when_busy &&
+               (response.status == 429 || (response.status >= 500 && response.retry_after))) {
       const Duration wait = response.retry_after.value_or(backoff.next());
-      again = attempt < most_attempts && wait <= options_.timeout;
-      if (again && !pause_for(wait, request.stop)) return fail(Fault::Cancelled, "cancelled");
+      should_retry = attempt < most_attempts && wait <= options_.timeout;
+      if (should_retry && !os::sleep_for(wait, request.stop)) return fail(Fault::Cancelled, "cancelled");
     }
-    if (!again) return std::unexpected(error_from_status(response.status, response.body));
+    if (!should_retry) return std::unexpected(error_from_status(response.status, response.body));
   }
 }
 
@@ -146,16 +161,17 @@ Result<Client::Group> Client::discover(std::string_view group, const std::stop_t
 }
 
 Result<std::string> Client::version_of(api::Kind kind, const std::stop_token& stop) {
-  const api::KindInfo& about = api::info(kind);
-  if (about.group != api::dra_group && about.group != api::dray_group) return std::string(about.versions.front());
+  const api::KindInfo& kind_info = api::info(kind);
+  if (kind_info.group != api::dra_group && kind_info.group != api::dray_group)
+    return std::string(kind_info.versions.front());
   const std::scoped_lock lock(groups_mutex_);
-  if (!groups_.contains(about.group)) {
-    Group group = DRAY_TRY(discover(about.group, stop));
-    groups_.emplace(about.group, std::move(group));
+  if (!groups_.contains(kind_info.group)) {
+    Group group = DRAY_TRY(discover(kind_info.group, stop));
+    groups_.emplace(kind_info.group, std::move(group));
   }
-  for (const std::string_view version : about.versions) {
-    const auto* plurals = find_in(groups_.at(about.group), version);
-    if (plurals && plurals->contains(about.plural)) return std::string(version);
+  for (const std::string_view version : kind_info.versions) {
+    const auto* plurals = find_in(groups_.at(kind_info.group), version);
+    if (plurals && plurals->contains(kind_info.plural)) return std::string(version);
   }
   return not_served(kind);
 }

@@ -8,14 +8,15 @@
 
 #include "api/meta.h"
 #include "base/result.h"
-#include "kube/host.h"
+#include "os/environment.h"
+#include "os/subprocess.h"
 
 namespace dray::kube {
 
 /// Where the API server is and how to recognise it.
 struct Endpoint {
   std::string url;
-  std::string ca_pem;  ///< Empty for the system's authorities.
+  std::string ca_pem;  ///< Empty to trust the system's certificate authorities.
   bool skip_verification = false;
   std::string tls_server_name;
   std::string proxy;  ///< Empty for a direct connection.
@@ -26,11 +27,11 @@ struct ExecPlugin {
   enum class Interactive : std::uint8_t { Never, IfAvailable, Always };
 
   std::string api_version;
-  Program program;
+  os::Program program;
   Interactive interactive = Interactive::IfAvailable;
   std::string install_hint;
   bool wants_cluster_info = false;
-  api::Unmodelled cluster_config;
+  api::UnknownFields cluster_config;
 };
 
 /// A fixed secret, or a file that is read again from time to time because it may be rotated.
@@ -47,7 +48,9 @@ struct Identity {
   std::string password;
   std::optional<ExecPlugin> plugin;
   std::string as_user;
+  std::string as_uid;
   std::vector<std::string> as_groups;
+  api::Named<std::vector<std::string>> as_user_extra;
 };
 
 struct Config {
@@ -56,16 +59,23 @@ struct Config {
   std::string ns = "default";
 };
 
+/// Each field is kubectl's flag of that name, and overrides the kubeconfig unless it is empty.
 struct ConfigFlags {
   std::string kubeconfig;
   std::string context;
+  std::string cluster;
+  std::string user;
+  std::string server;
+  std::string certificate_authority;
+  std::string token;
   std::string as_user;
+  std::string as_uid;
   std::vector<std::string> as_groups;
   std::filesystem::path service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
-/// From --kubeconfig, else the files in KUBECONFIG, merged so that the first to set something wins, else
-/// ~/.kube/config, else the pod's service account.
-[[nodiscard]] Result<Config> load_config(const ConfigFlags& flags, const Environment& environment);
+/// Loads the first of these that there is: --kubeconfig, the files in KUBECONFIG (where the first to set a value wins),
+/// ~/.kube/config, and the pod's service account. With --server, no kubeconfig is needed.
+[[nodiscard]] Result<Config> load_config(const ConfigFlags& flags, const os::Environment& environment);
 
 }  // namespace dray::kube

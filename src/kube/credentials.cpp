@@ -2,21 +2,24 @@
 
 #include <unistd.h>
 
-#include "api/json.h"
+#include "api/encoding/json.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "kube/clock.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/subprocess.h"
 
 namespace dray::kube {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration longest_unattended_run = 1min;
 constexpr Duration reread_files_after = 1min;
 /// Credentials are renewed this long before they expire, so that none runs out on the way.
 constexpr Duration expiry_margin = 10s;
 
-struct Issued {
+struct ExpiringCredentials {
   Credentials credentials;
   std::optional<Time> expires;
 };
@@ -37,35 +40,38 @@ std::string exec_info(const ExecPlugin& plugin, const Endpoint& endpoint, bool i
   return api::to_compact_json({{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}});
 }
 
-Issued read_issued(const api::Field& root) {
+ExpiringCredentials read_exec_credential(const api::Field& root) {
   const api::Field status = root["status"];
-  Issued issued{.credentials = {.token = std::string(trim(status["token"].view())),
-                                .certificate_pem = status["clientCertificateData"].text(),
-                                .key_pem = status["clientKeyData"].text()},
-                .expires = status["expirationTimestamp"].time()};
+  ExpiringCredentials issued{.credentials = {.token = std::string(trim(status["token"].view())),
+                                             .certificate_pem = status["clientCertificateData"].text(),
+                                             .key_pem = status["clientKeyData"].text()},
+                             .expires = status["expirationTimestamp"].time()};
   if (issued.credentials == Credentials{}) root.refuse("it has neither a token nor a client certificate");
   return issued;
 }
 
-Result<Issued> run_plugin(const ExecPlugin& plugin, const Endpoint& endpoint, const std::stop_token& stop) {
-  Program program = plugin.program;
+Result<ExpiringCredentials> run_plugin(const ExecPlugin& plugin, const Endpoint& endpoint,
+                                       std::optional<Duration> timeout, const std::stop_token& stop) {
+  os::Program program = plugin.program;
   program.interactive = plugin.interactive != ExecPlugin::Interactive::Never && isatty(STDIN_FILENO) != 0;
   if (plugin.interactive == ExecPlugin::Interactive::Always && !program.interactive) {
     return fail(Fault::Rejected, "{} needs a terminal", program.arguments.front());
   }
+  program.timeout = timeout || program.interactive ? timeout : longest_unattended_run;
   program.environment.set("KUBERNETES_EXEC_INFO", exec_info(plugin, endpoint, program.interactive));
-  auto output = capture(program, stop);
+  auto output = os::run_for_output(program, stop);
   if (failed_with(output, Fault::NotFound) && !plugin.install_hint.empty()) {
     output.error().message += fmt::format("\n{}", trim(plugin.install_hint));
   }
   const std::string text = DRAY_TRY(std::move(output));
-  return within(fmt::format("the output of {}", program.arguments.front()), api::read_json(text, read_issued));
+  return within(fmt::format("the output of {}", program.arguments.front()), api::read_json(text, read_exec_credential));
 }
 
-/// A file that is unreadable for a moment, in the middle of its rotation, leaves the last value in use.
+/// Reads a secret's file again. If that is unreadable for a moment, while it is being rotated, the last value stays in
+/// use.
 const std::string& reread(Secret& secret) {
   if (secret.file.empty()) return secret.value;
-  if (auto content = read_file(secret.file); content && !content->empty()) secret.value = *std::move(content);
+  if (auto content = os::read_file(secret.file); content && !content->empty()) secret.value = *std::move(content);
   return secret.value;
 }
 
@@ -73,7 +79,7 @@ const std::string& reread(Secret& secret) {
 
 Result<Credentials> CredentialSource::get(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  if (now() >= valid_until_) DRAY_TRY(refresh(stop));
+  if (os::now() >= valid_until_) DRAY_TRY(refresh(stop));
   return cached_;
 }
 
@@ -83,14 +89,14 @@ void CredentialSource::reject(const Credentials& credentials) {
 }
 
 Result<> CredentialSource::refresh(const std::stop_token& stop) {
-  Issued issued{.credentials = {.token = std::string(trim(reread(identity_.token))),
-                                .certificate_pem = reread(identity_.certificate),
-                                .key_pem = reread(identity_.key),
-                                .username = identity_.username,
-                                .password = identity_.password},
-                .expires = now() + reread_files_after};
+  ExpiringCredentials issued{.credentials = {.token = std::string(trim(reread(identity_.token))),
+                                             .certificate_pem = reread(identity_.certificate),
+                                             .key_pem = reread(identity_.key),
+                                             .username = identity_.username,
+                                             .password = identity_.password},
+                             .expires = os::now() + reread_files_after};
   if (identity_.plugin && issued.credentials == Credentials{}) {
-    auto result = run_plugin(*identity_.plugin, endpoint_, stop);
+    auto result = run_plugin(*identity_.plugin, endpoint_, plugin_timeout_, stop);
     if (failed_with(result, Fault::Cancelled)) return std::unexpected(result.error());
     if (!result)
       return fail(Fault::Unauthenticated, "the kubeconfig's credential plugin failed: {}", result.error().message);

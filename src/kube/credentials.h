@@ -21,11 +21,14 @@ struct Credentials {
 /// Keeps credentials fresh, for any number of threads: rereads rotated files and reruns an exec plugin.
 class CredentialSource {
  public:
-  explicit CredentialSource(const Config& config) : identity_(config.identity), endpoint_(config.endpoint) {}
+  /// Without `plugin_timeout`, an exec plugin may run for a minute, or without limit if it can ask the user at a
+  /// terminal.
+  explicit CredentialSource(const Config& config, std::optional<Duration> plugin_timeout = std::nullopt)
+      : identity_(config.identity), endpoint_(config.endpoint), plugin_timeout_(plugin_timeout) {}
 
   [[nodiscard]] Result<Credentials> get(const std::stop_token& stop);
 
-  /// The server has turned these down, so the next `get` must not come from the cache.
+  /// Reports that the server has rejected these credentials, so that the next `get` fetches new ones.
   void reject(const Credentials& credentials);
 
  private:
@@ -33,6 +36,7 @@ class CredentialSource {
 
   Identity identity_;
   Endpoint endpoint_;
+  std::optional<Duration> plugin_timeout_;
   std::mutex mutex_;
   Credentials cached_;
   Time valid_until_ = Time::min();

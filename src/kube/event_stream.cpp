@@ -1,14 +1,15 @@
 #include "kube/event_stream.h"
 
-#include "api/codec.h"
-#include "api/json.h"
+#include "api/codec/codec.h"
+#include "api/encoding/json.h"
 #include "base/text.h"
 
 namespace dray::kube {
 
 Result<> EventStream::feed(std::string_view data) {
   for (auto end = data.find('\n'); end != std::string_view::npos; end = data.find('\n')) {
-    DRAY_TRY(handle(std::exchange(unfinished_line_, "").append(data.substr(0, end))));
+    const std::string line = std::exchange(unfinished_line_, "").append(data.substr(0, end));
+    DRAY_TRY(handle(line));
     data.remove_prefix(end + 1);
   }
   unfinished_line_ += data;
@@ -25,7 +26,7 @@ Result<> EventStream::handle(std::string_view line) const {
       return std::unexpected(error_from_status(body["code"].integer(), api::to_compact_json(*body.raw())));
     std::optional<api::Update> update;
     if (type != "BOOKMARK") {
-      api::Object object = api::read_object(kind_, body);
+      api::Object object = api::read_or_unreadable(kind_, body);
       const bool present = type != "DELETED" && (!keep_ || keep_(object));
       update = present ? api::Update(std::move(object)) : api::Update(api::id_of(object));
     }

@@ -6,16 +6,17 @@
 
 namespace dray::kube {
 
-/// Turns the body of one watch into updates, however it is cut into pieces.
+/// Decodes the response to a watch into updates. The response may arrive in pieces that end anywhere.
 class EventStream {
  public:
-  /// `on_event` gets no update for a bookmark. An object that is not to be kept is reported as gone.
+  /// Receives each event. A bookmark has no update, and an object that `keep` rejects is reported as deleted.
   using Handler = std::function<void(std::optional<api::Update> update, std::string resource_version)>;
 
   EventStream(api::Kind kind, Filter keep, Handler on_event)
       : kind_(kind), keep_(keep), on_event_(std::move(on_event)) {}
 
-  /// Fails at an ERROR event, or one that cannot be read. The stream is then of no more use.
+  /// Takes the next piece of the response. Fails at an ERROR event or an unreadable one, after which the watch must
+  /// end.
   [[nodiscard]] Result<> feed(std::string_view data);
 
  private:

@@ -5,9 +5,10 @@
 
 #include <curl/curl.h>
 
+#include "base/lookup.h"
 #include "base/text.h"
-#include "kube/clock.h"
 #include "kube/url.h"
+#include "os/clock.h"
 
 namespace dray::kube {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration connect_timeout = 8s;
+constexpr int most_attempts_after_resets = 5;
 
 using StringList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
@@ -40,15 +42,31 @@ std::string warning_text(std::string_view header) {
   return text;
 }
 
+/// With socks5:// kubectl has the proxy resolve the server's name, which libcurl calls socks5h://.
+std::string proxy_for_curl(const std::string& proxy) {
+  constexpr std::string_view socks = "socks5://";
+  return starts_with_ignoring_case(proxy, socks) ? "socks5h://" + proxy.substr(socks.size()) : proxy;
+}
+
+/// Whether a connection was made and then lost, as when a load balancer or one of several servers restarts.
+bool is_reset(CURLcode code, std::string_view cause) {
+  constexpr std::array reset_codes{CURLE_SEND_ERROR,   CURLE_RECV_ERROR, CURLE_GOT_NOTHING,
+                                   CURLE_PARTIAL_FILE, CURLE_HTTP2,      CURLE_HTTP2_STREAM};
+  return contains(reset_codes, code) ||
+         (code == CURLE_SSL_CONNECT_ERROR && (cause.contains("reset") || cause.contains("SSL_ERROR_SYSCALL")));
+}
+
 /// One request and its response so far, as libcurl's callbacks see them.
 struct Exchange {
   const HttpRequest& request;
+  /// When the request was first sent.
+  os::Steady::time_point start;
   HttpResponse response;
-  Steady::time_point last_heard = Steady::now();
+  os::Steady::time_point last_received = os::Steady::now();
   bool ended_by_reader = false;
 
   bool deliver(std::string_view data) {
-    last_heard = Steady::now();
+    last_received = os::Steady::now();
     if (request.on_data && response.ok()) {
       ended_by_reader = !request.on_data(data);
     } else {
@@ -81,18 +99,23 @@ struct Exchange {
 
 }  // namespace
 
-/// A multi handle lets another thread interrupt a transfer at once; it also holds the open socket.
+/// One connection to the server. It uses libcurl's multi interface, which keeps the socket open and lets another thread
+/// interrupt a transfer at once.
 class Http::Connection {
  public:
   explicit Connection(const Endpoint& endpoint) : endpoint_(endpoint) {}
 
-  Result<HttpResponse> send(const HttpRequest& request, const Credentials& credentials) {
+  /// Whether `send` failed because the connection was made and then lost. A connection that has failed is not used
+  /// again.
+  [[nodiscard]] bool was_reset() const { return was_reset_; }
+
+  Result<HttpResponse> send(const HttpRequest& request, const Credentials& credentials, os::Steady::time_point start) {
     Url url = DRAY_TRY(parse_url(endpoint_.url));
     std::vector<std::string> headers = request.headers;
     std::vector<std::string> redirects;
     curl_easy_reset(easy_.get());
     // Like kubectl, send no secret over a network in the clear.
-    if (url.scheme == "https" || url.is_loopback()) authenticate(credentials, headers);
+    if (url.scheme == "https" || (url.is_loopback() && endpoint_.proxy.empty())) authenticate(credentials, headers);
     if (!endpoint_.tls_server_name.empty()) {
       // libcurl verifies the URL's host, so put the name there and send the connection to the real address.
       redirects.push_back(fmt::format("::{}:{}", url.host, url.port));
@@ -108,7 +131,7 @@ class Http::Connection {
     if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
     configure_transport();
 
-    Exchange exchange{.request = request};
+    Exchange exchange{.request = request, .start = start};
     set(CURLOPT_HEADERFUNCTION, Exchange::on_header);
     set(CURLOPT_HEADERDATA, &exchange);
     set(CURLOPT_WRITEFUNCTION, Exchange::on_body);
@@ -167,10 +190,10 @@ class Http::Connection {
   Result<> transfer(const Exchange& exchange) {
     const HttpRequest& request = exchange.request;
     const std::stop_callback wake(request.stop, [&] { curl_multi_wakeup(multi_.get()); });
-    const Steady::time_point start = Steady::now();
     int running = 0;
     while (!request.stop.stop_requested() && curl_multi_perform(multi_.get(), &running) == CURLM_OK && running > 0) {
-      const auto left = (request.on_data ? exchange.last_heard : start) + request.timeout - Steady::now();
+      const auto left =
+          (request.on_data ? exchange.last_received : exchange.start) + request.timeout - os::Steady::now();
       if (left <= 0s) {
         return fail(Fault::Unavailable, "the API server at {} did not answer for {}", endpoint_.url,
                     format_duration(request.timeout));
@@ -188,13 +211,15 @@ class Http::Connection {
     if (message) curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
     if (status == 401) return {};
     std::string cause = error_.front() != '\0' ? error_.data() : curl_easy_strerror(code);
+    was_reset_ = is_reset(code, cause);
     // libcurl quotes a proxy's URL that it cannot use, password and all.
     if (endpoint_.proxy.contains('@') && cause.contains(endpoint_.proxy.substr(0, endpoint_.proxy.find('@'))))
       cause = "the proxy's URL is not valid";
-    return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url, cause, advice(code));
+    return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url, cause,
+                advice_for(code));
   }
 
-  static std::string_view advice(CURLcode code) {
+  static std::string_view advice_for(CURLcode code) {
     switch (code) {
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
@@ -207,33 +232,50 @@ class Http::Connection {
   }
 
   const Endpoint& endpoint_;
+  bool was_reset_ = false;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(), curl_multi_cleanup};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
 };
 
 Http::Http(Endpoint endpoint) : endpoint_(std::move(endpoint)) {
+  endpoint_.proxy = proxy_for_curl(endpoint_.proxy);
   static std::once_flag initialised;
   std::call_once(initialised, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
 }
 
 Http::~Http() = default;
 
-Result<HttpResponse> Http::send(const HttpRequest& request, const Credentials& credentials) {
-  std::unique_lock lock(mutex_);
-  if (idle_.empty()) idle_.push_back(std::make_unique<Connection>(endpoint_));
+std::unique_ptr<Http::Connection> Http::take_connection() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) return std::make_unique<Connection>(endpoint_);
   std::unique_ptr<Connection> connection = std::move(idle_.back());
   idle_.pop_back();
-  lock.unlock();
+  return connection;
+}
 
-  Result<HttpResponse> response = connection->send(request, credentials);
-  lock.lock();
-  if (response) {
-    idle_.push_back(std::move(connection));
-  } else if (response.error().fault == Fault::Unavailable) {
-    idle_.clear();  // Whatever broke this connection has probably broken the others.
+Result<HttpResponse> Http::send(const HttpRequest& request, const Credentials& credentials) {
+  // Only a plain GET can be repeated: a write may have taken effect, and a stream has delivered part of its body.
+  const bool is_repeatable = request.method == "GET" && !request.on_data;
+  const os::Steady::time_point start = os::Steady::now();
+  os::Backoff backoff(100ms, 1s);
+  for (int attempt = 1;; ++attempt) {
+    std::unique_ptr<Connection> connection = take_connection();
+    Result<HttpResponse> response = connection->send(request, credentials, start);
+    std::unique_lock lock(mutex_);
+    if (response) {
+      idle_.push_back(std::move(connection));
+      return response;
+    }
+    // Whatever broke this connection has probably broken the others.
+    if (response.error().fault == Fault::Unavailable) idle_.clear();
+    lock.unlock();
+
+    const Duration pause = backoff.next();
+    const bool has_time = attempt < most_attempts_after_resets && os::Steady::now() + pause < start + request.timeout;
+    if (!is_repeatable || !connection->was_reset() || !has_time) return response;
+    if (!os::sleep_for(pause, request.stop)) return fail(Fault::Cancelled, "cancelled");
   }
-  return response;
 }
 
 }  // namespace dray::kube

@@ -18,10 +18,10 @@ struct HttpRequest {
   std::string path;
   std::string body;
   std::vector<std::string> headers;
-  /// For the whole exchange or, in a stream, for any silence.
+  /// The longest that the whole request may take or, for a stream, the longest time without any data.
   Duration timeout{};
-  /// Makes it a stream: a successful response's body arrives here in pieces, the first of them empty.
-  /// Returning false ends it.
+  /// If this is set, the request is a stream: a successful response's body arrives here in pieces, the first of them
+  /// empty. Returning false ends the stream.
   std::function<bool(std::string_view)> on_data;
   std::stop_token stop;
 };
@@ -43,11 +43,14 @@ class Http {
   Http& operator=(const Http&) = delete;
   ~Http();
 
-  /// Any status is a response; an error means that there was none, or only part of one.
+  /// Succeeds for any HTTP status, and fails if no complete response arrived. A GET that is not a stream is
+  /// sent again, a few times, if the server hangs up.
   [[nodiscard]] Result<HttpResponse> send(const HttpRequest& request, const Credentials& credentials);
 
  private:
   class Connection;
+
+  [[nodiscard]] std::unique_ptr<Connection> take_connection();
 
   Endpoint endpoint_;
   std::mutex mutex_;

@@ -1,7 +1,7 @@
 #include "kube/read.h"
 
-#include "api/codec.h"
-#include "api/json_stream.h"
+#include "api/codec/codec.h"
+#include "api/encoding/json_stream.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -24,11 +24,11 @@ auto read_answer(std::string_view body, std::string_view what, Read read) {
 
 struct PageEnd {
   std::string version;
-  /// Empty on the last page.
+  /// The continue token; empty on the last page.
   std::string next;
 };
 
-/// Item by item, since parsed JSON takes several times the room of its text.
+/// Passes a page's items to the sink one by one, since parsed JSON takes several times the memory of its text.
 Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
   api::JsonStream stream(body);
   const json::value rest = DRAY_TRY(stream.next([&](const api::JsonStream::Item& item) -> Result<bool> {
@@ -38,7 +38,7 @@ Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
   }));
   if (stream.has_more()) return fail(Fault::BadInput, "there is text after the list");
   return api::read_fields(rest, [](const Field& root) {
-    std::ignore = root["items"].items();  // Refuses what is no list.
+    std::ignore = root["items"].items();  // Throws if "items" is not a list.
     return PageEnd{root["metadata"].required("resourceVersion"), root["metadata"]["continue"].text()};
   });
 }
@@ -58,20 +58,20 @@ Result<std::string> list_pages(Client& client, const ListRequest& request, const
 
 }  // namespace
 
-std::string Narrowing::query() const {
+std::string ListSelector::query() const {
   std::vector<std::string> fields;
   if (!name.empty()) fields.push_back("metadata.name=" + name);
-  if (!node.empty()) fields.push_back("spec.nodeName=" + node);
+  if (!node.empty() || is_unbound) fields.push_back("spec.nodeName=" + node);
   return (fields.empty() ? "" : "&fieldSelector=" + escape_for_url(join(fields, ","))) +
          (labels.empty() ? "" : "&labelSelector=" + escape_for_url(labels));
 }
 
 Result<std::string> path_of(Client& client, api::Kind kind, const api::ObjectRef& ref, const std::stop_token& stop) {
-  const api::KindInfo& about = api::info(kind);
+  const api::KindInfo& kind_info = api::info(kind);
   const std::string version = DRAY_TRY(client.version_of(kind, stop));
-  std::string path = fmt::format("/{}/{}", about.group.empty() ? "api" : "apis", api::api_version(kind, version));
-  if (about.namespaced && !ref.ns.empty()) path += "/namespaces/" + escape_for_url(ref.ns);
-  return fmt::format("{}/{}{}{}", path, about.plural, ref.name.empty() ? "" : "/", escape_for_url(ref.name));
+  std::string path = fmt::format("/{}/{}", kind_info.group.empty() ? "api" : "apis", api::api_version(kind, version));
+  if (kind_info.namespaced && !ref.ns.empty()) path += "/namespaces/" + escape_for_url(ref.ns);
+  return fmt::format("{}/{}{}{}", path, kind_info.plural, ref.name.empty() ? "" : "/", escape_for_url(ref.name));
 }
 
 Result<api::Object> decode(api::Kind kind, std::string_view body) {
@@ -97,7 +97,7 @@ Result<Listed> list(Client& client, const ListRequest& request) {
   const ItemSink sink{.start = [&] { listed.objects.clear(); },
                       .add =
                           [&](const Field& item) {
-                            api::Object object = api::read_object(request.kind, item);
+                            api::Object object = api::read_or_unreadable(request.kind, item);
                             if (!request.keep || request.keep(object)) listed.objects.push_back(std::move(object));
                           }};
   listed.resource_version = DRAY_TRY(list_into(client, request, sink));

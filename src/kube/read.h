@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "api/object.h"
-#include "fleet/fleet.h"
 #include "kube/client.h"
 
 namespace dray::api {
@@ -21,41 +20,44 @@ namespace dray::kube {
 
 [[nodiscard]] Result<api::Object> decode(api::Kind kind, std::string_view body);
 
+/// Reads one object from the server. Unlike `list`, it fails if the object cannot be decoded.
 [[nodiscard]] Result<api::Object> get(Client& client, const api::ObjectId& id, const std::stop_token& stop = {});
 
-/// Null keeps everything.
+/// Says which decoded objects the caller wants. Null, the default, keeps every object.
 using Filter = bool (*)(const api::Object&);
 
-/// What the server leaves out of a list or a watch. An empty criterion is none.
-struct Narrowing {
+/// The field and label selectors that the server applies to a list or a watch. An empty field selects everything.
+struct ListSelector {
   std::string name;
-  /// For pods and slices.
+  /// Only pods or slices of this node.
   std::string node;
-  /// As kubectl's -l takes it.
+  /// Only pods that have no node yet.
+  bool is_unbound = false;
+  /// A label selector, in the syntax of kubectl's -l.
   std::string labels;
 
-  /// "&fieldSelector=..."
+  /// The selectors as URL parameters, such as "&fieldSelector=...".
   [[nodiscard]] std::string query() const;
 };
 
 struct ListRequest {
   api::Kind kind;
   std::string ns;
-  Narrowing only;
+  ListSelector only;
   std::size_t page_size = 500;
-  /// For `list`: which objects to return.
-  Filter keep = fleet::is_relevant;
+  /// Which objects `list` returns. `list_into` ignores this.
+  Filter keep = nullptr;
   std::stop_token stop;
 };
 
 /// Receives a list's items while its pages arrive, so that only one page is in memory.
 struct ItemSink {
-  /// Comes first, and again if the list expires between two pages and has to start over.
+  /// Called before the first item, and again if the list expires between two pages and has to start over.
   std::function<void()> start;
   std::function<void(const api::Field&)> add;
 };
 
-/// Returns the resource version from which to watch.
+/// Lists a kind, page by page, into a sink. Returns the resource version from which to watch.
 [[nodiscard]] Result<std::string> list_into(Client& client, const ListRequest& request, const ItemSink& sink);
 
 struct Listed {
@@ -63,9 +65,10 @@ struct Listed {
   std::string resource_version;
 };
 
+/// Lists a kind. An object that cannot be decoded is returned as an api::Unreadable, as it is by a watch.
 [[nodiscard]] Result<Listed> list(Client& client, const ListRequest& request);
 
-/// 34 for Kubernetes 1.34.
+/// The API server's minor version: 34 for Kubernetes 1.34.
 [[nodiscard]] Result<int> server_minor(Client& client, const std::stop_token& stop = {});
 
 /// The name by which the server knows the caller.

@@ -7,11 +7,12 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "os/environment.h"
 
 namespace dray::kube {
 namespace {
 
-/// `network` is an address or a CIDR range.
+/// Whether the host is an IP address within `network`, which is a CIDR range or a single address.
 bool is_in_network(std::string_view host, std::string_view network) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   const auto address = Address::parse(host);
@@ -19,7 +20,7 @@ bool is_in_network(std::string_view host, std::string_view network) {
   return address && (range ? range->contains(*address) : address == Address::parse(network));
 }
 
-bool is_exempt(const Url& url, std::string_view entry) {
+bool matches_no_proxy_entry(const Url& url, std::string_view entry) {
   if (entry == "*") return true;
   if (is_in_network(url.host, entry)) return true;
   if (entry.ends_with(":" + url.port)) entry.remove_suffix(url.port.size() + 1);
@@ -54,12 +55,12 @@ Result<Url> parse_url(const std::string& text) {
   return url;
 }
 
-std::string proxy_for(const Url& url, const Environment& environment) {
+std::string proxy_for(const Url& url, const os::Environment& environment) {
   const auto variable = [&](const std::string& name) {
     return environment[name].empty() ? environment[to_lower(name)] : environment[name];
   };
   const std::string exemptions = to_lower(variable("NO_PROXY"));
-  const auto exempts = [&](std::string_view entry) { return is_exempt(url, trim(entry)); };
+  const auto exempts = [&](std::string_view entry) { return matches_no_proxy_entry(url, trim(entry)); };
   if (url.is_loopback() || std::ranges::any_of(split(exemptions, ','), exempts)) return "";
   return variable(url.scheme == "https" ? "HTTPS_PROXY" : "HTTP_PROXY");
 }

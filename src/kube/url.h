@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "kube/host.h"
+#include "os/environment.h"
 
 namespace dray::kube {
 
@@ -18,10 +18,10 @@ struct Url {
   [[nodiscard]] bool is_loopback() const;
 };
 
-/// A server's address; the scheme defaults to https.
+/// Parses a server's address. The scheme defaults to https.
 [[nodiscard]] Result<Url> parse_url(const std::string& text);
 
 /// The proxy that kubectl would use, going by HTTPS_PROXY, HTTP_PROXY and NO_PROXY; empty for none.
-[[nodiscard]] std::string proxy_for(const Url& url, const Environment& environment);
+[[nodiscard]] std::string proxy_for(const Url& url, const os::Environment& environment);
 
 }  // namespace dray::kube

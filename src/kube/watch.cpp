@@ -1,19 +1,21 @@
 #include "kube/watch.h"
 
+#include <cstdint>
 #include <unordered_map>
 
-#include "api/codec.h"
-#include "api/json.h"
+#include "api/codec/codec.h"
+#include "api/encoding/json.h"
 #include "base/encoding.h"
 #include "kube/event_stream.h"
+#include "os/clock.h"
 
 namespace dray::kube {
 namespace {
 
-/// The resource version of each object. Hashes take a fifth of the memory.
-class Versions {
+/// The resource version of each delivered object. It keeps only hashes, which take a fifth of the memory.
+class DeliveredVersions {
  public:
-  void note(const api::Meta& meta) { by_ref_[hash(meta.ref().text())] = hash(meta.resource_version); }
+  void remember(const api::Meta& meta) { by_ref_[hash(meta.ref().text())] = hash(meta.resource_version); }
   void forget(const api::ObjectRef& ref) { by_ref_.erase(hash(ref.text())); }
   void clear() { by_ref_.clear(); }
   [[nodiscard]] bool has(const api::Meta& meta) const {
@@ -34,42 +36,49 @@ class Watcher {
       : client_(client), kind_(kind), handlers_(handlers), options_(options), stop_(stop) {}
 
   void run() {
-    Backoff backoff(options_.first_retry, options_.longest_retry);
+    os::Backoff backoff(options_.first_retry, options_.longest_retry);
     while (!stop_.stop_requested()) {
-      const bool listing = position_.empty();
-      const Steady::time_point start = Steady::now();
-      const Result<> outcome = listing ? relist() : follow();
+      const bool listing = state_ == State::Listing;
+      const os::Steady::time_point start = os::Steady::now();
+      const Result<> outcome = listing ? relist() : watch_once();
       if (stop_.stop_requested()) return;
       if (!outcome) recover_from(outcome.error());
       // A server that ends every watch at once must not be asked in a tight loop.
-      const bool lasted = Steady::now() - start > options_.longest_retry;
+      const bool lasted = os::Steady::now() - start > options_.longest_retry;
       if (!listing && lasted) backoff.reset();
-      if (!outcome || (!listing && !lasted)) pause_for(backoff.next(), stop_);
+      if (!outcome || (!listing && !lasted)) os::sleep_for(backoff.next(), stop_);
     }
   }
 
  private:
+  enum class State : std::uint8_t {
+    Listing,   ///< There is no resource version to watch from, so the next request is a list.
+    Watching,  ///< The next request is a watch from `resource_version_`.
+  };
+
   Result<> relist() {
     api::Listing listing;
-    Versions versions;
+    DeliveredVersions versions;
     const auto start = [&] {
       listing = {.kind = kind_};
       versions.clear();
     };
     const auto add = [&](const api::Field& item) {
-      api::Object object = api::read_object(kind_, item);
+      api::Object object = api::read_or_unreadable(kind_, item);
       if (options_.keep && !options_.keep(object)) return;
       const api::Meta& meta = api::meta_of(object);
-      if (options_.spares_unchanged) versions.note(meta);
+      if (options_.omits_unchanged) versions.remember(meta);
       if (delivered_.has(meta)) {
         listing.unchanged.insert(meta.ref());
       } else {
         options_.trim(listing.objects.emplace_back(std::move(object)));
       }
     };
-    position_ = DRAY_TRY(
+    resource_version_ = DRAY_TRY(
         list_into(client_, {.kind = kind_, .ns = options_.ns, .only = options_.only, .stop = stop_}, {start, add}));
+    state_ = State::Watching;
     delivered_ = std::move(versions);
+    has_delivered_forbidden_ = false;
     handlers_.on_update(std::move(listing));
     return {};
   }
@@ -77,28 +86,28 @@ class Watcher {
   void deliver(api::Update update) {
     if (auto* object = std::get_if<api::Object>(&update)) {
       options_.trim(*object);
-      if (options_.spares_unchanged) delivered_.note(api::meta_of(*object));
+      if (options_.omits_unchanged) delivered_.remember(api::meta_of(*object));
     }
     if (const auto* gone = std::get_if<api::ObjectId>(&update)) delivered_.forget(gone->ref);
     handlers_.on_update(std::move(update));
   }
 
-  /// Returns when the stream ends.
-  Result<> follow() {
+  /// Delivers events from `resource_version_` on, until the server ends the watch or it fails.
+  Result<> watch_once() {
     const std::string path = DRAY_TRY(path_of(client_, kind_, {.ns = options_.ns}, stop_));
     EventStream stream(kind_, options_.keep, [&](std::optional<api::Update> update, std::string version) {
       if (update) deliver(*std::move(update));
-      position_ = std::move(version);
+      resource_version_ = std::move(version);
     });
     Result<> outcome;
     const auto on_data = [&](std::string_view data) {
-      if (data.empty()) report(std::nullopt);
+      if (data.empty()) report_health(std::nullopt);
       outcome = stream.feed(data);
       return outcome.has_value();
     };
     DRAY_TRY(client_.send(
         {.path = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", path,
-                             options_.lifetime.count(), escape_for_url(position_), options_.only.query()),
+                             options_.lifetime.count(), escape_for_url(resource_version_), options_.only.query()),
          .stop = stop_,
          .on_data = on_data,
          .timeout = options_.lifetime + options_.grace}));
@@ -106,20 +115,26 @@ class Watcher {
   }
 
   void recover_from(const Error& error) {
-    // After a mere outage the stream resumes where it was; anything else may mean that it never can.
-    if (!is_passing(error) || options_.relist_after_outage || error.message.contains("Too large resource version"))
-      position_.clear();
+    // After a mere outage the watch can resume where it was. After any other error that may never work, so list again.
+    if (!is_transient(error) || options_.relist_after_outage || error.message.contains("Too large resource version"))
+      state_ = State::Listing;
     if (error.fault == Fault::NotFound || error.fault == Fault::NotServed) {
       client_.rediscover(kind_);
       delivered_.clear();
     }
-    report(error);
+    if (error.fault == Fault::Forbidden && options_.delivers_forbidden && !has_delivered_forbidden_) {
+      has_delivered_forbidden_ = true;
+      delivered_.clear();
+      handlers_.on_update(api::Listing{.kind = kind_, .is_forbidden = true});
+    }
+    report_health(error);
   }
 
-  void report(std::optional<Error> problem) {
+  void report_health(std::optional<Error> problem) {
     const std::optional<Fault> fault = problem ? std::optional(problem->fault) : std::nullopt;
-    if (std::exchange(has_reported_, true) && fault == reported_) return;
-    reported_ = fault;
+    if (has_reported_ && fault == reported_fault_) return;
+    has_reported_ = true;
+    reported_fault_ = fault;
     handlers_.on_health({.kind = kind_, .problem = std::move(problem)});
   }
 
@@ -128,11 +143,13 @@ class Watcher {
   const WatchHandlers& handlers_;
   const WatchOptions& options_;
   const std::stop_token& stop_;
-  /// The resource version to resume from; empty when a list is needed.
-  std::string position_;
-  Versions delivered_;
+  State state_ = State::Listing;
+  /// The resource version from which to resume the watch.
+  std::string resource_version_;
+  DeliveredVersions delivered_;
+  bool has_delivered_forbidden_ = false;
   bool has_reported_ = false;
-  std::optional<Fault> reported_;
+  std::optional<Fault> reported_fault_;
 };
 
 }  // namespace

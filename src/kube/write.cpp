@@ -1,7 +1,8 @@
 #include "kube/write.h"
 
-#include "api/codec.h"
+#include "api/codec/codec.h"
 #include "base/lookup.h"
+#include "kube/pod_removal.h"
 #include "kube/read.h"
 
 namespace dray::kube {
@@ -16,15 +17,16 @@ class Writer {
   Result<std::string> send(std::string method, const api::ObjectId& id, std::string_view subresource,
                            const json::value& body) {
     const std::string path = DRAY_TRY(path_of(client_, id.kind, id.ref, options_.stop));
-    const std::string_view dry_run = options_.rehearse ? "&dryRun=All" : "";
+    const std::string_view dry_run = options_.dry_run ? "&dryRun=All" : "";
     return client_.send(
         {.method = std::move(method),
          .path = fmt::format("{}{}?fieldManager=dray&fieldValidation=Strict{}", path, subresource, dry_run),
          .body = api::to_compact_json(body),
+         .is_dry_run = options_.dry_run,
          .stop = options_.stop});
   }
 
-  Result<> operator()(const plan::Put& write) {
+  Result<> operator()(const api::Put& write) {
     const api::Object stored = DRAY_TRY(put(client_, write.object, options_));
     const auto* slice = std::get_if<api::Slice>(&write.object);
     if (slice && slice->spec != std::get<api::Slice>(stored).spec) {
@@ -33,40 +35,41 @@ class Writer {
     return {};
   }
 
-  Result<> operator()(const plan::Remove& write) {
+  Result<> operator()(const api::Remove& write) {
+    if (write.kind == Kind::Pod) return delete_pod(client_, write.meta, options_);
     json::object body{{"preconditions", {{"uid", write.meta.uid}}}};
     // The status of dray's own resources changes all the time, and the order to remove one holds whatever that says.
     if (api::info(write.kind).group != api::dray_group)
       body["preconditions"].as_object()["resourceVersion"] = write.meta.resource_version;
-    if (options_.rehearse) body["dryRun"] = json::array(1, "All");
+    if (options_.dry_run) body["dryRun"] = json::array(1, "All");
     const auto result = send("DELETE", {write.kind, write.meta.ref()}, "", body);
     if (!result && result.error().fault != Fault::NotFound) return std::unexpected(result.error());
     return {};
   }
 
-  Result<> operator()(const plan::Amend& write) {
+  Result<> operator()(const api::MergePatch& write) {
     const Kind kind = api::kind_of(write.from);
     const std::string version = DRAY_TRY(client_.version_of(kind, options_.stop));
     return patch(kind, api::meta_of(write.from),
                  api::merge_patch(api::to_json(write.from, version), api::to_json(write.to, version)));
   }
 
-  Result<> operator()(const plan::SetStatus& write) {
-    const api::ObjectId id = plan::subject_of(write);
+  Result<> operator()(const api::SetStatus& write) {
+    const api::ObjectId id = api::target_of(write);
     const std::string version = DRAY_TRY(client_.version_of(id.kind, options_.stop));
-    json::object body = api::head_json(id.kind, write.meta, version);
+    json::object body = api::header_json(id.kind, write.meta, version);
     body["status"] = std::visit([](const auto& status) { return api::status_json(status); }, write.status);
     DRAY_TRY(send("PUT", id, "/status", body));
     return {};
   }
 
-  Result<> operator()(const plan::SetNodeTaints& write) {
+  Result<> operator()(const api::SetNodeTaints& write) {
     json::object spec;
     spec["taints"] = api::array_of(write.taints, api::taint_json);
     return patch(Kind::Node, write.meta, json::object{{"spec", std::move(spec)}});
   }
 
-  Result<> operator()(const plan::EditNode& write) {
+  Result<> operator()(const api::EditNode& write) {
     const auto fields = [](const api::Node& node) {
       json::object out;
       out["metadata"] = {{"labels", api::object_of(node.meta.labels, std::identity{})},
@@ -77,14 +80,17 @@ class Writer {
     return patch(Kind::Node, write.from.meta, api::merge_patch(fields(write.from), fields(write.to)));
   }
 
-  Result<> operator()(const plan::RemoveDriver& write) {
-    for (const api::Object& object :
-         DRAY_TRY(list(client_, {.kind = Kind::Pod, .only = {.node = write.node}, .stop = options_.stop})).objects) {
+  Result<> operator()(const api::RemoveDriver& write) {
+    for (const api::Object& object : DRAY_TRY(list(client_, {.kind = Kind::Pod,
+                                                             .only = {.node = write.node},
+                                                             .keep = write.may_use_device,
+                                                             .stop = options_.stop}))
+                                         .objects) {
       const api::Meta& pod = api::meta_of(object);
       if (!write.known.contains(pod.uid))
         return fail(Fault::Conflict, "pod {} has just come to node {}", pod.ref().text(), write.node);
     }
-    return (*this)(plan::Remove{Kind::Pod, write.pod});
+    return (*this)(api::Remove{Kind::Pod, write.pod});
   }
 
  private:
@@ -100,18 +106,6 @@ class Writer {
   const WriteOptions& options_;
 };
 
-/// Whether the server would store a slice with this one device unchanged.
-Result<bool> keeps(Client& client, api::Device device, const std::stop_token& stop) {
-  const api::Slice slice{.meta = {.name = "dray-feature-probe"},
-                         .spec = {.pool = {.driver = "probe.dray.dev", .name = "probe"},
-                                  .reach = device.node.empty() ? api::Reach::OneBySelector : api::Reach::PerDevice,
-                                  .node = device.node.empty() ? "probe" : "",
-                                  .devices = {std::move(device)}}};
-  const auto result = perform(client, plan::Put{slice}, {.rehearse = true, .stop = stop});
-  if (!result && result.error().fault != Fault::Rejected) return std::unexpected(result.error());
-  return result.has_value();
-}
-
 }  // namespace
 
 Result<api::Object> put(Client& client, const api::Object& object, const WriteOptions& options) {
@@ -124,30 +118,8 @@ Result<api::Object> put(Client& client, const api::Object& object, const WriteOp
   return decode(id.kind, body);
 }
 
-Result<> perform(Client& client, const plan::Write& write, const WriteOptions& options) {
-  return within("cannot " + plan::describe(write), std::visit(Writer(client, options), write));
-}
-
-Result<> evict(Client& client, const plan::Eviction& eviction, const std::stop_token& withdraw,
-               const std::stop_token& stop) {
-  json::object options{{"preconditions", {{"uid", eviction.uid}}}};
-  if (eviction.grace_period) options["gracePeriodSeconds"] = eviction.grace_period->count();
-  Request request{
-      .method = "DELETE", .body = api::to_compact_json(options), .patient = false, .stop = stop, .withdraw = withdraw};
-  request.path = DRAY_TRY(path_of(client, Kind::Pod, eviction.pod, stop));
-  if (!eviction.past_budget) {
-    request.method = "POST";
-    request.path += "/eviction";
-    request.body = api::to_compact_json({{"apiVersion", "policy/v1"},
-                                         {"kind", "Eviction"},
-                                         {"metadata", {{"namespace", eviction.pod.ns}, {"name", eviction.pod.name}}},
-                                         {"deleteOptions", options}});
-  }
-  auto result = client.send(request);
-  if (failed_with(result, Fault::Conflict) && result.error().message.contains("UID"))
-    result.error().fault = Fault::NotFound;
-  DRAY_TRY(std::move(result));
-  return {};
+Result<> perform(Client& client, const api::Write& write, const WriteOptions& options) {
+  return within("cannot " + api::describe(write), std::visit(Writer(client, options), write));
 }
 
 Result<> record(Client& client, const api::Event& event, const std::stop_token& stop) {
@@ -155,21 +127,6 @@ Result<> record(Client& client, const api::Event& event, const std::stop_token& 
   const WriteOptions options{.stop = stop};
   DRAY_TRY(Writer(client, options).send("POST", events, "", api::to_json(event)));
   return {};
-}
-
-Result<plan::Features> probe_features(Client& client, const std::stop_token& stop) {
-  const api::Taint taint{
-      .key = "dray.dev/probe", .effect = api::Effect::NoSchedule, .time_added = Time{std::chrono::days(1)}};
-  plan::Features features;
-  features.server_minor = DRAY_TRY(server_minor(client, stop));
-  if (features.server_minor < 33) return features;
-  features.slice_taints = DRAY_TRY(keeps(client, {.name = "probe", .taints = {taint}}, stop));
-  features.per_device_nodes = DRAY_TRY(keeps(client, {.name = "probe", .node = "probe"}, stop));
-  const auto rules = client.version_of(Kind::Rule, stop);
-  if (!rules && rules.error().fault != Fault::NotServed) return std::unexpected(rules.error());
-  // Rules can be served while the feature is off, and then they do nothing.
-  features.rules = rules && features.slice_taints;
-  return features;
 }
 
 }  // namespace dray::kube

@@ -29,6 +29,5 @@ add_custom_target(generated-sources)
 dray_protos(kubelet_protos device_plugin pod_resources)
 
 dray_module(kubelet
-  SOURCES checkpoint.cpp device_plugin.cpp pod_resources.cpp
   PUBLIC dray_gpu
   PRIVATE kubelet_protos)

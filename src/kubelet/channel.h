@@ -1,6 +1,6 @@
 #pragma once
 
-// Calls to a Unix socket. Include it from source files only.
+// Helpers for gRPC calls to a Unix socket. Only source files include this header, since gRPC is slow to compile.
 
 #include <filesystem>
 
@@ -12,7 +12,7 @@
 
 namespace dray::kubelet {
 
-/// With a connection of its own, so that an earlier failure's back-off cannot delay it.
+/// A stub with a connection of its own, so that the back-off after an earlier failure cannot delay its calls.
 template <class Service>
 [[nodiscard]] auto connect(const std::filesystem::path& socket) {
   constexpr int largest_reply = 64 << 20;

@@ -1,6 +1,6 @@
 #include "kubelet/checkpoint.h"
 
-#include "api/json.h"
+#include "api/encoding/json.h"
 
 namespace dray::kubelet {
 

@@ -9,7 +9,7 @@ namespace dray::kubelet {
 
 /// Kubelet's kubelet_internal_checkpoint.
 struct Checkpoint {
-  /// By resource: the devices that their plugin last reported healthy. A plugin's death leaves them here.
+  /// By resource: the devices that the plugin last reported healthy. They stay in the file when the plugin dies.
   api::Named<std::set<std::string>> healthy;
 };
 

@@ -48,7 +48,7 @@ Result<> register_plugin(const std::filesystem::path& socket, const std::string&
   return result_of(connect<v1beta1::Registration>(kubelet)->Register(&call, request, &reply), kubelet);
 }
 
-void make_kubelet_forget(const std::filesystem::path& unused_socket, const std::string& resource) {
+void register_decoy(const std::filesystem::path& unused_socket, const std::string& resource) {
   DevicePlugin::Service unimplemented;
   if (const auto server = listen_on(unused_socket, unimplemented)) {
     std::ignore = register_plugin(unused_socket, resource, {});
@@ -56,14 +56,14 @@ void make_kubelet_forget(const std::filesystem::path& unused_socket, const std::
   }
 }
 
-Result<PluginOptions> options_of(const std::filesystem::path& socket) {
+Result<PluginOptions> get_plugin_options(const std::filesystem::path& socket) {
   Call call(probe_timeout);
   v1beta1::Options reply;
   DRAY_TRY(result_of(connect<DevicePlugin>(socket)->GetDevicePluginOptions(&call, {}, &reply), socket));
   return PluginOptions{reply.pre_start_required(), reply.get_preferred_allocation_available()};
 }
 
-Result<std::set<std::string>> device_ids_of(const std::filesystem::path& socket) {
+Result<std::set<std::string>> list_device_ids(const std::filesystem::path& socket) {
   const auto plugin = connect<DevicePlugin>(socket);
   Call call(probe_timeout);
   const auto stream = plugin->ListAndWatch(&call, {});
@@ -77,16 +77,16 @@ Result<std::set<std::string>> device_ids_of(const std::filesystem::path& socket)
   return ids;
 }
 
-class StandIn::Service final : public DevicePlugin::Service {
+class DevicePluginProxy::Service final : public DevicePlugin::Service {
  public:
-  Service(PluginOptions options, Offer offer) : options_(options), offer_(std::move(offer)) {}
+  Service(PluginOptions options, HealthyDevices devices) : options_(options), devices_(std::move(devices)) {}
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
 
   ~Service() override {
     {
       const std::scoped_lock lock(mutex_);
-      is_leaving_ = true;
+      is_stopping_ = true;
     }
     changed_.notify_all();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + 20ms);
@@ -97,10 +97,10 @@ class StandIn::Service final : public DevicePlugin::Service {
     return server_ != nullptr;
   }
 
-  void forward_to(const std::filesystem::path& plugin, Offer healthy) {
+  void forward_to(const std::filesystem::path& plugin, HealthyDevices healthy) {
     const std::scoped_lock lock(mutex_);
     plugin_ = plugin;
-    offer_ = std::move(healthy);
+    devices_ = std::move(healthy);
     changed_.notify_all();
   }
 
@@ -121,7 +121,7 @@ class StandIn::Service final : public DevicePlugin::Service {
                             grpc::ServerWriter<v1beta1::DeviceList>* stream) override {
     v1beta1::DeviceList list;
     std::unique_lock lock(mutex_);
-    for (const auto& [id, topology] : offer_) {
+    for (const auto& [id, topology] : devices_) {
       auto& device = *list.add_devices();
       device.set_id(id);
       device.set_health("Healthy");
@@ -130,7 +130,7 @@ class StandIn::Service final : public DevicePlugin::Service {
     lock.unlock();
     stream->Write(list);
     lock.lock();
-    while (!is_leaving_ && !context->IsCancelled()) changed_.wait_for(lock, 200ms);
+    while (!is_stopping_ && !context->IsCancelled()) changed_.wait_for(lock, 200ms);
     return grpc::Status::OK;
   }
 
@@ -155,9 +155,9 @@ class StandIn::Service final : public DevicePlugin::Service {
                        const std::vector<std::string>& ids = {}) {
     std::unique_lock lock(mutex_);
     ++calls_;
-    while (plugin_.empty() && !is_leaving_ && !context.IsCancelled()) changed_.wait_for(lock, 200ms);
+    while (plugin_.empty() && !is_stopping_ && !context.IsCancelled()) changed_.wait_for(lock, 200ms);
     grpc::Status status(grpc::UNAVAILABLE, "the device plugin has not come back since kubelet restarted");
-    if (!std::ranges::all_of(ids, [&](const std::string& id) { return offer_.contains(id); })) {
+    if (!std::ranges::all_of(ids, [&](const std::string& id) { return devices_.contains(id); })) {
       status = {grpc::FAILED_PRECONDITION, "the device has become unhealthy since kubelet restarted"};
     } else if (!plugin_.empty()) {
       const auto plugin = connect<DevicePlugin>(plugin_);
@@ -176,30 +176,31 @@ class StandIn::Service final : public DevicePlugin::Service {
   PluginOptions options_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  Offer offer_;
+  HealthyDevices devices_;
   std::filesystem::path plugin_;
-  bool is_leaving_ = false;
+  bool is_stopping_ = false;
   int calls_ = 0;
   Steady::time_point last_call_;
   std::atomic<std::size_t> forwarded_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
 
-StandIn::StandIn(std::unique_ptr<Service> service) : service_(std::move(service)) {}
-StandIn::StandIn(StandIn&&) noexcept = default;
-StandIn& StandIn::operator=(StandIn&&) noexcept = default;
-StandIn::~StandIn() = default;
+DevicePluginProxy::DevicePluginProxy(std::unique_ptr<Service> service) : service_(std::move(service)) {}
+DevicePluginProxy::DevicePluginProxy(DevicePluginProxy&&) noexcept = default;
+DevicePluginProxy& DevicePluginProxy::operator=(DevicePluginProxy&&) noexcept = default;
+DevicePluginProxy::~DevicePluginProxy() = default;
 
-Result<StandIn> StandIn::serve(const std::filesystem::path& socket, PluginOptions options, Offer offer) {
-  auto service = std::make_unique<Service>(options, std::move(offer));
+Result<DevicePluginProxy> DevicePluginProxy::serve(const std::filesystem::path& socket, PluginOptions options,
+                                                   HealthyDevices devices) {
+  auto service = std::make_unique<Service>(options, std::move(devices));
   if (!service->listen(socket)) return fail(Fault::Unavailable, "cannot listen on {}", socket.native());
-  return StandIn(std::move(service));
+  return DevicePluginProxy(std::move(service));
 }
 
-void StandIn::forward_to(const std::filesystem::path& plugin, Offer healthy) {
+void DevicePluginProxy::forward_to(const std::filesystem::path& plugin, HealthyDevices healthy) {
   service_->forward_to(plugin, std::move(healthy));
 }
-bool StandIn::is_busy() const { return service_->is_busy(); }
-std::size_t StandIn::forwarded() const { return service_->forwarded(); }
+bool DevicePluginProxy::is_busy() const { return service_->is_busy(); }
+std::size_t DevicePluginProxy::forwarded() const { return service_->forwarded(); }
 
 }  // namespace dray::kubelet

@@ -13,40 +13,43 @@
 namespace dray::kubelet {
 
 /// Healthy devices by ID, each with its NUMA topology as an encoded message.
-using Offer = api::Named<std::string>;
+using HealthyDevices = api::Named<std::string>;
 
 struct PluginOptions {
   bool needs_pre_start = false;
   bool has_preferences = false;
 };
 
-/// Has kubelet, whose socket is in the same folder, use the plugin at this socket from now on.
+/// Registers the plugin at this socket with kubelet, whose own socket is in the same folder.
 [[nodiscard]] Result<> register_plugin(const std::filesystem::path& socket, const std::string& resource,
                                        PluginOptions options);
-/// When a stream of a resource ends, kubelet cuts off whichever plugin registered for it last. After a registration
-/// that fails, which this is, it cuts off none, and goes on using the plugin that it has.
-void make_kubelet_forget(const std::filesystem::path& unused_socket, const std::string& resource);
-[[nodiscard]] Result<PluginOptions> options_of(const std::filesystem::path& socket);
-/// Healthy or not. It opens a ListAndWatch stream for a moment, which a plugin may not expect.
-[[nodiscard]] Result<std::set<std::string>> device_ids_of(const std::filesystem::path& socket);
+/// Makes a registration that fails on purpose. When any stream of a resource ends, kubelet disconnects the plugin that
+/// registered for it last. After a failed registration it disconnects nobody, and goes on using the plugin that it has.
+void register_decoy(const std::filesystem::path& unused_socket, const std::string& resource);
+[[nodiscard]] Result<PluginOptions> get_plugin_options(const std::filesystem::path& socket);
+/// All of a plugin's devices, healthy or not. This opens a ListAndWatch stream briefly, which a plugin may not expect.
+[[nodiscard]] Result<std::set<std::string>> list_device_ids(const std::filesystem::path& socket);
 
-/// Serves as a plugin that is not there. Destroying it ends kubelet's stream, and fails the calls that still wait.
-class StandIn {
+/// Answers kubelet in place of a device plugin, and passes kubelet's calls on once the plugin is there.
+/// Destroying it ends kubelet's stream, and fails the calls that still wait.
+class DevicePluginProxy {
  public:
-  [[nodiscard]] static Result<StandIn> serve(const std::filesystem::path& socket, PluginOptions options, Offer offer);
-  StandIn(StandIn&&) noexcept;
-  StandIn& operator=(StandIn&&) noexcept;
-  ~StandIn();
+  [[nodiscard]] static Result<DevicePluginProxy> serve(const std::filesystem::path& socket, PluginOptions options,
+                                                       HealthyDevices devices);
+  DevicePluginProxy(DevicePluginProxy&&) noexcept;
+  DevicePluginProxy& operator=(DevicePluginProxy&&) noexcept;
+  ~DevicePluginProxy();
 
-  /// Calls wait until this is called. From then on a device that is not in `healthy` is refused.
-  void forward_to(const std::filesystem::path& plugin, Offer healthy);
+  /// Kubelet's calls wait until this names the plugin. From then on, a device that is not in `healthy` is refused.
+  void forward_to(const std::filesystem::path& plugin, HealthyDevices healthy);
   /// Whether kubelet is in a call, or has just been and may have the same pod's next container to ask about.
   [[nodiscard]] bool is_busy() const;
+  /// How many calls have been passed on to the plugin.
   [[nodiscard]] std::size_t forwarded() const;
 
  private:
   class Service;
-  explicit StandIn(std::unique_ptr<Service> service);
+  explicit DevicePluginProxy(std::unique_ptr<Service> service);
 
   std::unique_ptr<Service> service_;
 };

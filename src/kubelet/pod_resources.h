@@ -3,15 +3,15 @@
 #include <filesystem>
 
 #include "base/result.h"
-#include "gpu/tenancy.h"
+#include "gpu/container_devices.h"
 #include "kubelet/device_plugin.h"
 
 namespace dray::kubelet {
 
-/// Kubelet leaves out init containers, and claims that no container mentions.
-[[nodiscard]] Result<std::vector<gpu::Tenancy>> list_tenancies(const std::filesystem::path& socket);
+/// The devices of the node's containers. Kubelet leaves out init containers, and claims that no container mentions.
+[[nodiscard]] Result<std::vector<gpu::ContainerDevice>> list_container_devices(const std::filesystem::path& socket);
 
-/// By resource: the devices that kubelet holds to be healthy now.
-[[nodiscard]] Result<api::Named<Offer>> list_offers(const std::filesystem::path& socket);
+/// By resource: the devices that kubelet considers healthy now.
+[[nodiscard]] Result<api::Named<HealthyDevices>> list_allocatable(const std::filesystem::path& socket);
 
 }  // namespace dray::kubelet

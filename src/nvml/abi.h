@@ -1,6 +1,6 @@
 #pragma once
 
-// The part of NVML's binary interface that dray uses. tests/nvml/abi_check.cc holds it against NVIDIA's header.
+// The part of NVML's binary interface that dray uses. tests/nvml/abi_check.cc checks it against NVIDIA's header.
 
 #include <array>
 #include <cstdint>
@@ -114,7 +114,7 @@ struct FieldValue {
   long long latency;
   ValueType type;
   Status status;
-  /// A union, as `type` says.
+  /// A union, whose active member `type` names.
   alignas(8) std::array<unsigned char, 8> value;
 };
 
@@ -167,7 +167,7 @@ struct GpmQuery {
   unsigned count;
   GpmSample earlier;
   GpmSample later;
-  /// It grows with each release of NVML, so this leaves room.
+  /// NVML's array grows with each release, so this one leaves room.
   std::array<GpmMetric, 512> metrics;
 };
 

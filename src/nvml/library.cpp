@@ -32,7 +32,7 @@ std::unexpected<Error> failure(std::string_view call, Status status) {
     case Status::NoPermission:
       return fail(Fault::Forbidden, "{}: no permission to open /dev/nvidia*", call);
     case Status::VersionMismatch:
-      return fail(Fault::Conflict, "{}: the library is not of the loaded driver's version", call);
+      return fail(Fault::Conflict, "{}: the library's version differs from that of the loaded driver", call);
     case Status::FunctionNotFound:
       return fail(Fault::Rejected, "{}: the library has no such function", call);
     case Status::GpuIsLost:

@@ -21,10 +21,10 @@ struct Function<Status(Parameters...)> {
   }
 };
 
-/// libnvidia-ml, loaded and initialised. Destroying it lets go of the driver.
+/// libnvidia-ml, loaded and initialised. Destroying it releases the driver.
 class Library {
  public:
-  /// Fails with NotFound if there is no such library, and with Conflict if it is not that of the loaded driver.
+  /// Fails with NotFound if there is no such library, and with Conflict if its version differs from the driver's.
   [[nodiscard]] static Result<std::unique_ptr<Library>> load(const std::string& name);
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
@@ -41,6 +41,7 @@ class Library {
   bool is_initialised_ = false;
 };
 
+/// The error for an NVML call that returned this status.
 [[nodiscard]] std::unexpected<Error> failure(std::string_view call, Status status);
 
 }  // namespace dray::nvml

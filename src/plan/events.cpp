@@ -5,7 +5,7 @@
 namespace dray::plan {
 namespace {
 
-std::string cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::DeviceKey& key) {
+std::string eviction_cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::DeviceKey& key) {
   const fleet::Pool* pool = find_in(fleet.pools(), key.pool);
   const fleet::Device* device = pool ? pool->find(key.name) : nullptr;
   const std::string id = device && !device->card().empty() ? fmt::format(" ({})", device->card()) : "";
@@ -13,7 +13,7 @@ std::string cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, cons
                      taint.meta.name, taint.spec.reason.empty() ? "" : ": ", taint.spec.reason);
 }
 
-bool is_news(const api::Condition& condition, const api::Condition* before) {
+bool deserves_event(const api::Condition& condition, const api::Condition* before) {
   const bool changed = !before || before->holds != condition.holds || before->reason != condition.reason;
   if (condition.type == api::conditions::enforced) {
     return changed && condition.reason != api::conditions::pending && condition.reason != api::conditions::over_limit;
@@ -22,16 +22,16 @@ bool is_news(const api::Condition& condition, const api::Condition* before) {
 }
 
 template <class Resource>
-std::vector<api::Event> condition_events(const Resource& resource, const api::Report& status, Time now) {
+std::vector<api::Event> condition_events(const Resource& resource, const api::CommonStatus& status, Time now) {
   std::vector<api::Event> events;
   for (const api::Condition& condition : status.conditions) {
-    if (!is_news(condition, resource.status.condition(condition.type))) continue;
-    const bool good = contains(std::array{"Rule", "Overlay", "Expired", "Preview"}, condition.reason) ||
-                      condition.type == api::conditions::drained;
+    if (!deserves_event(condition, resource.status.condition(condition.type))) continue;
+    const bool is_normal = contains(std::array{"Rule", "Overlay", "Expired", "Preview"}, condition.reason) ||
+                           condition.type == api::conditions::drained;
     events.push_back({.about_kind = Resource::kind,
                       .about = resource.meta.ref(),
                       .about_uid = resource.meta.uid,
-                      .warning = !good,
+                      .warning = !is_normal,
                       .reason = condition.holds ? condition.type : condition.reason,
                       .message = condition.message,
                       .time = now});
@@ -48,29 +48,31 @@ std::vector<api::Event> events_for(const api::Patch& patch, const api::PatchStat
 std::vector<api::Event> events_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
                                    const api::DeviceTaintStatus& status, Time now) {
   std::vector<api::Event> events = condition_events(taint, status, now);
-  for (const api::Occupant& occupant : status.pods) {
-    const api::Occupant* before = find_by(taint.status.pods, occupant.text(), &api::Occupant::text);
-    const api::Pod* pod = find_in(fleet.pods(), api::ObjectRef{.ns = occupant.ns, .name = occupant.pod});
-    if (!pod || !api::is_obstacle(occupant.hold) || (before && before->hold == occupant.hold)) continue;
+  for (const api::HolderStatus& holder : status.pods) {
+    const api::HolderStatus* before = find_by(taint.status.pods, holder.text(), &api::HolderStatus::text);
+    const api::Pod* pod = find_in(fleet.pods(), api::ObjectRef{.ns = holder.ns, .name = holder.pod});
+    if (!pod || !api::is_obstacle(holder.hold) || (before && before->hold == holder.hold)) continue;
     events.push_back({.about = pod->meta.ref(),
                       .about_uid = pod->meta.uid,
                       .warning = true,
                       .reason = "DeviceDrainBlocked",
-                      .message = fmt::format("Cannot be evicted yet: {}. It must leave because {}", occupant.message,
-                                             cause(fleet, taint, occupant.device)),
+                      .message = fmt::format("Cannot be evicted yet: {}. It must leave because {}", holder.message,
+                                             eviction_cause(fleet, taint, holder.device)),
                       .time = now});
   }
   return events;
 }
 
-api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const Eviction& eviction, Time now) {
-  return {.about = eviction.pod,
-          .about_uid = eviction.uid,
-          .warning = true,
-          .reason = "DeviceTaintEviction",
-          .message = fmt::format("{} because {}", eviction.past_budget ? "Deleted in spite of its budget" : "Evicted",
-                                 cause(fleet, taint, eviction.device)),
-          .time = now};
+api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::Eviction& eviction,
+                     Time now) {
+  return {
+      .about = eviction.pod,
+      .about_uid = eviction.uid,
+      .warning = true,
+      .reason = "DeviceTaintEviction",
+      .message = fmt::format("{} because {}", eviction.ignores_budget ? "Deleted in spite of its budget" : "Evicted",
+                             eviction_cause(fleet, taint, eviction.device)),
+      .time = now};
 }
 
 }  // namespace dray::plan

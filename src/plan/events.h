@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plan/drain.h"
+#include "plan/drain/drain.h"
 
 namespace dray::plan {
 
@@ -12,8 +12,8 @@ namespace dray::plan {
 
 [[nodiscard]] std::vector<api::Event> events_for(const api::Patch& patch, const api::PatchStatus& status, Time now);
 
-/// The event that tells a pod's owner why it had to go.
-[[nodiscard]] api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const Eviction& eviction,
-                                   Time now);
+/// The event that tells a pod's owner why the pod was evicted.
+[[nodiscard]] api::Event event_for(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
+                                   const api::Eviction& eviction, Time now);
 
 }  // namespace dray::plan

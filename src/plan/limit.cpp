@@ -1,53 +1,19 @@
 #include "plan/limit.h"
 
 #include <algorithm>
-#include <set>
-#include <tuple>
 
+#include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/cards.h"
+#include "fleet/device_plugins.h"
+#include "fleet/drivers.h"
 
 namespace dray::plan {
 namespace {
 
-/// A set of devices, and the nodes that they are on.
-class Outage {
- public:
-  /// What `selection` adds to `before`.
-  static Outage added_by(const fleet::Selection& selection, const Outage& before) {
-    Outage added;
-    for (const auto& [pool, devices] : selection) {
-      for (const fleet::Device& device : devices) {
-        if (!before.devices_.contains(device.key)) added.devices_.insert(device.key);
-        // Devices that belong to no node may serve all of them, so each counts as a place of its own.
-        const std::string place = device.node.empty() ? device.key.text() : device.node;
-        if (!before.places_.contains(place)) added.places_.insert(place);
-      }
-    }
-    return added;
-  }
-
-  void take(Outage other) {
-    devices_.merge(other.devices_);
-    places_.merge(other.places_);
-  }
-
-  [[nodiscard]] std::size_t devices() const { return devices_.size(); }
-  [[nodiscard]] std::size_t nodes() const { return places_.size(); }
-
- private:
-  std::set<api::DeviceKey> devices_;
-  std::set<std::string> places_;
-};
-
-api::Admission shape_of(const Candidate& candidate) {
-  return {.selector_digest = digest(candidate.taint->spec.selector.text()),
-          .nodes = Outage::added_by(*candidate.selection, {}).nodes()};
-}
-
-bool stays_admitted(const Candidate& candidate) {
-  const auto& before = candidate.taint->status.admitted;
-  const api::Admission now = shape_of(candidate);
-  return before && before->selector_digest == now.selector_digest && now.nodes <= before->nodes;
+std::size_t count_of(const api::CardCounts& counts, const api::CardModel& model) {
+  const std::size_t* count = find_in(counts, model);
+  return count ? *count : 0;
 }
 
 }  // namespace
@@ -60,34 +26,122 @@ Result<Limit> Limit::parse(std::string_view text) {
   return Limit{static_cast<int>(*percent)};
 }
 
-api::Named<std::string> over_limit(std::vector<Candidate> candidates, std::size_t all_devices, Limit limit) {
-  std::ranges::sort(candidates, {}, [](const Candidate& candidate) {
-    const api::Meta& meta = candidate.taint->meta;
-    return std::tuple(meta.created.value_or(Time::max()), std::string_view(meta.name));
-  });
-  const auto newcomers = std::ranges::stable_partition(candidates, stays_admitted);
-
-  api::Named<std::string> refused;
-  Outage outage;
-  for (auto candidate = candidates.begin(); candidate != candidates.end(); ++candidate) {
-    Outage added = Outage::added_by(*candidate->selection, outage);
-    const std::size_t devices = outage.devices() + added.devices();
-    const std::size_t nodes = outage.nodes() + added.nodes();
-    const bool exempt = candidate < newcomers.begin() || candidate->taint->spec.override_limit || added.devices() == 0;
-    if (exempt || nodes <= 1 || devices * 100 <= all_devices * static_cast<std::size_t>(limit.percent)) {
-      outage.take(std::move(added));
-    } else {
-      refused[candidate->taint->meta.name] =
-          fmt::format("{} of {} devices, on {} nodes, would be out of service, and the limit is {}%", devices,
-                      all_devices, nodes, limit.percent);
-    }
+void UnavailableCards::exempt(const fleet::Selection& selection) {
+  for (const auto& [pool, devices] : selection) {
+    for (const fleet::Device& device : devices) exempt_.emplace(pool, device.card_index);
   }
-  return refused;
 }
 
-api::Admission admission_of(const Candidate& candidate) {
-  const auto& before = candidate.taint->status.admitted;
-  return before && stays_admitted(candidate) ? *before : shape_of(candidate);
+void UnavailableCards::add(const fleet::Selection& selection, const std::string& owner) {
+  add(by_model(selection), owner);
+}
+
+void UnavailableCards::add(const fleet::Fleet& fleet, const std::string& node, const api::CardCounts& cards,
+                           const std::string& owner) {
+  add(by_model(fleet, node, cards), owner);
+}
+
+std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const fleet::Selection& selection) const {
+  return violation_by(fleet, by_model(selection));
+}
+
+std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const std::string& node,
+                                           const api::CardCounts& cards) const {
+  return violation_by(fleet, by_model(fleet, node, cards));
+}
+
+UnavailableCards::CardsByModel UnavailableCards::by_model(const fleet::Selection& selection) const {
+  CardsByModel models;
+  for (const auto& [pool, devices] : selection) {
+    for (const fleet::Device& device : devices) {
+      Card card(pool, device.card_index);
+      if (device.role == fleet::Role::WholeNode || exempt_.contains(card)) continue;
+      // A card that belongs to no node may serve all of them, so each counts as a node of its own.
+      const std::string node = device.node.empty() ? fmt::format("{} {}", pool.text(), device.card_index) : device.node;
+      models[fleet::card_model_of(device)].nodes[node].cards.insert(std::move(card));
+    }
+  }
+  return models;
+}
+
+UnavailableCards::CardsByModel UnavailableCards::by_model(const fleet::Fleet& fleet, const std::string& node,
+                                                          const api::CardCounts& cards) {
+  const api::CardCounts present = cards_on(fleet, node, {});
+  CardsByModel models;
+  for (const auto& [model, count] : cards) {
+    models[model] = {.nodes = {{node, {.whole_node = count}}},
+                     .unpublished = count - std::min(count, count_of(present, model))};
+  }
+  return models;
+}
+
+void UnavailableCards::add(CardsByModel more, const std::string& owner) {
+  for (auto& [model, added] : more) {
+    ModelCards& out = out_[model];
+    out.unpublished += added.unpublished;
+    out.owners.insert(owner);
+    for (auto& [node, cards] : added.nodes) {
+      NodeCards& on_node = out.nodes[node];
+      out.count -= on_node.count();
+      on_node.cards.merge(cards.cards);
+      on_node.whole_node = std::max(on_node.whole_node, cards.whole_node);
+      out.count += on_node.count();
+    }
+  }
+}
+
+std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const CardsByModel& more) const {
+  std::string about_other_devices;
+  for (const auto& [model, added] : more) {
+    std::string violation = violation_by(fleet, model, added);
+    if (violation.empty()) continue;
+    if (vendors::driver_named(model.driver).is_accelerator) return violation;
+    about_other_devices = std::move(violation);
+  }
+  return about_other_devices;
+}
+
+std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const api::CardModel& model,
+                                           const ModelCards& added) const {
+  const ModelCards nothing;
+  const ModelCards& before = out_.contains(model) ? out_.at(model) : nothing;
+  std::size_t count = before.count;
+  std::size_t nodes = before.nodes.size();
+  for (const auto& [node, cards] : added.nodes) {
+    const NodeCards* known = find_in(before.nodes, node);
+    NodeCards on_node = known ? *known : NodeCards{};
+    count -= on_node.count();
+    on_node.cards.insert(cards.cards.begin(), cards.cards.end());
+    on_node.whole_node = std::max(on_node.whole_node, cards.whole_node);
+    count += on_node.count();
+    nodes += known ? 0 : 1;
+  }
+  const std::size_t total = count_of(fleet.card_counts(), model) + before.unpublished + added.unpublished;
+  if (count == before.count || nodes <= 1 || count * 100 <= total * static_cast<std::size_t>(limit_.percent)) return "";
+
+  const std::size_t others = before.owners.size() - std::min<std::size_t>(before.owners.size(), 1);
+  const std::string owners = before.owners.empty()
+                                 ? ""
+                                 : fmt::format(" ({} out already, for {}{})", before.count, *before.owners.begin(),
+                                               others > 0 ? fmt::format(" and {} more", others) : "");
+  return fmt::format("{} of {} cards of {}{}, on {} nodes, would be out of service, and the limit is {}%{}", count,
+                     total, model.driver, model.name.empty() ? "" : fmt::format(" ({})", model.name), nodes,
+                     limit_.percent, owners);
+}
+
+api::CardCounts cards_on(const fleet::Fleet& fleet, const std::string& node, const api::NodeDrainRules& rules) {
+  const api::Node* known = find_in(fleet.nodes(), node);
+  api::CardCounts counts = known ? fleet::plugin_cards_of(*known) : api::CardCounts{};
+  std::erase_if(counts, [&](const auto& entry) {
+    return !fleet::is_drained_resource({.drivers = rules.drivers}, entry.first.driver);
+  });
+  for (const fleet::Pool* pool : fleet.pools_near(node)) {
+    if (!fleet::is_accelerator(pool->key) || !fleet::is_drained_driver(rules, pool->key.driver)) continue;
+    for (const fleet::Device* card : pool->cards()) {
+      if (card->node == node) ++counts[fleet::card_model_of(*card)];
+    }
+  }
+  return counts;
 }
 
 }  // namespace dray::plan

@@ -1,7 +1,10 @@
 #pragma once
 
+// The one safety limit, which taints and upgrades share.
+
 #include <cstddef>
-#include <span>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -10,7 +13,7 @@
 
 namespace dray::plan {
 
-/// The share of all devices that DeviceTaints may take out of service together.
+/// The share of the cards of one driver and model that may be out of service, unless they are all on one node.
 struct Limit {
   int percent = 25;
 
@@ -18,20 +21,57 @@ struct Limit {
   [[nodiscard]] static Result<Limit> parse(std::string_view text);
 };
 
-/// A DeviceTaint that would keep new pods off its devices.
-struct Candidate {
-  const api::DeviceTaint* taint;
-  const fleet::Selection* selection;
+/// The cards that are out of service. It describes the fleet as it was when they were added.
+class UnavailableCards {
+ public:
+  explicit UnavailableCards(Limit limit = {}) : limit_(limit) {}
+
+  /// Keeps cards that were taken out with overrideLimit from counting. Call it before they are added.
+  void exempt(const fleet::Selection& selection);
+  /// Counts these cards as out of service. Messages name `owner`, such as "DeviceTaint/x".
+  void add(const fleet::Selection& selection, const std::string& owner);
+  /// Counts all the cards of a node as out of service, even if the node has stopped publishing them.
+  void add(const fleet::Fleet& fleet, const std::string& node, const api::CardCounts& cards, const std::string& owner);
+
+  /// Why taking these cards out too would break the limit; empty if it would not. Cards that are out already never
+  /// break it.
+  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const fleet::Selection& selection) const;
+  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const std::string& node,
+                                         const api::CardCounts& cards) const;
+
+ private:
+  /// A pool, and an index of a card in it.
+  using Card = std::pair<api::PoolKey, std::uint32_t>;
+  struct NodeCards {
+    std::set<Card> cards;
+    /// How many cards the node has if the whole node is out; otherwise 0.
+    std::size_t whole_node = 0;
+    [[nodiscard]] std::size_t count() const { return std::max(cards.size(), whole_node); }
+  };
+  struct ModelCards {
+    api::Named<NodeCards> nodes;
+    std::size_t count = 0;
+    /// Cards that are out and that the fleet no longer counts.
+    std::size_t unpublished = 0;
+    std::set<std::string> owners;
+  };
+  using CardsByModel = std::map<api::CardModel, ModelCards>;
+
+  [[nodiscard]] CardsByModel by_model(const fleet::Selection& selection) const;
+  [[nodiscard]] static CardsByModel by_model(const fleet::Fleet& fleet, const std::string& node,
+                                             const api::CardCounts& cards);
+  void add(CardsByModel more, const std::string& owner);
+  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const api::CardModel& model,
+                                         const ModelCards& added) const;
+  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const CardsByModel& more) const;
+
+  Limit limit_;
+  CardsByModel out_;
+  std::set<Card> exempt_;
 };
 
-/// The candidates that must not be acted on, by name, each with the reason.
-///
-/// Older taints come first. A taint that was admitted stays so while it keeps its selector and spreads to no further
-/// node: a shrinking fleet must not put a bad GPU back into service.
-[[nodiscard]] api::Named<std::string> over_limit(std::vector<Candidate> candidates, std::size_t all_devices,
-                                                 Limit limit);
-
-/// What to record for a candidate that was admitted.
-[[nodiscard]] api::Admission admission_of(const Candidate& candidate);
+/// The accelerators that a drain with these rules takes out of service on a node.
+[[nodiscard]] api::CardCounts cards_on(const fleet::Fleet& fleet, const std::string& node,
+                                       const api::NodeDrainRules& rules);
 
 }  // namespace dray::plan

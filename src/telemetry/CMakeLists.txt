@@ -1,5 +1,4 @@
 dray_module(telemetry
-  SOURCES exposition.cpp log.cpp metrics.cpp server.cpp
   PUBLIC dray_base
   PRIVATE ${event_extra_archive} ${event_pthreads_archive} ${event_core_archive} Threads::Threads)
 target_include_directories(dray_telemetry SYSTEM PRIVATE ${SPDLOG_HEADERS})

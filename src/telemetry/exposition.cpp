@@ -10,7 +10,7 @@ namespace {
 
 enum class Quotes : bool { Keep, Escape };
 
-/// One invalid byte would make Prometheus drop the whole page.
+/// Escapes a label value or a help text. That includes invalid UTF-8, for which Prometheus would drop the whole page.
 std::string escaped(std::string_view text, Quotes quotes) {
   std::string out;
   for (const char c : is_utf8(text) ? std::string(text) : printable(text)) {
@@ -34,7 +34,8 @@ void Exposition::family(std::string_view name, std::string_view type, std::strin
 }
 
 void Exposition::sample(std::string_view labels, double value) {
-  text_ += std::exchange(heading_, "");
+  text_ += heading_;
+  heading_.clear();
   text_ += labels.empty() ? fmt::format("{} {}\n", name_, value) : fmt::format("{}{{{}}} {}\n", name_, labels, value);
 }
 

@@ -14,10 +14,10 @@ class Metrics {
  public:
   void add(const Counter& counter, const Labels& labels, double amount = 1);
   void set(const Gauge& gauge, const Labels& labels, double value);
-  /// Swaps all of a gauge's series at once, so that those which are left out end.
+  /// Replaces all of a gauge's series at once. A series that is not among the new ones is no longer exported.
   void replace(const Gauge& gauge, const std::map<Labels, double>& series);
 
-  /// In the text exposition format.
+  /// All series, in Prometheus' text format.
   [[nodiscard]] std::string text() const;
 
  private:

@@ -14,14 +14,14 @@ struct ListenAddress {
   std::string host;  ///< Empty for every interface.
   int port = 0;
 
-  /// "HOST:PORT", "[::1]:PORT", or ":PORT" for every interface. Port 0 takes any free one.
+  /// Parses "HOST:PORT", "[::1]:PORT", or ":PORT" for every interface. Port 0 stands for any free port.
   [[nodiscard]] static Result<ListenAddress> parse(std::string_view text);
 };
 
-/// The text of each path. An error is served as 503.
+/// By URL path, the function that makes the page. An error from it is served as 503.
 using Pages = std::map<std::string, std::function<Result<std::string>()>>;
 
-/// Serves plain-text pages on a thread of its own until it is destroyed.
+/// An HTTP server for plain-text pages. It runs on a thread of its own until it is destroyed.
 class Server {
  public:
   [[nodiscard]] static Result<Server> start(const ListenAddress& address, const Pages& pages);

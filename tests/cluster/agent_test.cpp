@@ -3,8 +3,8 @@
 #include "support/agent.h"
 
 #include "cluster/scenario.h"
-#include "kube/host.h"
 #include "kube/read.h"
+#include "os/files.h"
 
 namespace dray::test {
 namespace {
@@ -41,7 +41,7 @@ class WithAnAgent : public Scenario {
     return eventually([&] { return taints().empty(); });
   }
   [[nodiscard]] bool holds_nvml() const {
-    return must(kube::read_file(fmt::format("/proc/{}/maps", agent.process->id()))).contains("libnvidia-ml");
+    return must(os::read_file(fmt::format("/proc/{}/maps", agent.process->id()))).contains("libnvidia-ml");
   }
 
   Agent agent;

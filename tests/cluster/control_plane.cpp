@@ -1,8 +1,9 @@
 #include "cluster/control_plane.h"
 
-#include "api/yaml.h"
+#include "api/encoding/yaml.h"
 #include "base/text.h"
 #include "kube/read.h"
+#include "os/files.h"
 #include "support/simulated_kubelet.h"
 #include "support/testing.h"
 
@@ -87,7 +88,7 @@ void ControlPlane::install() {
 }
 
 std::vector<json::value> ControlPlane::audit_log() const {
-  std::string log = kube::read_file(file("audit.log")).value_or("");
+  std::string log = os::read_file(file("audit.log")).value_or("");
   log.erase(log.rfind('\n') + 1);
   return must(api::parse_json_sequence(log));
 }
@@ -111,8 +112,13 @@ void ControlPlane::reset() const {
   const auto clear = [&](const Result<std::string>& path) {
     if (path) std::ignore = client_->send({.method = "DELETE", .path = *path + "?gracePeriodSeconds=0"});
   };
-  const auto is_empty = [&](Kind kind) {
-    return kube::list(*client_, {.kind = kind, .keep = nullptr}).value_or(kube::Listed{}).objects.empty();
+  const auto all_of = [&](Kind kind) { return kube::list(*client_, {.kind = kind}).value_or(kube::Listed{}).objects; };
+  // The claim controller of 1.32 is not woken by a change to a claim. One that is deleted just as that controller
+  // releases it keeps its finalizer for good.
+  const auto release = [&](const api::Claim& claim) {
+    std::ignore = client_->send({.method = "PATCH",
+                                 .path = must(kube::path_of(*client_, Kind::Claim, claim.meta.ref())),
+                                 .body = R"({"metadata": {"finalizers": null}})"});
   };
   const auto swept = [&] {
     std::ignore = client_->send({.method = "DELETE",
@@ -121,7 +127,8 @@ void ControlPlane::reset() const {
     for (const std::string ns : {"ml", "web"}) {
       for (const char* kind : {"deployments", "replicasets", "daemonsets", "controllerrevisions"})
         clear(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns, kind));
-      for (const Kind kind : {Kind::Pod, Kind::Budget, Kind::Claim, Kind::ClaimTemplate, Kind::Event}) {
+      for (const Kind kind :
+           {Kind::Job, Kind::Pod, Kind::Budget, Kind::Claim, Kind::ClaimTemplate, Kind::VolumeClaim, Kind::Event}) {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
@@ -130,9 +137,14 @@ void ControlPlane::reset() const {
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});
-    return is_empty(Kind::Pod) && is_empty(Kind::Claim);
+    if (!all_of(Kind::Pod).empty()) return false;
+    const auto claims = all_of(Kind::Claim);
+    for (const api::Object& claim : claims) release(std::get<api::Claim>(claim));
+    return claims.empty();
   };
-  if (!eventually(swept) || !eventually(swept)) throw std::runtime_error("the cluster cannot be emptied");
+  if (eventually(swept) && eventually(swept)) return;
+  throw std::runtime_error("the cluster cannot be emptied of:\n" +
+                           kubectl({"get", "pods,resourceclaims", "-A", "-o", "yaml"}).out);
 }
 
 }  // namespace dray::test

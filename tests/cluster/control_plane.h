@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "api/json.h"
+#include "api/encoding/json.h"
 #include "kube/client.h"
 #include "support/process.h"
 

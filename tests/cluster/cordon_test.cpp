@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "cluster/scenario.h"
+#include "os/clock.h"
 
 namespace dray::test {
 namespace {
@@ -135,7 +136,7 @@ TEST_P(WithOverlays, AFightOverAnOverlayIsReported) {
 
 TEST_P(WithOverlays, APoolWithoutANodeIsReported) {
   api::Slice network = slice("fabric", gpus("fabric", 1));
-  network.spec.reach = api::Reach::Other;
+  network.spec.node_selection = api::NodeSelection::Other;
   network.spec.node.clear();
   network.spec.rest = {R"({"allNodes":true})"};
   publish(network);
@@ -165,7 +166,7 @@ TEST_P(Anywhere, TooManyTaintsAreBlockedUntilOverridden) {
   EXPECT_THAT(dray({"cordon", "GPU-n2-0", "--dry-run"}).err, HasSubstr("would block"));
   const Outcome blocked = dray({"cordon", "GPU-n2-0"});
   EXPECT_EQ(blocked.status, 1);
-  EXPECT_THAT(blocked.err, AllOf(HasSubstr("2 of 4 devices"), HasSubstr("--override-limit")));
+  EXPECT_THAT(blocked.err, AllOf(HasSubstr("2 of 4 cards"), HasSubstr("--override-limit")));
   EXPECT_THAT(traces(), SizeIs(1));
   must_dray({"cordon", "GPU-n2-0", "--override-limit"});
   EXPECT_THAT(traces(), SizeIs(2));
@@ -178,7 +179,7 @@ TEST_P(Anywhere, ATaintRecordsWhoWhyAndWhenAndExpires) {
   EXPECT_THAT(must_dray({"describe", "GPU-n1-0"}),
               testing::ContainsRegex("Reason: +burn-in\n +Requested by: +[^ ]*dray[^ ]* at 2"));
   run({});
-  EXPECT_GE(kube::now(), the_taint().spec.expires_at);
+  EXPECT_GE(os::now(), the_taint().spec.expires_at);
   EXPECT_TRUE(
       eventually([&] { return traces().empty() && the_taint().status.condition("Enforced")->reason == "Expired"; }));
   must_dray({"cordon", "GPU-n1-0"});

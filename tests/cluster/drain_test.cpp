@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "cluster/scenario.h"
+#include "os/clock.h"
 #include "support/simulated_kubelet.h"
 
 namespace dray::test {
@@ -118,6 +119,7 @@ TEST_P(Anywhere, LikeKubectlADrainCordonsButDestroysNothingUntilTold) {
   run({.name = "bare", .kind = "Pod"});
   run({.name = "scratch", .spec = "volumes: [{name: tmp, emptyDir: {}}]"});
   run({.name = "monitor", .kind = "DaemonSet", .request = "adminAccess: true"});
+  run({.name = "daemon", .kind = "DaemonSet"});
   start_controller();
   EXPECT_THAT(must_dray({"who", "GPU-bad"}), testing::ContainsRegex("DaemonSet/monitor .*\\(admin\\)"));
 
@@ -126,12 +128,12 @@ TEST_P(Anywhere, LikeKubectlADrainCordonsButDestroysNothingUntilTold) {
   EXPECT_THAT(refused.err,
               AllOf(HasSubstr("--force"), HasSubstr("--delete-emptydir-data"), HasSubstr("--ignore-daemonsets")));
   EXPECT_EQ(the_taint().spec.taint.effect, api::Effect::NoSchedule);
-  EXPECT_THAT(running(), SizeIs(3));
+  EXPECT_THAT(running(), SizeIs(4));
 
   EXPECT_THAT(
       must_dray({"drain", "GPU-bad", "--force", "--delete-emptydir-data", "--ignore-daemonsets", "--timeout", "30s"}),
-      HasSubstr("drained, except for 1 pod"));
-  EXPECT_THAT(running(), SizeIs(1));
+      HasSubstr("drained, except for 2 pods"));
+  EXPECT_THAT(running(), SizeIs(2));
 }
 
 TEST_P(WithRules, ATolerationLetsAPodStayAndItsClockSurvivesARestart) {
@@ -146,9 +148,10 @@ TEST_P(WithRules, ATolerationLetsAPodStayAndItsClockSurvivesARestart) {
   start_controller();
 
   ASSERT_TRUE(eventually([&] { return count_writes(eviction) > 0; }));
-  EXPECT_GE(kube::now(), since.value_or(Time::max() - 8s) + 8s);
+  EXPECT_GE(os::now(), since.value_or(Time::max() - 8s) + 8s);
   EXPECT_EQ(the_taint().status.evicting_since, since);
-  ASSERT_TRUE(eventually([&] { return the_taint().status.is("Drained"); }));
+  ASSERT_TRUE(eventually([&] { return the_taint().status.pods_left == 1; }));
+  EXPECT_EQ(the_taint().status.condition("Blocked")->reason, "Tolerates");
   EXPECT_THAT(must_dray({"who", "node/n1", "-o", "name"}), StartsWith("ml/diagnostics-"));
   EXPECT_EQ(the_taint().status.condition("Enforced")->reason, "Rule");
 }

@@ -12,6 +12,8 @@
 #include "cluster/upgrades.h"
 #include "kube/watch.h"
 #include "kube/write.h"
+#include "os/clock.h"
+#include "os/environment.h"
 
 namespace dray::test {
 namespace {
@@ -88,8 +90,8 @@ class Faults : public Upgrades {
     for (const api::DeviceTaint& taint : all<api::DeviceTaint>(plane.client())) {
       if (taint.meta.name != "held") remove(api::id_of(taint));
     }
-    if (!drains.empty()) drains.back().second.to = kube::now();
-    drains.emplace_back(pool + "/" + device, Period{kube::now()});
+    if (!drains.empty()) drains.back().second.to = os::now();
+    drains.emplace_back(pool + "/" + device, Period{os::now()});
     drain(fmt::format("drain-{}", drains.size()), fmt::format("GPU-{}-{}", pool, device.back()));
     const api::Patch tier = tier_patch(pool, "gold", {.filter = {.pool = pool}});
     if (!kube::put(plane.client(), tier)) remove(api::id_of(tier));
@@ -167,8 +169,8 @@ class Faults : public Upgrades {
     for (const auto& [name, each] : seen_.nodes()) {
       auto* open = find_by(cordons_, true,
                            [&](const auto& entry) { return entry.first == name && entry.second.to == Time::max(); });
-      if (open && !each.unschedulable) open->second.to = kube::now();
-      if (!open && each.unschedulable) cordons_.emplace(name, Period{kube::now()});
+      if (open && !each.unschedulable) open->second.to = os::now();
+      if (!open && each.unschedulable) cordons_.emplace(name, Period{os::now()});
     }
   }
 
@@ -204,7 +206,7 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
   set_budget(2);
   drain("held", "GPU-n4-0");
 
-  const auto rounds = parse_integer(kube::Environment::of_process()["DRAY_ROUNDS"]);
+  const auto rounds = parse_integer(os::Environment::of_process()["DRAY_ROUNDS"]);
   std::vector<std::pair<const char*, std::function<void()>>> faults{
       {"kill the leader", [&] { leader().reset(); }},
       {"freeze the leader", [&] { freeze_leader(); }},

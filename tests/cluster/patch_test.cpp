@@ -27,9 +27,9 @@ TEST_P(Everywhere, APodThatSelectsAPatchedAttributeGetsExactlyThatDevice) {
   must_dray({"patch", "D", "example.com/tier=gold", "example.com/cache:capacity=1.5Gi"});
   ASSERT_TRUE(allocates({"n1/d"}));
   EXPECT_EQ(drivers_slices(), before);
-  const api::Reach form =
-      std::string_view(GetParam().features) == "rules" ? api::Reach::PerDevice : api::Reach::OneBySelector;
-  EXPECT_EQ(snapshot().pools().begin()->second.overlay.at(0)->spec.reach, form);
+  const api::NodeSelection form = std::string_view(GetParam().features) == "rules" ? api::NodeSelection::PerDevice
+                                                                                   : api::NodeSelection::OneBySelector;
+  EXPECT_EQ(snapshot().pools().begin()->second.overlay.at(0)->spec.node_selection, form);
   const auto first = running();
 
   // The patch outlives the slice, and follows the card to its new name.
@@ -58,7 +58,7 @@ TEST_P(WithRules, SharedCountersHoldInAnOverlayOfEitherForm) {
     publish(slice("n1", {gpu("other", "O")}, 1, 2));
     start_controller({trust});
     must_dray({"patch", "n1/half-1", "example.com/tier=gold"});
-    EXPECT_EQ(snapshot().pools().begin()->second.overlay.at(0)->spec.reach == api::Reach::PerDevice,
+    EXPECT_EQ(snapshot().pools().begin()->second.overlay.at(0)->spec.node_selection == api::NodeSelection::PerDevice,
               std::string_view(trust).ends_with("true"));
 
     run({.name = "gold", .request = wants_gold});
@@ -129,8 +129,8 @@ TEST_P(Anywhere, APatchThatTheServerRefusesIsReportedAndMasksNothing) {
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: picky},
  spec: {policyName: picky, validationActions: [Deny]}})yaml";
   plane.create(policy);
-  const plan::Put refusable{slice("probe", {{.name = "x", .attributes = {{"example.com/no", true}}}})};
-  ASSERT_TRUE(eventually([&] { return !kube::perform(plane.client(), refusable, {.rehearse = true}); }));
+  const api::Put refusable{slice("probe", {{.name = "x", .attributes = {{"example.com/no", true}}}})};
+  ASSERT_TRUE(eventually([&] { return !kube::perform(plane.client(), refusable, {.dry_run = true}); }));
   add_node("n1", {});
   publish(slice("n1", {gpu("a", "A")}, 0, 2));
   publish(slice("n1", {gpu("b", "B")}, 1, 2));

@@ -9,6 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 namespace dray::test {
 namespace {
 
@@ -28,7 +30,18 @@ std::string receive(int from) {
   return data;
 }
 
+/// Waits until `kubectl proxy` says where it listens.
+int port_of(const Process& proxy) {
+  if (!eventually([&] { return proxy.so_far().out.ends_with('\n'); }))
+    throw std::runtime_error("kubectl proxy does not start");
+  return std::stoi(std::string(split(proxy.so_far().out, ':').back()));
+}
+
 }  // namespace
+
+RelayedServer::RelayedServer(const ControlPlane& plane)
+    : proxy_({plane.file("bin/kubectl"), "proxy", "--port=0", "--kubeconfig", plane.file("kubeconfig")}),
+      relay_(port_of(proxy_)) {}
 
 Relay::Relay(int upstream_port) : upstream_port_(upstream_port), listener_(new_socket()) {
   sockaddr_in address = loopback(0);
@@ -68,6 +81,21 @@ bool Relay::refuses(int client, std::string_view data) {
   return true;
 }
 
+bool Relay::resets(int client) {
+  if (resets_ <= 0) return false;
+  --resets_;
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(client, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  return true;
+}
+
+bool Relay::answers_version(int client, std::string_view data) const {
+  if (minor_ == 0 || !data.starts_with("GET /version ")) return false;
+  const std::string body = fmt::format(R"({{"minor": "{}"}})", minor_.load());
+  return send_all(
+      client, fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}", body.size(), body));
+}
+
 void Relay::pass_on(int client, int server, const std::stop_token& stop) {
   int stalls_at_request = stalls_;
   bool is_watch = false;
@@ -77,7 +105,8 @@ void Relay::pass_on(int client, int server, const std::stop_token& stop) {
     poll(ends.data(), ends.size(), patience_ms);
     if (ends[0].revents != 0) {
       const std::string data = receive(client);
-      if (data.empty() || refuses(client, data) || !send_all(server, data)) return;
+      if (data.empty() || refuses(client, data) || resets(client) || answers_version(client, data)) return;
+      if (!send_all(server, data)) return;
       is_watch = data.contains("watch=true");
       stalls_at_request = stalls_;
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "kube/read.h"
 #include "kube/write.h"
+#include "os/environment.h"
 
 namespace dray::test {
 
@@ -28,7 +29,7 @@ INSTANTIATE_TEST_SUITE_P(Deaf134Overlays, WithADeafScheduler,
                          testing::Values(Profile{"deaf", "1.34.3", "--use-rules=false"}));
 
 unsigned test_seed() {
-  return static_cast<unsigned>(parse_integer(kube::Environment::of_process()["DRAY_SEED"]).value_or(1));
+  return static_cast<unsigned>(parse_integer(os::Environment::of_process()["DRAY_SEED"]).value_or(1));
 }
 
 void Scenario::SetUp() {
@@ -58,7 +59,7 @@ void Scenario::add_node(const std::string& name, std::vector<api::Device> device
 void Scenario::publish(const api::Slice& slice) {
   api::Slice next = slice;
   if (const auto old = kube::get(plane.client(), api::id_of(slice))) next.meta = api::meta_of(*old);
-  must(kube::perform(plane.client(), plan::Put{next}));
+  must(kube::perform(plane.client(), api::Put{next}));
 }
 
 void Scenario::remove(const api::ObjectId& id) {
@@ -142,7 +143,7 @@ void Scenario::start_controller(std::vector<std::string> flags) {
 fleet::Fleet Scenario::snapshot() {
   std::vector<api::Update> updates;
   for (const Kind kind : {Kind::Slice, Kind::Claim, Kind::Pod, Kind::Node, Kind::Rule, Kind::DeviceTaint}) {
-    auto listed = kube::list(plane.client(), {.kind = kind});
+    auto listed = kube::list(plane.client(), {.kind = kind, .keep = fleet::is_relevant});
     if (!failed_with(listed, Fault::NotServed))
       updates.emplace_back(api::Listing{kind, must(std::move(listed)).objects});
   }
@@ -168,9 +169,12 @@ testing::AssertionResult Scenario::allocates(const std::vector<std::string>& dev
 
 std::set<std::string> Scenario::running() {
   std::set<std::string> uids;
-  for (const api::Object& object : must(kube::list(plane.client(), {.kind = Kind::Pod})).objects) {
+  for (const api::Object& object :
+       must(kube::list(plane.client(), {.kind = Kind::Pod, .keep = fleet::is_relevant})).objects) {
     const auto& each = std::get<api::Pod>(object);
-    if (each.ready && !each.meta.deleting) uids.insert(each.meta.uid);
+    // A driver's own pods reach the devices directly, and start whenever their DaemonSet gets to them.
+    const bool is_drivers = api::daemon_set_of(each) && each.claims.empty() && each.plugin_uses.empty();
+    if (each.ready && !each.meta.deleting && !is_drivers) uids.insert(each.meta.uid);
   }
   return uids;
 }

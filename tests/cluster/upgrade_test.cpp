@@ -5,8 +5,10 @@
 
 #include "base/lookup.h"
 #include "cluster/upgrades.h"
+#include "fleet/fleet.h"
 #include "kube/watch.h"
 #include "kube/write.h"
+#include "os/clock.h"
 #include "support/simulated_kubelet.h"
 
 namespace dray::test {
@@ -22,8 +24,8 @@ class Witness {
       threads_.emplace_back([this, &client, kind](const std::stop_token& stop) {
         kube::watch(
             client, kind,
-            {.on_update = [this](api::Update update) { see(std::move(update)); }, .on_health = [](const auto&) {}},
-            {.keep = nullptr}, stop);
+            {.on_update = [this](api::Update update) { see(std::move(update)); }, .on_health = [](const auto&) {}}, {},
+            stop);
       });
     }
   }
@@ -82,7 +84,7 @@ TEST_P(Upgrades, TenNodesRollWithinTheLimitsAndOnlyDevicePodsMove) {
                     HasSubstr("would pause ml/exporter, ml/plugin")));
   EXPECT_THAT(writes(), IsEmpty());
 
-  start_controller();
+  start_controller({"--max-unavailable", "30%"});
   Witness witness(plane.client());
   const Outcome rolled =
       upgrade({"--max-parallel", "4", "--expect", "device.attributes['gpu.example.com'].version == '2'", "--wait"});
@@ -115,16 +117,16 @@ TEST_P(Upgrades, ItCompletesThoughTheControllerIsKilledAfterEachStep) {
 
   const auto position = [&] {
     const auto nodes = all<api::Node>(plane.client());
-    const auto record =
-        api::record_of(nodes.at(0).meta) ? api::record_of(nodes.at(0).meta) : api::record_of(nodes.at(1).meta);
+    const auto record = api::operation_record_of(nodes.at(0).meta) ? api::operation_record_of(nodes.at(0).meta)
+                                                                   : api::operation_record_of(nodes.at(1).meta);
     return record ? record->step : api::Step::Cordon;
   };
   const auto is_complete = [&] { return all<api::Upgrade>(plane.client()).at(0).status.is(api::conditions::complete); };
   std::set<api::Step> killed_in;
-  for (const auto deadline = kube::Steady::now() + 4min; !is_complete();) {
+  for (const auto deadline = os::Steady::now() + 4min; !is_complete();) {
     const api::Step before = position();
     controller = start({"controller", "--leader-elect=false"});
-    while (position() == before && !is_complete()) ASSERT_LT(kube::Steady::now(), deadline);
+    while (position() == before && !is_complete()) ASSERT_LT(os::Steady::now(), deadline);
     controller->signal(SIGKILL);
     controller->wait();
     killed_in.insert(position());
@@ -145,7 +147,7 @@ TEST_P(Upgrades, ABadDriverHaltsItAndRevertingRollsBack) {
   EXPECT_THAT(halted.err, AllOf(HasSubstr("node n0, in step ReplaceDriver"), HasSubstr("dray upgrade resume u")));
   EXPECT_EQ(versions(), "2 1");
   EXPECT_THAT(marked_nodes(), ElementsAre("n0"));
-  EXPECT_THAT(dray({"uncordon", "node/n0"}).err, HasSubstr("DriverUpgrade u is at work"));
+  EXPECT_THAT(dray({"uncordon", "node/n0"}).err, HasSubstr("DriverUpgrade u is upgrading"));
 
   ASSERT_EQ(plane.kubectl({"rollout", "undo", "-n", "ml", "daemonset/driver"}).status, 0);
   EXPECT_THAT(must_dray({"upgrade", "resume", "u", "--wait"}), HasSubstr("RolledBack"));
@@ -186,6 +188,21 @@ TEST_P(Upgrades, StatusNamesTheBudgetAndEachWayOutRestoresTheNode) {
   EXPECT_EQ(versions(), "1");
 }
 
+TEST_P(Upgrades, AnAbortWithoutAControllerRestoresTheNodeAndShowsAsAborted) {
+  add_nodes(1);
+  run({});
+  set_budget(0);
+  set_driver("2");
+  start_controller();
+  ASSERT_EQ(upgrade().status, 0);
+  ASSERT_TRUE(status_shows("Blocked: node n0, in step Evict"));
+  controller->signal(SIGTERM);
+  controller->wait();
+  must_dray({"upgrade", "abort", "u"});
+  EXPECT_THAT(marked_nodes(), IsEmpty());
+  EXPECT_THAT(must_dray({"upgrade", "status"}), AllOf(HasSubstr("Aborted"), Not(HasSubstr("Blocked"))));
+}
+
 TEST_P(Upgrades, ItIsNotDoneWhileTheLastWriteFails) {
   add_nodes(1);
   set_driver("2");
@@ -207,12 +224,18 @@ TEST_P(Upgrades, ItIsNotDoneWhileTheLastWriteFails) {
 
 TEST_P(Upgrades, ADriverIsNotDeletedUnderAPodThatTheControllerHasNotSeenYet) {
   add_nodes(1);
-  const auto pods = all<api::Pod>(plane.client());
-  const api::Pod* driver_pod = find_by(pods, true, [](const api::Pod& each) { return is_of(each, "driver"); });
+  constexpr std::size_t daemon_sets = 3;
+  ASSERT_TRUE(eventually([&] { return all<api::Pod>(plane.client()).size() == daemon_sets; }));
+  api::RemoveDriver remove_driver{.node = "n0", .may_use_device = fleet::is_relevant};
+  for (const api::Pod& each : all<api::Pod>(plane.client())) {
+    remove_driver.known.insert(each.meta.uid);
+    if (is_of(each, "driver")) remove_driver.pod = each.meta;
+  }
+
   run({});
-  plan::RemoveDriver remove_driver{.pod = driver_pod->meta, .node = "n0"};
-  EXPECT_THAT(error_of(kube::perform(plane.client(), remove_driver)), HasSubstr("has just come to node n0"));
-  remove_driver.known = running();
+  EXPECT_THAT(error_of(kube::perform(plane.client(), remove_driver)),
+              testing::ContainsRegex("pod ml/app-[a-z0-9-]+ has just come to node n0"));
+  remove_driver.known.merge(running());
   must(kube::perform(plane.client(), remove_driver));
 }
 
@@ -229,6 +252,89 @@ TEST_P(Upgrades, ARollingUpdateIsRefusedWithTheReason) {
   EXPECT_THAT(
       plane.kubectl({"patch", "driverupgrade/u", "--type=merge", "-p", R"({"spec": {"maxUnavailable": "0%"}})"}).err,
       HasSubstr("from 1% to 100%"));
+}
+
+TEST_P(Upgrades, AnExpectationThatCanNeverBeEvaluatedIsRefusedBeforeAnyNodeIsTouched) {
+  add_nodes(1);
+  set_driver("2");
+  start_controller();
+  const Outcome refused = upgrade({"--expect", "device.attributes['gpu.example.com'].v == semver('580.65.06')"});
+  EXPECT_EQ(refused.status, 1);
+  ASSERT_THAT(refused.err, AllOf(HasSubstr("can never be evaluated"), HasSubstr("580.65.06")));
+  EXPECT_THAT(writes(), IsEmpty());
+
+  const Outcome warned = upgrade({"--expect", "device.attributes['gpu.example.com'].verison == '2'", "--dry-run"});
+  EXPECT_EQ(warned.status, 0) << warned;
+  EXPECT_THAT(warned.err, HasSubstr("no such key"));
+
+  plane.create(
+      "{apiVersion: dray.dev/v1alpha1, kind: DriverUpgrade, metadata: {name: u}, spec: {daemonSet: {namespace: ml, "
+      "name: driver}, expect: \"device.attributes['gpu.example.com'].version > 1\"}}");
+  EXPECT_TRUE(status_shows("Blocked: expect can never be evaluated"));
+  EXPECT_EQ(count_writes("patch nodes"), 0);
+}
+
+TEST_P(Upgrades, APluginThatNoLabelPausesIsRestartedAfterTheDriver) {
+  add_nodes(1);
+  plane.create(
+      "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: standalone, namespace: ml}, spec: {selector: "
+      "{matchLabels: {app: nvidia-dra-driver-kubelet-plugin}}, template: {metadata: {labels: {app: "
+      "nvidia-dra-driver-kubelet-plugin}}, spec: {containers: [{name: main, image: none}]}}}}");
+  const auto ready_plugin = [&] {
+    const auto pods = all<api::Pod>(plane.client());
+    const api::Pod* found = find_by(pods, true, [](const api::Pod& p) { return p.ready && is_of(p, "standalone"); });
+    return found ? found->meta.name : "";
+  };
+  ASSERT_TRUE(eventually([&] { return !ready_plugin().empty(); }));
+  const std::string before = ready_plugin();
+  set_driver("2");
+  EXPECT_THAT(upgrade({"--dry-run"}).out, HasSubstr("would restart pod ml/" + before));
+  start_controller();
+  const Outcome rolled = upgrade({"--wait"});
+  ASSERT_EQ(rolled.status, 0) << rolled;
+  EXPECT_THAT(ready_plugin(), AllOf(Not(IsEmpty()), Not(before)));
+}
+
+TEST_P(Upgrades, AnAdminsCordonThatTheDriverManagerLiftsIsPutBackAndStaysTheAdmins) {
+  add_nodes(1);
+  output_of(plane.kubectl({"cordon", "n0"}));
+  set_driver("2", true);
+  start_controller();
+  ASSERT_EQ(upgrade().status, 0);
+  ASSERT_TRUE(status_shows("to be ready"));
+
+  output_of(plane.kubectl({"uncordon", "n0"}));
+  output_of(plane.kubectl(
+      {"label", "--overwrite", "node/n0", "nvidia.com/gpu.deploy.dra-driver=true", "nvidia.com/gpu.deploy.dcgm=true"}));
+  const auto the_node = [&] { return all<api::Node>(plane.client()).at(0); };
+  EXPECT_TRUE(eventually([&] { return the_node().unschedulable; }));
+  const auto pods = all<api::Pod>(plane.client());
+  const api::Pod* driver_pod = find_by(pods, true, [](const api::Pod& each) { return is_of(each, "driver"); });
+  output_of(plane.kubectl({"patch", "-n", "ml", "pod/" + driver_pod->meta.name, "--subresource=status", "-p",
+                           R"({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})"}));
+  must_dray({"upgrade", "status", "u", "-w"});
+  must_dray({"cleanup", "--yes"});
+  EXPECT_TRUE(the_node().unschedulable);
+  EXPECT_THAT(the_node().meta.annotations, IsEmpty());
+}
+
+class UpgradesWithTaints : public Upgrades {};
+INSTANTIATE_TEST_SUITE_P(Rules134, UpgradesWithTaints, testing::Values(rules_134));
+INSTANTIATE_TEST_SUITE_P(Taints134, UpgradesWithTaints, testing::Values(taints_134));
+
+TEST_P(UpgradesWithTaints, AnOperandThatClaimsEveryCardIsNotAwaitedWhileOneIsTainted) {
+  add_nodes(1);
+  run({.name = "dcgm",
+       .kind = "DaemonSet",
+       .request = "adminAccess: true, allocationMode: All",
+       .spec = "nodeSelector: {nvidia.com/gpu.deploy.dcgm: 'true'}"});
+  start_controller();
+  must_dray({"cordon", "GPU-n0-0"});
+  set_driver("2");
+  const Outcome rolled = upgrade({"--step-timeout", "validate=30s", "--wait"});
+  ASSERT_EQ(rolled.status, 0) << rolled;
+  EXPECT_TRUE(eventually([&] { return events().contains("cannot allocate all claims"); })) << events();
+  EXPECT_THAT(marked_nodes(), IsEmpty());
 }
 
 }  // namespace

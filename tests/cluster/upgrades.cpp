@@ -2,7 +2,7 @@
 
 #include "base/lookup.h"
 #include "kube/write.h"
-#include "plan/node_drain.h"
+#include "os/clock.h"
 #include "support/simulated_kubelet.h"
 
 namespace dray::test {
@@ -23,7 +23,7 @@ void publish_slices(kube::Client& client) {
     const api::Slice* old = find_by(published, wanted.meta.name, [](const api::Slice& each) { return each.meta.name; });
     if (old) wanted.meta = old->meta;
     if (!versions[node].empty() && (!old || old->spec != wanted.spec))
-      std::ignore = kube::perform(client, plan::Put{wanted});
+      std::ignore = kube::perform(client, api::Put{wanted});
   }
 }
 
@@ -56,7 +56,7 @@ void Upgrades::add_nodes(int count) {
                     name, label));
   }
   plugins_ = std::jthread([this](const std::stop_token& stop) {
-    while (kube::pause_for(200ms, stop)) publish_slices(plane.client());
+    while (os::sleep_for(200ms, stop)) publish_slices(plane.client());
   });
   ASSERT_TRUE(eventually([&] { return std::ssize(all<api::Slice>(plane.client())) == count; }, 60s));
 }

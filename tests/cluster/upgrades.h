@@ -8,7 +8,7 @@ namespace dray::test {
 template <class T>
 std::vector<T> all(kube::Client& client) {
   std::vector<T> objects;
-  for (api::Object& object : kube::list(client, {.kind = T::kind, .keep = nullptr}).value_or(kube::Listed{}).objects)
+  for (api::Object& object : kube::list(client, {.kind = T::kind}).value_or(kube::Listed{}).objects)
     objects.push_back(std::get<T>(std::move(object)));
   return objects;
 }

@@ -1,10 +1,10 @@
 // `why` against the real scheduler, on generated fleets and claims. Each case has nodes of its own.
 
-#include "explain/why.h"
+#include "explain/why/why.h"
 
 #include <random>
 
-#include "api/yaml.h"
+#include "api/encoding/yaml.h"
 #include "base/text.h"
 #include "cluster/scenario.h"
 #include "kube/read.h"
@@ -27,18 +27,18 @@ class Generator {
  public:
   Generator(unsigned seed, const Profile& profile)
       : random_(seed),
-        is_old_(std::string_view(profile.version).starts_with("1.32")),
+        is_v1beta1_(std::string_view(profile.version).starts_with("1.32")),
         has_taints_(std::string_view(profile.features) != "plain"),
         has_shares_(std::string_view(profile.features) == "shares") {}
 
   Case next(const std::string& name) {
     case_ = {};
     name_ = name;
-    held_.clear();
+    allocated_claims_.clear();
     for (int index = between(1, 3); index > 0; --index) add_node(fmt::format("{}-n{}", name, index));
     std::vector<std::string> claims =
         several(one_in(4) ? 2 : 1, [&](int index) { return add_claim(fmt::format("{}-c{}", name, index)); });
-    if (!held_.empty() && one_in(8)) claims.push_back(choose(held_));
+    if (!allocated_claims_.empty() && one_in(8)) claims.push_back(choose(allocated_claims_));
     case_.pod = fmt::format(
         "{{metadata: {{name: {0}, namespace: ml}}, spec: {{nodeSelector: {{case: {0}}}, {1} resourceClaims: [{2}], "
         "containers: [{{name: main, image: none, resources: {{requests: {{cpu: 2}}}}}}]}}}}",
@@ -89,7 +89,7 @@ class Generator {
     }
   }
 
-  std::string device(const std::string& node, const std::string& name, bool counters, bool may_be_held) {
+  std::string device(const std::string& node, const std::string& name, bool counters, bool may_be_allocated) {
     std::string body = fmt::format("attributes: {{numa: {{int: {}}}", between(0, 1));
     if (!one_in(25)) body += fmt::format(", model: {{string: {}}}", choose({"H100", "H100", "A100"}));
     const bool shared = has_shares_ && one_in(3);
@@ -104,15 +104,16 @@ class Generator {
                           choose({"1", "1", "2", "4"}));
     if (has_taints_ && one_in(6))
       body += fmt::format(", taints: [{{key: {}, effect: NoSchedule}}]", choose({"xid", "ecc"}));
-    if (may_be_held && one_in(5)) hold(node, name, shared, counters);
-    return fmt::format(fmt::runtime(is_old_ ? "{{name: {}, basic: {{{}}}}}" : "{{name: {}, {}}}"), name, body);
+    if (may_be_allocated && one_in(5)) add_allocated_claim(node, name, shared, counters);
+    return fmt::format(fmt::runtime(is_v1beta1_ ? "{{name: {}, basic: {{{}}}}}" : "{{name: {}, {}}}"), name, body);
   }
 
-  void hold(const std::string& node, const std::string& device, bool shared, bool counters) {
+  void add_allocated_claim(const std::string& node, const std::string& device, bool shared, bool counters) {
     const std::string claim = node + "-" + device;
-    if (counters && !held_.empty() && held_.back().starts_with(node)) return;  // Two might overdraw them.
-    const bool admin = !is_old_ && !shared && one_in(5);
-    held_.push_back(claim);
+    if (counters && !allocated_claims_.empty() && allocated_claims_.back().starts_with(node))
+      return;  // Two might overdraw them.
+    const bool admin = !is_v1beta1_ && !shared && one_in(5);
+    allocated_claims_.push_back(claim);
     add_claim(claim, exact_request("r", admin ? "deviceClassName: gpu, adminAccess: true" : "deviceClassName: gpu"),
               "");
     const std::string share = fmt::format(
@@ -135,17 +136,17 @@ class Generator {
                        driver, test));
     if (has_taints_) fields += maybe(4, ", tolerations: [{key: xid, operator: Exists}]");
     if (has_shares_) fields += maybe(2, fmt::format(", capacity: {{requests: {{memory: '{}'}}}}", between(1, 7)));
-    if (exact && !is_old_) fields += maybe(8, ", adminAccess: true");
+    if (exact && !is_v1beta1_) fields += maybe(8, ", adminAccess: true");
     return fields;
   }
 
   [[nodiscard]] std::string exact_request(std::string_view name, std::string_view fields) const {
-    return fmt::format(fmt::runtime(is_old_ ? "{{name: {}, {}}}" : "{{name: {}, exactly: {{{}}}}}"), name, fields);
+    return fmt::format(fmt::runtime(is_v1beta1_ ? "{{name: {}, {}}}" : "{{name: {}, exactly: {{{}}}}}"), name, fields);
   }
 
   std::string add_claim(const std::string& name) {
     const auto requests = several(one_in(4) ? 2 : 1, [&](int index) {
-      if (is_old_ || !one_in(4)) return exact_request(fmt::format("r{}", index), request_fields(true));
+      if (is_v1beta1_ || !one_in(4)) return exact_request(fmt::format("r{}", index), request_fields(true));
       const auto alternatives =
           several(2, [&](int at) { return fmt::format("{{name: a{}, {}}}", at, request_fields(false)); });
       return fmt::format("{{name: r{}, firstAvailable: [{}]}}", index, join(alternatives, ", "));
@@ -166,12 +167,12 @@ class Generator {
   }
 
   std::mt19937 random_;
-  bool is_old_;
+  bool is_v1beta1_;
   bool has_taints_;
   bool has_shares_;
   std::string name_;
   Case case_;
-  std::vector<std::string> held_;
+  std::vector<std::string> allocated_claims_;
 };
 
 std::string as_json(std::string_view yaml) { return api::to_compact_json(must(api::parse_yaml(yaml)).at(0)); }
@@ -190,7 +191,7 @@ void create_all_but_the_pod(kube::Client& client, const Case& made) {
 }
 
 /// The pod, once the scheduler has placed it or said why not.
-api::Pod verdict_on(kube::Client& client, const std::string& name) {
+api::Pod await_scheduling(kube::Client& client, const std::string& name) {
   api::Pod pod;
   const bool decided = eventually(
       [&] {
@@ -219,11 +220,11 @@ TEST_P(AgainstTheScheduler, WhySaysFitsExactlyWhenTheSchedulerAllocates) {
   const api::Provenance provenance{.server_minor = must(kube::server_minor(plane.client()))};
   for (const auto& [name, each] : cases) create(plane.client(), Kind::Pod, each.pod);
 
-  std::map<Answer, int> tally;
+  std::map<Answer, int> count_by_answer;
   for (const auto& [name, each] : cases) {
     const auto found = must(explain::why(fleet, provenance, {Kind::Pod, {"ml", name}}, start_of_test));
-    const api::Pod pod = verdict_on(plane.client(), name);
-    ++tally[found.answer];
+    const api::Pod pod = await_scheduling(plane.client(), name);
+    ++count_by_answer[found.answer];
     SCOPED_TRACE(fmt::format("{}\n{}\n{}\ndray: {}\nscheduler: {}{}",
                              join(each.objects, "\n", [](const auto& object) { return object.second; }),
                              join(each.statuses, "\n", [](const auto& status) { return status.second; }), each.pod,
@@ -235,11 +236,11 @@ TEST_P(AgainstTheScheduler, WhySaysFitsExactlyWhenTheSchedulerAllocates) {
       EXPECT_TRUE(found.nearest_miss || !found.obstacles.empty()) << "it gives no reason";
     }
   }
-  std::cout << fmt::format("of {} pods, {} fit, {} do not, and {} are unknown\n", count, tally[Answer::Fits],
-                           tally[Answer::DoesNotFit], tally[Answer::Unknown]);
-  EXPECT_GT(tally[Answer::Fits], count / 5);
-  EXPECT_GT(tally[Answer::DoesNotFit], count / 5);
-  EXPECT_LT(tally[Answer::Unknown], count / 10);
+  std::cout << fmt::format("of {} pods, {} fit, {} do not, and {} are unknown\n", count, count_by_answer[Answer::Fits],
+                           count_by_answer[Answer::DoesNotFit], count_by_answer[Answer::Unknown]);
+  EXPECT_GT(count_by_answer[Answer::Fits], count / 5);
+  EXPECT_GT(count_by_answer[Answer::DoesNotFit], count / 5);
+  EXPECT_LT(count_by_answer[Answer::Unknown], count / 10);
 }
 
 }  // namespace

@@ -3,14 +3,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "api/codec.h"
-#include "api/file_reader.h"
-#include "api/json.h"
+#include "api/codec/codec.h"
+#include "api/encoding/json.h"
+#include "api/files/reader.h"
 #include "base/text.h"
 #include "cel/kubernetes.h"
+#include "fleet/fleet.h"
 #include "gpu/counters.h"
 #include "kube/event_stream.h"
 #include "kubelet/checkpoint.h"
+#include "os/environment.h"
 #include "support/snapshot.h"
 
 namespace dray {
@@ -78,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                                    {"objects", dray::objects},      {"kubeconfig", dray::kubeconfig},
                                                    {"watch", dray::watch},          {"counters", dray::counters},
                                                    {"checkpoint", dray::checkpoint}}
-          .at(dray::kube::Environment::of_process()["DRAY_PARSER"]);
+          .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -143,6 +143,37 @@ tests:
       - {alertname: DrayNoController, eval_time: 25m}
       - {alertname: DrayNoController, eval_time: 36m, exp_alerts: *no_controller}
 
+  - name: a replica is stalled for long, and another's watch only for a moment
+    interval: 1m
+    input_series:
+      - {series: 'dray_cannot_act{instance="a", reason="stalled"}', values: 0 1x5 0x3}
+      - {series: 'dray_cannot_act{instance="b", reason="watch"}', values: 0 0 0 1 1 0x5}
+    alert_rule_test:
+      - alertname: DrayControllerCannotAct
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, reason: stalled}
+            exp_annotations:
+              summary: The controller at a cannot act (stalled)
+              description: Its /readyz and its log give the cause.
+      - {alertname: DrayControllerCannotAct, eval_time: 8m}
+
+  - name: an object stays unreadable
+    interval: 1m
+    input_series:
+      - {series: 'dray_leader{instance="a"}', values: 1x20}
+      - {series: 'dray_unreadable_objects{instance="a", kind="ResourceClaim"}', values: 2x20}
+      - {series: 'dray_unreadable_objects{instance="a", kind="Pod"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: DrayUnreadableObjects, eval_time: 14m}
+      - alertname: DrayUnreadableObjects
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: ResourceClaim}
+            exp_annotations:
+              summary: "ResourceClaim objects that dray cannot read: 2"
+              description: "What depends on them is Unknown. The controller's log names them, as does: dray doctor"
+
   - name: writes fail for long, not once
     interval: 1m
     input_series:

@@ -54,7 +54,12 @@ while read -r answer context request; do
 done <<'END'
 yes dray-controller update leases/dray-controller -n kube-system
 no dray-controller update leases/kube-scheduler -n kube-system
-no dray-controller create devicetaints
+yes dray-controller patch pods --subresource status -n ml
+no dray-controller patch pods -n ml
+yes dray-controller watch jobs.batch -A
+yes dray-controller watch persistentvolumeclaims -A
+yes dray-controller create devicetaints
+no dray-controller delete devicetaints
 no dray-controller create pods
 no dray-controller get secrets -n dray-system
 yes dray-agent get resourceclaims -n ml
@@ -64,6 +69,10 @@ no dray-agent update devicetaints --subresource status
 no dray-agent create resourceslicepatches
 no dray-cleanup deletecollection deployments -n ml
 no dray-cleanup delete pods
+yes viewer list jobs.batch -A
+yes viewer list persistentvolumeclaims -A
+yes viewer list nodeinventories
+no operator patch pods --subresource status -n ml
 no operator delete pods
 no operator create resourceslices
 no operator create devicetaintrules

@@ -1,15 +1,15 @@
 // DRA drivers through restarts of a real kubelet.
 
-#include "kube/clock.h"
 #include "kube/read.h"
 #include "node/real_node.h"
+#include "os/clock.h"
 
 namespace dray::test {
 namespace {
 
 class WithRealDrivers : public OnARealNode {
  protected:
-  /// As a DaemonSet labelled plugin=DRIVER. It publishes again this long after a wipe.
+  /// Installs a driver as a DaemonSet labelled plugin=DRIVER. It publishes again `delay` after its slices are deleted.
   void install(const std::string& name, const std::string& id_prefix, std::chrono::seconds delay) {
     plane.create(fmt::format(R"(
 apiVersion: apps/v1
@@ -86,9 +86,9 @@ TEST_P(WithRealDrivers, AWipeChangesNothingAndOnlyTheDriverThatStaysSilentIsRest
     EXPECT_THAT(agent.values("DCGM_FI_DEV_GPU_UTIL", {"GPU-real-1", "pod='train'"}), SizeIs(1));
     return HasFailure() || publishes(silent);
   };
-  const auto wiped = kube::Steady::now();
+  const auto wiped = os::Steady::now();
   ASSERT_TRUE(eventually(is_repaired, 90s));
-  std::cout << "repaired " << (kube::Steady::now() - wiped) / 1s << " s after the wipe\n";
+  std::cout << "repaired " << (os::Steady::now() - wiped) / 1s << " s after the wipe\n";
   EXPECT_EQ(pod_of(driver), before[0]);
   EXPECT_NE(pod_of(silent), before[1]);
   EXPECT_TRUE(is_running(container));

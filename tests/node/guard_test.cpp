@@ -5,11 +5,13 @@
 #include <thread>
 
 #include "base/text.h"
-#include "kube/host.h"
 #include "kube/read.h"
 #include "kubelet/pod_resources.h"
-#include "node/peers.h"
+#include "node/grpc_servers.h"
 #include "node/real_node.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/files.h"
 
 namespace dray::test {
 namespace {
@@ -25,11 +27,11 @@ class Restarts : public OnARealNode {
 
   DevicePlugin& add_plugin(const DevicePlugin::Settings& settings = {}) {
     DevicePlugin& plugin = plugins.emplace_back(kubelet_file("device-plugins"), settings);
-    EXPECT_TRUE(offers(settings.ids.size(), settings.resource));
+    EXPECT_TRUE(has_allocatable(settings.ids.size(), settings.resource));
     return plugin;
   }
 
-  /// Its init container asks for the device too, unless it is to be safe.
+  /// A pod with a device. Unless `is_safe`, an init container asks for it too, so that a restart can kill the pod.
   static std::string pod_spec(const std::string& resource, bool is_safe = false) {
     const std::string limit = fmt::format("{}, resources: {{limits: {{{}: 1}}}}", busybox, resource);
     return fmt::format("{{nodeName: {}, containers: [{{name: main, {}}}], initContainers: [{}]}}", real_node, limit,
@@ -51,33 +53,35 @@ class Restarts : public OnARealNode {
   [[nodiscard]] testing::AssertionResult covers_all() const {
     return agent.shows("dray_guard_covered", {}, std::vector(plugins.size(), 1.0));
   }
-  [[nodiscard]] testing::AssertionResult has_done(const std::string& action, double times = 1) const {
+  [[nodiscard]] testing::AssertionResult has_counted_action(const std::string& action, double times = 1) const {
     return agent.shows("dray_guard_actions_total", {action}, std::vector(plugins.size(), times));
   }
 
-  /// Both in kubelet's mind and in the Node's allocatable.
-  [[nodiscard]] bool offers(std::size_t count, const std::string& resource = gpu_resource) {
+  /// Waits until both kubelet's PodResources service and the Node show this many allocatable devices.
+  [[nodiscard]] bool has_allocatable(std::size_t count, const std::string& resource = gpu_resource) {
     return eventually([&] {
-      auto held = kubelet::list_offers(kubelet_file("pod-resources/kubelet.sock"));
+      auto held = kubelet::list_allocatable(kubelet_file("pod-resources/kubelet.sock"));
       auto node = std::get<api::Node>(must(kube::get(plane.client(), {api::Kind::Node, {"", real_node}})));
       return held && (*held)[resource].size() == count &&
              node.allocatable[resource] == must(Quantity::parse(std::to_string(count)));
     });
   }
 
-  /// Since its start. Kubelet answers a registration before it has the plugin's list, and writes its checkpoint after.
-  [[nodiscard]] bool has_heard_a_plugin() const {
+  /// Whether kubelet has received a plugin's devices since it started. It answers a registration before it has them,
+  /// and writes its checkpoint afterwards.
+  [[nodiscard]] bool has_rewritten_checkpoint() const {
     return std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet_internal_checkpoint")) >=
            std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"));
   }
 
-  /// Kubelet must follow a change in the plugin's list, which no stand-in would know of.
+  /// Whether kubelet follows a change in the plugin's devices, which it could not learn from the guard. The change
+  /// leaves the pods' devices alone: a restarted kubelet kills a pod whose device is unhealthy when it admits it again.
   [[nodiscard]] bool is_registered(DevicePlugin& plugin, const std::string& resource = gpu_resource,
                                    std::size_t devices = 4) {
-    plugin.set_unhealthy({"d0"});
-    const bool has_followed = offers(devices - 1, resource);
-    plugin.set_unhealthy({});
-    return has_followed && offers(devices, resource);
+    plugin.set_has_spare(true);
+    const bool has_followed = has_allocatable(devices + 1, resource);
+    plugin.set_has_spare(false);
+    return has_followed && has_allocatable(devices, resource);
   }
 
   std::deque<DevicePlugin> plugins;
@@ -90,7 +94,7 @@ INSTANTIATE_TEST_SUITE_P(Kubelet134, OnEachKubelet, testing::Values(plain_134));
 INSTANTIATE_TEST_SUITE_P(Kubelet132, OnEachKubelet, testing::Values(plain_132));
 
 TEST_P(OnEachKubelet, WithoutTheGuardARestartKillsThePodsThatDoctorNamed) {
-  add_plugin().set_lateness(5s);
+  add_plugin().set_restart_delay(5s);
   create_pod("safe", gpu_resource, true);
   plane.create(fmt::format(
       "{{apiVersion: apps/v1, kind: ReplicaSet, metadata: {{name: owned, namespace: ml}}, spec: {{selector: "
@@ -116,21 +120,21 @@ TEST_P(OnEachKubelet, WithoutTheGuardARestartKillsThePodsThatDoctorNamed) {
   EXPECT_TRUE(eventually([&] { return dead() == "pod/bare\n"; })) << dead();
 }
 
-/// DRAY_RESTARTS=10 makes it the long form.
+/// With DRAY_RESTARTS=10, kubelet is restarted ten times in each of the four ways.
 TEST_P(OnEachKubelet, WithTheGuardNoPodIsLostAndNewOnesRun) {
   DevicePlugin& plugin = add_plugin();
   const std::string old = run_pod("old");
   start_guard();
-  const auto rounds = parse_integer(kube::Environment::of_process()["DRAY_RESTARTS"]);
+  const auto rounds = parse_integer(os::Environment::of_process()["DRAY_RESTARTS"]);
   const std::vector<std::pair<Duration, std::string>> ways{{1s, "TERM"}, {5s, "KILL"}, {1s, "KILL"}, {5s, "TERM"}};
   for (std::size_t done = 0; std::cmp_less(done, rounds ? *rounds * 4 : 2); ++done) {
-    const auto& [lateness, signal] = ways[done % ways.size()];
-    SCOPED_TRACE(fmt::format("restart {}, by {}, with the plugin {} ms late", done + 1, signal, lateness.count()));
+    const auto& [restart_delay, signal] = ways[done % ways.size()];
+    SCOPED_TRACE(fmt::format("restart {}, by {}, with the plugin {} ms late", done + 1, signal, restart_delay.count()));
     ASSERT_TRUE(covers_all());
-    plugin.set_lateness(lateness);
+    plugin.set_restart_delay(restart_delay);
     restart_kubelet(signal);
     EXPECT_THAT(variables_of(run_pod("during")), HasSubstr("DEVICES=example.com/gpu:d"));
-    ASSERT_TRUE(has_done("handed_back", static_cast<double>(done + 1)));
+    ASSERT_TRUE(has_counted_action("handed_back", static_cast<double>(done + 1)));
     EXPECT_TRUE(is_running(run_pod("after")));
     ASSERT_TRUE(is_running(old));
     EXPECT_TRUE(is_running(container_of("during")));
@@ -146,18 +150,18 @@ TEST_P(Restarts, SeveralPluginsEachGetTheirOwnCallsAndTheirOwnResourceBack) {
   const std::string old = run_pod("old");
   start_guard();
   ASSERT_TRUE(covers_all());
-  gpus.set_lateness(2s);
-  nics.set_lateness(4s);
+  gpus.set_restart_delay(2s);
+  nics.set_restart_delay(4s);
   const std::size_t preferences = nics.calls("GetPreferredAllocation");
   const std::size_t starts = nics.calls("PreStartContainer");
   restart_kubelet();
-  ASSERT_TRUE(has_done("stood_in"));
+  ASSERT_TRUE(has_counted_action("stood_in"));
   std::this_thread::sleep_for(500ms);  // for the old kubelet's streams to be counted
   const std::size_t cancelled = gpus.calls("Cancel") + nics.calls("Cancel");
   EXPECT_THAT(variables_of(run_pod("new", "other.com/nic")), HasSubstr("DEVICES=other.com/nic:d2"));
   EXPECT_GT(nics.calls("GetPreferredAllocation"), preferences);
   EXPECT_EQ(nics.calls("PreStartContainer"), starts + 2);
-  ASSERT_TRUE(has_done("handed_back"));
+  ASSERT_TRUE(has_counted_action("handed_back"));
   EXPECT_GE(agent.values("dray_guard_actions_total", {"other.com/nic", "forwarded"}).at(0), 1);
   EXPECT_TRUE(is_running(old));
   EXPECT_TRUE(is_registered(gpus));
@@ -167,7 +171,7 @@ TEST_P(Restarts, SeveralPluginsEachGetTheirOwnCallsAndTheirOwnResourceBack) {
   EXPECT_EQ(nics.calls("PreStartContainer"), starts + 4);
   EXPECT_EQ(gpus.calls("PreStartContainer") + gpus.calls("GetPreferredAllocation"), 0);
   plugins.pop_back();
-  EXPECT_TRUE(offers(0, "other.com/nic")) << "kubelet must still notice a plugin's end";
+  EXPECT_TRUE(has_allocatable(0, "other.com/nic")) << "kubelet must still notice a plugin's end";
 }
 
 TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
@@ -175,19 +179,19 @@ TEST_P(Restarts, APluginThatRegistersFirstOrAtTheSameMomentKeepsItsResource) {
   const std::string old = run_pod("old");
   start_guard();
   double restarts = 0;
-  for (const Duration lateness : {0ms, 20ms, 45ms}) {
+  for (const Duration restart_delay : {0ms, 20ms, 45ms}) {
     ASSERT_TRUE(covers_all());
-    plugin.set_lateness(lateness);
-    const bool is_first = lateness == 0ms;
+    plugin.set_restart_delay(restart_delay);
+    const bool is_first = restart_delay == 0ms;
     if (is_first) agent.process->signal(SIGSTOP);
     restart_kubelet();
-    EXPECT_TRUE(eventually([&] { return !is_first || (plugin.calls("Register") == 2 && has_heard_a_plugin()); }));
+    EXPECT_TRUE(eventually([&] { return !is_first || (plugin.calls("Register") == 2 && has_rewritten_checkpoint()); }));
     agent.process->signal(SIGCONT);
     ASSERT_TRUE(agent.shows("dray_guard_kubelet_restarts_total", {}, {++restarts}));
     EXPECT_TRUE(agent.logs("its plugin is back already"));
-    ASSERT_TRUE(is_registered(plugin)) << lateness.count();
+    ASSERT_TRUE(is_registered(plugin)) << restart_delay.count();
     ASSERT_TRUE(agent.shows("dray_guard_standing_in", {}, {0}));
-    ASSERT_TRUE(is_registered(plugin)) << lateness.count();
+    ASSERT_TRUE(is_registered(plugin)) << restart_delay.count();
   }
   run_pod("new");
   EXPECT_TRUE(is_running(old));
@@ -198,14 +202,14 @@ TEST_P(Restarts, TheGuardLeavesIfThePluginNeverReturns) {
   const std::string old = run_pod("old");
   start_guard({"--guard-timeout", "5s"});
   ASSERT_TRUE(covers_all());
-  plugin.set_lateness(1h);
+  plugin.set_restart_delay(1h);
   restart_kubelet();
   create_pod("new");
-  ASSERT_TRUE(has_done("gave_up"));
+  ASSERT_TRUE(has_counted_action("gave_up"));
   EXPECT_TRUE(eventually([&] { return pod_field("new", ".status.reason") == "UnexpectedAdmissionError"; }));
-  EXPECT_TRUE(offers(0));
+  EXPECT_TRUE(has_allocatable(0));
   EXPECT_TRUE(is_running(old));
-  plugin.set_lateness(0s);
+  plugin.set_restart_delay(0s);
   EXPECT_TRUE(is_registered(plugin));
 }
 
@@ -213,27 +217,27 @@ TEST_P(Restarts, TheSocketOfAPluginThatCrashedOnItsReturnIsNoPlugin) {
   add_plugin();
   start_guard({"--guard-timeout", "4s"});
   ASSERT_TRUE(covers_all());
-  plugins.front().set_lateness(1h);
+  plugins.front().set_restart_delay(1h);
   restart_kubelet();
-  ASSERT_TRUE(has_done("stood_in"));
+  ASSERT_TRUE(has_counted_action("stood_in"));
   const DevicePlugin& doomed =
       plugins.emplace_back(kubelet_file("device-plugins"), DevicePlugin::Settings{.registers = false});
   ASSERT_TRUE(eventually([&] { return doomed.calls("GetDevicePluginOptions") > 0; }));
   std::filesystem::create_hard_link(kubelet_file("device-plugins/plugin.sock"), kubelet_file("remains"));
   plugins.pop_back();
   std::filesystem::rename(kubelet_file("remains"), kubelet_file("device-plugins/plugin.sock"));
-  EXPECT_TRUE(offers(0));
+  EXPECT_TRUE(has_allocatable(0));
 }
 
 TEST_P(Restarts, APluginThatReturnsUnrecognisableKeepsItsResource) {
   add_plugin();
   start_guard({"--guard-timeout", "10s"});
   ASSERT_TRUE(covers_all());
-  plugins.front().set_lateness(1h);
+  plugins.front().set_restart_delay(1h);
   restart_kubelet();
-  const auto past_the_timeout = kube::Steady::now() + 11s;
-  ASSERT_TRUE(has_done("stood_in"));
-  ASSERT_TRUE(offers(4));
+  const auto past_the_timeout = os::Steady::now() + 11s;
+  ASSERT_TRUE(has_counted_action("stood_in"));
+  ASSERT_TRUE(has_allocatable(4));
   add_plugin({.socket = "new.sock", .ids = {"e0", "e1"}});
 
   // Only kubelet can tell the guard of it, and is out of reach when the time is up.
@@ -241,9 +245,9 @@ TEST_P(Restarts, APluginThatReturnsUnrecognisableKeepsItsResource) {
   std::filesystem::rename(pod_resources, pod_resources + ".away");
   std::this_thread::sleep_until(past_the_timeout);
   std::filesystem::rename(pod_resources + ".away", pod_resources);
-  ASSERT_TRUE(agent.logs("cannot place"));
+  ASSERT_TRUE(agent.logs("could not identify"));
   plugins.back().set_unhealthy({"e0"});
-  EXPECT_TRUE(offers(1));
+  EXPECT_TRUE(has_allocatable(1));
 }
 
 TEST_P(Restarts, APluginThatRegistersFirstWithNothingHealthyIsNotOverruled) {
@@ -253,16 +257,16 @@ TEST_P(Restarts, APluginThatRegistersFirstWithNothingHealthyIsNotOverruled) {
   agent.process->signal(SIGSTOP);
   plugin.set_unhealthy({"d0"});
   restart_kubelet();
-  ASSERT_TRUE(eventually([&] { return has_heard_a_plugin(); }));
+  ASSERT_TRUE(eventually([&] { return has_rewritten_checkpoint(); }));
   agent.process->signal(SIGCONT);
-  EXPECT_TRUE(has_done("stood_aside"));
-  EXPECT_TRUE(offers(0));
+  EXPECT_TRUE(has_counted_action("stood_aside"));
+  EXPECT_TRUE(has_allocatable(0));
 }
 
 TEST_P(Restarts, ThePluginEndsUpRegisteredWheneverTheAgentIsKilled) {
   DevicePlugin& plugin = add_plugin();
   start_guard();
-  plugin.set_lateness(1500ms);
+  plugin.set_restart_delay(1500ms);
   const auto stands_in = [&] {
     return std::ranges::any_of(std::filesystem::directory_iterator(kubelet_file("device-plugins")),
                                [](const auto& entry) { return entry.path().native().contains("dray-guard"); });
@@ -282,8 +286,8 @@ TEST_P(Restarts, ThePluginEndsUpRegisteredWheneverTheAgentIsKilled) {
     agent.process.reset();
     ASSERT_TRUE(eventually([&] { return plugin.calls("Register") == step + 2; }));
     start_guard();
-    ASSERT_TRUE(eventually(
-        [&] { return must(kube::read_file(agent.files.path("state/guard.json"))).contains("\"owed\":[]"); }));
+    ASSERT_TRUE(
+        eventually([&] { return must(os::read_file(agent.files.path("state/guard.json"))).contains("\"owed\":[]"); }));
     ASSERT_TRUE(is_registered(plugin)) << step;
   }
 }
@@ -293,18 +297,18 @@ TEST_P(Restarts, UnhealthyDevicesAreNeverOfferedAndAfterARebootNoneIs) {
   start_guard();
   ASSERT_TRUE(covers_all());
   plugin.set_unhealthy({"d0", "d1", "d3"});
-  ASSERT_TRUE(offers(1));
-  plugin.set_lateness(3s);
+  ASSERT_TRUE(has_allocatable(1));
+  plugin.set_restart_delay(3s);
   restart_kubelet();
   EXPECT_THAT(variables_of(run_pod("new")), HasSubstr(":d2"));
   EXPECT_TRUE(agent.logs("standing in with 1 device"));
-  ASSERT_TRUE(has_done("handed_back"));
+  ASSERT_TRUE(has_counted_action("handed_back"));
 
   agent.reboot();
-  plugin.set_lateness(1h);
+  plugin.set_restart_delay(1h);
   restart_kubelet();
   start_guard();
-  EXPECT_TRUE(offers(0));
+  EXPECT_TRUE(has_allocatable(0));
   EXPECT_THAT(agent.values("dray_guard_actions_total"), IsEmpty());
 }
 
@@ -315,15 +319,15 @@ TEST_P(Restarts, WithoutAUsableCheckpointTheGuardWarnsAndStandsAside) {
     start_guard();
     ASSERT_TRUE(covers_all());
     if (content.empty()) std::filesystem::remove(file);
-    if (!content.empty()) must(kube::write_file(file, content));
+    if (!content.empty()) must(os::write_file(file, content));
     EXPECT_TRUE(agent.shows("dray_guard_covered", {}, {0}));
     EXPECT_TRUE(agent.logs("the guard stands aside"));
-    plugin.set_lateness(1h);
+    plugin.set_restart_delay(1h);
     restart_kubelet();
-    ASSERT_TRUE(has_done("stood_aside"));
-    EXPECT_EQ(kube::read_file(file).value_or(""), content);
-    plugin.set_lateness(0s);
-    ASSERT_TRUE(offers(4));
+    ASSERT_TRUE(has_counted_action("stood_aside"));
+    EXPECT_EQ(os::read_file(file).value_or(""), content);
+    plugin.set_restart_delay(0s);
+    ASSERT_TRUE(has_allocatable(4));
   }
 }
 

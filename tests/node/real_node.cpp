@@ -1,13 +1,13 @@
 #include "node/real_node.h"
 
 #include "base/text.h"
-#include "kube/host.h"
+#include "os/files.h"
 
 namespace dray::test {
 namespace {
 
-/// Of kubelet's log. More would bury the failure itself.
-std::string latest_on_devices(std::string_view log) {
+/// The last lines of kubelet's log about errors and devices. More would bury the failure itself.
+std::string device_log_tail(std::string_view log) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(log, '\n')) {
     if (line.starts_with('E') || line.contains("resourceName=") || line.contains("admission"))
@@ -30,7 +30,7 @@ void OnARealNode::SetUp() {
 }
 
 void OnARealNode::TearDown() {
-  if (HasFailure()) std::cerr << events() << latest_on_devices(kube::read_file(folder_ + "/kubelet.log").value_or(""));
+  if (HasFailure()) std::cerr << events() << device_log_tail(os::read_file(folder_ + "/kubelet.log").value_or(""));
   undertaker_.reset();
   Scenario::TearDown();
 }

@@ -18,7 +18,7 @@ class OnARealNode : public Scenario {
   [[nodiscard]] std::string kubelet_file(const std::string& name) const {
     return scratch_.path("node/lib/kubelet/") + name;
   }
-  /// Returns once the new one has made its socket for device plugins.
+  /// Returns once the new kubelet has made its socket for device plugins.
   void restart_kubelet(const std::string& signal = "TERM");
   void start_agent(std::vector<std::string> flags);
 
@@ -26,7 +26,7 @@ class OnARealNode : public Scenario {
   [[nodiscard]] std::string pod_field(const std::string& name, const std::string& path) const;
   /// Waits for the pod to run, and returns the ID of its container.
   std::string container_of(const std::string& pod);
-  /// As the runtime sees it: a pod that kubelet has killed still reads Running for a while.
+  /// Asks the container runtime, since a pod that kubelet has killed still reads Running for a while.
   [[nodiscard]] bool is_running(const std::string& container) const;
   /// The environment of a running container.
   [[nodiscard]] std::string variables_of(const std::string& container) const;

@@ -26,7 +26,7 @@
 
 namespace dray::nvml {
 
-/// The start of its keys.
+/// A device is identified by the prefix of its keys in the script.
 struct DeviceHandle {
   std::string prefix;
 };
@@ -79,7 +79,7 @@ std::optional<Count> number(const std::string& key) {
   return all.empty() ? std::nullopt : std::optional(all.front());
 }
 
-/// Where each function starts.
+/// Every function calls this first: it hangs or returns a failure if the script says so.
 Status enter(const std::string& function, Device device = nullptr) {
   for (script().catch_up(); script().text(function) == "hang"; script().catch_up()) std::this_thread::sleep_for(10ms);
   const auto of_device = device ? number(device->prefix.substr(0, device->prefix.find('.')) + ".status") : std::nullopt;

@@ -13,7 +13,7 @@ class Agent {
   Agent& operator=(const Agent&) = delete;
   ~Agent();
 
-  /// Kills the one that runs, if any. Returns once the new one listens.
+  /// Kills the running agent, if any. Returns once the new one listens.
   void start(std::vector<std::string> flags = {}, api::Named<std::string> environment = {});
   /// Also waits for the first sample.
   void start_sampling(std::vector<std::string> flags = {}, api::Named<std::string> environment = {});
@@ -25,7 +25,7 @@ class Agent {
 
   [[nodiscard]] const std::string& node() const { return node_; }
   [[nodiscard]] Result<std::string> page(const std::string& path = "/metrics") const;
-  /// Of the series of a metric whose labels contain each of these, with ' for ".
+  /// The values of a metric's series whose labels contain each of these texts, written with ' for ".
   [[nodiscard]] std::vector<double> values(std::string_view metric, const std::vector<std::string>& labels = {}) const;
   /// Waits for exactly those values.
   [[nodiscard]] testing::AssertionResult shows(std::string_view metric, const std::vector<std::string>& labels,

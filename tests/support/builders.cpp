@@ -1,6 +1,6 @@
 #include "support/builders.h"
 
-#include "api/codec.h"
+#include "api/codec/codec.h"
 
 namespace dray::test {
 
@@ -45,6 +45,41 @@ api::Slice slice(const std::string& node, std::vector<api::Device> devices, int 
   return {.meta = {.name = fmt::format("{}-slice-{}", node, index)},
           .spec = {
               .pool = {driver, node}, .generation = 1, .slice_count = of, .node = node, .devices = std::move(devices)}};
+}
+
+api::Slice of_driver(std::string name, api::Slice slice) {
+  slice.meta.name += "-" + name;
+  slice.spec.pool.driver = std::move(name);
+  return slice;
+}
+
+api::Device with(api::Device device, std::string attribute, std::string value) {
+  device.attributes[std::move(attribute)] = std::move(value);
+  return device;
+}
+
+api::Device h100(std::string_view node, int index) {
+  api::Device device = with(gpu(fmt::format("gpu-{}", index), fmt::format("GPU-{}-{}", node, index)), "type", "gpu");
+  return with(with(std::move(device), "productName", "H100"), "resource.kubernetes.io/pciBusID",
+              fmt::format("0000:1{}:00.0", index));
+}
+
+api::Device vfio_twin(int index) {
+  api::Device device = with(with(h100("vfio", index), "type", "vfio"), "productName", "GH100 [H100]");
+  device.name = fmt::format("gpu-vfio-{}", index);
+  return device;
+}
+
+api::Slice h100s(const std::string& node, int count) {
+  api::Slice made = of_driver(nvidia, slice(node, {}));
+  for (int index = 0; index < count; ++index) made.spec.devices.push_back(h100(node, index));
+  return made;
+}
+
+api::Slice nics(const std::string& node, int count) {
+  api::Slice made = of_driver("dra.net", slice(node, {}));
+  for (int index = 0; index < count; ++index) made.spec.devices.push_back({.name = fmt::format("vf-{}", index)});
+  return made;
 }
 
 api::Node node(const std::string& name) { return {.meta = {.name = name, .uid = "uid-" + name}}; }

@@ -10,6 +10,7 @@
 namespace dray::test {
 
 inline constexpr const char* driver = "gpu.example.com";
+inline constexpr const char* nvidia = "gpu.nvidia.com";
 inline constexpr Time start_of_test{std::chrono::days(20'000)};
 
 /// "n1/gpu-0"
@@ -29,6 +30,18 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 [[nodiscard]] std::vector<api::Device> gpus(std::string_view node, int count);
 
 [[nodiscard]] api::Slice slice(const std::string& node, std::vector<api::Device> devices, int index = 0, int of = 1);
+/// The slice, as that of another driver.
+[[nodiscard]] api::Slice of_driver(std::string name, api::Slice slice);
+/// The device, with one more attribute.
+[[nodiscard]] api::Device with(api::Device device, std::string attribute, std::string value);
+/// As NVIDIA's driver lists the card in slot `index`: gpu-0 at 0000:10:00.0, and so on.
+[[nodiscard]] api::Device h100(std::string_view node, int index);
+/// The same card, for a virtual machine.
+[[nodiscard]] api::Device vfio_twin(int index);
+/// A slice of NVIDIA's driver with so many of those.
+[[nodiscard]] api::Slice h100s(const std::string& node, int count);
+/// A slice of a network driver.
+[[nodiscard]] api::Slice nics(const std::string& node, int count);
 [[nodiscard]] api::Node node(const std::string& name);
 
 /// A running pod of ReplicaSet "app" in namespace "ml", labelled app=app, that uses a claim.

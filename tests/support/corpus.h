@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "kube/host.h"
+#include "os/environment.h"
 #include "support/testing.h"
 
 namespace dray::test {
@@ -14,7 +14,7 @@ class Corpus : public testing::Test {
     if (folder.empty()) GTEST_SKIP() << "DRAY_CORPUS does not name a folder of test data";
   }
 
-  std::filesystem::path folder = kube::Environment::of_process()["DRAY_CORPUS"];
+  std::filesystem::path folder = os::Environment::of_process()["DRAY_CORPUS"];
 };
 
 }  // namespace dray::test

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 #include "kube/client.h"
-#include "kube/clock.h"
-#include "kube/host.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/files.h"
 
 namespace dray::test {
 
@@ -43,7 +44,7 @@ void Scratch::append(std::string_view name, std::string_view content) const {
 }
 
 Process::Process(std::vector<std::string> arguments, api::Named<std::string> environment, std::string_view input) {
-  environment.emplace("PATH", kube::Environment::of_process()["PATH"]);
+  environment.emplace("PATH", os::Environment::of_process()["PATH"]);
   environment.emplace("HOME", scratch_.path());
   std::vector<std::string> words{"env", "-i"};
   for (const auto& [name, value] : environment) words.push_back(fmt::format("{}={}", name, value));
@@ -66,7 +67,7 @@ Process::~Process() {
   signal(SIGKILL);
   if (status_ < 0) waitpid(pid_, nullptr, 0);
   // No test looks at how a process ends that is simply killed.
-  const std::string log = kube::read_file(scratch_.path("err")).value_or("");
+  const std::string log = os::read_file(scratch_.path("err")).value_or("");
   if (log.contains("Sanitizer") || log.contains(": runtime error: ")) ADD_FAILURE() << log;
 }
 
@@ -88,8 +89,8 @@ Outcome Process::wait(Duration longest) {
 
 Outcome Process::so_far() const {
   return {.status = status_,
-          .out = kube::read_file(scratch_.path("out")).value(),
-          .err = kube::read_file(scratch_.path("err")).value()};
+          .out = os::read_file(scratch_.path("out")).value(),
+          .err = os::read_file(scratch_.path("err")).value()};
 }
 
 // The pipe closes even on a crash or a kill.
@@ -98,7 +99,7 @@ Undertaker::Undertaker(const std::string& command)
     : pipe_(popen(("trap '' INT TERM; cat >/dev/null; exec " + command).c_str(), "we")) {}
 
 Outcome run_script(const std::string& name, std::vector<std::string> arguments) {
-  api::Named<std::string> environment = kube::Environment::of_process().variables();
+  api::Named<std::string> environment = os::Environment::of_process().variables();
   environment.erase("KUBECONFIG");
   arguments.insert(arguments.begin(), DRAY_SOURCE_DIR "/scripts/" + name);
   return Process(std::move(arguments), environment).wait(std::chrono::minutes(10));
@@ -122,9 +123,9 @@ Result<std::string> scrape(const Process& process, std::string_view mark, const 
 }
 
 bool eventually(const std::function<bool()>& condition, Duration longest) {
-  const auto deadline = kube::Steady::now() + longest;
-  for (kube::Backoff backoff(Duration(2), Duration(100)); !condition(); std::this_thread::sleep_for(backoff.next())) {
-    if (kube::Steady::now() > deadline) return false;
+  const auto deadline = os::Steady::now() + longest;
+  for (os::Backoff backoff(Duration(2), Duration(100)); !condition(); std::this_thread::sleep_for(backoff.next())) {
+    if (os::Steady::now() > deadline) return false;
   }
   return true;
 }

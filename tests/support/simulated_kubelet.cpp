@@ -1,6 +1,7 @@
 #include "support/simulated_kubelet.h"
 
 #include "kube/read.h"
+#include "os/clock.h"
 
 namespace dray::test {
 namespace {
@@ -16,16 +17,23 @@ void simulate_kubelet(const kube::Config& config, const std::stop_token& stop) {
   kube::Client client(config, {.qps = 1000, .burst = 1000});
   api::Named<Time> terminating_since;
   // Whatever fails is simply tried again in the next round.
-  while (kube::pause_for(100ms, stop)) {
+  while (os::sleep_for(100ms, stop)) {
     for (const api::Object& object :
-         kube::list(client, {.kind = api::Kind::Pod, .keep = nullptr, .stop = stop}).value_or(kube::Listed{}).objects) {
+         kube::list(client, {.kind = api::Kind::Pod, .stop = stop}).value_or(kube::Listed{}).objects) {
       const auto& pod = std::get<api::Pod>(object);
       if (pod.node == real_node) continue;
       kube::Request request{.path = fmt::format("/api/v1/namespaces/{}/pods/{}", pod.meta.ns, pod.meta.name),
                             .stop = stop};
       if (pod.meta.deleting) {
-        const Time since = terminating_since.emplace(pod.meta.uid, kube::now()).first->second;
-        if (kube::now() < since + time_to_terminate || pod.meta.labels.contains(stuck_label)) continue;
+        const Time since = terminating_since.emplace(pod.meta.uid, os::now()).first->second;
+        if (os::now() < since + time_to_terminate || pod.meta.labels.contains(stuck_label)) continue;
+        // A Job with a podFailurePolicy keeps its pod until kubelet has reported the end.
+        if (pod.is_tracked_by_job) {
+          std::ignore = client.send({.method = "PATCH",
+                                     .path = request.path + "/status",
+                                     .body = R"({"status": {"phase": "Failed"}})",
+                                     .stop = stop});
+        }
         request.method = "DELETE";
         request.body = fmt::format(R"({{"gracePeriodSeconds": 0, "preconditions": {{"uid": "{}"}}}})", pod.meta.uid);
       } else if (!pod.node.empty() && pod.phase == api::Phase::Pending) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "api/file_reader.h"
+#include "api/files/reader.h"
 
 namespace dray::test {
 

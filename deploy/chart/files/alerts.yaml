@@ -72,6 +72,21 @@ groups:
         annotations:
           summary: No dray controller is acting
           description: "New taints have no effect, and overlays go stale. Read the controller's log, and run: dray doctor"
+      # This is about one replica, so a standby's counts too.
+      - alert: DrayControllerCannotAct
+        expr: max by (instance, reason) (dray_cannot_act) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The controller at {{ $labels.instance }} cannot act ({{ $labels.reason }})"
+          description: Its /readyz and its log give the cause.
+      - alert: DrayUnreadableObjects
+        expr: max by (kind) (dray_unreadable_objects and on (job, instance) dray_leader == 1) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} objects that dray cannot read: {{ $value }}"
+          description: "What depends on them is Unknown. The controller's log names them, as does: dray doctor"
       - alert: DrayWritesFailing
         expr: sum by (kind) (rate(dray_writes_total{result="error"}[5m])) > 0
         for: 15m

@@ -70,6 +70,11 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  # To set the condition DisruptionTarget on a pod before deleting it.
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # To tell which pods wait for a volume, and what an eviction costs a Job.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events, pods/eviction], verbs: [create]}
   - {apiGroups: [apps], resources: [controllerrevisions, daemonsets], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
@@ -78,6 +83,8 @@ rules:
     resources: [devicetaintrules, resourceslices]
     verbs: [list, watch, create, update, delete]
   - {apiGroups: [dray.dev], resources: [devicetaints, driverupgrades, resourceslicepatches], verbs: [list, watch]}
+  # To keep a driver's own taints when its plugin is restarted.
+  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create]}
   - apiGroups: [dray.dev]
     resources: [devicetaints/status, driverupgrades/status, resourceslicepatches/status]
     verbs: [update]

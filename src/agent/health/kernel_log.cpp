@@ -1,0 +1,55 @@
+#include "agent/health/kernel_log.h"
+
+#include <array>
+#include <system_error>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+
+namespace dray::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+void follow(int file, HealthMonitor& monitor, const std::stop_token& stop) {
+  std::array<char, 8192> record{};  // /dev/kmsg refuses a read that is too small for a whole record.
+  std::string pending;
+  while (!stop.stop_requested()) {
+    const ssize_t size = read(file, record.data(), record.size());
+    if (size <= 0) {
+      // EPIPE only says that records were overwritten before they were read.
+      if (size == 0 || errno != EPIPE) os::sleep_for(200ms, stop);
+      continue;
+    }
+    pending.append(record.data(), static_cast<std::size_t>(size));
+    for (auto end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
+      if (const auto logged = gpu::parse_kernel_line(std::string_view(pending).substr(0, end)))
+        monitor.on_kernel_message(*logged);
+      pending.erase(0, end + 1);
+    }
+    if (pending.size() > record.size()) pending.clear();
+  }
+}
+
+}  // namespace
+
+void follow_kernel_log(const std::filesystem::path& log, SharedState& shared, HealthMonitor& monitor,
+                       const std::stop_token& stop) {
+  SourceStatus source(shared, "kernel-log", "XIDs come from NVML alone");
+  const auto open_log = [&] { return open(log.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); };
+  int file = open_log();
+  while (file < 0) {
+    source.set(Error{Fault::Unavailable,
+                     fmt::format("cannot read {}: {}", log.native(), std::generic_category().message(errno))});
+    if (!os::sleep_for(1min, stop)) return;
+    file = open_log();
+  }
+  lseek(file, 0, SEEK_END);  // Older records may be about faults that were repaired long ago.
+  source.set(std::nullopt);
+  follow(file, monitor, stop);
+  close(file);
+}
+
+}  // namespace dray::agent

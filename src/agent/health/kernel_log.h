@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stop_token>
+
+#include "agent/health/health_monitor.h"
+
+namespace dray::agent {
+
+/// Passes the GPU errors that the kernel logs from now on to the monitor, until told to stop.
+/// The backend misses some of the gravest errors, and may be hanging by the time they occur.
+void follow_kernel_log(const std::filesystem::path& log, SharedState& shared, HealthMonitor& monitor,
+                       const std::stop_token& stop);
+
+}  // namespace dray::agent

@@ -1,0 +1,241 @@
+#include "agent/metrics/metrics_page.h"
+
+#include <ranges>
+
+#include "agent/metrics/labels.h"
+#include "base/lookup.h"
+#include "gpu/xid.h"
+
+namespace dray::agent {
+namespace {
+
+using gpu::Field;
+using gpu::Location;
+using telemetry::Gauge;
+using telemetry::label_text;
+using telemetry::Labels;
+
+constexpr Gauge age_gauge{"dray_gpu_sample_age_seconds", "How long ago NVML last answered about the card."};
+constexpr Gauge power_gauge{"dray_gpu_power_watts", "The card's power, once for each card whoever shares it."};
+constexpr Gauge pod_power_gauge{"dray_gpu_pod_power_watts",
+                                "The pod's part of the card's power. The parts add up to the whole."};
+constexpr Gauge pod_memory_gauge{"dray_gpu_pod_memory_used_bytes", "GPU memory that the pod's processes hold."};
+constexpr Gauge pod_utilization_gauge{"dray_gpu_pod_utilization_ratio",
+                                      "Share of the time that the pod's processes ran on the GPU."};
+constexpr Gauge unhealthy_gauge{"dray_gpu_unhealthy", "1 from a fault until the card has recovered."};
+constexpr Gauge fault_gauge{"dray_gpu_fault", "1 for the fault of each unhealthy card."};
+constexpr telemetry::Counter xid_counter{"dray_gpu_xid_errors_total", "XID errors since the agent started."};
+constexpr Gauge allocated_gauge{"dray_device_allocated", "1 for each device of any vendor that a container has."};
+
+/// Readings older than this are left out, since they would draw a flat line where nothing is known.
+Duration longest_age(const Options& options) {
+  return std::max<Duration>(3 * options.interval, std::chrono::minutes(1));
+}
+
+bool is_chosen(const DeviceFilter& choice, const Location& location) {
+  const gpu::Card& card = *location.card;
+  if (location.instance) return choice.is_flexible || choice.instances;
+  if (choice.is_flexible) return card.instances.empty();
+  return std::ranges::any_of(
+      choice.cards, [&](const auto& range) { return range.first <= card.index && card.index <= range.second; });
+}
+
+const char* type_name(gpu::MetricType type) {
+  switch (type) {
+    case gpu::MetricType::Gauge:
+      return "gauge";
+    case gpu::MetricType::Counter:
+      return "counter";
+    case gpu::MetricType::Untyped:
+      return "untyped";
+  }
+  std::unreachable();
+}
+
+class Renderer {
+ public:
+  Renderer(const Options& options, std::span<const gpu::Card> cards,
+           std::span<const gpu::ContainerDevice> container_devices, const HealthReport& health, Time now)
+      : options_(options), cards_(cards), container_devices_(container_devices), health_(health), now_(now) {
+    for (const gpu::ContainerDevice& container_device : container_devices) {
+      const auto location = gpu::locate(container_device, cards);
+      if (!location || !is_fresh(*location->card)) continue;
+      holders_[*location].push_back(&container_device);
+      pods_[location->card][{container_device.pod, location->instance}] =
+          gpu::usage_of(container_device.pod_uid, location->sample());
+    }
+    for (const gpu::Card& card : cards) {
+      add_series({&card});
+      for (const gpu::Instance& instance : card.instances) add_series({&card, &instance});
+    }
+  }
+
+  std::string render() && {
+    for (const gpu::Metric& metric : options_.metrics.counters.metrics) write_metric(metric);
+    write_cards();
+    write_usage(pod_memory_gauge, &gpu::Usage::memory_bytes);
+    write_usage(pod_utilization_gauge, &gpu::Usage::utilization);
+    write_pod_power();
+    write_health();
+    write_allocations();
+    return std::move(page_).text();
+  }
+
+ private:
+  using PodsOfCard = std::map<std::pair<api::ObjectRef, const gpu::Instance*>, gpu::Usage>;
+
+  [[nodiscard]] bool is_fresh(const gpu::Card& card) const { return now_ - card.sampled <= longest_age(options_); }
+
+  void add_series(const Location& location) {
+    if (!is_fresh(*location.card) || !is_chosen(options_.metrics.devices, location)) return;
+    std::set<std::string> series;  // A set, since two replicas in one container can have the same labels.
+    for (const auto& [place, holders] : holders_) {
+      if (place.card != location.card || (place.instance && location.instance && place != location)) continue;
+      for (const gpu::ContainerDevice* container_device : holders)
+        series.insert(dcgm_labels(options_, location, container_device));
+    }
+    if (series.empty()) series.insert(dcgm_labels(options_, location, nullptr));
+    for (const std::string& labels : series) series_.emplace_back(location, labels);
+  }
+
+  void write_metric(const gpu::Metric& metric) {
+    page_.family(metric.name, type_name(metric.type), metric.help);
+    for (const auto& [location, labels] : series_) {
+      const ErrorHistory* errors = find_in(health_.errors, location.card->uuid);
+      if (const double* value = reading_at(location, metric.field)) {
+        page_.sample(labels, *value * metric.scale);
+      } else if (metric.field == Field::LastXid && (errors || location.card->reports_errors)) {
+        const gpu::Xid xid = errors ? errors->latest.number : 0;
+        page_.sample(fmt::format(R"({},err_code="{}",err_msg="{}")", labels, xid, gpu::xid_meaning(xid)), xid);
+      } else if (metric.field == Field::RecentXids && (errors || location.card->reports_errors)) {
+        write_recent_xids(labels, errors ? *errors : ErrorHistory{});
+      }
+    }
+  }
+
+  void write_recent_xids(const std::string& labels, const ErrorHistory& history) {
+    const Duration window = options_.metrics.xid_window;
+    std::map<gpu::Xid, double> counts;
+    for (const auto& [time, error] : history.recent) {
+      if (time + window >= now_) ++counts[error.number];
+    }
+    const std::string series = fmt::format(R"({},window_size_in_ms="{}")", labels, window.count());
+    if (counts.empty()) page_.sample(series, 0);
+    for (const auto& [xid, count] : counts) page_.sample(fmt::format(R"({},xid="{}")", series, xid), count);
+  }
+
+  void write_cards() {
+    page_.family(age_gauge);
+    for (const gpu::Card& card : cards_)
+      page_.sample(label_text(hardware_labels(options_, {&card})),
+                   std::chrono::duration<double>(now_ - card.sampled).count());
+    page_.family(power_gauge);
+    for (const gpu::Card& card : cards_) {
+      const double* watts = find_in(card.readings, Field::Power);
+      if (watts && is_fresh(card)) page_.sample(label_text(hardware_labels(options_, {&card})), *watts);
+    }
+  }
+
+  [[nodiscard]] std::string pod_series(const gpu::Card* card, const PodsOfCard::key_type& key) const {
+    return label_text(hardware_labels(options_, {card, key.second})) + "," +
+           label_text(pod_labels(options_, key.first));
+  }
+
+  void write_usage(const Gauge& gauge, std::optional<double> gpu::Usage::* figure) {
+    page_.family(gauge);
+    for (const auto& [card, pods] : pods_) {
+      for (const auto& [key, usage] : pods) {
+        if (const auto value = usage.*figure) page_.sample(pod_series(card, key), *value);
+      }
+    }
+  }
+
+  /// Splits each card's power among its pods: by utilisation if all have one, else by MIG instance size, else evenly.
+  void write_pod_power() {
+    page_.family(pod_power_gauge);
+    for (const auto& [card, pods] : pods_) {
+      const double* watts = find_in(card->readings, Field::Power);
+      if (!watts) continue;
+      const auto usages = pods | std::views::values;
+      const bool is_measured =
+          std::ranges::all_of(usages, [](const gpu::Usage& each) { return each.utilization.has_value(); }) &&
+          std::ranges::any_of(usages, [](const gpu::Usage& each) { return each.utilization > 0; });
+      const auto weight = [&](const PodsOfCard::value_type& pod) {
+        const double* size = pod.first.second ? find_in(pod.first.second->readings, Field::MemoryTotal) : nullptr;
+        return is_measured ? pod.second.utilization.value_or(0) : std::max(size ? *size : 1, 1.0);
+      };
+      double total = 0;
+      for (const auto& pod : pods) total += weight(pod);
+      for (const auto& pod : pods) page_.sample(pod_series(card, pod.first), *watts * weight(pod) / total);
+    }
+  }
+
+  /// Health series must go on while a card does not answer, so they have only the labels that need no sample.
+  [[nodiscard]] std::string health_series(const std::string& uuid, Labels more = {}) const {
+    Labels labels{{options_.metrics.uses_old_labels ? "uuid" : "UUID", uuid}};
+    add_hostname(options_, labels);
+    std::ranges::move(more, std::back_inserter(labels));
+    return label_text(labels);
+  }
+
+  void write_health() {
+    page_.family(unhealthy_gauge);
+    for (const auto& [uuid, record] : health_.records) {
+      const gpu::Card* card = find_by(cards_, uuid, &gpu::Card::uuid);
+      if (record.fault || (card && is_fresh(*card))) page_.sample(health_series(uuid), record.fault ? 1 : 0);
+    }
+    page_.family(fault_gauge);
+    for (const auto& [uuid, record] : health_.records) {
+      if (const auto& fault = record.fault)
+        page_.sample(health_series(uuid, {{"fault", fault->code()}, {"chronic", fault->is_chronic ? "true" : "false"}}),
+                     1);
+    }
+    page_.family(xid_counter);
+    for (const auto& [uuid, history] : health_.errors) {
+      for (const auto& [error, count] : history.totals)
+        page_.sample(health_series(uuid, {{"xid", std::to_string(error.number)}}), static_cast<double>(count));
+    }
+  }
+
+  void write_allocations() {
+    page_.family(allocated_gauge);
+    for (const gpu::ContainerDevice& container_device : container_devices_) {
+      Labels labels = std::visit(Match{[](const gpu::ClaimedDevice& device) -> Labels {
+                                         return {{"driver", device.key.pool.driver},
+                                                 {"pool", device.key.pool.name},
+                                                 {"device", device.key.name},
+                                                 {"claim", device.claim}};
+                                       },
+                                       [](const gpu::PluginDevice& device) -> Labels {
+                                         return {{"resource", device.resource}, {"device", device.id}};
+                                       }},
+                                 container_device.device);
+      labels.insert(labels.end(), {{"namespace", container_device.pod.ns},
+                                   {"pod", container_device.pod.name},
+                                   {"container", container_device.container}});
+      add_hostname(options_, labels);
+      page_.sample(label_text(labels), 1);
+    }
+  }
+
+  const Options& options_;
+  std::span<const gpu::Card> cards_;
+  std::span<const gpu::ContainerDevice> container_devices_;
+  const HealthReport& health_;
+  Time now_;
+  std::map<Location, std::vector<const gpu::ContainerDevice*>> holders_;
+  std::map<const gpu::Card*, PodsOfCard> pods_;
+  /// The label sets that every DCGM metric is written with.
+  std::vector<std::pair<Location, std::string>> series_;
+  telemetry::Exposition page_;
+};
+
+}  // namespace
+
+std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
+                                std::span<const gpu::ContainerDevice> container_devices, const HealthReport& health,
+                                Time now) {
+  return Renderer(options, cards, container_devices, health, now).render();
+}
+
+}  // namespace dray::agent

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "agent/health/health_monitor.h"
+#include "agent/options.h"
+
+namespace dray::agent {
+
+/// Renders the metrics of GPUs and their pods for /metrics. Metric names and labels are a public interface.
+[[nodiscard]] std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
+                                              std::span<const gpu::ContainerDevice> container_devices,
+                                              const HealthReport& health, Time now);
+
+}  // namespace dray::agent

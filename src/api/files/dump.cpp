@@ -1,0 +1,164 @@
+#include "api/files/dump.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "api/core.h"
+#include "base/text.h"
+
+namespace dray::api {
+namespace {
+
+// The paths of the fields that a dump keeps. Any other field, such as one that Kubernetes adds later, is left out. A
+// path through a list applies to each of its items.
+using Paths = std::span<const std::string_view>;
+
+constexpr auto meta_paths =
+    std::to_array<std::string_view>({"name", "namespace", "uid", "generation", "creationTimestamp", "deletionTimestamp",
+                                     "labels", "ownerReferences", "finalizers"});
+constexpr auto node_paths =
+    std::to_array<std::string_view>({"spec.unschedulable", "spec.taints", "status.allocatable", "status.capacity",
+                                     "status.conditions.type", "status.conditions.status"});
+constexpr auto pod_paths = std::to_array<std::string_view>({"spec.nodeName",
+                                                            "spec.nodeSelector",
+                                                            "spec.affinity",
+                                                            "spec.tolerations",
+                                                            "spec.resourceClaims",
+                                                            "spec.containers.name",
+                                                            "spec.containers.resources",
+                                                            "spec.initContainers.name",
+                                                            "spec.initContainers.resources",
+                                                            "spec.initContainers.restartPolicy",
+                                                            "spec.volumes.name",
+                                                            "spec.volumes.emptyDir",
+                                                            "status.phase",
+                                                            "status.reason",
+                                                            "status.conditions.type",
+                                                            "status.conditions.status",
+                                                            "status.containerStatuses.name",
+                                                            "status.containerStatuses.restartCount",
+                                                            "status.containerStatuses.state.running",
+                                                            "status.initContainerStatuses.name",
+                                                            "status.initContainerStatuses.restartCount",
+                                                            "status.initContainerStatuses.state.running",
+                                                            "status.resourceClaimStatuses",
+                                                            "status.extendedResourceClaimStatus",
+                                                            "spec.schedulingGates",
+                                                            "spec.overhead",
+                                                            "spec.resources",
+                                                            "spec.runtimeClassName",
+                                                            "spec.schedulingGroup",
+                                                            "spec.containers.volumeMounts.name",
+                                                            "spec.containers.volumeMounts.mountPath",
+                                                            "spec.initContainers.volumeMounts.name",
+                                                            "spec.initContainers.volumeMounts.mountPath"});
+constexpr auto job_paths = std::to_array<std::string_view>(
+    {"spec.backoffLimit", "spec.backoffLimitPerIndex", "spec.podFailurePolicy", "spec.suspend", "status.failed",
+     "status.uncountedTerminatedPods", "status.conditions.type", "status.conditions.status"});
+constexpr auto claim_paths = std::to_array<std::string_view>(
+    {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
+     "status.allocation.nodeSelector", "status.allocation.allocationTimestamp", "status.reservedFor"});
+constexpr auto template_paths =
+    std::to_array<std::string_view>({"spec.spec.devices.requests", "spec.spec.devices.constraints"});
+constexpr auto class_paths = std::to_array<std::string_view>({"spec.selectors", "spec.extendedResourceName"});
+constexpr auto spec_and_status_paths = std::to_array<std::string_view>({"spec", "status"});
+
+Paths paths_of(Kind kind) {
+  switch (kind) {
+    case Kind::Node:
+      return node_paths;
+    case Kind::Pod:
+      return pod_paths;
+    case Kind::Job:
+      return job_paths;
+    case Kind::Claim:
+      return claim_paths;
+    case Kind::ClaimTemplate:
+      return template_paths;
+    case Kind::DeviceClass:
+      return class_paths;
+    default:
+      return spec_and_status_paths;
+  }
+}
+
+void copy_path(const json::value& from, std::span<const std::string_view> path, json::value& to) {
+  if (path.empty()) {
+    to = from;
+  } else if (const auto* array = from.if_array()) {
+    if (!to.is_array()) to = json::array(array->size());
+    for (std::size_t index = 0; index < array->size(); ++index) copy_path((*array)[index], path, to.get_array()[index]);
+  } else if (const auto* object = from.if_object()) {
+    if (!to.is_object()) to.emplace_object();
+    if (const auto* member = object->if_contains(path.front())) {
+      copy_path(*member, path.subspan(1), to.get_object()[path.front()]);
+    }
+  }
+}
+
+/// Keeps the message of the condition PodScheduled only, since the others may quote a container's output.
+void copy_scheduler_message(const json::value& pod, json::value& kept) {
+  const auto conditions = Field(&pod)["status"]["conditions"].items();
+  for (std::size_t index = 0; index < conditions.size(); ++index) {
+    if (conditions[index]["type"].view() != "PodScheduled") continue;
+    copy_path(*conditions[index].raw(), std::array<std::string_view, 1>{"message"},
+              kept.at("status").at("conditions").at(index));
+  }
+}
+
+/// Keeps those environment variables and host paths that give a pod direct access to GPUs, and no others.
+void copy_direct_access(const json::value& pod, json::value& kept) {
+  const Field spec = Field(&pod)["spec"];
+  for (const char* group : {"initContainers", "containers"}) {
+    const auto containers = spec[group].items();
+    for (std::size_t index = 0; index < containers.size(); ++index) {
+      json::array variables;
+      for (const Field& variable : containers[index]["env"].items()) {
+        if (!is_visible_devices_variable(variable["name"].view())) continue;
+        variables.push_back({{"name", variable["name"].view()},
+                             {"value", variable["valueFrom"] ? "all" : variable["value"].loose_text()}});
+      }
+      set_if_any(kept.at("spec").at(group).at(index).as_object(), "env", std::move(variables));
+    }
+  }
+  const auto volumes = spec["volumes"].items();
+  for (std::size_t index = 0; index < volumes.size(); ++index) {
+    if (is_device_path(volumes[index]["hostPath"]["path"].view()))
+      copy_path(*volumes[index].raw(), std::array<std::string_view, 2>{"hostPath", "path"},
+                kept.at("spec").at("volumes").at(index));
+  }
+}
+
+}  // namespace
+
+json::value without_secrets(Kind kind, std::string_view version, const json::value& object) {
+  json::value kept{{"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}};
+  for (const std::string_view field : meta_paths) {
+    copy_path(object, std::array<std::string_view, 2>{"metadata", field}, kept);
+  }
+  for (const auto& [key, value] : Field(&object)["metadata"]["annotations"].members()) {
+    if (key.starts_with(keys::prefix) || key == volcano_group_annotation || key == index_failures_annotation)
+      copy_path(object, std::array<std::string_view, 3>{"metadata", "annotations", key}, kept);
+  }
+  for (const std::string_view path : paths_of(kind)) copy_path(object, split(path, '.'), kept);
+  if (kind == Kind::Pod) {
+    copy_scheduler_message(object, kept);
+    copy_direct_access(object, kept);
+  }
+  return kept;
+}
+
+json::value make_dump(json::array items, const Provenance& provenance) {
+  json::object header{{"format", dump_format}};
+  set_if_any(header, "taken", to_json(provenance.taken));
+  if (provenance.server_minor) header["serverMinor"] = *provenance.server_minor;
+  set_if_any(header, "refused", array_of(provenance.refused, [](Kind kind) { return info(kind).name; }));
+  if (provenance.has_controller) header["controllerLeads"] = *provenance.has_controller;
+  json::object dump{{"apiVersion", "v1"}, {"dray", std::move(header)}};
+  dump["items"] = std::move(items);
+  dump["kind"] = "List";  // Last, as kubectl has it: YAML that is cut short then lacks it.
+  return dump;
+}
+
+}  // namespace dray::api

@@ -1,0 +1,88 @@
+#include "cli/cluster/remove_taint.h"
+
+#include "base/lookup.h"
+#include "cli/cluster/await_removal.h"
+#include "cli/cluster/cluster.h"
+#include "cli/cluster/deadline.h"
+#include "cli/input/selection.h"
+#include "cli/input/snapshot.h"
+#include "cli/output/console.h"
+#include "cli/output/device_text.h"
+
+namespace dray::cli {
+namespace {
+
+/// Names the taints, whoever set them, that still keep pods off these devices. Returns whether there are any.
+bool report_remaining_taints(const Snapshot& snapshot, const fleet::Resolution& target, bool is_dry_run) {
+  std::map<std::string, std::vector<fleet::Device>> devices_by_taint;
+  for (const api::DeviceSelector& selector : target.selectors) {
+    for (const fleet::Device& device : fleet::devices_in(fleet::select(selector, snapshot.fleet))) {
+      for (const fleet::AppliedTaint& applied : snapshot.view_of(device).taints) {
+        const bool is_rule = applied.source.kind == api::Kind::Rule;
+        const bool would_be_removed =
+            is_dry_run && is_rule && !snapshot.fleet.rules().at(applied.source.ref.name).made_for().empty();
+        if (applied.taint.effect == api::Effect::None || would_be_removed) continue;
+        const std::string taint = applied.request ? summary_of(*applied.request)
+                                                  : fmt::format("{} ({})", applied.source.text(), applied.taint.text());
+        devices_by_taint[taint].push_back(device);
+      }
+    }
+  }
+  for (const auto& [taint, devices] : devices_by_taint)
+    print_line(fmt::format("{} still tainted by {}", name_of(devices), taint));
+  return !devices_by_taint.empty();
+}
+
+/// A taint with this key that covers more than the target cannot be lifted from the target alone.
+Result<> check_no_wider_taint(const Snapshot& snapshot, const fleet::Resolution& target,
+                              const plan::TaintRemoval& removal) {
+  for (const fleet::Device& device : target.devices) {
+    if (!snapshot.fleet.pools().contains(device.key.pool)) continue;
+    for (const fleet::AppliedTaint& applied : snapshot.view_of(device).taints) {
+      if (!applied.request || !removal.matches(applied.taint)) continue;
+      return fail(Fault::Rejected,
+                  "nothing was removed: {} covers more than the target ({}); to lift all of it, run: kubectl delete "
+                  "devicetaint {}",
+                  applied.source.text(), applied.request->spec.selector.text(), applied.source.ref.name);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
+  const plan::TaintRemoval& removal = command.removal;
+  DRAY_TRY(fleet::check(command.query));
+  const Deadline deadline(command.write.timeout);
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
+  DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
+  Snapshot snapshot = DRAY_TRY(cluster.read());
+  const fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, command.query));
+  const auto removed = plan::taints_to_remove(snapshot.fleet, target, removal);
+  if (removed.empty() && target.devices.empty())
+    return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
+  warn_if_partial(snapshot.provenance);
+  DRAY_TRY(remove_taints(cluster, snapshot, removed, command.write.dry_run));
+
+  const bool is_dry_run = command.write.is_dry_run();
+  if (!is_dry_run) snapshot = DRAY_TRY(await_removal(cluster, RemovedBy::Controller, deadline));
+  const bool still_tainted = report_remaining_taints(snapshot, target, is_dry_run);
+  for (const fleet::Device& device : target.devices) {
+    const api::Node* node = find_in(snapshot.fleet.nodes(), device.node);
+    if (node && node->unschedulable)
+      warn(fmt::format("node/{} is cordoned itself, so its devices get no new pods", device.node));
+  }
+  const std::string devices = target.devices.empty() ? target.selectors.front().text() : name_of(target.devices);
+  if (removed.empty()) {
+    DRAY_TRY(check_no_wider_taint(snapshot, target, removal));
+    print_line(command.is_uncordon && !still_tainted
+                   ? devices + " already uncordoned"
+                   : fmt::format("nothing to remove: no DeviceTaint with key {} covers just {}", removal.key, devices));
+  } else if (!is_dry_run && !still_tainted) {
+    print_line(fmt::format("{} {}", devices, command.is_uncordon ? "uncordoned" : "untainted"));
+  }
+  return {};
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,89 @@
+#include "controller/controller.h"
+
+#include <malloc.h>
+
+#include "base/flag_reader.h"
+#include "base/time.h"
+#include "cli/commands.h"
+#include "cli/input/flag_values.h"
+#include "kube/leader_election.h"
+#include "os/environment.h"
+#include "os/signals.h"
+#include "plan/limit.h"
+
+namespace dray::cli::controller_command {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<Duration> parse_lease_duration(std::string_view text) {
+  const Duration duration = DRAY_TRY(parse_duration(text));
+  if (duration < 2s || duration > 1h) return fail(Fault::BadInput, "use a duration from 2s to 1h");
+  return duration;
+}
+
+struct Arguments {
+  /// Its `ids` and `election` are filled in by `run`, since they depend on the global flags.
+  controller::Settings settings;
+  bool leader_elect = true;
+  Duration lease_duration = kube::LeaseSettings().duration;
+
+  void declare(FlagSet& flags) {
+    flags.value("--max-unavailable", "PERCENT",
+                "The share of each model's cards that taints and upgrades may take out (25%)",
+                into(settings.limit, plan::Limit::parse));
+    flags.value("--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
+                into(settings.metrics_address, telemetry::ListenAddress::parse));
+    flags.value("--max-overlays", "NUMBER", "With this many pools overlaid, patches for further pools wait (100)",
+                into(settings.max_overlays, parse_count));
+    flags.toggle("--trust-feature-gates", "Assume that the scheduler has the API server's feature gates (true)",
+                 settings.trust_feature_gates);
+    flags.toggle(
+        "--use-rules",
+        "Use DeviceTaintRules where the cluster has them (true, except on 1.35 and 1.36; =false uses overlays)",
+        settings.use_rules);
+    flags.toggle("--slice-watchdog", "Remember each node's pools, and report those that are lost (true)",
+                 settings.watches_slices);
+    flags.value("--slice-grace", "DURATION",
+                "How long a pool may be missing, incomplete or empty on a Ready node before it counts as lost (70s)",
+                into(settings.watchdog.grace, parse_duration));
+    flags.value("--repair-driver", "DRIVER[=LABELS]",
+                "Restart the plugin pod, which has these labels, of a lost pool; may be repeated",
+                [this](const std::string& text) { return settings.watchdog.allow_repair(text); });
+    flags.value("--max-repairs", "NUMBER",
+                "The most plugin pods that --repair-driver restarts in the whole fleet in ten minutes (5)",
+                into(settings.watchdog.max_repairs, parse_count));
+    flags.toggle("--delete-rejected-pods", "Delete device pods that kubelet has rejected, where an owner replaces them",
+                 settings.deletes_rejected_pods);
+    flags.toggle("--leader-elect", "Act only while holding the lease (true; turn it off with =false)", leader_elect);
+    flags.value("--leader-elect-lease-duration", "DURATION", "How long a standby waits for a dead leader (15s)",
+                into(lease_duration, parse_lease_duration));
+  }
+};
+
+Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  const kube::Config config = DRAY_TRY(kube::load_config(global.config, os::Environment::of_process()));
+  // The controller's thread frees what the watch threads allocate. With a malloc arena for each thread, it could not
+  // reuse that memory.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there are no other threads yet
+  controller::Settings settings = arguments.settings;
+  settings.ids = global.ids;
+  if (arguments.leader_elect)
+    settings.election = kube::LeaseSettings{.lease = global.lease, .duration = arguments.lease_duration};
+  return os::until_signalled(
+      [&](const std::stop_token& stop) { return controller::run(config, global.client, settings, stop); });
+}
+
+constexpr std::string_view examples = R"(
+  dray controller
+  dray controller --metrics-address :8080 --max-unavailable 10%)";
+
+}  // namespace
+
+const Command definition{
+    .name = "controller",
+    .summary = "Put DeviceTaints and patches in force, evict pods and roll upgrades; runs until stopped",
+    .examples = examples,
+    .declare = bind_arguments<Arguments, run>};
+
+}  // namespace dray::cli::controller_command

@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/input/read_flags.h"
+#include "cli/input/selection.h"
+#include "cli/input/snapshot.h"
+#include "cli/output/console.h"
+#include "cli/output/device_text.h"
+#include "cli/output/format.h"
+#include "cli/output/json.h"
+#include "fleet/patching.h"
+#include "fleet/target.h"
+#include "fleet/view.h"
+#include "plan/drain/eviction_cost.h"
+
+namespace dray::cli::describe_command {
+namespace {
+
+struct Arguments {
+  ListFlags list;
+
+  void declare(FlagSet& flags) { list.declare(flags, list_formats); }
+};
+
+void print_section(std::string_view title, const std::vector<Row>& rows) {
+  print_line(fmt::format("{}:{}", title, rows.empty() ? " <none>" : ""));
+  print_table(rows, 2);
+}
+
+std::string text_of(const api::Amount& amount) { return amount.value.text(); }
+
+using api::text_of;
+
+/// A row for each attribute or capacity, with its value and where that comes from. Those that a patch removes are
+/// included.
+template <class T>
+std::vector<Row> entry_rows(const fleet::Device& device, api::Entries<T> api::Device::* entries) {
+  const std::string& driver = device.key.pool.driver;
+  api::Entries<Row> rows;
+  for (const auto& [name, value] : *device.effective.*entries) {
+    rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value), "from the driver"};
+  }
+  for (const fleet::AppliedPatches::Edit& edit :
+       device.patching ? device.patching->edits : std::vector<fleet::AppliedPatches::Edit>{}) {
+    if (edit.is_capacity != std::is_same_v<T, api::Amount>) continue;
+    const T* effective = fleet::find_entry(*device.effective.*entries, driver, edit.name);
+    const T* published = fleet::find_entry(*device.published.*entries, driver, edit.name);
+    std::string origin = fmt::format("from ResourceSlicePatch/{}{}", edit.patch,
+                                     published ? "; the driver says " + text_of(*published) : "");
+    for (const fleet::AppliedPatches::Loss& loss : device.patching->losses) {
+      if (loss.name == edit.name) origin += "; overrides ResourceSlicePatch/" + loss.patch;
+    }
+    rows[edit.name] = {edit.name, effective ? text_of(*effective) : "<removed>", origin};
+  }
+  std::vector<Row> sorted;
+  std::ranges::move(rows | std::views::values, std::back_inserter(sorted));
+  return sorted;
+}
+
+void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  const fleet::Device& device = view.device;
+  const fleet::Pool& pool = snapshot.fleet.pools().at(device.key.pool);
+  const std::string reason = view.state_reason.empty() ? "" : fmt::format(" ({})", view.state_reason);
+  const fleet::SlicePtr slice = pool.slice_of(device);
+  std::vector<Row> rows{
+      {"Name:", device.key.text()},
+      {"Node:", or_none(device.node)},
+      {"ID:", or_none(device.id)},
+      {"State:", fmt::format("{}{}", fleet::name_of(view.state), reason)},
+      {"Source:", slice ? "ResourceSlice/" + slice->meta.name : "missing: no current ResourceSlice lists it"}};
+  if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});
+  if (device.pci_address) rows.push_back({"PCI address:", device.pci_address->text()});
+  if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
+    rows.push_back(
+        {"Overlay:", join(overlay, ", ", [](const auto& copy) { return "ResourceSlice/" + copy->meta.name; })});
+  }
+  print_table(rows);
+}
+
+void print_entries(const fleet::Device& device) {
+  print_section("Attributes", entry_rows(device, &api::Device::attributes));
+  print_section("Capacity", entry_rows(device, &api::Device::capacity));
+  std::vector<Row> counters;
+  for (const api::CounterSet& set : device.published->consumes) {
+    for (const auto& [name, amount] : set.counters) counters.push_back({set.name + "/" + name, text_of(amount)});
+  }
+  if (!counters.empty()) print_section("Shared counters", counters);
+  if (!device.patching) return;
+  std::vector<Row> skipped;
+  for (const std::string& patch : device.patching->too_large)
+    skipped.push_back({patch, "the device would have too many entries"});
+  for (const auto& [patch, message] : device.patching->failures) skipped.push_back({patch, message});
+  if (!skipped.empty()) print_section("Patches not applied", skipped);
+}
+
+void print_device_taint(const api::DeviceTaint& taint, Time now) {
+  const auto who_and_when = [&](std::string_view by, std::string_view at) {
+    const auto when = parse_time(taint.meta.annotation(at));
+    const std::string ago = when ? fmt::format(" at {} ({} ago)", format_time(*when), format_age(now - *when)) : "";
+    return fmt::format("{}{}", taint.meta.annotation(by), ago);
+  };
+  std::vector<Row> rows;
+  const auto add = [&](const std::string& label, const std::string& text) {
+    if (!text.empty()) rows.push_back({label + ":", text});
+  };
+  add("Reason", taint.spec.reason);
+  add("Requested by", who_and_when(api::keys::requested_by, api::keys::requested_at));
+  add("Changed by", who_and_when(api::keys::changed_by, api::keys::changed_at));
+  add("Expires", taint.spec.expires_at ? format_time(*taint.spec.expires_at) : "");
+  if (!taint.status.describes_current_spec(taint.meta)) add("Status", "no controller has acted on its latest change");
+  for (const api::Condition& condition : taint.status.conditions) {
+    if (condition.reason == "NotRequested" || condition.message.empty()) continue;
+    add(condition.type, fmt::format("{}: {}", condition.holds ? "True" : "False", condition.message));
+  }
+  print_table(rows, 4);
+}
+
+void print_taints(const fleet::DeviceView& view, Time now) {
+  print_line(view.taints.empty() && view.dormant.empty() ? "Taints: <none>" : "Taints:");
+  for (const fleet::AppliedTaint& applied : view.taints) {
+    print_line(fmt::format("  {} from {}", applied.taint.text(), applied.source.text()));
+    if (applied.request) print_device_taint(*applied.request, now);
+  }
+  for (const api::DeviceTaint* taint : view.dormant) {
+    print_line(fmt::format("  (not applied) {} from DeviceTaint/{}", taint->spec.taint.text(), taint->meta.name));
+    print_device_taint(*taint, now);
+  }
+}
+
+void print_claim_uses(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  const std::string_view no_users = snapshot.require(api::Kind::Claim) ? "Users: <none>" : "Users: <unknown>";
+  print_line(view.users.empty() ? no_users : "Users:");
+  plan::EvictionCosts costs(snapshot.fleet, pods_in({&view, 1}));
+  for (const fleet::ClaimUse& use : view.users) {
+    print_line(fmt::format("  {}{}{}", name_of(use), use.allocation->admin_access ? " (admin access)" : "",
+                           use.pod && use.pod->meta.deleting ? " (terminating)" : ""));
+    std::vector<Row> rows{{"Claim:", fmt::format("{}, request {}", use.claim->meta.name, use.allocation->request)},
+                          {"Owner:", owner_of(use)},
+                          {"Containers:", container_names(use)},
+                          {"Budget:", budgets_of(snapshot, use)}};
+    if (const std::string cost = use.pod ? costs.of(*use.pod).text() : ""; !cost.empty())
+      rows.push_back({"Eviction:", cost});
+    print_table(rows, 4);
+  }
+}
+
+Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  const DeviceFilter filter{.query = arguments.list.devices.query, .ns = global.ns};
+  const Format format = arguments.list.style.format;
+  DRAY_TRY(fleet::check(filter.query));
+  const Snapshot snapshot = DRAY_TRY(read_snapshot(global, arguments.list.from, {eviction_kinds}));
+  const auto [views, outcome] = DRAY_TRY(select_devices(snapshot, filter));
+  if (is_json_or_yaml(format)) {
+    print_devices_json(snapshot, views, format);
+  } else if (views.empty()) {
+    print_note("No devices found.");
+  } else if (format == Format::Name) {
+    print_names(views);
+  } else {
+    for (const fleet::DeviceView& view : views) {
+      if (&view != views.data()) print_line("");
+      print_identity(snapshot, view);
+      if (view.device.published) print_entries(view.device);
+      print_taints(view, snapshot.time());
+      print_claim_uses(snapshot, view);
+    }
+  }
+  return outcome;
+}
+
+constexpr std::string_view examples = R"(
+  dray describe GPU-20f3
+  dray describe n1/gpu-3 -o yaml)";
+
+}  // namespace
+
+const Command definition{.name = "describe",
+                         .summary = "Show a device's attributes, taints and users",
+                         .examples = examples,
+                         .declare = bind_arguments<Arguments, run>};
+
+}  // namespace dray::cli::describe_command

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/input/read_flags.h"
+#include "cli/input/selection.h"
+#include "cli/input/snapshot.h"
+#include "cli/output/console.h"
+#include "cli/output/device_text.h"
+#include "cli/output/format.h"
+#include "fleet/device_uses.h"
+#include "fleet/target.h"
+#include "fleet/view.h"
+#include "plan/drain/eviction_cost.h"
+
+namespace dray::cli::who_command {
+namespace {
+
+struct Arguments {
+  ListFlags list;
+
+  void declare(FlagSet& flags) { list.declare(flags, list_formats); }
+};
+
+std::string_view status_of(const fleet::ClaimUse& use) {
+  if (!use.pod) return use.pod_name.empty() ? "<none>" : "<unknown>";
+  if (use.pod->meta.deleting) return "Terminating";
+  switch (use.pod->phase) {
+    case api::Phase::Pending:
+      return "Pending";
+    case api::Phase::Running:
+      return "Running";
+    case api::Phase::Finished:
+      return "Finished";
+  }
+  std::unreachable();
+}
+
+Row row_of(const Snapshot& snapshot, const fleet::Device& device, const fleet::ClaimUse& use, bool wide) {
+  Row row{device.key.short_text(), use.claim->meta.ns, or_none(use.pod_name), owner_of(use),
+          use.claim->meta.name + (use.allocation->admin_access ? "(admin)" : "")};
+  if (wide) row.insert(row.end(), {status_of(use), container_names(use), or_none(device.node), or_none(device.id)});
+  row.emplace_back(budgets_of(snapshot, use));
+  return row;
+}
+
+void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views, ListStyle style,
+                     const std::optional<std::string>& ns) {
+  const bool wide = style.format == Format::Wide;
+  std::vector<Row> rows;
+  for (const fleet::DeviceView& view : views) {
+    for (const fleet::ClaimUse& use : view.users) rows.push_back(row_of(snapshot, view.device, use, wide));
+  }
+  if (rows.empty() && snapshot.require(api::Kind::Claim)) {
+    std::vector<fleet::Device> devices;
+    std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
+    print_note(devices.empty()
+                   ? "No devices found."
+                   : fmt::format("Nobody{} uses {}{}.", ns ? " in " + *ns : "", name_of(devices),
+                                 fleet::unclaimed_uses_of(snapshot.fleet, devices).empty() ? "" : " through a claim"));
+  }
+  if (!style.no_headers && !rows.empty()) {
+    Row& header = *rows.insert(rows.begin(), Row{"DEVICE", "NAMESPACE", "POD", "OWNER", "CLAIM", "BUDGET"});
+    if (wide) header.insert(header.end() - 1, {"STATUS", "CONTAINERS", "NODE", "ID"});
+  }
+  print_table(rows);
+}
+
+/// Notes what evicting the pods would cost, with one line for all pods that cost the same. This is not a column of the
+/// table, since scripts rely on its columns.
+void note_eviction_costs(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
+  plan::EvictionCosts costs(snapshot.fleet, pods_in(views));
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> pods_by_cost;
+  for (const api::Pod* pod : pods_in(views)) {
+    if (std::string cost = costs.of(*pod).text(); !cost.empty())
+      pods_by_cost[{pod->meta.ns, std::move(cost)}].push_back(pod->meta.ref().text());
+  }
+  for (auto& [cost, pods] : pods_by_cost) {
+    std::ranges::sort(pods, natural_less);
+    print_note(fmt::format("note: {}: {}", join_some(pods, ", ", 2), cost.second));
+  }
+}
+
+/// Warns of the pods that reach these devices without a claim, which a drain would name too.
+void warn_of_direct_access(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views,
+                           const std::optional<std::string>& ns) {
+  std::vector<fleet::Device> devices;
+  std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
+  for (const fleet::DeviceUse& use : fleet::unclaimed_uses_of(snapshot.fleet, devices)) {
+    const bool is_a_monitor = api::daemon_set_of(*use.pod) && !use.names_the_card;
+    if (use.kind != fleet::UseKind::DirectAccess || is_a_monitor || ns.value_or(use.ns()) != use.ns()) continue;
+    warn(fmt::format("pod {} reaches {} without a claim, through {}", use.pod->meta.ref().text(),
+                     use.names_the_card ? use.device.short_text() : "the GPUs of node " + use.pod->node, use.what));
+  }
+}
+
+void note_if_one_partition(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
+  if (views.size() != 1 || views.front().device.role != fleet::Role::Partition) return;
+  const fleet::Device& device = views.front().device;
+  const auto& all = snapshot.fleet.pools().at(device.key.pool).devices;
+  if (std::ranges::count(all, device.card_index, &fleet::Device::card_index) == 1) return;
+  print_note(fmt::format(
+      "note: this is one partition, and a cordon or a drain covers its whole card; for all who use that: dray who {}",
+      device.pci_address ? device.node + "/" + device.pci_address->text() : device.card()));
+}
+
+void print_pod_names(const std::vector<fleet::DeviceView>& views) {
+  std::set<std::string> pods;
+  for (const fleet::DeviceView& view : views) {
+    for (const fleet::ClaimUse& use : view.users) {
+      if (!use.pod_name.empty()) pods.insert(name_of(use));
+    }
+  }
+  for (const std::string& pod : pods) print_line(pod);
+}
+
+Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  const DeviceFilter filter{.query = arguments.list.devices.query, .ns = global.ns};
+  const Format format = arguments.list.style.format;
+  DRAY_TRY(fleet::check(filter.query));
+  const Snapshot snapshot = DRAY_TRY(read_snapshot(global, arguments.list.from, {eviction_kinds}));
+  const auto [views, outcome] = DRAY_TRY(select_devices(snapshot, filter));
+  if (is_json_or_yaml(format)) {
+    print_claim_uses_json(snapshot, views, format);
+  } else if (format == Format::Name) {
+    print_pod_names(views);
+  } else {
+    print_user_rows(snapshot, views, arguments.list.style, global.ns);
+  }
+  if (!is_json_or_yaml(format) && format != Format::Name) note_eviction_costs(snapshot, views);
+  warn_of_direct_access(snapshot, views, global.ns);
+  note_if_one_partition(snapshot, views);
+  DRAY_TRY(outcome);
+  return within("there may be other users", snapshot.require(api::Kind::Claim));
+}
+
+constexpr std::string_view examples = R"(
+  dray who GPU-20f3
+  dray who node/n1 -o wide
+  dray who --driver gpu.nvidia.com -n ml)";
+
+}  // namespace
+
+const Command definition{.name = "who",
+                         .summary = "List the pods that use a device, with their owners and budgets",
+                         .examples = examples,
+                         .declare = bind_arguments<Arguments, run>};
+
+}  // namespace dray::cli::who_command

@@ -1,0 +1,54 @@
+#pragma once
+
+// From the targets and filters of a command line to the devices of a snapshot.
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "cli/input/snapshot.h"
+#include "fleet/target.h"
+#include "fleet/view.h"
+
+namespace dray::cli {
+
+/// As fleet::resolve, but also fails if the server refused to list a kind that the query depends on.
+[[nodiscard]] Result<fleet::Resolution> resolve(const Snapshot& snapshot, const fleet::Query& query);
+
+/// Resolves to whole cards, as taints cover them, and adds to the snapshot the cards that are absent but on record.
+/// Fails if the user may not list the DeviceTaints, without which it is not known which of them to change.
+[[nodiscard]] Result<fleet::Resolution> resolve_for_tainting(Snapshot& snapshot, fleet::Query query);
+
+/// Fails with the errors of the devices on which --class or --cel could not be evaluated, if there are any.
+[[nodiscard]] Result<> check_evaluated(const std::vector<std::string>& errors);
+
+/// Which devices a reading command shows.
+struct DeviceFilter {
+  /// Without targets, it starts from all devices.
+  fleet::Query query;
+  /// Show only the uses of claims in this namespace.
+  std::optional<std::string> ns;
+  /// Empty for any state.
+  std::set<fleet::State> states;
+};
+
+struct SelectedDevices {
+  std::vector<fleet::DeviceView> views;
+  /// An error if the selection is incomplete. The command returns it after it has shown the devices.
+  Result<> outcome;
+};
+
+/// The devices that pass the filter. Warns of anything that makes the view incomplete or misleading.
+[[nodiscard]] Result<SelectedDevices> select_devices(const Snapshot& snapshot, const DeviceFilter& filter);
+
+/// As `select_devices`, but leaves out the devices that no ResourceSlice lists any more, unless they are named as a
+/// target or have a DeviceTaint.
+[[nodiscard]] Result<SelectedDevices> select_current_devices(const Snapshot& snapshot, const DeviceFilter& filter);
+
+/// The pods that use these devices, as far as they have been read.
+[[nodiscard]] std::set<const api::Pod*> pods_in(std::span<const fleet::DeviceView> views);
+
+}  // namespace dray::cli

@@ -1,0 +1,72 @@
+#pragma once
+
+// All that the command line prints goes through here, so that no text from a cluster can control the terminal.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace dray::cli {
+
+/// Prints a line on standard output, without buffering.
+void print_line(std::string_view line);
+/// Prints on standard error. The text may have several lines.
+void print_note(std::string_view text);
+/// As `print_note`, but never prints the same text twice, however often a watch or a poll asks for it.
+void print_note_once(const std::string& text);
+/// As `print_note_once`, after "warning: ".
+void warn(std::string_view text);
+/// Shows a line on standard error until the next status or note replaces it. Call it only if `can_show_status()`.
+void show_status(std::string_view line);
+[[nodiscard]] bool can_show_status();
+
+/// Prints text on standard output as it is. It must already be escaped, as the JSON and YAML writers do.
+void print_document(std::string_view document);
+
+/// Fails if output was lost, other than to a reader that has gone away.
+[[nodiscard]] Result<> finish_output();
+
+/// Whether nobody reads standard output any more.
+[[nodiscard]] bool output_is_closed();
+
+/// The number of columns, from COLUMNS or else from the terminal; 100 if neither says.
+[[nodiscard]] std::size_t output_width();
+
+/// Asks only on a terminal; elsewhere the answer is yes.
+[[nodiscard]] bool confirm(std::string_view question);
+
+/// The values are those of ANSI escapes.
+enum class Colour : std::uint8_t { Plain = 0, Red = 31, Green = 32, Yellow = 33, Blue = 34, Magenta = 35 };
+
+/// Colours are used on a terminal, unless NO_COLOR is set. The text must already be printable.
+[[nodiscard]] std::string painted(std::string_view text, Colour colour);
+
+struct Cell {
+  Cell(std::string_view content, Colour shade = Colour::Plain);
+  Cell(const std::string& content) : Cell(std::string_view(content)) {}
+  Cell(const char* content) : Cell(std::string_view(content)) {}
+
+  std::string text;
+  Colour colour;
+};
+
+using Row = std::vector<Cell>;
+
+/// Rows in aligned columns. Rows that are printed later line up with the earlier ones, unless they are wider.
+class Table {
+ public:
+  void print(const std::vector<Row>& rows, std::size_t indent = 0);
+
+ private:
+  std::vector<std::size_t> widths_;
+};
+
+inline void print_table(const std::vector<Row>& rows, std::size_t indent = 0) { Table().print(rows, indent); }
+
+/// "<none>" for an empty text, so that every row has as many words as the header.
+[[nodiscard]] std::string or_none(std::string text);
+
+}  // namespace dray::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/input/snapshot.h"
+#include "fleet/view.h"
+
+namespace dray::cli {
+
+/// The devices of one node or, for devices that are on no node, of one pool.
+struct MapRow {
+  std::string label;
+  std::vector<const fleet::DeviceView*> devices;
+};
+
+/// A self-contained HTML page, which loads nothing from elsewhere.
+[[nodiscard]] std::string map_page(const Snapshot& snapshot, std::span<const MapRow> rows);
+
+}  // namespace dray::cli

@@ -1,0 +1,34 @@
+#include "controller/all_controllers.h"
+
+#include "controller/fences.h"
+#include "controller/overlays.h"
+#include "controller/patches.h"
+#include "controller/rejected_pods.h"
+#include "controller/rules.h"
+#include "controller/taints.h"
+#include "controller/upgrades.h"
+#include "controller/watchdog.h"
+
+namespace dray::controller {
+
+Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
+  auto overlays = std::make_unique<OverlayController>(runtime);
+  auto rules = std::make_unique<RuleController>(runtime);
+  auto fences = std::make_unique<FenceController>(runtime);
+  auto taints = std::make_unique<TaintController>(runtime, *overlays, *rules, *fences);
+  auto patches = std::make_unique<PatchController>(runtime, *overlays);
+
+  Controllers all;
+  all.push_back(std::move(overlays));
+  all.push_back(std::move(rules));
+  all.push_back(std::move(taints));
+  all.push_back(std::move(patches));
+  // After the taints, which say where fences are needed: otherwise a restart would lift those that stand.
+  all.push_back(std::move(fences));
+  all.push_back(std::make_unique<UpgradeController>(runtime));
+  all.push_back(std::make_unique<WatchdogController>(runtime, settings.watchdog, settings.watches_slices));
+  if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));
+  return all;
+}
+
+}  // namespace dray::controller

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "controller/runtime/message.h"
+#include "kube/unreadable.h"
+#include "telemetry/metrics.h"
+
+namespace dray::controller {
+
+/// Starts a thread for each kind that the controllers need. Destroying the threads ends the watches.
+[[nodiscard]] std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox);
+
+/// Whether the server lacks a kind that dray can do without: a cluster without rules gets overlays, and one without
+/// those CRDs has no upgrades or no watchdog.
+[[nodiscard]] bool is_absent(const kube::WatchHealth& health);
+
+/// Follows how the watches fare, and logs each change.
+class WatchStatus {
+ public:
+  void observe(const kube::WatchHealth& health);
+  void observe(const api::Update& update);
+
+  /// Fails unless every watch that the controllers cannot do without is up to date.
+  [[nodiscard]] Result<> check() const;
+  [[nodiscard]] bool is_watching(api::Kind kind) const;
+
+  void measure(telemetry::Metrics& metrics) const;
+
+ private:
+  std::map<api::Kind, kube::WatchHealth> latest_;
+  kube::UnreadableObjects unreadable_;
+};
+
+}  // namespace dray::controller

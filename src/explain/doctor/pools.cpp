@@ -1,0 +1,160 @@
+// Checks on what drivers publish.
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "explain/doctor/checks.h"
+#include "plan/recovery/watchdog.h"
+
+namespace dray::explain {
+namespace {
+
+constexpr Code pool_missing{"PoolMissing", Severity::Fault};
+constexpr Code pool_lost{"PoolLost", Severity::Fault};
+constexpr Code pool_empty{"PoolEmpty", Severity::Fault};
+constexpr Code pool_incomplete{"PoolIncomplete", Severity::Fault};
+constexpr Code pool_invalid{"PoolInvalid", Severity::Fault};
+constexpr Code pool_without_node{"PoolWithoutNode", Severity::Warning};
+constexpr Code node_without_pool{"NodeWithoutPool", Severity::Warning};
+
+constexpr std::string_view wait_then_restart_driver =
+    "a gap of up to a minute is normal after a kubelet restart; past that, restart the driver's pod";
+
+std::string on_node(const std::string& node) { return node.empty() ? "" : " on " + node; }
+
+/// The evidence that a pool without slices should have some; empty if there is none.
+std::string why_slices_are_expected(const CheckContext& context, const fleet::Pool& pool) {
+  if (const auto claimed = context.fleet.claimed_in(pool.key); !claimed.empty())
+    return fmt::format("claims still hold {} of the pool", counted(claimed.size(), "device"));
+  if (!context.fleet.nodes().empty() && !context.fleet.nodes().contains(pool.node)) return "";
+  return pool.overlay.empty() ? "a DeviceTaint remembers its devices" : "dray has an overlay of it";
+}
+
+void check_pool(CheckContext& context, const fleet::Pool& pool) {
+  const auto report = [&](Code code, std::string evidence, std::string remedy) {
+    context.report({code, "pool " + pool.key.text(), pool.node, std::move(evidence), std::move(remedy)});
+  };
+  if (pool.current.empty()) {
+    const std::string expectation = why_slices_are_expected(context, pool);
+    if (!expectation.empty())
+      report(pool_missing, "its driver publishes no ResourceSlice, but " + expectation,
+             fmt::format("{}{}", wait_then_restart_driver, on_node(pool.node)));
+    return;
+  }
+  const api::SliceSpec& spec = pool.current.front()->spec;
+  const std::string restart = "restart the driver's pod" + on_node(pool.node);
+  const api::KubernetesVersion version = context.snapshot.version();
+  if (!pool.complete) {
+    report(pool_incomplete,
+           fmt::format(
+               "generation {} has {} of the {} announced; {}", spec.generation, counted(pool.current.size(), "slice"),
+               spec.slice_count,
+               version.skips_broken_pools() ? "the scheduler skips the pool" : "requests with allocationMode All fail"),
+           "if the pool stays incomplete, " + restart);
+  } else if (std::ranges::none_of(pool.devices,
+                                  [](const fleet::Device& device) { return device.published != nullptr; })) {
+    report(pool_empty, "its driver publishes the pool, but with no device in it",
+           "check that the driver sees the hardware, then " + restart);
+  }
+  if (pool.has_duplicates || (version.validates_counters() && !pool.counter_error.empty())) {
+    report(pool_invalid,
+           fmt::format("{}; {}", pool.has_duplicates ? "a device name repeats" : pool.counter_error,
+                       version.skips_broken_pools() ? "the scheduler skips the pool"
+                                                    : "the scheduler gives up on every pod that it tries on this pool"),
+           "check that the driver does not run twice, then " + restart);
+  }
+  // Files other than a dump may hold only some of the nodes.
+  if (context.provenance.taken && !pool.node.empty() && !context.fleet.nodes().empty() &&
+      !context.fleet.nodes().contains(pool.node)) {
+    report(pool_without_node, fmt::format("there is no node {}", pool.node),
+           "delete ResourceSlice/" + pool.current.front()->meta.name);
+  }
+}
+
+/// Reports and returns the pools that the watchdog has recorded as lost, and that have not come back since.
+std::set<api::PoolKey> check_lost_pools(CheckContext& context) {
+  std::set<api::PoolKey> lost;
+  for (const auto& [node, inventory] : context.fleet.inventories()) {
+    for (const api::PoolRecord& record : inventory.pools) {
+      if (!api::is_loss(record.state) || plan::observed_state_of(context.fleet, record.pool) == api::PoolState::Present)
+        continue;
+      lost.insert(record.pool);
+      const bool was_restarted = record.repaired_at >= record.since;
+      context.report({pool_lost, "pool " + record.pool.text(), node, plan::describe_loss(record),
+                      fmt::format("{} on {}; if the pool is gone for good, run: kubectl delete nodeinventory {}",
+                                  was_restarted ? "a restart has not helped, so read the log of the driver's pod"
+                                                : "restart the driver's pod",
+                                  node, node)});
+    }
+  }
+  return lost;
+}
+
+bool has_plugin_of(const api::Node& node, const std::string& vendor) {
+  return std::ranges::any_of(node.allocatable, [&](const auto& entry) {
+    return entry.first.starts_with(vendor + "/") && entry.second > Quantity();
+  });
+}
+
+std::string_view instance_type_of(const api::Node& node) { return node.meta.label("node.kubernetes.io/instance-type"); }
+
+/// Reports the nodes that lack a pool of this driver although their labels or their peers suggest one.
+void check_nodes_of_driver(CheckContext& context, const std::string& driver, const std::set<std::string>& served) {
+  struct Peers {
+    std::size_t all = 0;
+    std::size_t served = 0;
+  };
+  std::map<std::string_view, Peers> by_type;
+  for (const auto& [name, node] : context.fleet.nodes()) {
+    ++by_type[instance_type_of(node)].all;
+    by_type[instance_type_of(node)].served += served.contains(name) ? 1 : 0;
+  }
+  const std::string gpu_label = api::vendor_of(driver) + "/gpu.present";
+  for (const auto& [name, node] : context.fleet.nodes()) {
+    if (served.contains(name) || !node.ready || has_plugin_of(node, api::vendor_of(driver))) continue;
+    const std::string_view type = instance_type_of(node);
+    const Peers& peers = by_type.at(type);
+    std::string expectation;
+    if (!type.empty() && peers.served * 2 >= peers.all)
+      expectation = fmt::format("{} of the {} nodes of type {} have one", peers.served, peers.all, type);
+    if (node.meta.label(gpu_label) == "true" && driver.starts_with("gpu."))
+      expectation = fmt::format("it is labelled {}=true", gpu_label);
+    if (expectation.empty()) continue;
+    context.report({node_without_pool, "node " + name, name,
+                    fmt::format("it has no pool of {}, but {}", driver, expectation),
+                    std::string(wait_then_restart_driver)});
+  }
+}
+
+}  // namespace
+
+void check_pools(CheckContext& context) {
+  const std::set<api::PoolKey> lost = check_lost_pools(context);
+  for (const auto& [key, pool] : context.fleet.pools()) {
+    if (!lost.contains(key)) check_pool(context, pool);
+  }
+  if (context.fleet.pools().empty() && !context.fleet.classes().empty()) {
+    context.report({pool_missing, "the cluster", "",
+                    fmt::format("there is no ResourceSlice at all, but there is DeviceClass {}",
+                                context.fleet.classes().begin()->first),
+                    "check that the DRA driver's pods run"});
+  }
+}
+
+void check_nodes_without_pools(CheckContext& context) {
+  api::Named<std::set<std::string>> nodes_by_driver;
+  // A driver that publishes nothing anywhere is known only by the class that bears its name.
+  for (const auto& [name, device_class] : context.fleet.classes()) {
+    if (name.starts_with("gpu.")) nodes_by_driver.try_emplace(name);
+  }
+  for (const auto& [key, pool] : context.fleet.pools()) {
+    nodes_by_driver[key.driver].insert(pool.node);
+    for (const fleet::Device& device : pool.devices) nodes_by_driver[key.driver].insert(device.node);
+  }
+  for (const auto& [driver, served] : nodes_by_driver) {
+    if (!served.contains("")) check_nodes_of_driver(context, driver, served);
+  }
+}
+
+}  // namespace dray::explain

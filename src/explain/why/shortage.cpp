@@ -1,0 +1,219 @@
+#include "explain/why/shortage.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "explain/why/misspelling.h"
+
+namespace dray::explain {
+namespace {
+
+using scheduler::Alternatives;
+using scheduler::Cause;
+using scheduler::DeviceInfo;
+using scheduler::DeviceMatch;
+using scheduler::Fit;
+using scheduler::most_devices_per_claim;
+using scheduler::NodeInfo;
+using scheduler::Obstacle;
+using scheduler::RequestInfo;
+using scheduler::Snapshot;
+
+using DeviceList = std::vector<const DeviceInfo*>;
+
+template <class Predicate>
+DeviceList devices_where(const Snapshot& snapshot, Predicate predicate) {
+  DeviceList devices;
+  for (const DeviceInfo& device : snapshot.devices()) {
+    if (predicate(device)) devices.push_back(&device);
+  }
+  return devices;
+}
+
+std::string hint_or(std::string hint, std::string_view otherwise) {
+  return hint.empty() ? std::string(otherwise) : std::move(hint);
+}
+
+/// For a request whose selectors pick only devices that lack the capacity.
+Obstacle too_small(const RequestInfo& request, const DeviceList& selected) {
+  Vocabulary names;
+  for (const DeviceInfo* device : selected) {
+    for (const auto& [name, amount] : device->spec->capacity) names.insert(name);
+  }
+  std::vector<std::string> limits;
+  for (const auto& [name, amount] : request.spec->capacity) {
+    if (!names.contains(name)) {
+      const std::string bare = name.substr(name.find('/') + 1);
+      return {Cause::Capacity, fmt::format("{}: no matching device has a capacity named {}", request.label(), name),
+              "spell the name exactly as the driver does" +
+                  (names.contains(bare) ? "; did you mean " + bare + "?" : suggestion(name, names))};
+    }
+    Quantity most;
+    for (const DeviceInfo* device : selected) {
+      const api::Amount* capacity = find_in(device->spec->capacity, name);
+      if (!capacity) continue;
+      const api::RequestPolicy policy = capacity->policy.value ? *capacity->policy.value : api::RequestPolicy{};
+      most = std::max(most, policy.values.empty() ? policy.max.value_or(capacity->value) : policy.values.back());
+    }
+    limits.push_back(fmt::format("{} {} where a matching device offers at most {}", amount.text(), name, most.text()));
+  }
+  return {Cause::Capacity, fmt::format("{} asks for {}", request.label(), join(limits, ", and ")),
+          "request less capacity"};
+}
+
+/// For a request that no device in the fleet matches.
+Obstacle nothing_matches(const RequestInfo& request, const Snapshot& snapshot) {
+  const api::DeviceRequest& spec = *request.spec;
+  if (const DeviceList selected = devices_where(
+          snapshot, [&](const DeviceInfo& each) { return request.match_of(each) == DeviceMatch::TooSmall; });
+      !selected.empty()) {
+    return too_small(request, selected);
+  }
+  for (const api::CelSelector& selector : spec.selectors) {
+    const auto compiled = snapshot.fleet().expressions().get(selector.expression, fleet::Expression::Dialect::Lenient);
+    if (!compiled)
+      return {Cause::SelectorFails,
+              fmt::format("{}: invalid selector: {}", request.label(), split(compiled.error().message, '\n').front()),
+              "correct the CEL expression"};
+  }
+  const DeviceList in_class = devices_where(snapshot, [&](const DeviceInfo& device) {
+    return device.passes(snapshot.fleet(), {.device_class = spec.device_class}) == true;
+  });
+  const DeviceList failing = devices_where(
+      snapshot, [&](const DeviceInfo& device) { return request.match_of(device) == DeviceMatch::SelectorError; });
+  const std::string hint = in_class.empty()
+                               ? hint_for_selectors(snapshot.fleet().classes().at(spec.device_class).selectors,
+                                                    devices_where(snapshot, [](const DeviceInfo&) { return true; }))
+                               : hint_for_selectors(spec.selectors, in_class);
+  if (!failing.empty()) {
+    return {Cause::SelectorFails,
+            fmt::format("{}: its selectors fail on {}, such as {}", request.label(), counted(failing.size(), "device"),
+                        selector_error_on(request, *failing.front(), snapshot.fleet())),
+            hint_or(hint, "guard the attribute with has(), or use another class")};
+  }
+  if (in_class.empty()) {
+    return {Cause::EmptyClass, fmt::format("{}: no device is in DeviceClass {}", request.label(), spec.device_class),
+            "check that the class's DRA driver runs and publishes ResourceSlices (see: dray doctor)" +
+                (hint.empty() ? "" : "; " + hint)};
+  }
+  return {Cause::NoMatch, fmt::format("{}: no device in its class matches its selectors", request.label()),
+          hint_or(hint, "change the selectors")};
+}
+
+/// For a request that no node could meet, even with all devices untainted and free.
+Obstacle too_few(const RequestInfo& request, const Snapshot& snapshot, std::span<const NodeInfo> nodes) {
+  if (snapshot.devices().empty())
+    return {Cause::NoSlices, "no ResourceSlice lists any device", "check that a DRA driver runs (see: dray doctor)"};
+  if (!contains(request.device_matches, DeviceMatch::Matches)) return nothing_matches(request, snapshot);
+  const auto best =
+      std::ranges::max_element(nodes, {}, [&](const NodeInfo& node) { return node.count_matching(request); });
+  const std::size_t most = best == nodes.end() ? 0 : best->count_matching(request);
+  if (most == 0)
+    return {Cause::Node, request.label() + ": the matching devices belong to nodes that do not exist",
+            "see: dray doctor"};
+  if (request.is_mode_all() ? most > most_devices_per_claim : request.count() > most_devices_per_claim) {
+    return {Cause::Count,
+            fmt::format("{} asks for more than the {} devices that a claim can hold", request.label(),
+                        most_devices_per_claim),
+            "ask for fewer devices, or split the claim"};
+  }
+  if (most >= request.count()) {
+    return {Cause::Counters,
+            fmt::format(
+                "{} needs {} devices at once, but the matching devices share counters that do not suffice for so many",
+                request.label(), request.is_mode_all() ? "all" : std::to_string(request.count())),
+            "ask for fewer devices, or for smaller partitions"};
+  }
+  return {Cause::Count,
+          fmt::format("{} needs {} devices on one node, but no node has more than {} that match (such as {})",
+                      request.label(), request.count(), most, best->name()),
+          fmt::format("ask for at most {}, and spread the work over several pods", most)};
+}
+
+Obstacle unmet_constraint(const api::Constraint& constraint, const RequestInfo& request, const NodeInfo& node) {
+  const std::string subject =
+      fmt::format("{}: {} {}", request.claim->label, constraint.distinct ? "distinctAttribute" : "matchAttribute",
+                  constraint.attribute);
+  std::map<std::string, std::size_t> count_by_value;
+  for (const DeviceInfo* device : node.devices) {
+    const bool is_constrained = node.any_request(
+        [&](const RequestInfo& each) { return contains(each.constraints, &constraint) && each.matches(*device); });
+    const api::Attribute* value = constrained_value(*device, constraint);
+    if (is_constrained) ++count_by_value[value ? api::text_of(*value) : "<absent>"];
+  }
+  if (count_by_value.size() == 1 && count_by_value.contains("<absent>")) {
+    return {Cause::Constraint, subject + " names an attribute that the devices lack",
+            "correct the attribute's name" + suggestion(constraint.attribute, attribute_names(node.devices))};
+  }
+  std::vector<std::string> groups;
+  groups.reserve(count_by_value.size());
+  for (const auto& [value, count] : count_by_value) groups.push_back(fmt::format("{} with the value {}", count, value));
+  return {Cause::Constraint,
+          fmt::format("{} cannot be met with the devices that are left; of all matching devices, node {} has {}",
+                      subject, node.name(), join_some(groups, ", ", 6)),
+          "drop the constraint, or ask for fewer devices"};
+}
+
+}  // namespace
+
+std::vector<Obstacle> shortages(std::span<const Alternatives> requests, const Snapshot& snapshot,
+                                std::span<const NodeInfo> nodes, scheduler::SearchBudget& budget) {
+  std::vector<Obstacle> obstacles;
+  for (const Alternatives& alternatives : requests) {
+    const auto could_meet_it = [&](NodeInfo node) {
+      if (!contains(node.requests, &alternatives)) return true;
+      node.requests = {&alternatives};
+      return search(node, {.taints = true, .allocations = true, .constraints = true}, budget).fit != Fit::No;
+    };
+    if (std::ranges::any_of(nodes, could_meet_it)) continue;
+    for (const RequestInfo& request : alternatives) {
+      Obstacle obstacle = too_few(request, snapshot, nodes);
+      if (!contains(obstacles, obstacle)) obstacles.push_back(std::move(obstacle));
+    }
+  }
+  return obstacles;
+}
+
+std::vector<Obstacle> blocking_constraints(std::span<const NodeInfo> nodes, scheduler::Ignore ignore,
+                                           scheduler::SearchBudget& budget) {
+  scheduler::Ignore also_constraints = ignore;
+  also_constraints.constraints = true;
+  for (const NodeInfo& node : nodes) {
+    if (!node.any_request([](const RequestInfo& request) { return !request.constraints.empty(); })) continue;
+    const scheduler::SearchResult found = search(node, also_constraints, budget);
+    if (found.fit != Fit::Yes || search(node, ignore, budget).fit != Fit::No) continue;
+    scheduler::AllocationState state(node, ignore);
+    for (const scheduler::Assignment& assignment : found.assignments) {
+      if (const api::Constraint* broken = state.violated_constraint(assignment))
+        return {unmet_constraint(*broken, *assignment.request, node)};
+      state.add(assignment);
+    }
+  }
+  return {};
+}
+
+Obstacle no_common_node(std::span<const Alternatives> requests, std::span<const NodeInfo> nodes) {
+  const auto where = [&](const Alternatives& alternatives) {
+    std::vector<std::string> names;
+    for (const NodeInfo& node : nodes) {
+      const auto enough = [&](const RequestInfo& request) { return node.count_matching(request) >= request.count(); };
+      if (std::ranges::any_of(alternatives, enough)) names.push_back(node.name());
+    }
+    const RequestInfo& first = alternatives.front();
+    return fmt::format("{} needs {}, which it could have on {}", first.label(),
+                       first.is_mode_all() ? "all" : std::to_string(first.count()),
+                       join_some(std::move(names), ", ", 3));
+  };
+  std::size_t most = 0;
+  for (const NodeInfo& node : nodes) {
+    const auto is_requested = [&](const DeviceInfo* device) { return node.any_request_matches(*device); };
+    most = std::max(most, static_cast<std::size_t>(std::ranges::count_if(node.devices, is_requested)));
+  }
+  return {Cause::NoCommonNode,
+          fmt::format("no single node can meet all the requests together, and none has more than {} matching them: {}",
+                      counted(most, "device"), join(requests, "; ", where)),
+          "ask for fewer devices, or split the work into several pods"};
+}
+
+}  // namespace dray::explain

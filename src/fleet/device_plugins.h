@@ -1,0 +1,44 @@
+#pragma once
+
+// What Nodes and pods show of the GPUs behind a device plugin. They do not show which pod has which card.
+
+#include <string>
+#include <vector>
+
+#include "fleet/fleet.h"
+#include "vendors/vendors.h"
+
+namespace dray::fleet {
+
+/// One pod's request for one extended resource that DRA does not serve for it.
+struct PluginRequest {
+  const api::Pod* pod;
+  std::string resource;
+  Quantity amount;
+  /// Null unless the resource is known to be an accelerator.
+  const vendors::Vendor* vendor;
+
+  /// "2 nvidia.com/gpu"
+  [[nodiscard]] std::string text() const { return amount.text() + " " + resource; }
+  /// How many GPUs, or partitions or shares of one, that is.
+  [[nodiscard]] std::size_t gpus() const;
+};
+
+[[nodiscard]] std::vector<PluginRequest> plugin_requests_of(const api::Pod& pod);
+/// The requests for accelerators by the pods that have not finished on a node; with a vendor, only for its own.
+[[nodiscard]] std::vector<PluginRequest> plugin_gpu_requests_on(const Fleet& fleet, const std::string& node,
+                                                                const vendors::Vendor* vendor = nullptr);
+
+/// The accelerators that device plugins offer on the node, such as "8 nvidia.com/gpu"; empty if none do. With a vendor,
+/// only that vendor's. While a plugin is down the node shows none, so the requests of its pods are used instead.
+[[nodiscard]] std::string plugin_offer_of(const Fleet& fleet, const api::Node& node,
+                                          const vendors::Vendor* vendor = nullptr);
+/// Whether a device plugin on the node hands out cards that this pool may list too.
+[[nodiscard]] bool is_offered_twice(const Fleet& fleet, const api::Node& node, const api::PoolKey& pool);
+/// The nodes on which a device plugin offers accelerators.
+[[nodiscard]] std::vector<const api::Node*> plugin_nodes_of(const Fleet& fleet);
+/// The node's cards behind device plugins, from the labels of feature discovery or, without those, from the node's
+/// capacity.
+[[nodiscard]] api::CardCounts plugin_cards_of(const api::Node& node);
+
+}  // namespace dray::fleet

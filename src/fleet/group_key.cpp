@@ -1,0 +1,121 @@
+#include "fleet/group_key.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::fleet {
+namespace {
+
+/// A name without a domain is looked for in the driver's, and then in any.
+template <class T>
+const T* find_loosely(const api::Entries<T>& entries, const Device& device, const std::string& key) {
+  if (const T* exact = find_entry(entries, device.key.pool.driver, key)) return exact;
+  const auto* found = find_by(entries, true, [&](const auto& entry) { return entry.first.ends_with("/" + key); });
+  return found ? &found->second : nullptr;
+}
+
+GroupKey::Value entry_of(const Device& device, const std::string& key) {
+  if (!device.effective) return {};
+  if (const api::Attribute* attribute = find_loosely(device.effective->attributes, device, key)) {
+    const auto* number = std::get_if<std::int64_t>(attribute);
+    return {api::text_of(*attribute), number ? std::optional(*number * Quantity::nanos_per_unit) : std::nullopt};
+  }
+  const api::Amount* capacity = find_loosely(device.effective->capacity, device, key);
+  return capacity ? GroupKey::Value{capacity->value.text(), capacity->value.nanos()} : GroupKey::Value{};
+}
+
+std::ptrdiff_t sort_rank_of(State state) {
+  using enum State;
+  constexpr std::array order{Draining, Cordoned, InUse, Unavailable, Free, Unknown};
+  static_assert(order.size() == state_names.size());
+  return std::ranges::find(order, state) - order.begin();
+}
+
+std::vector<GroupKey::Value> namespaces_of(const DeviceView& view) {
+  std::vector<GroupKey::Value> values;
+  for (const ClaimUse& use : view.users) {
+    const std::string& ns = use.claim->meta.ns;
+    if (!use.allocation->admin_access && !find_by(values, ns, &GroupKey::Value::text)) values.push_back({ns});
+  }
+  if (values.empty()) values.emplace_back();
+  return values;
+}
+
+}  // namespace
+
+std::string model_of(const Device& device) {
+  if (!device.effective) return "";
+  const auto first_of = [&](std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) {
+      const api::Attribute* value = find_entry(device.effective->attributes, device.key.pool.driver, name);
+      if (value) return api::text_of(*value);
+    }
+    return std::string();
+  };
+  // A passthrough entry has the name from the PCI database, but is the same card.
+  const std::string own = device.role == Role::Passthrough ? "" : first_of({"productName", "model", "modelName"});
+  return std::string(trim((own.empty() ? device.model : own) + " " + first_of({"profile", "partitionProfile"})));
+}
+
+bool GroupKey::Value::operator<(const Value& other) const {
+  if (text.empty() || other.text.empty()) return !text.empty();
+  if (number || other.number) return number < other.number;
+  return natural_less(text, other.text);
+}
+
+Vocabulary GroupKey::keys(const Fleet& fleet) {
+  Vocabulary keys(names.begin(), names.end());
+  for (const auto& [key, pool] : fleet.pools()) {
+    for (const Device& device : pool.devices) {
+      if (!device.effective) continue;
+      for (const auto& [name, value] : device.effective->attributes) keys.insert(name);
+      for (const auto& [name, value] : device.effective->capacity) keys.insert(name);
+    }
+  }
+  return keys;
+}
+
+Result<GroupKey> GroupKey::named(std::string_view key, const Fleet& fleet) {
+  const std::string_view word = key.substr(key.starts_with('.') ? 1 : 0);  // As in kubectl's --sort-by=.name
+  if (const auto type = enum_named<Type>(names, to_lower(word))) return GroupKey(*type, to_lower(word));
+  GroupKey by_entry(Type::Entry, std::string(word));
+  const auto has_it = [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.devices,
+                               [&](const Device& d) { return !entry_of(d, by_entry.key_).text.empty(); });
+  };
+  if (fleet.pools().empty() || std::ranges::any_of(fleet.pools(), has_it)) return by_entry;
+  const std::string hint = suggestion(word, keys(fleet));
+  return fail(Fault::BadInput, "\"{}\" is no device's attribute or capacity, and none of {}{}", key, join(names, ", "),
+              hint);
+}
+
+std::vector<GroupKey::Value> GroupKey::values_of(const DeviceView& view) const {
+  const Device& device = view.device;
+  switch (type_) {
+    case Type::Model: {
+      const std::string model = model_of(device);
+      return {{model.empty() ? device.key.pool.driver : model}};
+    }
+    case Type::Node:
+      return {{device.node}};
+    case Type::Namespace:
+      return namespaces_of(view);
+    case Type::Driver:
+      return {{device.key.pool.driver}};
+    case Type::Pool:
+      return {{device.key.pool.name}};
+    case Type::Name:
+      return {{device.key.name}};
+    case Type::Id:
+      return {{device.id}};
+    case Type::State:
+      return {{std::string(name_of(view.state)), sort_rank_of(view.state)}};
+    case Type::Entry:
+      return {entry_of(device, key_)};
+  }
+  std::unreachable();
+}
+
+}  // namespace dray::fleet

@@ -1,0 +1,308 @@
+#include "fleet/target_lookup.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "fleet/cards.h"
+#include "fleet/claim_uses.h"
+#include "fleet/device_plugins.h"
+#include "fleet/select.h"
+#include "fleet/stable_selector.h"
+
+namespace dray::fleet {
+namespace {
+
+/// NVIDIA's tools show a UUID with or without its prefix.
+std::string_view without_prefix(std::string_view id) {
+  const bool has_prefix = starts_with_ignoring_case(id, "GPU-") || starts_with_ignoring_case(id, "MIG-");
+  return id.substr(has_prefix ? 4 : 0);
+}
+
+bool is_uuid(std::string_view text) {
+  const auto groups = split(text, '-');
+  return std::ranges::equal(groups, std::array<std::size_t, 5>{8, 4, 4, 4, 12}, {}, &std::string_view::size) &&
+         to_lower(text).find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
+/// The devices that a query's filters leave, and the targets that can be found among them.
+class TargetFinder {
+ public:
+  TargetFinder(const Fleet& fleet, const Query& query) : fleet_(fleet), query_(query) {
+    for (const auto& [key, pool] : fleet.pools()) {
+      for (const Device& device : pool.devices) {
+        if ((query.driver.empty() || query.driver == key.driver) && has_labels(device.node))
+          devices_.push_back(&device);
+      }
+    }
+  }
+
+  [[nodiscard]] Result<std::vector<api::DeviceSelector>> by_target(std::string_view target) const {
+    const auto named = matching([&](const Device& device) { return is_named(device.key, target); });
+    const std::string lowered = to_lower(target);
+    const auto parts = split(lowered, '/');
+    if (named.empty() && parts.size() > 1 && contains(std::array{"pod", "pods", "po"}, parts.front()))
+      return by_pod(parts);
+    api::DeviceSelector selector = DRAY_TRY(by_one_target(target, named));
+    return std::vector{std::move(selector)};
+  }
+
+  [[nodiscard]] std::vector<api::DeviceSelector> by_filters() const {
+    if (!query_.node_labels) return {{.filter = {.driver = query_.driver}, .all = query_.driver.empty()}};
+    std::set<std::string> nodes;
+    for (const Device* device : devices_) nodes.insert(device->node);
+    std::vector<api::DeviceSelector> selectors;
+    selectors.reserve(nodes.size());
+    for (const std::string& node : nodes) selectors.push_back({.node = node, .filter = {.driver = query_.driver}});
+    return selectors;
+  }
+
+ private:
+  using Devices = std::vector<const Device*>;
+
+  [[nodiscard]] Result<api::DeviceSelector> by_one_target(std::string_view target, const Devices& named) const {
+    if (const auto node = node_named(target)) return by_node(*node);
+    if (named.size() == 1) return selector_for(*named.front());
+    if (named.size() > 1) return ambiguous(target, named, "DRIVER/POOL/DEVICE");
+    const std::size_t slash = target.rfind('/');
+    const bool has_node = slash != std::string_view::npos;
+    if (const auto address = PciAddress::parse(has_node ? target.substr(slash + 1) : target))
+      return by_address(target, has_node ? target.substr(0, slash) : "", *address);
+    const auto with_serial =
+        matching([&](const Device& device) { return equals_ignoring_case(serial_of(device), target); });
+    return with_serial.empty() ? by_id(target)
+                               : by_single_card(target, with_serial, "POOL/DEVICE, since this serial repeats");
+  }
+
+  [[nodiscard]] Result<api::DeviceSelector> by_address(std::string_view target, std::string_view node,
+                                                       PciAddress address) const {
+    const auto found = matching([&](const Device& device) {
+      return (device.pci_address == address || PciAddress::parse(device.id) == address) &&
+             (node.empty() || equals_ignoring_case(device.node, node));
+    });
+    if (!found.empty()) return by_single_card(target, found, "NODE/PCI-ADDRESS or DRIVER/POOL/DEVICE");
+    if (node.empty()) return by_id(target);
+    for (const api::DeviceIdentity& card : inventory_cards_of(to_lower(node))) {
+      if (query_.whole_cards && card.pci_address == address) return selector_by_id(fleet_, card.card(), card);
+    }
+    return fail(Fault::NotFound, "no device{} is at PCI address {} on a node named \"{}\" (see: dray get node/{}){}",
+                filters(), address.text(), node, node, plugin_hint(to_lower(node)));
+  }
+
+  [[nodiscard]] std::vector<api::DeviceIdentity> inventory_cards_of(const std::string& node) const {
+    std::vector<api::DeviceIdentity> cards;
+    if (const api::Inventory* inventory = find_in(fleet_.inventories(), node)) {
+      for (const api::PoolRecord& record : inventory->pools) std::ranges::copy(record.cards, std::back_inserter(cards));
+    }
+    return cards;
+  }
+
+  /// Fails if the entries are of several cards. A card that is present is preferred to an absent one that had its
+  /// place.
+  [[nodiscard]] Result<api::DeviceSelector> by_single_card(std::string_view target, Devices entries,
+                                                           std::string_view remedy) const {
+    const auto is_absent = [](const Device* entry) { return !entry->published; };
+    if (!std::ranges::all_of(entries, is_absent)) std::erase_if(entries, is_absent);
+    Devices cards;
+    for (const Device* entry : entries) {
+      if (!contains(cards, &card_of(*entry))) cards.push_back(&card_of(*entry));
+    }
+    if (cards.size() > 1) return ambiguous(target, cards, remedy);
+    return selector_for_card(fleet_, *cards.front());
+  }
+
+  /// Selects the pod's accelerators, and not its NICs.
+  [[nodiscard]] Result<std::vector<api::DeviceSelector>> by_pod(const std::vector<std::string_view>& parts) const {
+    if (parts.size() != 3) return fail(Fault::BadInput, "name a pod with its namespace, as pod/NAMESPACE/NAME");
+    const api::ObjectRef ref{std::string(parts[1]), std::string(parts[2])};
+    std::vector<api::DeviceSelector> selectors;
+    for (const Device* device : devices_) {
+      const auto is_by_pod = [&](const ClaimUse& use) {
+        return use.claim->meta.ns == ref.ns && use.pod_name == ref.name;
+      };
+      if ((is_accelerator(device->key.pool) || !query_.driver.empty()) &&
+          std::ranges::any_of(users_of(fleet_, device->key), is_by_pod))
+        selectors.push_back(selector_for(*device));
+    }
+    const api::Pod* pod = find_in(fleet_.pods(), ref);
+    for (const PluginRequest& request : pod ? plugin_requests_of(*pod) : std::vector<PluginRequest>{}) {
+      if (!request.vendor || pod->node.empty()) continue;
+      return fail(Fault::NotFound,
+                  "pod {0} has {1} from a device plugin, so dray cannot tell which cards those are; to take out its "
+                  "whole node, use node/{2}",
+                  ref.text(), request.text(), pod->node);
+    }
+    if (!selectors.empty()) return selectors;
+    return fail(Fault::NotFound, "pod {} {}", ref.text(),
+                pod ? "has not been given a GPU"
+                    : "does not exist, or asks for no device; if it has left, name its card instead (see: dray get)");
+  }
+
+  [[nodiscard]] const Device& card_of(const Device& device) const {
+    return fleet_.pools().at(device.key.pool).card_of(device);
+  }
+
+  [[nodiscard]] std::string plugin_hint(const std::string& name) const {
+    const api::Node* node = find_in(fleet_.nodes(), name);
+    const std::string offer = node ? plugin_offer_of(fleet_, *node) : "";
+    if (offer.empty()) return "";
+    return fmt::format(
+        ". That node offers {} through a device plugin, whose cards dray cannot list; dray cordon and dray drain take "
+        "the whole node/{}",
+        offer, name);
+  }
+
+  [[nodiscard]] bool has_labels(const std::string& name) const {
+    if (!query_.node_labels) return true;
+    const api::Node* node = find_in(fleet_.nodes(), name);
+    return node && api::matches(*query_.node_labels, node->meta.labels);
+  }
+
+  static bool is_named(const api::DeviceKey& key, std::string_view target) {
+    return equals_ignoring_case(key.short_text(), target) || equals_ignoring_case(key.text(), target);
+  }
+
+  template <class Predicate>
+  [[nodiscard]] Devices matching(Predicate predicate) const {
+    Devices found = devices_;
+    std::erase_if(found, [&](const Device* device) { return !predicate(*device); });
+    return found;
+  }
+
+  [[nodiscard]] Result<api::DeviceSelector> by_node(const std::string& node) const {
+    const auto taints_it = [&](const auto& entry) { return entry.second.spec.selector.node == node; };
+    if (!find_by(devices_, node, &Device::node) && std::ranges::none_of(fleet_.taints(), taints_it)) {
+      return fail(Fault::NotFound, "no device{} is on a node named \"{}\" (see: dray get){}", filters(), node,
+                  plugin_hint(node));
+    }
+    return api::DeviceSelector{.node = node, .filter = {.driver = query_.driver}};
+  }
+
+  /// The distinct IDs that start with a text, or just the one that equals it. Those of absent cards that a DeviceTaint
+  /// names count too, so that they can be uncordoned.
+  [[nodiscard]] api::Named<std::string> ids_starting_with(std::string_view text) const {
+    api::Named<std::string> ids;
+    const auto consider = [&](const std::string& id) {
+      if (starts_with_ignoring_case(id, text) || starts_with_ignoring_case(without_prefix(id), text))
+        ids.emplace(to_lower(id), id);
+    };
+    for (const Device* device : devices_) {
+      consider(device->id);
+      consider(device->parent_id);
+    }
+    for (const auto& [name, taint] : fleet_.taints()) {
+      if (filters().empty()) std::ranges::for_each(taint.spec.selector.ids, consider);
+    }
+    if (const auto exact = ids.find(to_lower(text)); exact != ids.end()) return {*exact};
+    return ids;
+  }
+
+  [[nodiscard]] Result<api::DeviceSelector> by_id(std::string_view text) const {
+    const auto ids = ids_starting_with(text);
+    // "gpu-2" is a device's name on every node, and only by accident the start of GPU-20f3...
+    const auto namesakes = matching([&](const Device& device) { return device.key.name == text; });
+    if (!namesakes.empty() && !ids.contains(text)) {
+      return fail(Fault::NotFound, "\"{}\" is a device's name, which is unique only in its pool; use POOL/DEVICE:{}",
+                  text, device_list(namesakes));
+    }
+    if (ids.empty() && query_.whole_cards && is_uuid(without_prefix(text))) return by_absent_id(text);
+    if (ids.empty()) return not_found(text);
+    if (ids.size() > 1) {
+      std::vector<std::string> candidates;
+      for (const std::string& id : ids | std::views::values) {
+        const Devices with_id = devices_with_id(id);
+        candidates.push_back(id + (with_id.empty() ? "" : "  " + with_id.front()->key.text()));
+      }
+      return fail(Fault::NotFound, "\"{}\" is ambiguous; it starts {} IDs. Give more of one:\n  {}", text, ids.size(),
+                  join_some(std::move(candidates), "\n  ", 10));
+    }
+    const std::string& id = ids.begin()->second;
+    Devices with_id = devices_with_id(id);
+    std::ranges::stable_partition(with_id, [](const Device* device) { return device->published != nullptr; });
+    if (on_several_nodes(with_id)) return ambiguous(text, with_id, "POOL/DEVICE, since this ID repeats");
+    if (with_id.empty()) return api::DeviceSelector{.ids = {id}};
+    if (card_id_of(*with_id.front()).empty() && with_id.size() > 1 && !is_named_by_a_taint(id))
+      return ambiguous(text, with_id, "POOL/DEVICE, since all these cards have that ID");
+    const bool stands_for_card = query_.whole_cards && !card_id_of(*with_id.front()).empty();
+    return stands_for_card ? selector_for(*with_id.front()) : selector_by_id(fleet_, id, *with_id.front());
+  }
+
+  [[nodiscard]] static api::DeviceSelector by_absent_id(std::string_view text) {
+    const std::string_view uuid = without_prefix(text);
+    return {.ids = {(uuid == text ? "GPU-" : to_upper(text.substr(0, 4))) + to_lower(uuid)}};
+  }
+
+  [[nodiscard]] bool is_named_by_a_taint(const std::string& id) const {
+    return std::ranges::any_of(fleet_.taints(),
+                               [&](const auto& entry) { return contains(entry.second.spec.selector.ids, id); });
+  }
+
+  [[nodiscard]] Devices devices_with_id(std::string_view id) const {
+    return matching([&](const Device& d) { return is_or_belongs_to(d, id); });
+  }
+
+  /// A card that has moved is remembered on its old node, which does not make its ID ambiguous.
+  static bool on_several_nodes(const Devices& devices) {
+    std::set<std::string_view> nodes;
+    for (const Device* device : devices) {
+      if (device->published) nodes.insert(device->node);
+    }
+    return nodes.size() > 1;
+  }
+
+  [[nodiscard]] api::DeviceSelector selector_for(const Device& device) const {
+    const bool means_card = query_.whole_cards || device.role == Role::Passthrough;
+    return means_card ? selector_for_card(fleet_, card_of(device)) : selector_for_device(fleet_, device);
+  }
+
+  [[nodiscard]] std::string_view filters() const {
+    return query_.driver.empty() && !query_.node_labels ? "" : " that passes the filters";
+  }
+
+  static std::string device_list(const Devices& devices) {
+    std::vector<std::string> lines;
+    for (const Device* device : devices) lines.emplace_back(trim(device->key.text() + "  " + device->id));
+    return "\n  " + join_some(std::move(lines), "\n  ", 10);
+  }
+
+  static std::unexpected<Error> ambiguous(std::string_view text, const Devices& devices, std::string_view remedy) {
+    return fail(Fault::NotFound, "\"{}\" is ambiguous; use {}:{}", text, remedy, device_list(devices));
+  }
+
+  [[nodiscard]] std::unexpected<Error> not_found(std::string_view text) const {
+    if (fleet_.pools().empty()) {
+      return fail(Fault::NotFound, "no device matches \"{}\": there are no ResourceSlices; is a DRA driver running?",
+                  text);
+    }
+    if (find_by(devices_, text, &Device::node) || fleet_.nodes().contains(text)) {
+      return fail(Fault::NotFound, "no device matches \"{0}\"; for that node's devices, use node/{0}", text);
+    }
+    return fail(Fault::NotFound,
+                "no device{} matches \"{}\"; use a hardware ID or its prefix, NODE/PCI-ADDRESS, POOL/DEVICE or "
+                "node/NAME (see: dray get){}",
+                filters(), text,
+                plugin_nodes_of(fleet_).empty() ? "" : ". It may be behind a device plugin, where dray sees no IDs");
+  }
+
+  const Fleet& fleet_;
+  const Query& query_;
+  Devices devices_;
+};
+
+}  // namespace
+
+Result<std::vector<api::DeviceSelector>> selectors_for(const Fleet& fleet, const Query& query) {
+  const TargetFinder finder(fleet, query);
+  if (query.targets.empty()) return finder.by_filters();
+  std::vector<api::DeviceSelector> selectors;
+  for (const std::string& target : query.targets) {
+    for (api::DeviceSelector& selector : DRAY_TRY(finder.by_target(trim(target)))) {
+      if (!contains(selectors, selector)) selectors.push_back(std::move(selector));
+    }
+  }
+  return selectors;
+}
+
+}  // namespace dray::fleet

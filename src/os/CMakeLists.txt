@@ -1,0 +1,1 @@
+dray_module(os PUBLIC dray_base Threads::Threads)

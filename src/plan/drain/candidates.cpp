@@ -1,0 +1,197 @@
+#include "plan/drain/candidates.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "fleet/cards.h"
+#include "fleet/device_plugins.h"
+#include "fleet/drivers.h"
+#include "fleet/matching.h"
+
+namespace dray::plan {
+namespace {
+
+using fleet::DeviceUse;
+using fleet::UseKind;
+
+class CandidatesByPod {
+ public:
+  DrainCandidate& of(const DeviceUse& use) {
+    const api::HolderStatus holder = holder_status_of(use);
+    return by_name_.try_emplace(holder.text(), DrainCandidate{.holder = {holder}, .pod = use.pod}).first->second;
+  }
+
+  static api::HolderStatus holder_status_of(const DeviceUse& use) {
+    return {.ns = use.ns(),
+            .pod = use.pod_name,
+            .uid = use.pod ? use.pod->meta.uid : "",
+            .claim = use.claim ? use.claim->meta.name : "",
+            .device = use.device};
+  }
+
+  std::vector<DrainCandidate> finish() && {
+    std::vector<DrainCandidate> candidates;
+    for (DrainCandidate& candidate : by_name_ | std::views::values) {
+      std::set<std::string> holds;
+      for (const DeviceUse& use : candidate.evictable.empty() ? candidate.others : candidate.evictable)
+        holds.insert(use.what);
+      candidate.holder.holds = join(holds, ", ");
+      candidates.push_back(std::move(candidate));
+    }
+    return candidates;
+  }
+
+ private:
+  api::Named<DrainCandidate> by_name_;
+};
+
+bool outlives_its_pods(const api::Claim& claim) {
+  const api::Owner* owner = claim.meta.controller();
+  return !claim.meta.deleting && (!owner || owner->kind != "Pod");
+}
+
+std::vector<DeviceUse> uses_in(const fleet::Fleet& fleet, const CardScope& scope) {
+  const std::vector<fleet::Device> devices = fleet::devices_in(scope.selection);
+  std::vector<DeviceUse> uses;
+  for (const fleet::Device& device : devices)
+    std::ranges::move(fleet::claim_uses_of(fleet, device.key), std::back_inserter(uses));
+  for (const api::HolderStatus& holder : scope.earlier_holders) {
+    std::ranges::copy_if(fleet::claim_uses_of(fleet, holder.device), std::back_inserter(uses),
+                         [&](const DeviceUse& use) { return use.pod && use.pod->meta.uid == holder.uid; });
+  }
+  std::ranges::move(fleet::unclaimed_uses_of(fleet, devices), std::back_inserter(uses));
+  // A taint on a node is meant for its GPUs too, even if DRA has only its NICs.
+  const api::DeviceSelector& selector = scope.spec.selector;
+  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty())
+    std::ranges::move(fleet::plugin_uses_on_node_of(fleet, devices.front()), std::back_inserter(uses));
+  return uses;
+}
+
+Time reached_at(const fleet::Fleet& fleet, const CardScope& scope, const DeviceUse& use) {
+  Time time = scope.evicting_since;
+  if (!scope.late_cards.empty()) {
+    if (const auto* late = find_by(scope.late_cards, late_card_name(fleet, use.device), &api::LateCard::card))
+      time = late->evicting_since;
+  }
+  return use.pod ? std::max(time, std::max(use.pod->bound_at, use.pod->meta.created).value_or(time)) : time;
+}
+
+/// A monitor such as DCGM has admin access to every card, and could not start again while one is tainted.
+bool is_monitoring_daemon(const DeviceUse& use) {
+  return use.kind == UseKind::AdminAccess && use.pod && api::daemon_set_of(*use.pod);
+}
+
+std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const CardScope& scope) {
+  CandidatesByPod candidates;
+  for (DeviceUse& use : uses_in(fleet, scope)) {
+    DrainCandidate& candidate = candidates.of(use);
+    const auto allowed = use.claim && !is_monitoring_daemon(use)
+                             ? api::toleration_period(scope.spec.taint, fleet::tolerations_of(use))
+                             : std::nullopt;
+    if (!allowed) {
+      candidate.others.push_back(std::move(use));
+      continue;
+    }
+    const Time reached = reached_at(fleet, scope, use);
+    // Reports name the device that the pod must leave first, and of several a GPU before a NIC.
+    const auto rank = [](Time due, const api::DeviceKey& device) {
+      return std::pair(due, !fleet::is_accelerator(device.pool));
+    };
+    if (candidate.evictable.empty() ||
+        rank(reached + *allowed, use.device) <
+            rank(candidate.reached_at + candidate.toleration_period, candidate.holder.device)) {
+      candidate.holder = {CandidatesByPod::holder_status_of(use)};
+      candidate.reached_at = reached;
+      candidate.toleration_period = *allowed;
+    }
+    candidate.is_enforced = candidate.is_enforced && !scope.unenforced.contains(use.device.pool);
+    if (outlives_its_pods(*use.claim)) {
+      const std::string& node = fleet.pools().at(use.device.pool).find(use.device.name)->node;
+      candidate.shared_claims.emplace(use.claim->meta.ref(), node.empty() ? use.claim->node : node);
+    }
+    candidate.evictable.push_back(std::move(use));
+  }
+  return std::move(candidates).finish();
+}
+
+std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const NodeScope& scope) {
+  CandidatesByPod candidates;
+  for (DeviceUse& use : fleet::uses_on(fleet, scope.node, scope.rules)) {
+    const auto daemon_set = use.pod ? api::daemon_set_of(*use.pod) : std::nullopt;
+    if (daemon_set && scope.spared.contains(*daemon_set)) continue;
+    DrainCandidate& candidate = candidates.of(use);
+    const bool is_evictable = use.kind == UseKind::Claim || use.kind == UseKind::DevicePlugin;
+    (is_evictable ? candidate.evictable : candidate.others).push_back(std::move(use));
+  }
+  return std::move(candidates).finish();
+}
+
+/// Whether any selected device passes the filter. An error counts as a match, since it rules nothing out.
+bool could_be_met_from(const fleet::Fleet& fleet, const api::DeviceFilter& filter, const fleet::Selection& selection) {
+  return std::ranges::any_of(selection | std::views::values | std::views::join, [&](const fleet::Device& device) {
+    return !device.effective || fleet::passes(fleet, filter, device.key.pool.driver, *device.effective) != false;
+  });
+}
+
+bool could_get_a_card(const fleet::Fleet& fleet, const api::Pod& pod, const fleet::Selection& selection) {
+  const auto could_be_met = [&](const api::DeviceRequest& request) {
+    return could_be_met_from(fleet, {.device_class = request.device_class, .selectors = request.selectors}, selection);
+  };
+  const auto could_be_allocated = [&](const api::PodClaim& named) {
+    const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{pod.meta.ns, named.name});
+    return !claim || (claim->allocations.empty() &&
+                      (claim->requests.empty() || std::ranges::any_of(claim->requests, could_be_met)));
+  };
+  // The scheduler makes the claim for an extended resource only as it binds the pod.
+  const auto serves_a_request = [&](const api::DeviceClass& device_class) {
+    const bool is_requested = pod.requests.contains(device_class.extended_resource) ||
+                              pod.requests.contains("deviceclass.resource.kubernetes.io/" + device_class.meta.name);
+    return is_requested && could_be_met_from(fleet, {.device_class = device_class.meta.name}, selection);
+  };
+  return std::ranges::any_of(pod.claims, could_be_allocated) ||
+         std::ranges::any_of(fleet.classes() | std::views::values, serves_a_request);
+}
+
+Destination destination_in(const fleet::Fleet& fleet, const CardScope& scope) {
+  Destination destination{.closed_at = scope.closed_at, .is_requested_by = [&](const api::Pod& pod) {
+                            return could_get_a_card(fleet, pod, scope.selection);
+                          }};
+  for (const fleet::Device& device : scope.selection | std::views::values | std::views::join)
+    destination.nodes.insert(device.node);
+  // A device that is tied to no node may go to a pod on any.
+  if (destination.nodes.contains("")) {
+    destination.nodes.erase("");
+    for (const auto& [name, node] : fleet.nodes()) destination.nodes.insert(name);
+  }
+  return destination;
+}
+
+Destination destination_in(const fleet::Fleet& fleet, const NodeScope& scope) {
+  const auto is_requested_by = [&](const api::Pod& pod) {
+    const api::Node* node = find_in(fleet.nodes(), scope.node);
+    const auto is_for_this_node = [&](const fleet::PluginRequest& request) {
+      const bool is_a_class = request.resource.starts_with("deviceclass.resource.kubernetes.io/");
+      const bool is_offered =
+          !node || node->extended_capacity.contains(request.resource) || !fleet.pools_of(scope.node).empty();
+      return is_offered && (is_a_class || fleet::is_drained_resource(scope.rules, request.resource));
+    };
+    const bool has_dra = !fleet.pools_near(scope.node).empty();
+    return !api::daemon_set_of(pod) && api::matches(scope.pod_selector, pod.meta.labels) &&
+           ((has_dra && !pod.claims.empty()) || std::ranges::any_of(fleet::plugin_requests_of(pod), is_for_this_node));
+  };
+  return {.nodes = {scope.node}, .closed_at = scope.closed_at, .is_requested_by = is_requested_by};
+}
+
+}  // namespace
+
+std::vector<DrainCandidate> candidates_of(const fleet::Fleet& fleet, const DrainScope& scope) {
+  return std::visit([&](const auto& each) { return candidates_in(fleet, each); }, scope);
+}
+
+Destination destination_of(const fleet::Fleet& fleet, const DrainScope& scope) {
+  return std::visit([&](const auto& each) { return destination_in(fleet, each); }, scope);
+}
+
+}  // namespace dray::plan

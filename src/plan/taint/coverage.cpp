@@ -1,0 +1,235 @@
+#include "plan/taint/coverage.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "fleet/matching.h"
+#include "plan/node/edits.h"
+
+namespace dray::plan {
+namespace {
+
+void invalidate(const std::string& name, const TaintCoverage& entry, StaleKeys& stale) {
+  stale.taints.insert(name);
+  for (const auto& [pool, devices] : entry.selection) stale.pools.insert(pool);
+  for (const auto& [pool, devices] : entry.held_back) stale.pools.insert(pool);
+}
+
+/// The state of a taint before the limit is applied, and the error if it is Invalid.
+std::pair<TaintState, std::string> state_before_limit(const fleet::Fleet& fleet, const api::DeviceTaint& taint,
+                                                      Time now) {
+  if (const auto valid = fleet::check_expressions(fleet, taint.spec.selector.filter); !valid)
+    return {TaintState::Invalid, valid.error().message};
+  if (const auto valid = api::check(taint.spec.selector); !valid) return {TaintState::Invalid, valid.error().message};
+  if (taint.spec.expired(now)) return {TaintState::Expired, ""};
+  return {taint.spec.taint.effect == api::Effect::None ? TaintState::Preview : TaintState::Active, ""};
+}
+
+/// Selects the taint's devices in one pool again. Returns whether the taint selects, or selected, anything there.
+bool reselect_pool(TaintCoverage& entry, const api::DeviceTaint& taint, const fleet::Fleet& fleet,
+                   const api::PoolKey& key) {
+  const bool had_entry = entry.errors.erase(key) + entry.held_back.erase(key) > 0;
+  if (const fleet::Pool* pool = find_in(fleet.pools(), key)) {
+    if (auto errors = fleet::selection_errors(entry.selector, fleet, *pool); !errors.empty())
+      entry.errors[key] = std::move(errors);
+  }
+  return fleet::reselect(entry.selection, taint, fleet, key) || had_entry || entry.errors.contains(key);
+}
+
+void merge(fleet::Selection& selection, fleet::Selection more) {
+  for (auto& [pool, devices] : more) {
+    std::vector<fleet::Device>& all = selection[pool];
+    std::ranges::move(devices, std::back_inserter(all));
+    std::ranges::sort(all, {}, [](const fleet::Device& device) { return std::string_view(device.key.name); });
+  }
+}
+
+std::string owner_name_of(const api::DeviceTaint& taint) { return "DeviceTaint/" + taint.meta.name; }
+
+bool has_devices(const fleet::Selection& selection) {
+  return std::ranges::any_of(selection, [](const auto& pool) { return !pool.second.empty(); });
+}
+
+/// The fields that applying the limit may change, for comparing them before and after.
+auto limit_outcome_of(const TaintCoverage& entry) {
+  std::vector<api::DeviceKey> held_back;
+  for (const fleet::Device& device : fleet::devices_in(entry.held_back)) held_back.push_back(device.key);
+  return std::tuple(entry.state, entry.reason, std::move(held_back));
+}
+
+/// Leaves in `held_back` the cards that the taint selects and does not hold yet.
+void count_held_cards(TaintCoverage& entry, const api::DeviceTaint& taint, const fleet::Fleet& fleet,
+                      UnavailableCards& unavailable) {
+  if (taint.spec.override_limit) return;
+  entry.held_back = entry.committed ? entry.committed->split_off_unheld(entry.selection)
+                                    : HeldCards(fleet, taint, entry.selection).split_off_unheld(entry.selection);
+  unavailable.add(entry.selection, owner_name_of(taint));
+}
+
+/// A taint gets all its further cards or none, since a selector that is a mistake must not take out a random few.
+void admit_new_cards(TaintCoverage& entry, const api::DeviceTaint& taint, const fleet::Fleet& fleet,
+                     UnavailableCards& unavailable) {
+  entry.reason = unavailable.violation_by(fleet, entry.held_back);
+  if (entry.reason.empty()) {
+    unavailable.add(entry.held_back, owner_name_of(taint));
+  } else if (has_devices(entry.selection)) {
+    return;
+  } else {
+    entry.state = TaintState::OverLimit;
+  }
+  merge(entry.selection, std::exchange(entry.held_back, {}));
+}
+
+void add_upgraded_node(UnavailableCards& unavailable, const fleet::Fleet& fleet, const api::Node& node) {
+  const api::NodeOperationRecord record = api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{});
+  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record.upgrade);
+  if (!upgrade || upgrade->spec.override_limit) return;
+  // Release 0.1 did not record the cards.
+  unavailable.add(fleet, node.meta.name,
+                  record.cards.empty() ? cards_on(fleet, node.meta.name, upgrade->spec.drain) : record.cards,
+                  as_cordon_owner(record.upgrade));
+}
+
+/// Counts the nodes that an upgrade has listed in its status, and is about to cordon.
+void add_nodes_about_to_start(UnavailableCards& unavailable, const fleet::Fleet& fleet) {
+  for (const auto& [name, upgrade] : fleet.upgrades()) {
+    for (const api::NodeProgress& progress : upgrade.status.nodes) {
+      if (progress.step == api::Step::Cordon && !upgrade.spec.override_limit)
+        unavailable.add(fleet, progress.node, cards_on(fleet, progress.node, upgrade.spec.drain),
+                        as_cordon_owner(name));
+    }
+  }
+}
+
+/// Whether the changes may alter a taint's drain, even if none of them is to a pod or a claim on its cards.
+bool affects_drain(const fleet::Changes& changes, const api::DeviceTaint& taint, Time now) {
+  if (taint.spec.taint.effect != api::Effect::NoExecute) return false;
+  // The watch may report an arriving pod just after a drain has been found complete.
+  const bool is_recent = now < taint.status.in_force_since.value_or(now) + std::chrono::minutes(1);
+  const bool is_waiting = !taint.status.is(api::conditions::drained);
+  return changes.unreadable || (changes.workloads && (is_waiting || is_recent)) ||
+         (is_waiting && (changes.budgets || !changes.nodes.empty()));
+}
+
+}  // namespace
+
+Coverage Coverage::of(const fleet::Fleet& fleet, Limit limit, Time now) {
+  fleet::Changes everything;
+  for (const auto& [name, taint] : fleet.taints()) everything.taints.insert(name);
+  for (const auto& [name, node] : fleet.nodes()) everything.nodes.insert(name);
+  everything.upgrades = true;
+  Coverage coverage(limit);
+  StaleKeys ignored;
+  coverage.refresh(fleet, everything, now, ignored);
+  return coverage;
+}
+
+void Coverage::refresh(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale) {
+  stale.pools.insert(changes.pools.begin(), changes.pools.end());
+  stale.nodes.insert(changes.nodes.begin(), changes.nodes.end());
+  bool limit_may_differ = note_upgraded_nodes(fleet, changes.nodes);
+  limit_may_differ |= !changes.taints.empty() || changes.upgrades || card_counts_ != fleet.card_counts();
+
+  patches_.refresh(fleet, changes, stale);
+  for (const std::string& name : changes.taints) refresh_taint(fleet, name, stale);
+  for (auto& [name, entry] : by_taint_) {
+    const api::DeviceTaint& taint = fleet.taints().at(name);
+    for (const api::PoolKey& key : changes.pools) {
+      const bool is_affected = reselect_pool(entry, taint, fleet, key);
+      if (!is_affected) continue;
+      stale.taints.insert(name);
+      limit_may_differ = true;
+    }
+    const fleet::Selection& selection = entry.selection;
+    const bool used =
+        std::ranges::any_of(changes.usage, [&](const api::PoolKey& key) { return selection.contains(key); });
+    if (used || affects_drain(changes, taint, now)) stale.taints.insert(name);
+  }
+  if (limit_may_differ) apply_limit(fleet, now, stale);
+}
+
+void Coverage::commit() {
+  if (is_committed_) return;
+  for (auto& [name, entry] : by_taint_)
+    entry.committed = entry.state == TaintState::Active ? HeldCards(entry.selection) : HeldCards();
+  is_committed_ = true;
+}
+
+void Coverage::refresh_taint(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale) {
+  const api::DeviceTaint* taint = find_in(fleet.taints(), name);
+  stale.taints.insert(name);
+  std::optional<HeldCards> committed;
+  if (TaintCoverage* entry = find_in(by_taint_, name)) {
+    invalidate(name, *entry, stale);
+    const bool is_the_same = taint && taint->meta.uid == entry->uid;
+    if (is_the_same && taint->spec.selector == entry->selector) return;
+    if (is_the_same) committed = std::move(entry->committed);
+    by_taint_.erase(name);
+  }
+  if (!taint) return;
+  TaintCoverage& entry =
+      by_taint_[name] = {.selector = taint->spec.selector, .uid = taint->meta.uid, .committed = std::move(committed)};
+  for (const auto& [key, pool] : fleet.pools()) reselect_pool(entry, *taint, fleet, key);
+  invalidate(name, entry, stale);
+}
+
+bool Coverage::note_upgraded_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
+  bool differs = false;
+  for (const std::string& name : changed) {
+    const api::Node* node = find_in(fleet.nodes(), name);
+    const bool is_upgraded = node && !node->meta.annotation(api::keys::upgrade).empty();
+    differs = differs || is_upgraded != upgraded_nodes_.contains(name);
+    if (is_upgraded) {
+      upgraded_nodes_.insert(name);
+    } else {
+      upgraded_nodes_.erase(name);
+    }
+  }
+  return differs;
+}
+
+void Coverage::apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale) {
+  card_counts_ = fleet.card_counts();
+  is_committed_ = false;
+  unavailable_ = UnavailableCards(limit_);
+  api::Named<decltype(limit_outcome_of({}))> before;
+  std::vector<const api::DeviceTaint*> oldest_first;
+  for (auto& [name, entry] : by_taint_) {
+    const api::DeviceTaint& taint = fleet.taints().at(name);
+    before.emplace(name, limit_outcome_of(entry));
+    merge(entry.selection, std::exchange(entry.held_back, {}));
+    std::tie(entry.state, entry.reason) = state_before_limit(fleet, taint, now);
+    if (entry.state != TaintState::Active) continue;
+    oldest_first.push_back(&taint);
+    if (taint.spec.override_limit) unavailable_.exempt(entry.selection);
+  }
+  std::ranges::stable_sort(oldest_first, {},
+                           [](const api::DeviceTaint* taint) { return taint->meta.created.value_or(Time::max()); });
+
+  for (const std::string& node : upgraded_nodes_) add_upgraded_node(unavailable_, fleet, fleet.nodes().at(node));
+  for (const api::DeviceTaint* taint : oldest_first)
+    count_held_cards(by_taint_.at(taint->meta.name), *taint, fleet, unavailable_);
+  // An upgrade asks once more for a node that it has only listed, so `unavailable_` must not have that node yet.
+  UnavailableCards with_listed = unavailable_;
+  add_nodes_about_to_start(with_listed, fleet);
+  for (const api::DeviceTaint* taint : oldest_first) {
+    TaintCoverage& entry = by_taint_.at(taint->meta.name);
+    if (entry.held_back.empty()) continue;
+    admit_new_cards(entry, *taint, fleet, with_listed);
+    if (entry.state == TaintState::Active) unavailable_.add(entry.selection, owner_name_of(*taint));
+  }
+
+  for (const auto& [name, entry] : by_taint_) {
+    if (limit_outcome_of(entry) != before.at(name)) invalidate(name, entry, stale);
+  }
+}
+
+std::vector<std::string> Coverage::active_on(const api::PoolKey& pool) const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : by_taint_) {
+    if (entry.state == TaintState::Active && entry.selection.contains(pool)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace dray::plan

@@ -1,0 +1,241 @@
+#include "plan/upgrade/upgrade.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "plan/conditions.h"
+#include "plan/node/edits.h"
+
+namespace dray::plan {
+namespace {
+
+namespace conditions = api::conditions;
+
+bool is_unavailable(const UpgradeTarget& target, const api::Node& node) {
+  const api::Pod* driver = target.driver_on(node.meta.name);
+  return node.unschedulable || !node.ready || !driver || !driver->ready;
+}
+
+std::set<std::string> old_revisions_on(const UpgradeTarget& target, const std::vector<const api::Node*>& nodes) {
+  std::set<std::string> revisions;
+  for (const api::Node* node : nodes) {
+    if (target.is_outdated(*node)) revisions.emplace(revision_of(target.driver_on(node->meta.name)->meta));
+  }
+  return revisions;
+}
+
+std::string progress_line(const api::NodeProgress& progress) {
+  const std::string waited = progress.waited > Duration{} ? " for " + format_duration(progress.waited) : "";
+  return fmt::format("node {}, in step {}{}: {}", progress.node, name_of(progress.step), waited, progress.message);
+}
+
+class UpgradePlanner {
+ public:
+  UpgradePlanner(const fleet::Fleet& fleet, const api::Upgrade& upgrade, UnavailableCards& unavailable_cards,
+                 const UpgradeFailures& failures, Time now)
+      : fleet_(fleet),
+        upgrade_(upgrade),
+        owner_(as_operation_owner(upgrade)),
+        unavailable_cards_(unavailable_cards),
+        failures_(failures),
+        now_(now),
+        plan_{upgrade.status} {}
+
+  UpgradePlan plan() && {
+    if (upgrade_.status.is(conditions::complete)) {
+      plan_.status.observed_generation = upgrade_.meta.generation;
+    } else if (upgrade_.spec.aborted) {
+      report_abort();
+    } else if (const auto target = UpgradeTarget::of(fleet_, upgrade_)) {
+      roll_out(*target);
+    } else {
+      report_invalid(target.error());
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void report_invalid(const Error& error) {
+    if (error.fault == Fault::Unavailable)
+      return report({false, conditions::pending, error.message}, {false, "NotBlocked", ""});
+    std::string message = error.message;
+    for (api::NodeProgress& progress : plan_.status.nodes) progress.message = "the upgrade cannot go on";
+    if (!plan_.status.nodes.empty()) {
+      message += fmt::format(". Until that is fixed or the upgrade is aborted, these nodes stay as they are: {}",
+                             join(plan_.status.nodes, ", ", &api::NodeProgress::node));
+    }
+    report({false, "Invalid", error.message}, {true, "Invalid", message});
+  }
+
+  void report_abort() {
+    std::erase_if(plan_.status.nodes, [&](const api::NodeProgress& progress) {
+      const api::Node* node = find_in(fleet_.nodes(), progress.node);
+      return !node || !owner_.owns(*node);
+    });
+    const bool is_done = plan_.status.nodes.empty();
+    report({false, is_done ? "Aborted" : "Aborting",
+            is_done ? "its cordons and labels are undone" : "undoing its cordons and labels"},
+           {false, "NotBlocked", ""});
+  }
+
+  void roll_out(const UpgradeTarget& target) {
+    api::UpgradeStatus& status = plan_.status;
+    const std::vector<const api::Node*> nodes = nodes_of(target);
+    status.revision = target.revision;
+    status.matched = nodes.size();
+    status.up_to_date = 0;
+    status.nodes.clear();
+    if (!status.previous_revisions) status.previous_revisions = old_revisions_on(target, nodes);
+    std::vector<const api::Node*> waiting;
+    std::size_t unavailable = 0;
+    std::string unready_driver;
+    for (const api::Node* node : nodes) {
+      const bool under_way = is_under_way(target, *node);
+      const api::Pod* driver = target.driver_on(node->meta.name);
+      if (under_way) {
+        plan_node(target, *node);
+      } else if (target.is_outdated(*node)) {
+        waiting.push_back(node);
+      } else if (driver && driver->ready) {
+        ++status.up_to_date;
+      } else {
+        unready_driver = fmt::format("node {} needs no new driver, but its driver's pod is {}", node->meta.name,
+                                     driver ? "not ready" : "missing");
+      }
+      unavailable += under_way || is_unavailable(target, *node) ? 1 : 0;
+    }
+    const std::string refusal = start_more_nodes(target, std::move(waiting), unavailable);
+    report(complete_condition(), blocked_condition(refusal.empty() ? unready_driver : refusal));
+  }
+
+  [[nodiscard]] bool is_under_way(const UpgradeTarget& target, const api::Node& node) const {
+    if (owner_.owns(node)) return true;
+    const bool is_listed = find_by(upgrade_.status.nodes, node.meta.name, &api::NodeProgress::node) != nullptr;
+    return is_listed && target.is_outdated(node) && may_start_nodes() && why_off_limits(target, node).empty() &&
+           limit_violation_for(node).empty();
+  }
+
+  /// Why the limit that upgrades share with taints leaves no room for the node's cards; empty if it does.
+  [[nodiscard]] std::string limit_violation_for(const api::Node& node) const {
+    if (upgrade_.spec.override_limit) return "";
+    const std::string violation =
+        unavailable_cards_.violation_by(fleet_, node.meta.name, cards_on(fleet_, node.meta.name, upgrade_.spec.drain));
+    return violation.empty()
+               ? ""
+               : fmt::format(
+                     R"({}; to go ahead: kubectl patch driverupgrade {} --type=merge -p '{{"spec":{{"overrideLimit":true}}}}')",
+                     violation, upgrade_.meta.name);
+  }
+
+  void count_against_limit(const api::Node& node) {
+    if (!upgrade_.spec.override_limit)
+      unavailable_cards_.add(fleet_, node.meta.name, cards_on(fleet_, node.meta.name, upgrade_.spec.drain),
+                             as_cordon_owner(upgrade_.meta.name));
+  }
+
+  void plan_node(const UpgradeTarget& target, const api::Node& node) {
+    if (!owner_.owns(node)) count_against_limit(node);
+    NodePlan node_plan = plan_node_upgrade(target, node, failures_.evictions, now_);
+    if (const std::string* failure = find_in(failures_.nodes, node.meta.name); failure && !node_plan.writes.empty()) {
+      node_plan.is_blocked = true;
+      node_plan.progress.message = *failure + "; trying again";
+    }
+    plan_.status.nodes.push_back(node_plan.progress);
+    plan_.nodes.emplace(node.meta.name, std::move(node_plan));
+  }
+
+  [[nodiscard]] bool may_start_nodes() const {
+    return !upgrade_.spec.paused && std::ranges::none_of(upgrade_.status.nodes, &api::NodeProgress::failed);
+  }
+
+  /// Lists as many further nodes in the status as the limits allow. Returns why the first node that it passed over must
+  /// wait.
+  std::string start_more_nodes(const UpgradeTarget& target, std::vector<const api::Node*> waiting,
+                               std::size_t unavailable) {
+    std::vector<api::NodeProgress>& listed = plan_.status.nodes;
+    const auto has_room = [&] { return upgrade_.spec.max_parallel == 0 || listed.size() < upgrade_.spec.max_parallel; };
+    if (!may_start_nodes() || std::ranges::any_of(listed, &api::NodeProgress::failed) || !has_room()) return "";
+    const std::size_t limit = upgrade_.spec.max_unavailable.of(plan_.status.matched);
+    std::string first_refusal;
+    for (const api::Node* node : queue_of(target, std::move(waiting))) {
+      if (!has_room()) break;
+      std::string refusal = why_off_limits(target, *node);
+      if (refusal.empty() && !is_unavailable(target, *node) && unavailable >= limit) {
+        refusal = fmt::format("{} of the {} are cordoned or not ready, and maxUnavailable is {}", unavailable,
+                              counted(plan_.status.matched, "node"), limit);
+      }
+      if (refusal.empty()) refusal = limit_violation_for(*node);
+      if (refusal.empty()) {
+        count_against_limit(*node);
+        listed.push_back({.node = node->meta.name, .message = "cordoning"});
+        unavailable += is_unavailable(target, *node) ? 0 : 1;
+      } else if (first_refusal.empty()) {
+        first_refusal = fmt::format("node {} must wait: {}", node->meta.name, refusal);
+      }
+    }
+    return first_refusal;
+  }
+
+  [[nodiscard]] ConditionValue complete_condition() const {
+    const api::UpgradeStatus& status = plan_.status;
+    const std::string count = fmt::format("{} of {} up to date", status.up_to_date, counted(status.matched, "node"));
+    if (status.matched == 0) return {false, "NoNodes", "no selected node runs a pod of the DaemonSet"};
+    if (status.up_to_date == status.matched) return {true, status.is_rollback() ? "RolledBack" : "Upgraded", count};
+    if (std::ranges::any_of(status.nodes, &api::NodeProgress::failed)) return {false, "Halted", count};
+    if (upgrade_.spec.paused) return {false, "Paused", count};
+    return {false, status.is_rollback() ? "RollingBack" : "Progressing", count};
+  }
+
+  [[nodiscard]] ConditionValue blocked_condition(const std::string& refusal) const {
+    if (const auto* failed = find_by(plan_.status.nodes, true, &api::NodeProgress::failed)) {
+      return {true, "NodeFailed",
+              fmt::format("{}. Fix the cause or revert the DaemonSet, then: dray upgrade resume {}",
+                          progress_line(*failed), upgrade_.meta.name)};
+    }
+    for (const auto& [name, node_plan] : plan_.nodes) {
+      if (node_plan.is_blocked)
+        return {true, node_plan.progress.budget.empty() ? "NodeBlocked" : "DisruptionBudget",
+                progress_line(node_plan.progress)};
+    }
+    if (plan_.status.nodes.empty() && !refusal.empty()) return {true, "NoNodeAvailable", refusal};
+    return {false, "NotBlocked", ""};
+  }
+
+  void report(const ConditionValue& complete, const ConditionValue& blocked) {
+    plan_.status.observed_generation = upgrade_.meta.generation;
+    plan_.status.conditions = {condition(conditions::complete, complete, upgrade_.meta, upgrade_.status, now_),
+                               condition(conditions::blocked, blocked, upgrade_.meta, upgrade_.status, now_)};
+  }
+
+  const fleet::Fleet& fleet_;
+  const api::Upgrade& upgrade_;
+  OperationOwner owner_;
+  UnavailableCards& unavailable_cards_;
+  const UpgradeFailures& failures_;
+  Time now_;
+  UpgradePlan plan_;
+};
+
+}  // namespace
+
+UpgradePlan plan_upgrade(const fleet::Fleet& fleet, const api::Upgrade& upgrade, UnavailableCards& unavailable_cards,
+                         const UpgradeFailures& failures, Time now) {
+  return UpgradePlanner(fleet, upgrade, unavailable_cards, failures, now).plan();
+}
+
+std::vector<api::Write> plan_release(const fleet::Fleet& fleet, const api::Node& node) {
+  const auto record = api::operation_record_of(node.meta);
+  if (!record || record->upgrade.empty() ||
+      fleet.unreadable().contains({api::Kind::Upgrade, {.name = record->upgrade}}))
+    return {};
+  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record->upgrade);
+  if (upgrade && as_operation_owner(*upgrade).owns(node) && !upgrade->spec.aborted &&
+      !upgrade->status.is(conditions::complete))
+    return {};
+  api::Node released = node;
+  release(released);
+  return writes_for(node, std::move(released));
+}
+
+}  // namespace dray::plan

@@ -1,0 +1,1 @@
+dray_module(scheduler PUBLIC dray_fleet)

@@ -1,0 +1,115 @@
+#include "scheduler/node_filter.h"
+
+#include <algorithm>
+
+#include "api/upgrade.h"
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::scheduler {
+namespace {
+
+/// The entry of a node's allocatable resources that limits how many pods it runs.
+constexpr const char* pods_resource = "pods";
+
+bool is_usable_from(const api::Claim& allocated, const api::Node& node) {
+  if (allocated.nodes) return api::matches(*allocated.nodes, node.meta);
+  return allocated.node.empty() || allocated.node == node.meta.name;
+}
+
+FilterFailure cordon_failure(const api::Node& node) {
+  const std::string_view owner = api::cordon_owner(node);
+  if (owner.empty()) return {Cause::Node, "is cordoned", "run: kubectl uncordon " + node.meta.name};
+  const auto operation = api::operation_record_of(node.meta);
+  return {Cause::Node, fmt::format("is cordoned by {}", owner),
+          operation ? "wait for the upgrade (see: dray upgrade status)"
+                    : "when the work on it is done, run: dray uncordon node/" + node.meta.name};
+}
+
+FilterFailure insufficient(const std::string& resource, const Quantity& needed, Quantity::Nanos free,
+                           const Quantity& allocatable) {
+  if (resource == pods_resource) return {Cause::Node, "runs as many pods as it can", "move other pods off the node"};
+  return {api::is_extended_resource(resource) ? Cause::Count : Cause::Node,
+          fmt::format("has too little {} free; the pod needs {}", resource, needed.text()),
+          "request less, or move other pods off the node",
+          fmt::format("has {} of {} {} free; the pod needs {}", Quantity::of(std::max<Quantity::Nanos>(free, 0)).text(),
+                      allocatable.text(), resource, needed.text())};
+}
+
+}  // namespace
+
+Obstacle FilterFailure::as_obstacle_on(const std::string& node) const {
+  return {cause, fmt::format("node {} {}", node, exact_reason.empty() ? reason : exact_reason), remedy};
+}
+
+NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> allocated_claims,
+                       std::span<const PendingClaim> pending_claims)
+    : pod_(pod), allocated_claims_(std::move(allocated_claims)), pending_claims_(pending_claims) {
+  if (!pod) return;
+  for (const auto& [ref, other] : fleet.pods()) {
+    if (other.node.empty() || other.phase == api::Phase::Finished) continue;
+    auto& requested = requested_[other.node];
+    requested[pods_resource] += Quantity::nanos_per_unit;
+    for (const auto& [name, amount] : other.requests) requested[name] += amount.nanos();
+  }
+}
+
+std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const {
+  std::vector<FilterFailure> failures;
+  for (const api::Claim* claim : allocated_claims_) {
+    if (is_usable_from(*claim, node)) continue;
+    failures.push_back({Cause::Pinned, fmt::format("cannot reach the devices allocated to claim {}", claim->meta.name),
+                        "give the pod a claim of its own, through a ResourceClaimTemplate"});
+  }
+  check_taints(node, failures);
+  if (!pod_ && !node.ready)
+    failures.push_back({Cause::Node, "is not ready", "repair the node, or restart its kubelet"});
+  if (!pod_) return failures;
+  const api::Placement& placement = pod_->placement;
+  for (const api::LabelRequirement& label : placement.node_labels) {
+    if (api::matches(api::LabelSelector{label}, node.meta.labels)) continue;
+    failures.push_back(
+        {Cause::Node,
+         fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
+         "change the nodeSelector, or label the node"});
+  }
+  if (placement.affinity && !api::matches(*placement.affinity, node.meta)) {
+    failures.push_back(
+        {Cause::Node, "does not match the pod's node affinity", "change the affinity, or label the node"});
+  }
+  check_resources(node, failures);
+  return failures;
+}
+
+void NodeFilter::check_taints(const api::Node& node, std::vector<FilterFailure>& failures) const {
+  const api::Taint cordon = api::cordon_taint();
+  if (node.unschedulable && !(pod_ && api::tolerates(pod_->tolerations, cordon)))
+    failures.push_back(cordon_failure(node));
+  for (const api::Taint& taint : node.taints) {
+    if (!pod_ || taint.effect == api::Effect::None || api::tolerates(pod_->tolerations, taint) ||
+        (node.unschedulable && taint.same_as(cordon)))
+      continue;
+    failures.push_back({Cause::Node, fmt::format("has the taint {}, which the pod does not tolerate", taint.text()),
+                        taint.key == api::keys::fence
+                            ? "wait; dray removes this taint once a shared claim on the node is released"
+                            : "add a toleration to the pod, or remove the taint"});
+  }
+}
+
+void NodeFilter::check_resources(const api::Node& node, std::vector<FilterFailure>& failures) const {
+  if (node.allocatable.empty()) return;  // No kubelet has reported what the node has.
+  api::Entries<Quantity> requests = pod_->requests;
+  requests[pods_resource] = Quantity::of(Quantity::nanos_per_unit);
+  const auto* requested_by_others = find_in(requested_, node.meta.name);
+  for (const auto& [name, needed] : requests) {
+    const Quantity* reported = find_in(node.allocatable, name);
+    const Quantity allocatable = reported ? *reported : Quantity();
+    const Quantity::Nanos* used = requested_by_others ? find_in(*requested_by_others, name) : nullptr;
+    const Quantity::Nanos free = allocatable.nanos() - (used ? *used : 0);
+    const bool served_by_dra =
+        allocatable.nanos() == 0 && find_by(pending_claims_, name, &PendingClaim::extended_resource);
+    if (!served_by_dra && needed.nanos() > free) failures.push_back(insufficient(name, needed, free, allocatable));
+  }
+}
+
+}  // namespace dray::scheduler

@@ -1,0 +1,1 @@
+dray_module(vendors PUBLIC dray_base)

@@ -1,0 +1,193 @@
+#include "unit/controller/random_cluster.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/lookup.h"
+
+namespace dray::test {
+namespace {
+
+using api::Kind;
+using std::chrono::seconds;
+
+constexpr std::array node_names{"n0", "n1", "n2", "n3"};
+
+api::Meta of_driver_daemon_set(std::string name, const std::string& revision) {
+  return {.ns = "ml",
+          .name = std::move(name),
+          .labels = {{std::string(api::revision_label), revision}},
+          .owners = {{.kind = "DaemonSet", .name = "driver", .controller = true}}};
+}
+
+}  // namespace
+
+RandomCluster::RandomCluster(unsigned seed) : random_(seed) {
+  server.store(api::DaemonSet{.meta = {.ns = "ml", .name = "driver"}, .on_delete = true, .template_digest = "new"});
+  server.store(api::Revision{of_driver_daemon_set("driver-old", "old"), 1, "old"});
+  server.store(api::Revision{of_driver_daemon_set("driver-new", "new"), 2, "new"});
+  for (const char* name : node_names) {
+    server.store(node(name));
+    publish(name, 2);
+    start_driver(name, "old");
+    start_pods();
+  }
+}
+
+std::string RandomCluster::change_something() {
+  using Self = RandomCluster;
+  constexpr std::array changes{&Self::put_taint,     &Self::put_taint,    &Self::put_patch,     &Self::put_upgrade,
+                               &Self::put_budget,    &Self::put_budget,   &Self::start_pods,    &Self::start_pods,
+                               &Self::reject_pod,    &Self::run_kubelets, &Self::publish_slice, &Self::edit_node,
+                               &Self::delete_object, &Self::delete_object};
+  return (this->*changes.at(pick(changes.size())))();
+}
+
+std::string RandomCluster::any_node() { return node_names.at(pick(node_names.size())); }
+
+api::DeviceSelector RandomCluster::any_selector() {
+  const std::string node = any_node();
+  switch (pick(4)) {
+    case 0:
+      return {.node = node};
+    case 1:
+      return by_cel(fmt::format("g.uuid.endsWith('-{}')", pick(2)));
+    default:
+      return {.ids = {fmt::format("GPU-{}-{}", node, pick(2))}};
+  }
+}
+
+template <class Resource>
+void RandomCluster::apply(Resource resource) {
+  if (const api::Object* stored = find_in(server.objects(), api::ObjectId{Resource::kind, resource.meta.ref()})) {
+    resource.meta = api::meta_of(*stored);
+    resource.status = std::get<Resource>(*stored).status;
+    ++resource.meta.generation;
+  } else {
+    resource.meta.uid = fmt::format("uid-{}", ++serial_);
+    resource.meta.created = whole_seconds(server.now);
+  }
+  server.store(std::move(resource));
+}
+
+std::string RandomCluster::put_taint() {
+  const api::Effect effect = one_in(3) ? api::Effect::NoSchedule : api::Effect::NoExecute;
+  const api::DeviceSelector selector = any_selector();
+  api::DeviceTaint taint = device_taint(fmt::format("t{}", pick(3)), selector, effect);
+  if (one_in(4)) taint.spec.expires_at = whole_seconds(server.now) + seconds(5 + pick(60));
+  if (one_in(6)) taint.spec.eviction.ignore_budgets_after = seconds(30);
+  apply(taint);
+  return fmt::format("apply taint {} on {}", taint.meta.name, selector.text());
+}
+
+std::string RandomCluster::put_patch() {
+  const std::string name = fmt::format("p{}", pick(2));
+  const api::DeviceSelector selector = any_selector();
+  apply(tier_patch(name, std::to_string(pick(3)), selector));
+  return fmt::format("apply patch {} on {}", name, selector.text());
+}
+
+std::string RandomCluster::put_upgrade() {
+  const bool paused = one_in(4);
+  const bool aborted = one_in(4);
+  apply(api::Upgrade{.meta = {.name = "u", .generation = 1},
+                     .spec = {.daemon_set = {"ml", "driver"}, .paused = paused, .aborted = aborted}});
+  return fmt::format("apply the upgrade, paused {}, aborted {}", paused, aborted);
+}
+
+std::string RandomCluster::put_budget() {
+  const int allowed = one_in(2) ? 0 : 8;
+  server.store(budget(allowed));
+  return fmt::format("let the budget allow {}", allowed);
+}
+
+/// On any free device, as if the scheduler had chosen it before a taint came.
+std::string RandomCluster::start_pods() {
+  const std::string node = any_node();
+  const std::string device = fmt::format("{}/gpu-{}", node, pick(2));
+  const auto holds_it = [&](const api::Claim& each) { return each.allocations.front().device == key(device); };
+  if (std::ranges::any_of(server.all<api::Claim>(), holds_it)) return "find " + device + " busy";
+
+  const std::string name = fmt::format("work-{}", ++serial_);
+  std::vector<std::string> pods{name};
+  if (one_in(3)) pods.push_back(name + "-twin");
+  api::Claim made = claim(name, device, pods);
+  made.allocated_at = start_of_test;
+  server.store(made);
+  for (const std::string& pod_name : pods) {
+    api::Pod started = pod(pod_name, made.meta.name);
+    started.node = node;
+    server.store(started);
+  }
+  return fmt::format("start {} pods on {}", pods.size(), device);
+}
+
+std::string RandomCluster::reject_pod() {
+  api::Pod rejected = pod(fmt::format("rejected-{}", ++serial_), "");
+  rejected.phase = api::Phase::Finished;
+  rejected.is_rejected = true;
+  server.store(rejected);
+  return "reject a pod";
+}
+
+std::string RandomCluster::run_kubelets() {
+  for (const api::Pod& each : server.all<api::Pod>()) {
+    if (each.meta.deleting) server.remove({Kind::Pod, each.meta.ref()});
+  }
+  const auto has_pod = [&](const std::string& name) { return server.objects().contains({Kind::Pod, {"ml", name}}); };
+  for (const api::Claim& each : server.all<api::Claim>()) {
+    if (std::ranges::none_of(each.reserved_for, [&](const auto& user) { return has_pod(user.name); }))
+      server.remove({Kind::Claim, each.meta.ref()});
+  }
+  for (const std::string name : node_names) {
+    if (!has_pod("driver-" + name)) start_driver(name, "new");
+  }
+  return "finish terminating pods, and start missing drivers";
+}
+
+std::string RandomCluster::publish_slice() {
+  const std::string node = any_node();
+  const std::size_t devices = 1 + pick(3);
+  publish(node, devices);
+  return fmt::format("publish {} devices on {}", devices, node);
+}
+
+std::string RandomCluster::edit_node() {
+  const std::string name = any_node();
+  const api::Object* stored = find_in(server.objects(), api::ObjectId{Kind::Node, {.name = name}});
+  api::Node edited = stored ? std::get<api::Node>(*stored) : node(name);
+  edited.meta.labels["serial"] = std::to_string(++serial_);
+  if (one_in(2)) edited.taints.clear();
+  server.store(edited);
+  return "label or register node " + name;
+}
+
+/// dray's own rules, overlays and inventories too.
+std::string RandomCluster::delete_object() {
+  constexpr std::array kinds{Kind::DeviceTaint, Kind::DeviceTaint, Kind::Patch, Kind::Upgrade,   Kind::Budget,
+                             Kind::Slice,       Kind::Rule,        Kind::Pod,   Kind::Inventory, Kind::Node};
+  const Kind kind = kinds.at(pick(kinds.size()));
+  std::vector<api::ObjectId> ids;
+  for (const auto& [id, object] : server.objects()) {
+    if (id.kind == kind) ids.push_back(id);
+  }
+  if (ids.empty()) return "find nothing to delete";
+  const api::ObjectId id = ids.at(pick(ids.size()));
+  server.remove(id);
+  return "delete " + id.text();
+}
+
+void RandomCluster::publish(const std::string& node, std::size_t devices) {
+  server.store(slice(node, gpus(node, static_cast<int>(devices))));
+}
+
+void RandomCluster::start_driver(const std::string& node, const std::string& revision) {
+  api::Pod started{.meta = of_driver_daemon_set("driver-" + node, revision),
+                   .node = node,
+                   .phase = api::Phase::Running,
+                   .ready = true};
+  started.meta.uid = fmt::format("uid-{}", ++serial_);
+  server.store(started);
+}
+
+}  // namespace dray::test
