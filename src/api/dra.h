@@ -25,6 +25,9 @@ struct PoolKey {
   std::string name;
 
   [[nodiscard]] std::string text() const { return driver + "/" + name; }
+  /// Whether a device plugin hands out the devices. Then `driver` is the resource, and `name` the node. A resource's
+  /// name has a slash, which no DRA driver's can have.
+  [[nodiscard]] bool is_device_plugin() const { return driver.contains('/'); }
   auto operator<=>(const PoolKey&) const = default;
 };
 

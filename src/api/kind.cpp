@@ -32,6 +32,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"ControllerRevision", "controllerrevisions", "apps", stable, true},
     {"DriverUpgrade", "driverupgrades", dray_group, alpha, false},
     {"NodeInventory", "nodeinventories", dray_group, alpha, false},
+    {"PluginReport", "pluginreports", dray_group, alpha, false},
     {"Job", "jobs", "batch", stable, true},
     {"PersistentVolumeClaim", "persistentvolumeclaims", "", stable, true},
     {"Lease", "leases", "coordination.k8s.io", stable, true},

@@ -23,6 +23,7 @@ enum class Kind : std::uint8_t {
   Revision,
   Upgrade,
   Inventory,
+  PluginReport,
   Job,
   VolumeClaim,
   Lease,

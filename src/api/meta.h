@@ -69,6 +69,8 @@ inline constexpr std::string_view managed_by = "app.kubernetes.io/managed-by";
 inline constexpr std::string_view cordoned = "dray.dev/cordoned";
 /// The key of a node taint that keeps new pods away while the pods of a shared claim leave the node together.
 inline constexpr std::string_view fence = "dray.dev/releasing-shared-claim";
+/// The key of a node taint that keeps new pods away until the node's allocatable shows that a card is withheld.
+inline constexpr std::string_view withholding = "dray.dev/withholding-gpu";
 /// On a rule or an overlay: the DeviceTaints that it enforces, separated by commas.
 inline constexpr std::string_view enforces = "dray.dev/device-taints";
 /// On an overlay: the ResourceSlicePatches that it applies, separated by commas.

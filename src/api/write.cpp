@@ -8,7 +8,8 @@ namespace {
 Kind kind_with_status(const SetStatus& set) {
   return std::visit(
       Match{[](const DeviceTaintStatus&) { return Kind::DeviceTaint; }, [](const PatchStatus&) { return Kind::Patch; },
-            [](const UpgradeStatus&) { return Kind::Upgrade; }},
+            [](const UpgradeStatus&) { return Kind::Upgrade; },
+            [](const PluginReportStatus&) { return Kind::PluginReport; }},
       set.status);
 }
 

@@ -31,7 +31,7 @@ struct MergePatch {
 
 struct SetStatus {
   Meta meta;
-  std::variant<DeviceTaintStatus, PatchStatus, UpgradeStatus> status;
+  std::variant<DeviceTaintStatus, PatchStatus, UpgradeStatus, PluginReportStatus> status;
 };
 
 struct SetNodeTaints {

@@ -82,7 +82,8 @@ void ControlPlane::install() {
   const auto served = [&] {
     client_->rediscover(api::Kind::DeviceTaint);
     return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch}) &&
-           kube::list(*client_, {.kind = api::Kind::Upgrade}) && kube::list(*client_, {.kind = api::Kind::Inventory});
+           kube::list(*client_, {.kind = api::Kind::Upgrade}) && kube::list(*client_, {.kind = api::Kind::Inventory}) &&
+           kube::list(*client_, {.kind = api::Kind::PluginReport});
   };
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
@@ -132,8 +133,8 @@ void ControlPlane::reset() const {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::Rule, Kind::Slice,
-                            Kind::DeviceClass, Kind::Node})
+    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::PluginReport,
+                            Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});

@@ -46,6 +46,7 @@ std::string node_of(Kind kind, const Meta& meta, const Field& root) {
   switch (kind) {
     case Kind::Node:
     case Kind::Inventory:
+    case Kind::PluginReport:
       return meta.name;
     case Kind::Pod:
       return root["spec"]["nodeName"].text();
@@ -147,6 +148,8 @@ Object read_object(Kind kind, const Field& root) {
       return read_upgrade(root);
     case Kind::Inventory:
       return read_inventory(root);
+    case Kind::PluginReport:
+      return read_plugin_report(root);
     case Kind::Job:
       return read_job(root);
     case Kind::VolumeClaim:
@@ -195,6 +198,7 @@ json::value to_json(const Object& object, std::string_view version) {
                    [&](const Patch& patch) { out["spec"] = spec_json(patch.spec); },
                    [&](const Upgrade& upgrade) { out["spec"] = spec_json(upgrade.spec); },
                    [&](const Inventory& inventory) { out["status"] = status_json(inventory); },
+                   [&](const PluginReport& report) { out["spec"] = spec_json(report.spec); },
                    [&](const Lease& lease) { out["spec"] = spec_json(lease); },
                    [&](const Rule& rule) {
                      // The scheduler would apply a rule without criteria to every device in the cluster.

@@ -73,6 +73,7 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] Revision read_revision(const Field& root);
 [[nodiscard]] Upgrade read_upgrade(const Field& root);
 [[nodiscard]] Inventory read_inventory(const Field& root);
+[[nodiscard]] PluginReport read_plugin_report(const Field& root);
 
 /// An object's apiVersion, kind and metadata.
 [[nodiscard]] json::object header_json(Kind kind, const Meta& meta, std::string_view version);
@@ -87,10 +88,12 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] json::object spec_json(const DeviceTaintSpec& spec);
 [[nodiscard]] json::object spec_json(const PatchSpec& spec);
 [[nodiscard]] json::object spec_json(const UpgradeSpec& spec);
+[[nodiscard]] json::object spec_json(const PluginReportSpec& spec);
 [[nodiscard]] json::object spec_json(const Lease& lease);
 [[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
 [[nodiscard]] json::object status_json(const PatchStatus& status);
 [[nodiscard]] json::object status_json(const UpgradeStatus& status);
 [[nodiscard]] json::object status_json(const Inventory& inventory);
+[[nodiscard]] json::object status_json(const PluginReportStatus& status);
 
 }  // namespace dray::api
