@@ -54,6 +54,7 @@ void World::perform(const api::Write& write) {
                         [&](const api::UpgradeStatus& s) {
                           put(api::Upgrade{set.meta, fleet.upgrades().at(name).spec, s});
                         },
+                        [](const api::PluginReportStatus&) { throw std::logic_error("only an agent writes that"); },
                         [&](const api::DeviceTaintStatus& s) {
                           put(api::DeviceTaint{set.meta, fleet.taints().at(name).spec, s});
                         }},

@@ -24,6 +24,7 @@ const api::Meta& version_named_by(const api::Write& write) {
 void set_status(api::Object& object, const api::SetStatus& set) {
   std::visit(Match{[&](const api::DeviceTaintStatus& status) { std::get<api::DeviceTaint>(object).status = status; },
                    [&](const api::PatchStatus& status) { std::get<api::Patch>(object).status = status; },
+                   [&](const api::PluginReportStatus& status) { std::get<api::PluginReport>(object).status = status; },
                    [&](const api::UpgradeStatus& status) { std::get<api::Upgrade>(object).status = status; }},
              set.status);
 }
