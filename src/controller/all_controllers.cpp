@@ -8,6 +8,7 @@
 #include "controller/taints.h"
 #include "controller/upgrades.h"
 #include "controller/watchdog.h"
+#include "controller/withholding.h"
 
 namespace dray::controller {
 
@@ -15,12 +16,14 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   auto overlays = std::make_unique<OverlayController>(runtime);
   auto rules = std::make_unique<RuleController>(runtime);
   auto fences = std::make_unique<FenceController>(runtime);
-  auto taints = std::make_unique<TaintController>(runtime, *overlays, *rules, *fences);
+  auto withholding = std::make_unique<WithholdingController>(runtime);
+  auto taints = std::make_unique<TaintController>(runtime, *overlays, *rules, *fences, *withholding);
   auto patches = std::make_unique<PatchController>(runtime, *overlays);
 
   Controllers all;
   all.push_back(std::move(overlays));
   all.push_back(std::move(rules));
+  all.push_back(std::move(withholding));
   all.push_back(std::move(taints));
   all.push_back(std::move(patches));
   // After the taints, which say where fences are needed: otherwise a restart would lift those that stand.

@@ -27,15 +27,21 @@ std::size_t count_tainted_devices(const plan::Coverage& coverage) {
 }  // namespace
 
 TaintController::TaintController(const Runtime& runtime, OverlayController& overlays, RuleController& rules,
-                                 FenceController& fences)
+                                 FenceController& fences, WithholdingController& withholding)
     : KeyedController(runtime),
       failures_{.overlays = overlays.errors(),
                 .rules = rules.errors(),
                 .fences = fences.errors(),
-                .evictions = runtime.evictor.refusals()},
+                .evictions = runtime.evictor.refusals(),
+                .withholding = withholding.errors()},
       fences_(fences) {
   overlays.on_error_change([this](const api::PoolKey& pool) {
     for (const std::string& taint : state().coverage.active_on(pool)) queue().add(taint);
+  });
+  withholding.on_error_change([this](const std::string& node) {
+    for (const fleet::Pool* pool : state().fleet.plugin_pools_of(node)) {
+      for (const std::string& taint : state().coverage.active_on(pool->key)) queue().add(taint);
+    }
   });
   rules.on_error_change([this](const std::string& taint) { queue().add(taint); });
   fences.on_error_change([this](const std::string& node) { queue().add(fences_.taints_fencing(node)); });

@@ -6,6 +6,7 @@
 #include "controller/fences.h"
 #include "controller/overlays.h"
 #include "controller/rules.h"
+#include "controller/withholding.h"
 #include "plan/taint/status.h"
 
 namespace dray::controller {
@@ -13,7 +14,8 @@ namespace dray::controller {
 /// Reports on each DeviceTaint in its status, and evicts the pods of those that drain.
 class TaintController final : public KeyedController<std::string> {
  public:
-  TaintController(const Runtime& runtime, OverlayController& overlays, RuleController& rules, FenceController& fences);
+  TaintController(const Runtime& runtime, OverlayController& overlays, RuleController& rules, FenceController& fences,
+                  WithholdingController& withholding);
 
   void enqueue(const Changes& changes) override;
   void measure() const override;

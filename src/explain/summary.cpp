@@ -19,7 +19,8 @@ class GroupCounter {
     const fleet::Device& device = view.device;
     ++counts_.total;
     ++counts_.by_state.at(std::to_underlying(view.state));
-    if (device.role != fleet::Role::WholeNode) cards_.push_back(&fleet_.pools().at(device.key.pool).card_of(device));
+    if (device.role != fleet::Role::WholeNode) add_card_of(device);
+    if (device.is_share) ++counts_.shares;
     if (view.has_room) ++counts_.with_room;
     if (view.state != fleet::State::Free || is_duplicate) return;
     const bool fits_beside_others = take_counters(device);
@@ -31,7 +32,7 @@ class GroupCounter {
   GroupCounts finish(std::string key) && {
     counts_.key = std::move(key);
     std::ranges::sort(cards_);
-    counts_.cards = cards_.size() - std::ranges::unique(cards_).size();
+    counts_.cards = cards_.size() - std::ranges::unique(cards_).size() + plugin_cards_.size();
     for (const auto& [node, free] : free_by_node_) {
       if (node.empty() || free <= counts_.most_on_one_node) continue;
       counts_.most_on_one_node = free;
@@ -41,6 +42,14 @@ class GroupCounter {
   }
 
  private:
+  void add_card_of(const fleet::Device& device) {
+    if (device.key.pool.is_device_plugin()) {
+      plugin_cards_.insert(fleet::card_key_of(device));
+    } else {
+      cards_.push_back(&fleet_.pools().at(device.key.pool).card_of(device));
+    }
+  }
+
   /// Takes a free device's counters. False if the devices counted before it have not left enough.
   bool take_counters(const fleet::Device& device) {
     if (device.effective->consumes.empty()) return true;
@@ -55,14 +64,35 @@ class GroupCounter {
   const fleet::Fleet& fleet_;
   GroupCounts counts_;
   std::vector<const fleet::Device*> cards_;
+  std::set<fleet::CardKey> plugin_cards_;
   api::Named<std::size_t> free_by_node_;
   std::map<api::PoolKey, fleet::Counters> counters_;
 };
 
+/// The devices behind a plugin on the nodes where a DRA driver of the same vendor has devices among these too.
+std::set<const fleet::DeviceView*> offered_twice_among(std::span<const fleet::DeviceView> views) {
+  const auto place_of = [](const fleet::Device& device) {
+    return std::pair(std::string_view(device.node), fleet::vendor_of(device.key.pool));
+  };
+  std::map<decltype(place_of({})), std::vector<const fleet::DeviceView*>> behind_plugins;
+  for (const fleet::DeviceView& view : views) {
+    if (view.device.key.pool.is_device_plugin()) behind_plugins[place_of(view.device)].push_back(&view);
+  }
+  std::set<const fleet::DeviceView*> twice;
+  for (const fleet::DeviceView& view : behind_plugins.empty() ? views.first(0) : views) {
+    const api::PoolKey& pool = view.device.key.pool;
+    if (pool.is_device_plugin() || !view.device.published || !fleet::is_accelerator(pool)) continue;
+    if (const auto same = behind_plugins.extract(place_of(view.device)); !same.empty())
+      twice.insert(same.mapped().begin(), same.mapped().end());
+  }
+  return twice;
+}
+
 /// The views that repeat a card. Of a GPU and its passthrough entry, the one that is in use counts, or else the GPU.
+/// Of a node that offers its cards both ways, what its DRA driver lists counts.
 std::set<const fleet::DeviceView*> duplicates_among(std::span<const fleet::DeviceView> views) {
   std::map<std::pair<api::PoolKey, std::uint32_t>, const fleet::DeviceView*> passthrough;
-  std::set<const fleet::DeviceView*> duplicates;
+  std::set<const fleet::DeviceView*> duplicates = offered_twice_among(views);
   for (const fleet::DeviceView& view : views) {
     if (view.device.role == fleet::Role::Passthrough)
       passthrough[{view.device.key.pool, view.device.card_index}] = &view;

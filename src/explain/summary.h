@@ -15,6 +15,8 @@ struct GroupCounts {
   std::size_t total = 0;
   /// How many physical cards the devices are on.
   std::size_t cards = 0;
+  /// How many of the devices are replicas, which a device plugin lists so that several pods can share a card.
+  std::size_t shares = 0;
   std::array<std::size_t, fleet::state_names.size()> by_state{};
   /// How many free devices can be allocated together, taking the smallest first. Partitions of a card may overlap.
   std::size_t free_at_once = 0;
@@ -34,7 +36,7 @@ struct Summary {
   GroupCounts all;
   /// Leaves out NICs and other devices that are no accelerators.
   GroupCounts gpus;
-  /// Every device that a slice lists, even where two stand for the same card.
+  /// Every device that a slice or a plugin lists, even where two stand for the same card.
   GroupCounts entries;
 };
 

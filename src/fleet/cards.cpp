@@ -103,7 +103,7 @@ std::string_view card_id_of(const api::DeviceIdentity& device) {
 }
 
 bool is_same_card(const api::DeviceIdentity& a, const api::DeviceIdentity& b) {
-  if (a.key.pool != b.key.pool) return false;
+  if (a.key.pool != b.key.pool && card_pool_of(a.key.pool) != card_pool_of(b.key.pool)) return false;
   if (card_id_of(a).empty() || card_id_of(b).empty()) return a.key.name == b.key.name;
   return equals_ignoring_case(a.card(), b.card());
 }
@@ -115,5 +115,18 @@ std::string serial_of(const Device& device) {
 }
 
 bool is_accelerator(const api::PoolKey& pool) { return vendors::driver_named(pool.driver).is_accelerator; }
+
+const vendors::Vendor* vendor_of(const api::PoolKey& pool) {
+  return pool.is_device_plugin() ? vendors::vendor_of_resource(pool.driver) : vendors::vendor_of_driver(pool.driver);
+}
+
+api::PoolKey card_pool_of(const api::PoolKey& pool) {
+  const vendors::Vendor* vendor = pool.is_device_plugin() ? vendor_of(pool) : nullptr;
+  return vendor ? api::PoolKey{std::string(vendor->resources.front()), pool.name} : pool;
+}
+
+CardKey card_key_of(const Device& device) {
+  return {card_pool_of(device.key.pool), device.key.pool.is_device_plugin() ? device.card_number : device.card_index};
+}
 
 }  // namespace dray::fleet

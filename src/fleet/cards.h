@@ -34,8 +34,19 @@ void group_into_cards(Pool& pool);
 /// The device's serial number; empty if the driver publishes none and no patch adds one.
 [[nodiscard]] std::string serial_of(const Device& device);
 [[nodiscard]] bool is_accelerator(const api::PoolKey& pool);
+/// The vendor of a pool's driver or resource; null if that is not known.
+[[nodiscard]] const vendors::Vendor* vendor_of(const api::PoolKey& pool);
+
+/// The pool under which a pool's cards are counted. One card behind a device plugin may have partitions in several
+/// pools, so for those it is that of the vendor's usual resource.
+[[nodiscard]] api::PoolKey card_pool_of(const api::PoolKey& pool);
+
+/// Tells a card from all others, until the fleet next changes.
+using CardKey = std::pair<api::PoolKey, std::uint32_t>;
+[[nodiscard]] CardKey card_key_of(const Device& device);
+
 [[nodiscard]] inline api::CardModel card_model_of(const Device& device) {
-  return {device.key.pool.driver, device.model};
+  return {card_pool_of(device.key.pool).driver, device.model};
 }
 
 }  // namespace dray::fleet

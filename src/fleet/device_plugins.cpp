@@ -1,6 +1,7 @@
 #include "fleet/device_plugins.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -9,9 +10,9 @@
 namespace dray::fleet {
 namespace {
 
-std::size_t device_count_in(const Quantity& amount, std::string_view resource, const vendors::Vendor* vendor) {
-  if (!vendor || vendors::fits_any(resource, vendor->measures)) return 0;
-  return static_cast<std::size_t>(amount.nanos() / Quantity::nanos_per_unit);
+std::size_t whole_units_in(const Quantity& amount) {
+  constexpr Quantity::Nanos most = std::numeric_limits<std::uint32_t>::max();
+  return static_cast<std::size_t>(std::clamp<Quantity::Nanos>(amount.nanos() / Quantity::nanos_per_unit, 0, most));
 }
 
 bool is_wanted(const vendors::Vendor* found, const vendors::Vendor* wanted) {
@@ -20,7 +21,9 @@ bool is_wanted(const vendors::Vendor* found, const vendors::Vendor* wanted) {
 
 }  // namespace
 
-std::size_t PluginRequest::gpus() const { return device_count_in(amount, resource, vendor); }
+std::size_t PluginRequest::gpus() const {
+  return !vendor || vendors::fits_any(resource, vendor->measures) ? 0 : whole_units_in(amount);
+}
 
 std::vector<PluginRequest> plugin_requests_of(const api::Pod& pod) {
   const bool has_extended_claim = std::ranges::any_of(pod.claims, &api::PodClaim::extended);
@@ -67,17 +70,32 @@ std::vector<const api::Node*> plugin_nodes_of(const Fleet& fleet) {
   return nodes;
 }
 
-api::CardCounts plugin_cards_of(const api::Node& node) {
-  api::CardCounts cards;
-  for (const auto& [resource, amount] : node.extended_capacity) {
-    const vendors::Vendor* vendor = vendors::vendor_of_resource(resource);
-    if (!vendor) continue;
-    std::size_t& count =
-        cards[{std::string(vendor->resources.front()), std::string(node.meta.label(vendor->model_label))}];
-    const std::int64_t labelled = parse_integer(node.meta.label(vendor->count_label)).value_or(0);
-    count = labelled > 0 ? static_cast<std::size_t>(labelled) : count + device_count_in(amount, resource, vendor);
+std::vector<const api::Node*> anonymous_plugin_nodes_of(const Fleet& fleet) {
+  const auto is_anonymous = [](const Pool* pool) { return std::ranges::all_of(pool->devices, &Device::is_anonymous); };
+  std::vector<const api::Node*> nodes = plugin_nodes_of(fleet);
+  std::erase_if(nodes, [&](const api::Node* node) {
+    const std::vector<const Pool*> pools = fleet.plugin_pools_of(node->meta.name);
+    return !pools.empty() && std::ranges::none_of(pools, is_anonymous);
+  });
+  return nodes;
+}
+
+api::CardCounts plugin_cards_on(const Fleet& fleet, const std::string& node) {
+  std::map<CardKey, const Device*> cards;
+  for (const Pool* pool : fleet.plugin_pools_of(node)) {
+    for (const Device* card : pool->cards()) cards.emplace(card_key_of(*card), card);
   }
-  return cards;
+  api::CardCounts counts;
+  for (const auto& [key, card] : cards) {
+    // An absent card may still count in its node's capacity, and then has an anonymous twin.
+    if (card->published) ++counts[card_model_of(*card)];
+  }
+  return counts;
+}
+
+std::size_t count_in(const api::Entries<Quantity>& amounts, std::string_view resource) {
+  const Quantity* amount = find_in(amounts, resource);
+  return amount ? whole_units_in(*amount) : 0;
 }
 
 }  // namespace dray::fleet

@@ -1,6 +1,6 @@
 #pragma once
 
-// What Nodes and pods show of the GPUs behind a device plugin. They do not show which pod has which card.
+// What Nodes and pods show of the GPUs behind a device plugin. Only a PluginReport shows which pod has which card.
 
 #include <string>
 #include <vector>
@@ -33,12 +33,17 @@ struct PluginRequest {
 /// only that vendor's. While a plugin is down the node shows none, so the requests of its pods are used instead.
 [[nodiscard]] std::string plugin_offer_of(const Fleet& fleet, const api::Node& node,
                                           const vendors::Vendor* vendor = nullptr);
-/// Whether a device plugin on the node hands out cards that this pool may list too.
+/// Whether a device plugin on the node hands out cards that this DRA pool may list too.
 [[nodiscard]] bool is_offered_twice(const Fleet& fleet, const api::Node& node, const api::PoolKey& pool);
 /// The nodes on which a device plugin offers accelerators.
 [[nodiscard]] std::vector<const api::Node*> plugin_nodes_of(const Fleet& fleet);
-/// The node's cards behind device plugins, from the labels of feature discovery or, without those, from the node's
-/// capacity.
-[[nodiscard]] api::CardCounts plugin_cards_of(const api::Node& node);
+/// Those of them on which no agent names the cards, so that no DeviceTaint selects any.
+[[nodiscard]] std::vector<const api::Node*> anonymous_plugin_nodes_of(const Fleet& fleet);
+
+/// The node's cards behind device plugins.
+[[nodiscard]] api::CardCounts plugin_cards_on(const Fleet& fleet, const std::string& node);
+
+/// A node's amount of a resource, in whole devices; 0 if it has none.
+[[nodiscard]] std::size_t count_in(const api::Entries<Quantity>& amounts, std::string_view resource);
 
 }  // namespace dray::fleet

@@ -9,6 +9,7 @@
 #include "fleet/cards.h"
 #include "fleet/device_plugins.h"
 #include "fleet/drivers.h"
+#include "fleet/plugin_usage.h"
 #include "fleet/select.h"
 
 namespace dray::fleet {
@@ -72,10 +73,12 @@ std::optional<DeviceUse> use_by_id(const api::Pod& pod, std::span<const Device* 
 /// Whether the pod's variables list cards of this node by ID, and say nothing else. An index could be any card's.
 bool lists_cards_by_id(const Fleet& fleet, const api::Pod& pod) {
   const auto is_known = [&](std::string_view id) {
-    return std::ranges::any_of(fleet.pools_of(pod.node), [&](const Pool* pool) {
+    const auto has_it = [&](const Pool* pool) {
       return std::ranges::any_of(pool->devices,
                                  [&](const Device& device) { return is_or_belongs_to(device, trim(id)); });
-    });
+    };
+    return std::ranges::any_of(fleet.pools_of(pod.node), has_it) ||
+           std::ranges::any_of(fleet.plugin_pools_of(pod.node), has_it);
   };
   return !pod.visible_devices.empty() && pod.device_paths.empty() &&
          std::ranges::all_of(pod.visible_devices, [&](const api::VisibleDevices& each) {
@@ -106,6 +109,23 @@ std::vector<DeviceUse> possible_uses_by(const Fleet& fleet, const api::Pod& pod,
   if (!vendor || lists_cards_by_id(fleet, pod)) return uses;
   for (std::string& way : direct_access_of(pod, *vendor, has_its_own ? vendors::Names{} : vendor->runtime_classes))
     uses.push_back(use_by(pod, UseKind::DirectAccess, std::move(way)));
+  return uses;
+}
+
+/// The uses that a node's PluginReport says nothing of, and that may be of the card of this device behind a plugin.
+std::vector<DeviceUse> unreported_uses_of(const Fleet& fleet, const Device& device) {
+  std::vector<DeviceUse> uses;
+  const Vendor* vendor = vendor_of(device.key.pool);
+  for (const Pool* pool : fleet.plugin_pools_of(device.node)) {
+    if (vendor_of(pool->key) != vendor || device.is_anonymous()) continue;
+    const bool is_named =
+        std::ranges::any_of(pool->devices, [](const Device& each) { return each.reported != nullptr; });
+    for (const PluginRequest& request : is_named ? PluginUsage(fleet, *pool).unreported_requests()
+                                                 : plugin_gpu_requests_on(fleet, device.node, vendor)) {
+      if (request.resource == pool->key.driver)
+        uses.emplace_back(use_by(*request.pod, UseKind::DevicePlugin, request.text())).device = device.key;
+    }
+  }
   return uses;
 }
 
@@ -206,6 +226,22 @@ std::vector<DeviceUse> claim_uses_of(const Fleet& fleet, const api::DeviceKey& d
   return uses;
 }
 
+std::vector<DeviceUse> uses_of(const Fleet& fleet, const Device& device) {
+  if (!device.key.pool.is_device_plugin()) return claim_uses_of(fleet, device.key);
+  return PluginUsage(fleet, fleet.pools().at(device.key.pool)).uses_of(device);
+}
+
+std::vector<api::ContainerUse> containers_using(const DeviceUse& use, const Device& device) {
+  if (use.claim) return containers_of(use);
+  std::vector<api::ContainerUse> containers;
+  for (const api::PluginUse& each : use.pod->plugin_uses) {
+    const bool has_it =
+        !device.reported || contains(device.reported->holders, api::PluginHolder{use.pod->meta.uid, each.container});
+    if (has_it && each.resource == device.key.pool.driver) containers.push_back({each.container, each.role});
+  }
+  return containers;
+}
+
 std::vector<DeviceUse> unclaimed_uses_of(const Fleet& fleet, std::span<const Device> devices) {
   std::map<std::pair<std::string, std::string>, std::vector<const Device*>> by_node_and_driver;
   for (const Device& device : devices) {
@@ -214,13 +250,16 @@ std::vector<DeviceUse> unclaimed_uses_of(const Fleet& fleet, std::span<const Dev
   }
   std::vector<DeviceUse> uses;
   for (const auto& [place, there] : by_node_and_driver) {
+    const api::DeviceKey& first = there.front()->key;
     for (const api::Pod* pod : live_pods_on(fleet, place.first)) {
       if (auto by_id = use_by_id(*pod, there)) uses.push_back(*std::move(by_id));
-      for (DeviceUse& use : possible_uses_by(fleet, *pod, vendors::vendor_of_driver(place.second))) {
-        use.device = there.front()->key;
-        uses.push_back(std::move(use));
+      for (DeviceUse& use : possible_uses_by(fleet, *pod, vendor_of(first.pool))) {
+        use.device = first;
+        if (use.kind != UseKind::DevicePlugin || !first.pool.is_device_plugin()) uses.push_back(std::move(use));
       }
     }
+    if (first.pool.is_device_plugin())
+      std::ranges::move(unreported_uses_of(fleet, *there.front()), std::back_inserter(uses));
   }
   return uses;
 }

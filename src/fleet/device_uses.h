@@ -18,6 +18,8 @@ enum class UseKind : std::uint8_t {
   AdminAccess,
   /// A request to a device plugin. Nothing in the cluster says which card the pod was given.
   DevicePlugin,
+  /// A request to a device plugin, for which the node's agent reports that kubelet gave the pod this very device.
+  PluginDevice,
   /// A variable, a runtime class or a host path, which the scheduler knows nothing of.
   DirectAccess,
   /// A request for an extended resource that dray does not know, and that may be a GPU.
@@ -37,11 +39,18 @@ struct DeviceUse : ClaimUse {
   bool names_the_card = false;
 
   [[nodiscard]] const std::string& ns() const { return pod ? pod->meta.ns : claim->meta.ns; }
+  [[nodiscard]] bool is_admin_access() const { return kind == UseKind::AdminAccess; }
 };
 
 /// The uses of one device through claims.
 [[nodiscard]] std::vector<DeviceUse> claim_uses_of(const Fleet& fleet, const api::DeviceKey& device);
-/// The uses without a claim, on these devices' nodes, that may be of one of these devices.
+/// The uses of one device through claims or, behind a device plugin, as PluginUsage finds them.
+[[nodiscard]] std::vector<DeviceUse> uses_of(const Fleet& fleet, const Device& device);
+
+/// The containers that get the device.
+[[nodiscard]] std::vector<api::ContainerUse> containers_using(const DeviceUse& use, const Device& device);
+
+/// The other uses, on these devices' nodes, that may be of one of these devices.
 [[nodiscard]] std::vector<DeviceUse> unclaimed_uses_of(const Fleet& fleet, std::span<const Device> devices);
 /// A pod on the device's node whose variable has the ID of the device or of its card; null if there is none.
 [[nodiscard]] const api::Pod* pod_naming_the_card_of(const Fleet& fleet, const Device& device);

@@ -25,6 +25,7 @@ Vocabulary known_drivers(const Fleet& fleet) {
   }
   for (const vendors::Vendor& vendor : vendors::all()) {
     for (const vendors::Driver& driver : vendor.drivers) known.emplace(driver.name);
+    if (!vendor.resources.empty()) known.emplace(vendor.resources.front());
   }
   return known;
 }
@@ -50,6 +51,7 @@ bool is_drained_driver(const api::NodeDrainRules& rules, std::string_view driver
 bool is_drained_resource(const api::NodeDrainRules& rules, std::string_view resource) {
   if (!rules.resources.empty()) return fits_any(resource, rules.resources);
   const vendors::Vendor* vendor = vendors::vendor_of_resource(resource);
+  if (vendor && fits_any(resource, rules.drivers)) return true;
   return vendor && std::ranges::any_of(vendor->drivers, [&](const vendors::Driver& driver) {
            return driver.is_accelerator && is_drained_driver(rules, driver.name);
          });

@@ -6,6 +6,7 @@
 #include "base/lookup.h"
 #include "fleet/cards.h"
 #include "fleet/patching.h"
+#include "fleet/plugin_pools.h"
 
 namespace dray::fleet {
 namespace {
@@ -61,6 +62,7 @@ PoolSources Fleet::sources_of(const api::PoolKey& key) const {
 }
 
 void Fleet::rebuild(const api::PoolKey& key, std::span<const api::Patch* const> patches) {
+  if (key.is_device_plugin()) return;
   if (const Pool* old = find_in(pools_, key)) {
     device_count_ -= old->devices.size();
     for (const Device* card : old->cards()) count_cards(card_model_of(*card), 1, Link::Remove);
@@ -75,6 +77,40 @@ void Fleet::rebuild(const api::PoolKey& key, std::span<const api::Patch* const> 
   for (const Device* card : pool.cards()) count_cards(card_model_of(*card), 1, Link::Add);
   update_set_index(pools_by_node_, pool.node, key, true);
   pools_.emplace(key, std::move(pool));
+}
+
+void Fleet::rebuild_plugin_pools(const std::string& node) {
+  for (const auto& [model, count] : plugin_cards_on(*this, node)) count_cards(model, count, Link::Remove);
+  if (const auto old = plugin_pools_by_node_.extract(node); !old.empty()) {
+    for (const api::PoolKey& key : old.mapped()) {
+      device_count_ -= pools_.extract(key).mapped().devices.size();
+      changes_.pools.insert(key);
+    }
+  }
+
+  const PluginReportPtr* report = find_in(plugin_reports_, node);
+  PluginSources sources{node, find_in(nodes_, node), report ? *report : nullptr, plugin_gpu_requests_on(*this, node)};
+  for (const api::DeviceTaint* taint : look_up(taints_, taints_by_plugin_node_, node)) {
+    // A fleet-wide selector must not keep the devices of every node that ever left.
+    if (!sources.node && !taint->spec.selector.is_local()) continue;
+    std::ranges::copy_if(taint->status.devices, std::back_inserter(sources.listed_by_taints),
+                         [&](const api::DeviceIdentity& device) {
+                           return device.key.pool.is_device_plugin() && device.key.pool.name == node;
+                         });
+  }
+  for (Pool& pool : assemble_plugin_pools(sources)) {
+    const api::PoolKey key = pool.key;
+    device_count_ += pool.devices.size();
+    changes_.pools.insert(key);
+    plugin_pools_by_node_[node].insert(key);
+    pools_.emplace(key, std::move(pool));
+  }
+  for (const auto& [model, count] : plugin_cards_on(*this, node)) count_cards(model, count, Link::Add);
+}
+
+const api::PluginReport* Fleet::plugin_report_of(const std::string& node) const {
+  const PluginReportPtr* report = find_in(plugin_reports_, node);
+  return report ? report->get() : nullptr;
 }
 
 std::vector<const api::Claim*> Fleet::claims_on(const api::DeviceKey& device) const {
@@ -131,6 +167,10 @@ std::vector<const api::Unreadable*> Fleet::unreadable_on(const std::string& node
 
 std::vector<const Pool*> Fleet::pools_of(const std::string& node) const {
   return look_up(pools_, pools_by_node_, node);
+}
+
+std::vector<const Pool*> Fleet::plugin_pools_of(const std::string& node) const {
+  return look_up(pools_, plugin_pools_by_node_, node);
 }
 
 std::vector<const Pool*> Fleet::pools_near(const std::string& node) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct Changes {
   std::set<std::string> nodes;
   /// Nodes whose own slices, or whose NodeInventory, have changed.
   std::set<std::string> inventories;
+  /// Nodes whose device plugins' pools may have changed: through the Node, its pods or its PluginReport.
+  std::set<std::string> plugin_nodes;
   /// Pods that kubelet has rejected.
   std::set<api::ObjectRef> rejected;
   bool budgets = false;
@@ -66,7 +69,11 @@ class Fleet {
   /// Adds a card that no pool has and that a NodeInventory remembers, as a DeviceTaint with its ID would.
   void recall(const std::string& id);
 
+  /// The pools of DRA drivers and of device plugins.
   [[nodiscard]] const std::map<api::PoolKey, Pool>& pools() const { return pools_; }
+  [[nodiscard]] auto dra_pools() const {
+    return std::views::filter(pools_, [](const auto& entry) { return !entry.first.is_device_plugin(); });
+  }
   [[nodiscard]] std::size_t device_count() const { return device_count_; }
   /// How many cards there are of each model: in pools, absent ones included, and behind device plugins.
   [[nodiscard]] const api::CardCounts& card_counts() const { return card_counts_; }
@@ -79,6 +86,9 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::Revision>& revisions() const { return revisions_; }
   [[nodiscard]] const api::Named<api::Upgrade>& upgrades() const { return upgrades_; }
   [[nodiscard]] const api::Named<api::Inventory>& inventories() const { return inventories_; }
+  [[nodiscard]] const api::Named<PluginReportPtr>& plugin_reports() const { return plugin_reports_; }
+  /// Null if the node has none.
+  [[nodiscard]] const api::PluginReport* plugin_report_of(const std::string& node) const;
   [[nodiscard]] const Expressions& expressions() const { return expressions_; }
   [[nodiscard]] const api::Named<api::Rule>& rules() const { return rules_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Claim>& claims() const { return claims_; }
@@ -107,8 +117,10 @@ class Fleet {
   [[nodiscard]] std::vector<const api::Pod*> pods_in(const Gang& gang) const;
   /// The unreadable objects that may hide one of this node's devices, or a use or a taint of one.
   [[nodiscard]] std::vector<const api::Unreadable*> unreadable_on(const std::string& node) const;
+  /// The node's own DRA pools.
   [[nodiscard]] std::vector<const Pool*> pools_of(const std::string& node) const;
-  /// The node's own pools, and those that belong to no one node.
+  [[nodiscard]] std::vector<const Pool*> plugin_pools_of(const std::string& node) const;
+  /// The node's own DRA pools, and those that belong to no one node.
   [[nodiscard]] std::vector<const Pool*> pools_near(const std::string& node) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
   [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
@@ -139,6 +151,7 @@ class Fleet {
   void index(const api::Patch& patch, Link link);
   void index(const api::DeviceClass& device_class, Link link);
   void index(const api::Inventory& inventory, Link link);
+  void index(const PluginReportPtr& report, Link /*link*/) { changes_.plugin_nodes.insert(report->meta.name); }
   void index(const api::Job& /*job*/, Link /*link*/) { changes_.workloads = true; }
   void index(const api::VolumeClaim& /*claim*/, Link /*link*/) { changes_.workloads = true; }
   void index(const api::Upgrade& /*upgrade*/, Link /*link*/) { changes_.upgrades = true; }
@@ -158,6 +171,7 @@ class Fleet {
   [[nodiscard]] bool has_card(const std::string& id, const api::PoolKey& likely_pool) const;
   [[nodiscard]] PoolSources sources_of(const api::PoolKey& key) const;
   void rebuild(const api::PoolKey& key, std::span<const api::Patch* const> patches);
+  void rebuild_plugin_pools(const std::string& node);
 
   IdScheme ids_;
   api::Named<api::Node> nodes_;
@@ -174,6 +188,7 @@ class Fleet {
   std::map<api::ObjectRef, api::Revision> revisions_;
   api::Named<api::Upgrade> upgrades_;
   api::Named<api::Inventory> inventories_;
+  api::Named<PluginReportPtr> plugin_reports_;
   std::map<api::ObjectRef, api::Job> jobs_;
   std::map<api::ObjectRef, api::VolumeClaim> volume_claims_;
   std::map<api::ObjectId, api::Unreadable> unreadable_;
@@ -187,6 +202,9 @@ class Fleet {
   std::map<api::PoolKey, std::set<std::string>> slices_by_pool_;
   std::map<api::PoolKey, std::set<std::string>> taints_by_listed_pool_;
   std::map<std::string, std::set<api::PoolKey>> pools_by_node_;
+  std::map<std::string, std::set<api::PoolKey>> plugin_pools_by_node_;
+  /// The DeviceTaints whose status lists a device behind a plugin, by that device's node.
+  std::map<std::string, std::set<std::string>> taints_by_plugin_node_;
   AllocationIndex allocations_by_device_;
   std::map<std::string, std::set<api::ObjectRef>> pods_by_node_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;

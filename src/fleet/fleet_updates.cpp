@@ -37,6 +37,7 @@ Changes Fleet::apply(std::vector<api::Update> updates) {
     changes_.pools.insert(key);
     rebuild(key, patches_by_precedence(*this));
   }
+  for (const std::string& node : changes_.plugin_nodes) rebuild_plugin_pools(node);
   return std::exchange(changes_, {});
 }
 
@@ -74,6 +75,9 @@ void Fleet::stage(api::Object object) {
                                            : store(upgrades_, ref.name, std::move(upgrade));
                    },
                    [&](api::Inventory& inventory) { store(inventories_, ref.name, std::move(inventory)); },
+                   [&](api::PluginReport& report) {
+                     store(plugin_reports_, ref.name, std::make_shared<api::PluginReport>(std::move(report)));
+                   },
                    [&](api::Job& job) { store(jobs_, ref, std::move(job)); },
                    [&](api::VolumeClaim& claim) { store(volume_claims_, ref, std::move(claim)); },
                    [&](api::Unreadable& unreadable) {
@@ -119,6 +123,7 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == Revision) visit(revisions_);
   if (kind == Upgrade) visit(upgrades_);
   if (kind == Inventory) visit(inventories_);
+  if (kind == PluginReport) visit(plugin_reports_);
   if (kind == Job) visit(jobs_);
   if (kind == VolumeClaim) visit(volume_claims_);
 }
@@ -150,8 +155,11 @@ void Fleet::replace(api::Listing listing) {
   for (const auto& [pool, taints] : taints_by_listed_pool_) changes_.pools.insert(pool);
 }
 
-void Fleet::index(const api::Node& node, Link link) {
-  for (const auto& [model, count] : plugin_cards_of(node)) count_cards(model, count, link);
+void Fleet::index(const api::Node& node, Link /*link*/) {
+  const std::string& name = node.meta.name;
+  if (!node.extended_capacity.empty() || plugin_reports_.contains(name) || plugin_pools_by_node_.contains(name) ||
+      taints_by_plugin_node_.contains(name))
+    changes_.plugin_nodes.insert(name);
   changes_.nodes.insert(node.meta.name);
   if (const auto* pools = find_in(pools_by_node_, node.meta.name)) changes_.pools.insert(pools->begin(), pools->end());
 }
@@ -162,6 +170,8 @@ void Fleet::index(const api::Pod& pod, Link link) {
       !pod.visible_devices.empty() || std::ranges::any_of(plugin_requests_of(pod), &PluginRequest::vendor);
   if (uses_gpu_without_dra && pod.phase != api::Phase::Finished)
     update_set_index(non_dra_gpu_pods_by_node_, pod.node, pod.meta.ref(), link == Link::Add);
+  if (!pod.node.empty() && (uses_gpu_without_dra || plugin_pools_by_node_.contains(pod.node)))
+    changes_.plugin_nodes.insert(pod.node);
   const std::optional<Gang> gang = gang_of(pod);
   if (gang) update_set_index(pods_by_gang_, *gang, pod.meta.ref(), link == Link::Add);
   if (gang || pod.node.empty()) changes_.workloads = true;
@@ -222,6 +232,11 @@ void Fleet::index(const api::DeviceTaint& taint, Link link) {
     for (const api::DeviceIdentity& card : absent.mapped()) changes_.pools.insert(card.key.pool);
   }
   for (const api::DeviceIdentity& device : taint.status.devices) {
+    if (device.key.pool.is_device_plugin()) {
+      update_set_index(taints_by_plugin_node_, device.key.pool.name, taint.meta.name, link == Link::Add);
+      changes_.plugin_nodes.insert(device.key.pool.name);
+      continue;
+    }
     update_set_index(taints_by_listed_pool_, device.key.pool, taint.meta.name, link == Link::Add);
     changes_.pools.insert(device.key.pool);
   }

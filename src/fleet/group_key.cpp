@@ -35,13 +35,16 @@ std::ptrdiff_t sort_rank_of(State state) {
 
 std::vector<GroupKey::Value> namespaces_of(const DeviceView& view) {
   std::vector<GroupKey::Value> values;
-  for (const ClaimUse& use : view.users) {
-    const std::string& ns = use.claim->meta.ns;
-    if (!use.allocation->admin_access && !find_by(values, ns, &GroupKey::Value::text)) values.push_back({ns});
+  for (const DeviceUse& use : view.users) {
+    const std::string& ns = use.ns();
+    if (!use.is_admin_access() && !find_by(values, ns, &GroupKey::Value::text)) values.push_back({ns});
   }
   if (values.empty()) values.emplace_back();
   return values;
 }
+
+/// A label's value cannot have spaces, so feature discovery writes dashes or underscores.
+std::string as_label(std::string_view model) { return to_lower(join(split(join(split(model, ' '), "-"), '_'), "-")); }
 
 }  // namespace
 
@@ -79,7 +82,14 @@ Vocabulary GroupKey::keys(const Fleet& fleet) {
 
 Result<GroupKey> GroupKey::named(std::string_view key, const Fleet& fleet) {
   const std::string_view word = key.substr(key.starts_with('.') ? 1 : 0);  // As in kubectl's --sort-by=.name
-  if (const auto type = enum_named<Type>(names, to_lower(word))) return GroupKey(*type, to_lower(word));
+  if (const auto type = enum_named<Type>(names, to_lower(word))) {
+    GroupKey built_in(*type, to_lower(word));
+    for (const auto& [model, count] : fleet.card_counts()) {
+      std::string& spelling = built_in.spellings_[as_label(model.name)];
+      if (spelling.empty() || model.name.contains(' ')) spelling = model.name;
+    }
+    return built_in;
+  }
   GroupKey by_entry(Type::Entry, std::string(word));
   const auto has_it = [&](const auto& entry) {
     return std::ranges::any_of(entry.second.devices,
@@ -91,13 +101,20 @@ Result<GroupKey> GroupKey::named(std::string_view key, const Fleet& fleet) {
               hint);
 }
 
+std::string GroupKey::model_row_of(const Device& device) const {
+  std::string row = model_of(device);
+  if (row.empty()) row = device.key.pool.driver;
+  if (!device.key.pool.is_device_plugin()) return row;
+  const std::string* spelling = find_in(spellings_, as_label(device.model));
+  if (spelling && row.starts_with(device.model)) row.replace(0, device.model.size(), *spelling);
+  return device.is_share ? row + " (shared)" : row;
+}
+
 std::vector<GroupKey::Value> GroupKey::values_of(const DeviceView& view) const {
   const Device& device = view.device;
   switch (type_) {
-    case Type::Model: {
-      const std::string model = model_of(device);
-      return {{model.empty() ? device.key.pool.driver : model}};
-    }
+    case Type::Model:
+      return {{model_row_of(device)}};
     case Type::Node:
       return {{device.node}};
     case Type::Namespace:

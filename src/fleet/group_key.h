@@ -42,7 +42,11 @@ class GroupKey {
  private:
   GroupKey(Type type, std::string key) : type_(type), key_(std::move(key)) {}
 
+  [[nodiscard]] std::string model_row_of(const Device& device) const;
+
   Type type_;
+  /// The models' names as drivers spell them, by their spelling in a label.
+  api::Named<std::string> spellings_;
   std::string key_;
 };
 

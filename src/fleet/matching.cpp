@@ -36,7 +36,7 @@ Result<bool> passes(const Fleet& fleet, const api::DeviceFilter& filter, std::st
 }
 
 bool applies(const Fleet& fleet, const api::Rule& rule, const Device& device) {
-  if (!rule.selector.names(device.key)) return false;
+  if (device.key.pool.is_device_plugin() || !rule.selector.names(device.key)) return false;
   return !rule.selector.needs_cel() ||
          (device.effective && passes(fleet, rule.selector, device.key.pool.driver, *device.effective) == true);
 }

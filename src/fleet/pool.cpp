@@ -169,7 +169,8 @@ const api::Device* find_published(std::span<const SlicePtr> slices, std::string_
 }
 
 std::string qualified(std::string_view driver, std::string_view name) {
-  return name.contains('/') ? std::string(name) : fmt::format("{}/{}", driver, name);
+  // A device plugin's "driver" is a resource, of which only the domain counts.
+  return name.contains('/') ? std::string(name) : fmt::format("{}/{}", driver.substr(0, driver.find('/')), name);
 }
 
 }  // namespace dray::fleet

@@ -9,6 +9,7 @@
 
 #include "api/device_taint.h"
 #include "api/dra.h"
+#include "api/plugin_report.h"
 #include "fleet/allocation_index.h"
 
 namespace dray::fleet {
@@ -32,21 +33,35 @@ enum class Role : std::uint8_t {
 };
 
 struct Device : api::DeviceIdentity {
-  /// Null for a device that no current slice lists, but that a claim holds or a DeviceTaint remembers.
+  /// Null for a device that no current slice or device plugin lists, but that a claim holds or a DeviceTaint
+  /// remembers. For a device plugin's, it has what the node's labels and its agent say.
   std::shared_ptr<const api::Device> published;
   /// The device with patches applied; the same pointer as `published` if they change nothing.
   std::shared_ptr<const api::Device> effective;
   /// What patches did to the device; null if no patch selects it or fails on it.
   std::shared_ptr<const AppliedPatches> patching;
+  /// The device's entry in its node's PluginReport; null if it has none.
+  std::shared_ptr<const api::PluginDevice> reported;
   Role role = Role::Whole;
+  /// A device plugin lists the card or the partition several times, and this is one of those replicas.
+  bool is_share = false;
+  /// Behind a device plugin: tells the device's card from the vendor's other cards on the node, in whichever pool.
+  std::uint16_t card_number = 0;
+  /// An anonymous device's place among those of its pool.
+  std::uint16_t ordinal = 0;
   /// The index, in its pool's devices, of the entry that stands for its card. That may be its own.
   std::uint32_t card_index = 0;
+
+  /// Whether the device only stands for one unit of a Node's count, and for no particular card.
+  [[nodiscard]] bool is_anonymous() const { return id.empty() && key.pool.is_device_plugin(); }
 };
 
 [[nodiscard]] std::vector<Device> copies_of(std::span<const Device* const> devices);
 
 using SlicePtr = std::shared_ptr<const api::Slice>;
+using PluginReportPtr = std::shared_ptr<const api::PluginReport>;
 
+/// A DRA driver's pool, or one resource of a device plugin on one node. The latter has no slices.
 struct Pool {
   api::PoolKey key;
   /// The one node that publishes this pool under spec.nodeName; empty for any other pool.

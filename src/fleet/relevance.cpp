@@ -14,6 +14,7 @@ bool is_relevant(const api::Pod& pod) {
   const bool asks_for_devices =
       !pod.claims.empty() || std::ranges::any_of(pod.requests | std::views::keys, api::is_extended_resource);
   return asks_for_devices || pod.meta.labels.contains(api::keys::restart_guard) ||
+         pod.meta.labels.contains(api::keys::agent) ||
          (pod.phase != api::Phase::Finished && (gang_of(pod) || may_have_direct_access(pod)));
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 bool may_select_in(const api::DeviceSelector& selector, const Pool& pool) {
   const bool on_another_node = !selector.node.empty() && !pool.node.empty() && selector.node != pool.node;
-  return !on_another_node && selector.filter.admits(pool.key) && api::check(selector);
+  const bool lacks_attributes = selector.filter.needs_cel() && pool.key.is_device_plugin();
+  return !on_another_node && !lacks_attributes && selector.filter.admits(pool.key) && api::check(selector);
 }
 
 /// Whether `entry` is of the card of `named`, or includes that card.
@@ -71,8 +72,32 @@ std::vector<const Device*> whole_cards_of(const Pool& pool, const std::vector<co
   return entries;
 }
 
+/// The entries of a plugin pool whose cards the selector picks, through this pool or another of its node. Anonymous
+/// devices are left out, since nothing can be done to one of them alone.
+std::vector<const Device*> plugin_cards_in(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
+  std::vector<const Device*> entries;
+  if (!selector.node.empty() && selector.node != pool.node) return entries;
+  std::set<std::uint16_t> cards;
+  for (const Pool* sibling : fleet.plugin_pools_of(pool.node)) {
+    if (!may_select_in(selector, *sibling) || (sibling != &pool && vendor_of(sibling->key) != vendor_of(pool.key)))
+      continue;
+    for (const Device& device : sibling->devices) {
+      if (!device.is_anonymous() && has_the_names(selector, *sibling, device)) cards.insert(device.card_number);
+    }
+  }
+  for (const Device& device : pool.devices) {
+    if (!device.is_anonymous() && cards.contains(device.card_number)) entries.push_back(&device);
+  }
+  return entries;
+}
+
 bool add_entry(Selection& selection, const api::DeviceSelector& selector, const api::DeviceTaint* owner,
                const Fleet& fleet, const Pool& pool) {
+  if (owner && pool.key.is_device_plugin()) {
+    const std::vector<const Device*> cards = plugin_cards_in(selector, fleet, pool);
+    if (!cards.empty()) selection.emplace(pool.key, copies_of(cards));
+    return !cards.empty();
+  }
   if (!may_select_in(selector, pool)) return false;
   std::vector<const Device*> picked;
   for (const Device& device : pool.devices) {
@@ -114,6 +139,10 @@ Selection select(const api::DeviceTaint& taint, const Fleet& fleet) {
 
 bool selects(const api::DeviceTaint& taint, const Fleet& fleet, const Pool& pool, const Device& device) {
   const api::DeviceSelector& selector = taint.spec.selector;
+  if (pool.key.is_device_plugin()) {
+    return !device.is_anonymous() && std::ranges::any_of(plugin_cards_in(selector, fleet, pool),
+                                                         [&](const Device* each) { return each->key == device.key; });
+  }
   if (!may_select_in(selector, pool)) return false;
   if (!covers_whole_cards(taint)) return selector_picks(selector, &taint, fleet, pool, device);
   return std::ranges::any_of(pool.devices, [&](const Device& other) {
@@ -150,6 +179,10 @@ std::vector<const Device*> select_cards(const api::DeviceSelector& selector, con
                                         std::vector<std::string>& errors) {
   std::vector<const Device*> devices;
   for (const auto& [key, pool] : fleet.pools()) {
+    if (key.is_device_plugin()) {
+      std::ranges::copy(plugin_cards_in(selector, fleet, pool), std::back_inserter(devices));
+      continue;
+    }
     std::vector<const Device*> picked;
     for_each_match(selector, fleet, pool, errors, [&](const Device& device) { picked.push_back(&device); });
     if (!picked.empty()) std::ranges::copy(whole_cards_of(pool, picked), std::back_inserter(devices));

@@ -1,6 +1,7 @@
 #pragma once
 
 // Naming a card, by ID or by name, picks all its entries. Classes and CEL see each device's patched values.
+// They pick nothing behind a device plugin, and a taint covers only those devices there that an agent has named.
 // A selector that `api::check` refuses picks nothing.
 
 #include <map>

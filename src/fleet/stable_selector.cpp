@@ -25,6 +25,12 @@ api::DeviceSelector selector_for_card(const Fleet& fleet, const Device& card) {
 
 api::DeviceSelector selector_by_id(const Fleet& fleet, const std::string& id, const api::DeviceIdentity& device) {
   api::DeviceSelector selector{.ids = {id}};
+  if (device.key.pool.is_device_plugin()) {
+    // A plugin's resource changes when its cards are partitioned, so the node takes the place of the pool.
+    constexpr std::size_t shortest_uuid = 32;
+    if (id.size() < shortest_uuid) selector.node = device.node;
+    return selector;
+  }
   const auto elsewhere = [&](const Device& other) { return other.published && other.node != device.node; };
   if (PciAddress::parse(id) || std::ranges::any_of(devices_in(select(selector, fleet)), elsewhere)) {
     selector.filter = {.driver = device.key.pool.driver, .pool = device.key.pool.name};

@@ -9,6 +9,8 @@
 #include "fleet/cards.h"
 #include "fleet/claim_uses.h"
 #include "fleet/device_plugins.h"
+#include "fleet/device_uses.h"
+#include "fleet/plugin_reports.h"
 #include "fleet/select.h"
 #include "fleet/stable_selector.h"
 
@@ -52,7 +54,9 @@ class TargetFinder {
   [[nodiscard]] std::vector<api::DeviceSelector> by_filters() const {
     if (!query_.node_labels) return {{.filter = {.driver = query_.driver}, .all = query_.driver.empty()}};
     std::set<std::string> nodes;
-    for (const Device* device : devices_) nodes.insert(device->node);
+    for (const Device* device : devices_) {
+      if (!device->is_anonymous() || !query_.whole_cards) nodes.insert(device->node);
+    }
     std::vector<api::DeviceSelector> selectors;
     selectors.reserve(nodes.size());
     for (const std::string& node : nodes) selectors.push_back({.node = node, .filter = {.driver = query_.driver}});
@@ -64,8 +68,17 @@ class TargetFinder {
 
   [[nodiscard]] Result<api::DeviceSelector> by_one_target(std::string_view target, const Devices& named) const {
     if (const auto node = node_named(target)) return by_node(*node);
+    if (named.size() == 1 && named.front()->is_anonymous() && query_.whole_cards)
+      return fail(Fault::Rejected, "{} is no particular card{}", target, plugin_hint(named.front()->node));
     if (named.size() == 1) return selector_for(*named.front());
     if (named.size() > 1) return ambiguous(target, named, "DRIVER/POOL/DEVICE");
+    // A card behind a device plugin that is shared or partitioned has no entry of its own, but theirs begin alike.
+    const std::string prefix = fmt::format("{}-", target);
+    const auto parts = matching([&](const Device& device) {
+      return device.reported && starts_with_ignoring_case(device.key.short_text(), prefix);
+    });
+    if (!parts.empty()) return by_single_card(target, parts, "its whole name");
+
     const std::size_t slash = target.rfind('/');
     const bool has_node = slash != std::string_view::npos;
     if (const auto address = PciAddress::parse(has_node ? target.substr(slash + 1) : target))
@@ -107,7 +120,8 @@ class TargetFinder {
     if (!std::ranges::all_of(entries, is_absent)) std::erase_if(entries, is_absent);
     Devices cards;
     for (const Device* entry : entries) {
-      if (!contains(cards, &card_of(*entry))) cards.push_back(&card_of(*entry));
+      if (!find_by(cards, card_key_of(*entry), [](const Device* card) { return card_key_of(*card); }))
+        cards.push_back(&card_of(*entry));
     }
     if (cards.size() > 1) return ambiguous(target, cards, remedy);
     return selector_for_card(fleet_, *cards.front());
@@ -118,21 +132,24 @@ class TargetFinder {
     if (parts.size() != 3) return fail(Fault::BadInput, "name a pod with its namespace, as pod/NAMESPACE/NAME");
     const api::ObjectRef ref{std::string(parts[1]), std::string(parts[2])};
     std::vector<api::DeviceSelector> selectors;
-    for (const Device* device : devices_) {
-      const auto is_by_pod = [&](const ClaimUse& use) {
-        return use.claim->meta.ns == ref.ns && use.pod_name == ref.name;
-      };
-      if ((is_accelerator(device->key.pool) || !query_.driver.empty()) &&
-          std::ranges::any_of(users_of(fleet_, device->key), is_by_pod))
-        selectors.push_back(selector_for(*device));
-    }
     const api::Pod* pod = find_in(fleet_.pods(), ref);
+    const auto is_by_pod = [&](const DeviceUse& use) { return use.ns() == ref.ns && use.pod_name == ref.name; };
+    std::set<std::string> resources_found;
+    for (const Device* device : devices_) {
+      const bool is_elsewhere = device->key.pool.is_device_plugin() && (!pod || pod->node != device->node);
+      if (is_elsewhere || (device->is_anonymous() && query_.whole_cards)) continue;
+      if ((is_accelerator(device->key.pool) || !query_.driver.empty()) &&
+          std::ranges::any_of(uses_of(fleet_, *device), is_by_pod)) {
+        selectors.push_back(selector_for(*device));
+        resources_found.insert(device->key.pool.driver);
+      }
+    }
     for (const PluginRequest& request : pod ? plugin_requests_of(*pod) : std::vector<PluginRequest>{}) {
-      if (!request.vendor || pod->node.empty()) continue;
-      return fail(Fault::NotFound,
-                  "pod {0} has {1} from a device plugin, so dray cannot tell which cards those are; to take out its "
-                  "whole node, use node/{2}",
-                  ref.text(), request.text(), pod->node);
+      const bool is_holding = request.gpus() > 0 && !pod->node.empty() && pod->phase != api::Phase::Finished;
+      if (!is_holding || resources_found.contains(request.resource) || !query_.driver.empty()) continue;
+      const std::string hint = plugin_hint(pod->node);
+      return fail(Fault::NotFound, "pod {} has {} from a device plugin, and dray cannot tell which cards those are{}",
+                  ref.text(), request.text(), hint.empty() ? "; try again once the pod has started" : hint);
     }
     if (!selectors.empty()) return selectors;
     return fail(Fault::NotFound, "pod {} {}", ref.text(),
@@ -144,14 +161,16 @@ class TargetFinder {
     return fleet_.pools().at(device.key.pool).card_of(device);
   }
 
+  /// The end of a message about a card that cannot be singled out on a node; empty if the node is not to blame.
   [[nodiscard]] std::string plugin_hint(const std::string& name) const {
     const api::Node* node = find_in(fleet_.nodes(), name);
     const std::string offer = node ? plugin_offer_of(fleet_, *node) : "";
-    if (offer.empty()) return "";
+    const std::string why = why_cannot_withhold(fleet_, name);
+    if (offer.empty() || why.empty()) return "";
     return fmt::format(
-        ". That node offers {} through a device plugin, whose cards dray cannot list; dray cordon and dray drain take "
-        "the whole node/{}",
-        offer, name);
+        ". Node {0} offers {1} through a device plugin, and {2}. Without the agent dray can take out only the whole "
+        "node: dray cordon node/{0}",
+        name, offer, why);
   }
 
   [[nodiscard]] bool has_labels(const std::string& name) const {
@@ -174,9 +193,12 @@ class TargetFinder {
   [[nodiscard]] Result<api::DeviceSelector> by_node(const std::string& node) const {
     const auto taints_it = [&](const auto& entry) { return entry.second.spec.selector.node == node; };
     if (!find_by(devices_, node, &Device::node) && std::ranges::none_of(fleet_.taints(), taints_it)) {
-      return fail(Fault::NotFound, "no device{} is on a node named \"{}\" (see: dray get){}", filters(), node,
-                  plugin_hint(node));
+      return fail(Fault::NotFound, "no device{} is on a node named \"{}\" (see: dray get)", filters(), node);
     }
+    const auto can_be_tainted = [&](const Device* device) { return device->node == node && !device->is_anonymous(); };
+    if (query_.whole_cards && std::ranges::none_of(devices_, can_be_tainted) &&
+        std::ranges::none_of(fleet_.taints(), taints_it))
+      return fail(Fault::NotFound, "no device on node {} can be tainted{}", node, plugin_hint(node));
     return api::DeviceSelector{.node = node, .filter = {.driver = query_.driver}};
   }
 
@@ -273,7 +295,9 @@ class TargetFinder {
 
   [[nodiscard]] std::unexpected<Error> not_found(std::string_view text) const {
     if (fleet_.pools().empty()) {
-      return fail(Fault::NotFound, "no device matches \"{}\": there are no ResourceSlices; is a DRA driver running?",
+      return fail(Fault::NotFound,
+                  "no device matches \"{}\": there are no ResourceSlices, and no node offers GPUs; is a DRA driver or "
+                  "a device plugin running?",
                   text);
     }
     if (find_by(devices_, text, &Device::node) || fleet_.nodes().contains(text)) {
@@ -283,7 +307,10 @@ class TargetFinder {
                 "no device{} matches \"{}\"; use a hardware ID or its prefix, NODE/PCI-ADDRESS, POOL/DEVICE or "
                 "node/NAME (see: dray get){}",
                 filters(), text,
-                plugin_nodes_of(fleet_).empty() ? "" : ". It may be behind a device plugin, where dray sees no IDs");
+                anonymous_plugin_nodes_of(fleet_).empty()
+                    ? ""
+                    : ". It may be behind a device plugin on a node without dray's agent, where dray sees no IDs and "
+                      "can take out only the whole node: dray cordon node/NAME");
   }
 
   const Fleet& fleet_;

@@ -8,6 +8,8 @@
 #include "fleet/device_plugins.h"
 #include "fleet/device_uses.h"
 #include "fleet/matching.h"
+#include "fleet/plugin_reports.h"
+#include "fleet/plugin_usage.h"
 #include "fleet/select.h"
 
 namespace dray::fleet {
@@ -27,6 +29,10 @@ bool is_dormant(const api::DeviceTaint& taint, const Device& device, Time now) {
 bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceTaint& taint,
                  const Device& device) {
   if (taint.spec.taint.effect == api::Effect::None) return true;
+  if (device.key.pool.is_device_plugin()) {
+    const api::PluginReport* report = fleet.plugin_report_of(device.node);
+    return report && why_stale(fleet, *report).empty() && is_card_withheld(*report, device.card());
+  }
   if (!device.published || provenance.refused.contains(Kind::Rule)) return taint.status.is(api::conditions::enforced);
   const auto names_it = [&](const api::Rule* rule) {
     return rule->made_for() == taint.meta.name && rule->selector.names(device.key);
@@ -85,9 +91,7 @@ std::string why_taints_unknown(const Fleet& fleet, const api::Provenance& proven
                         : why_forbidden(provenance, {Kind::Rule, Kind::DeviceTaint});
 }
 
-bool is_occupied(const DeviceView& view) {
-  return std::ranges::any_of(view.users, [](const ClaimUse& use) { return !use.allocation->admin_access; });
-}
+bool is_occupied(const DeviceView& view) { return !std::ranges::all_of(view.users, &DeviceUse::is_admin_access); }
 
 /// Why a device that no claim holds may be in use all the same; empty if nothing suggests so.
 std::string why_use_unknown(const Fleet& fleet, const api::Provenance& provenance, const Device& device) {
@@ -120,6 +124,8 @@ std::string why_closed(const Fleet& fleet, const std::string& name) {
   if (!node->ready) return "its node is not ready";
   if (find_by(node->taints, api::keys::fence, &api::Taint::key))
     return "its node is closed until a shared claim is released";
+  if (find_by(node->taints, api::keys::withholding, &api::Taint::key))
+    return "its node is closed for a moment, until it shows that a card is withheld";
   return "";
 }
 
@@ -154,6 +160,10 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
   return spent ? "other devices have used up counter " + *spent : "";
 }
 
+bool has_effect(const DeviceView& view, api::Effect effect) {
+  return std::ranges::any_of(view.taints, [&](const AppliedTaint& applied) { return applied.taint.effect == effect; });
+}
+
 bool has_pod_to_evict(const DeviceView& view) {
   return std::ranges::any_of(view.taints, [&](const AppliedTaint& applied) {
     return std::ranges::any_of(view.users, [&](const ClaimUse& use) {
@@ -165,16 +175,12 @@ bool has_pod_to_evict(const DeviceView& view) {
 
 std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
                                        const DeviceView& view) {
-  const auto has_effect = [&](api::Effect effect) {
-    return std::ranges::any_of(view.taints,
-                               [&](const AppliedTaint& applied) { return applied.taint.effect == effect; });
-  };
-  const bool evicts = has_effect(api::Effect::NoExecute);
+  const bool evicts = has_effect(view, api::Effect::NoExecute);
   const std::string claims_forbidden = why_forbidden(provenance, {Kind::Claim});
 
   if (has_pod_to_evict(view)) return {State::Draining, ""};
   if (evicts && !claims_forbidden.empty()) return {State::Unknown, claims_forbidden};
-  if (evicts || has_effect(api::Effect::NoSchedule)) return {State::Cordoned, ""};
+  if (evicts || has_effect(view, api::Effect::NoSchedule)) return {State::Cordoned, ""};
   if (auto why = why_taints_unknown(fleet, provenance); !why.empty()) return {State::Unknown, why};
   if (is_occupied(view)) return {State::InUse, ""};
   if (!claims_forbidden.empty()) return {State::Unknown, claims_forbidden};
@@ -187,13 +193,36 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
   return {State::Free, ""};
 }
 
+std::pair<State, std::string> state_behind_plugin(const Fleet& fleet, const api::Provenance& provenance,
+                                                  const PluginUsage& usage, const DeviceView& view) {
+  const Device& device = view.device;
+  const std::string forbidden = why_forbidden(provenance, {Kind::Pod, Kind::Node});
+  if (has_effect(view, api::Effect::NoExecute) && is_occupied(view)) return {State::Draining, ""};
+  if (has_effect(view, api::Effect::NoExecute) && !forbidden.empty()) return {State::Unknown, forbidden};
+  if (has_effect(view, api::Effect::NoExecute) || has_effect(view, api::Effect::NoSchedule))
+    return {State::Cordoned, ""};
+  if (is_occupied(view)) return {State::InUse, ""};
+  if (!forbidden.empty()) return {State::Unknown, forbidden};
+  if (auto why = why_closed(fleet, device.node); !why.empty()) return {State::Unavailable, why};
+  if (auto why = usage.why_use_unknown(); !why.empty()) return {State::Unknown, why};
+  if (auto why = usage.why_unavailable(device); !why.empty()) return {State::Unavailable, why};
+  if (auto why = why_use_unknown(fleet, provenance, device); !why.empty()) return {State::Unknown, why};
+  return {State::Free, ""};
+}
+
 }  // namespace
 
 DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
   const Pool& pool = fleet.pools().at(device.key.pool);
   DeviceView view{.device = std::move(device)};
-  view.users = users_of(fleet, view.device.key);
   add_taints(fleet, provenance, pool, now, view);
+  if (pool.key.is_device_plugin()) {
+    const PluginUsage usage(fleet, pool);
+    view.users = usage.uses_of(view.device);
+    std::tie(view.state, view.state_reason) = state_behind_plugin(fleet, provenance, usage, view);
+    return view;
+  }
+  view.users = claim_uses_of(fleet, view.device.key);
   std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
   view.has_room = view.state == State::InUse && view.device.effective &&
                   has_room(fleet, view.device.key, *view.device.effective) &&

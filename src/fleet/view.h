@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/files/reader.h"
-#include "fleet/claim_uses.h"
+#include "fleet/device_uses.h"
 #include "fleet/fleet.h"
 
 namespace dray::fleet {
@@ -21,7 +21,7 @@ struct AppliedTaint {
   api::ObjectId source;
   /// Set if the source is a DeviceTaint.
   const api::DeviceTaint* request = nullptr;
-  /// False for a DeviceTaint that no rule or overlay backs, whatever its status says.
+  /// False for a DeviceTaint that no rule, overlay or agent backs, whatever its status says.
   bool in_force = true;
 };
 
@@ -34,7 +34,7 @@ struct DeviceView {
   std::vector<AppliedTaint> taints;
   /// DeviceTaints that select the device but have expired or exceed the fleet's limit.
   std::vector<const api::DeviceTaint*> dormant;
-  std::vector<ClaimUse> users;
+  std::vector<DeviceUse> users;
   /// Whether the device is InUse and could take another share.
   bool has_room = false;
 };

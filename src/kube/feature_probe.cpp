@@ -73,7 +73,9 @@ bool is_admission_denial(const Error& error) {
 
 Result<api::Features> probe_features(Client& client, const std::stop_token& stop) {
   const int minor = DRAY_TRY(server_minor(client, stop));
-  if (!api::KubernetesVersion(minor).may_have_device_taints()) return api::Features{.server_minor = minor};
+  if (!api::KubernetesVersion(minor).may_have_device_taints() ||
+      failed_with(client.version_of(Kind::Slice, stop), Fault::NotServed))
+    return api::Features{.server_minor = minor};
   Result<api::Features> probed = probe_slices(client, {}, stop);
   // A policy that admits only the cluster's real drivers or nodes admits overlays too.
   if (!probed && is_admission_denial(probed.error())) {

@@ -26,8 +26,9 @@ std::vector<api::Event> condition_events(const Resource& resource, const api::Co
   std::vector<api::Event> events;
   for (const api::Condition& condition : status.conditions) {
     if (!deserves_event(condition, resource.status.condition(condition.type))) continue;
-    const bool is_normal = contains(std::array{"Rule", "Overlay", "Expired", "Preview"}, condition.reason) ||
-                           condition.type == api::conditions::drained;
+    const bool is_normal =
+        contains(std::array{"Rule", "Overlay", "Withheld", "Expired", "Preview"}, condition.reason) ||
+        condition.type == api::conditions::drained;
     events.push_back({.about_kind = Resource::kind,
                       .about = resource.meta.ref(),
                       .about_uid = resource.meta.uid,

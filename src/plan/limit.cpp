@@ -28,7 +28,7 @@ Result<Limit> Limit::parse(std::string_view text) {
 
 void UnavailableCards::exempt(const fleet::Selection& selection) {
   for (const auto& [pool, devices] : selection) {
-    for (const fleet::Device& device : devices) exempt_.emplace(pool, device.card_index);
+    for (const fleet::Device& device : devices) exempt_.insert(fleet::card_key_of(device));
   }
 }
 
@@ -54,7 +54,7 @@ UnavailableCards::CardsByModel UnavailableCards::by_model(const fleet::Selection
   CardsByModel models;
   for (const auto& [pool, devices] : selection) {
     for (const fleet::Device& device : devices) {
-      Card card(pool, device.card_index);
+      fleet::CardKey card = fleet::card_key_of(device);
       if (device.role == fleet::Role::WholeNode || exempt_.contains(card)) continue;
       // A card that belongs to no node may serve all of them, so each counts as a node of its own.
       const std::string node = device.node.empty() ? fmt::format("{} {}", pool.text(), device.card_index) : device.node;
@@ -130,8 +130,7 @@ std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const api:
 }
 
 api::CardCounts cards_on(const fleet::Fleet& fleet, const std::string& node, const api::NodeDrainRules& rules) {
-  const api::Node* known = find_in(fleet.nodes(), node);
-  api::CardCounts counts = known ? fleet::plugin_cards_of(*known) : api::CardCounts{};
+  api::CardCounts counts = fleet::plugin_cards_on(fleet, node);
   std::erase_if(counts, [&](const auto& entry) {
     return !fleet::is_drained_resource({.drivers = rules.drivers}, entry.first.driver);
   });

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "fleet/cards.h"
 #include "fleet/select.h"
 
 namespace dray::plan {
@@ -40,10 +41,8 @@ class UnavailableCards {
                                          const api::CardCounts& cards) const;
 
  private:
-  /// A pool, and an index of a card in it.
-  using Card = std::pair<api::PoolKey, std::uint32_t>;
   struct NodeCards {
-    std::set<Card> cards;
+    std::set<fleet::CardKey> cards;
     /// How many cards the node has if the whole node is out; otherwise 0.
     std::size_t whole_node = 0;
     [[nodiscard]] std::size_t count() const { return std::max(cards.size(), whole_node); }
@@ -67,7 +66,7 @@ class UnavailableCards {
 
   Limit limit_;
   CardsByModel out_;
-  std::set<Card> exempt_;
+  std::set<fleet::CardKey> exempt_;
 };
 
 /// The accelerators that a drain with these rules takes out of service on a node.

@@ -4,6 +4,7 @@
 
 #include "api/upgrade.h"
 #include "base/lookup.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dray::scheduler {
@@ -26,14 +27,48 @@ FilterFailure cordon_failure(const api::Node& node) {
                     : "when the work on it is done, run: dray uncordon node/" + node.meta.name};
 }
 
-FilterFailure insufficient(const std::string& resource, const Quantity& needed, Quantity::Nanos free,
-                           const Quantity& allocatable) {
+std::string remedy_for(const api::Taint& taint) {
+  if (taint.key == api::keys::fence) return "wait; dray removes this taint once a shared claim on the node is released";
+  if (taint.key == api::keys::withholding)
+    return "wait; dray removes this taint once the node shows that a card is withheld";
+  return "add a toleration to the pod, or remove the taint";
+}
+
+FilterFailure insufficient(const api::Node& node, const std::string& resource, const Quantity& needed,
+                           Quantity::Nanos free, const Quantity& allocatable) {
   if (resource == pods_resource) return {Cause::Node, "runs as many pods as it can", "move other pods off the node"};
-  return {api::is_extended_resource(resource) ? Cause::Count : Cause::Node,
-          fmt::format("has too little {} free; the pod needs {}", resource, needed.text()),
-          "request less, or move other pods off the node",
-          fmt::format("has {} of {} {} free; the pod needs {}", Quantity::of(std::max<Quantity::Nanos>(free, 0)).text(),
-                      allocatable.text(), resource, needed.text())};
+  const Quantity* capacity = find_in(node.extended_capacity, resource);
+  FilterFailure failure{
+      Cause::Node, fmt::format("has too little {} free; the pod needs {}", resource, needed.text()),
+      "request less, or move other pods off the node",
+      fmt::format("has {} of {} {} free; the pod needs {}", Quantity::of(std::max<Quantity::Nanos>(free, 0)).text(),
+                  (capacity ? *capacity : allocatable).text(), resource, needed.text())};
+  if (!api::is_extended_resource(resource)) return failure;
+  if (!capacity) failure = {.reason = "has no " + resource, .remedy = "run a device plugin for it on the node"};
+  failure.cause = Cause::Count;
+  failure.resource = resource;
+  failure.shortfall = static_cast<std::size_t>((needed.nanos() - free) / Quantity::nanos_per_unit);
+  failure.could_have_enough = capacity && *capacity >= needed;
+  return failure;
+}
+
+/// A correction for a label that no node has: of its value if some node has its key, and else of its key.
+std::string hint_for_label(const fleet::Fleet& fleet, const api::LabelRequirement& label) {
+  Vocabulary keys;
+  Vocabulary values;
+  for (const auto& [name, node] : fleet.nodes()) {
+    if (api::matches(api::LabelSelector{label}, node.meta.labels)) return "";
+    if (const std::string* value = find_in(node.meta.labels, label.key)) values.insert(*value);
+  }
+  if (!values.empty()) {
+    const std::string hint = suggestion(join(label.values, ","), values);
+    return hint.empty() ? fmt::format("; on the nodes it is {}", join_some({values.begin(), values.end()}, " or ", 4))
+                        : hint;
+  }
+  for (const auto& [name, node] : fleet.nodes()) {
+    for (const auto& [key, value] : node.meta.labels) keys.insert(key);
+  }
+  return suggestion(label.key, keys);
 }
 
 }  // namespace
@@ -46,6 +81,8 @@ NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vect
                        std::span<const PendingClaim> pending_claims)
     : pod_(pod), allocated_claims_(std::move(allocated_claims)), pending_claims_(pending_claims) {
   if (!pod) return;
+  for (const api::LabelRequirement& label : pod->placement.node_labels)
+    label_hints_[label.key] = hint_for_label(fleet, label);
   for (const auto& [ref, other] : fleet.pods()) {
     if (other.node.empty() || other.phase == api::Phase::Finished) continue;
     auto& requested = requested_[other.node];
@@ -71,7 +108,7 @@ std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const 
     failures.push_back(
         {Cause::Node,
          fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
-         "change the nodeSelector, or label the node"});
+         "change the nodeSelector, or label the node" + label_hints_.at(label.key)});
   }
   if (placement.affinity && !api::matches(*placement.affinity, node.meta)) {
     failures.push_back(
@@ -90,9 +127,7 @@ void NodeFilter::check_taints(const api::Node& node, std::vector<FilterFailure>&
         (node.unschedulable && taint.same_as(cordon)))
       continue;
     failures.push_back({Cause::Node, fmt::format("has the taint {}, which the pod does not tolerate", taint.text()),
-                        taint.key == api::keys::fence
-                            ? "wait; dray removes this taint once a shared claim on the node is released"
-                            : "add a toleration to the pod, or remove the taint"});
+                        remedy_for(taint)});
   }
 }
 
@@ -108,7 +143,8 @@ void NodeFilter::check_resources(const api::Node& node, std::vector<FilterFailur
     const Quantity::Nanos free = allocatable.nanos() - (used ? *used : 0);
     const bool served_by_dra =
         allocatable.nanos() == 0 && find_by(pending_claims_, name, &PendingClaim::extended_resource);
-    if (!served_by_dra && needed.nanos() > free) failures.push_back(insufficient(name, needed, free, allocatable));
+    if (!served_by_dra && needed.nanos() > free)
+      failures.push_back(insufficient(node, name, needed, free, allocatable));
   }
 }
 

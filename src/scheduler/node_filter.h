@@ -19,6 +19,11 @@ struct FilterFailure {
   std::string remedy;
   /// The reason with the node's own figures; empty if there are none.
   std::string exact_reason;
+  /// For an extended resource of which too little is free: its name, how many more the pod needs, and whether the node
+  /// would have enough if all were healthy and free.
+  std::string resource;
+  std::size_t shortfall = 0;
+  bool could_have_enough = true;
 
   [[nodiscard]] Obstacle as_obstacle_on(const std::string& node) const;
 };
@@ -36,6 +41,8 @@ class NodeFilter {
   void check_resources(const api::Node& node, std::vector<FilterFailure>& failures) const;
 
   const api::Pod* pod_;
+  /// By the key of a label of the pod's nodeSelector that no node has: "; did you mean X?", or empty.
+  api::Named<std::string> label_hints_;
   std::vector<const api::Claim*> allocated_claims_;
   std::span<const PendingClaim> pending_claims_;
   /// What the pods that have a node request, by node and resource.

@@ -29,13 +29,15 @@ enum class Cause : std::uint8_t {
   Node,
   Gated,
   SchedulerBug,
+  Unhealthy,
 };
 
 /// Scripts read these names in the JSON of `dray why`, so they must not change.
 inline constexpr auto cause_names = std::to_array<std::string_view>(
-    {"MissingClaim", "MissingTemplate", "MissingClass", "ClaimUnusable", "NoSlices",     "EmptyClass",  "SelectorFails",
-     "NoMatch",      "Capacity",        "Count",        "Constraint",    "NoCommonNode", "BrokenPool",  "Tainted",
-     "InUse",        "Counters",        "Pinned",       "Node",          "Gated",        "SchedulerBug"});
+    {"MissingClaim",  "MissingTemplate", "MissingClass", "ClaimUnusable", "NoSlices",   "EmptyClass",
+     "SelectorFails", "NoMatch",         "Capacity",     "Count",         "Constraint", "NoCommonNode",
+     "BrokenPool",    "Tainted",         "InUse",        "Counters",      "Pinned",     "Node",
+     "Gated",         "SchedulerBug",    "Unhealthy"});
 
 [[nodiscard]] inline std::string_view name_of(Cause cause) { return cause_names.at(std::to_underlying(cause)); }
 

@@ -37,9 +37,26 @@ const api::DeviceClass* class_serving(const fleet::Fleet& fleet, std::string_vie
 
 bool is_offered_nowhere(const fleet::Fleet& fleet, const std::string& resource) {
   return !fleet.nodes().empty() && std::ranges::all_of(fleet.nodes() | std::views::values, [&](const api::Node& node) {
-    const Quantity* amount = find_in(node.allocatable, resource);
-    return !node.allocatable.empty() && (!amount || *amount == Quantity());
+    return !node.allocatable.empty() && !node.extended_capacity.contains(resource);
   });
+}
+
+std::string remedy_for_unknown_resource(const fleet::Fleet& fleet, const std::string& resource) {
+  Vocabulary offered;
+  for (const auto& [name, node] : fleet.nodes()) {
+    for (const auto& [each, amount] : node.extended_capacity) offered.insert(each);
+  }
+  for (const auto& [name, device_class] : fleet.classes()) {
+    if (!device_class.extended_resource.empty()) offered.insert(device_class.extended_resource);
+  }
+  if (const std::string hint = suggestion(resource, offered); !hint.empty())
+    return "correct the resource's name" + hint;
+  const std::string others = offered.empty() ? ""
+                                             : fmt::format("request one that is offered ({}), ",
+                                                           join_some({offered.begin(), offered.end()}, ", ", 5));
+  if (fleet.classes().empty()) return others + (others.empty() ? "" : "or ") + "run a device plugin for it";
+  return fmt::format("{}request the devices through a claim, or set extendedResourceName: {} in a DeviceClass", others,
+                     resource);
 }
 
 void add_pod_claim(RequiredClaims& required, const fleet::Fleet& fleet, const api::Pod& pod,
@@ -86,11 +103,9 @@ void RequiredClaims::add(const fleet::Fleet& fleet, const api::Pod& pod) {
   for (const auto& [resource, amount] : pod.requests) {
     const api::DeviceClass* served_by = class_serving(fleet, resource);
     if (!served_by && api::is_extended_resource(resource) && is_offered_nowhere(fleet, resource)) {
-      obstacles.push_back(
-          {Cause::MissingClass,
-           fmt::format("no node's device plugin and no DeviceClass offers the resource {}", resource),
-           fmt::format("request the devices through a claim, or set extendedResourceName: {} in a DeviceClass",
-                       resource)});
+      obstacles.push_back({Cause::MissingClass,
+                           fmt::format("no node's device plugin and no DeviceClass offers the resource {}", resource),
+                           remedy_for_unknown_resource(fleet, resource)});
     }
     if (!served_by) continue;
     const auto count =

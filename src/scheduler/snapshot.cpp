@@ -34,7 +34,7 @@ std::vector<const fleet::AppliedTaint*> DeviceInfo::untolerated_taints(const api
 Snapshot::Snapshot(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now, View view)
     : fleet_(fleet), version_(provenance.server_minor) {
   devices_.reserve(fleet.device_count());
-  for (const auto& [key, pool] : fleet.pools()) {
+  for (const auto& [key, pool] : fleet.dra_pools()) {
     if (view == View::Current) {
       add_current_pool(pool, provenance, now);
     } else {
@@ -93,7 +93,7 @@ void Snapshot::read_current_state(DeviceInfo& device, PoolInfo& pool, const api:
     fleet::DeviceView view = fleet::view_of(fleet_, provenance, *known, now);
     std::erase_if(view.taints, [](const fleet::AppliedTaint& applied) { return !applied.in_force; });
     device.taints = as_scheduler_sees(std::move(view.taints));
-    device.uses = std::move(view.users);
+    device.uses.assign(view.users.begin(), view.users.end());
   }
   // A stale overlay may still carry a taint whose source is gone.
   for (const api::Taint& taint : device.spec->taints) {

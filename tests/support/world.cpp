@@ -7,6 +7,7 @@
 #include "plan/overlay/overlay.h"
 #include "plan/patch/status.h"
 #include "plan/taint/rules.h"
+#include "plan/taint/withholding.h"
 #include "support/snapshot.h"
 #include "support/testing.h"
 
@@ -45,7 +46,14 @@ void World::perform(const api::Write& write) {
               apply({std::move(stored.object)});
             },
             [&](const api::Remove&) { apply({api::target_of(write)}); },
-            [&](const api::MergePatch& amend) { put(amend.to); }, [&](const api::EditNode& edit) { put(edit.to); },
+            [&](api::MergePatch amend) {
+              if (auto* report = std::get_if<api::PluginReport>(&amend.to)) {
+                report->status = fleet.plugin_report_of(report->meta.name)->status;
+                ++report->meta.generation;
+              }
+              put(amend.to);
+            },
+            [&](const api::EditNode& edit) { put(edit.to); },
             [&](const api::RemoveDriver&) { apply({api::target_of(write)}); },
             [&](const api::SetStatus& set) {
               const std::string& name = set.meta.name;
@@ -89,6 +97,7 @@ std::vector<api::Write> World::next_writes() const {
   for (const auto& [pool_key, each] : fleet.pools())
     add(plan::plan_overlay(context(), pool_key, find_in(refused_patches, pool_key)));
   for (const auto& [name, each] : fleet.nodes()) add(plan::plan_fence(each, fences.contains(name)));
+  for (const auto& [name, each] : fleet.nodes()) add(plan::plan_withholding(context(), name).writes);
   return writes;
 }
 
@@ -104,7 +113,8 @@ std::vector<api::Write> World::settle() {
 }
 
 plan::TaintPlan World::plan_of(const std::string& taint) const {
-  return plan::plan_taint(context(), fleet.taints().at(taint), {overlay_errors, rule_errors, node_errors, refusals});
+  return plan::plan_taint(context(), fleet.taints().at(taint),
+                          {overlay_errors, rule_errors, node_errors, refusals, node_errors});
 }
 
 std::string World::condition(const std::string& name, std::string_view type) const {

@@ -90,10 +90,11 @@ bool is_in_force(const Snapshot& snapshot, const api::DeviceTaint& taint) {
 Result<> check_still_in_force(const Cluster& cluster, const Snapshot& before, const TaintEdits& edits) {
   for (const plan::TaintEdit& edit : edits) {
     if (edit.write || is_in_force(before, edit.taint)) continue;
-    const Snapshot after = DRAY_TRY(cluster.read(inventory_kinds));
+    const Snapshot after = DRAY_TRY(cluster.read());
     if (is_in_force(after, edit.taint)) continue;
     return fail(Fault::Unavailable,
-                "DeviceTaint/{} is recorded but NOT in force: its rule or overlay is gone; start a controller with: "
+                "DeviceTaint/{} is recorded but NOT in force: its rule, overlay or order to the agent is gone; start a "
+                "controller with: "
                 "dray controller",
                 edit.taint.meta.name);
   }
@@ -148,10 +149,10 @@ Result<> report_unknown_cards(const Cluster& cluster, const Snapshot& snapshot, 
         fmt::format("{} is absent; DeviceTaint/{} applies to it as soon as it appears", id, edit.taint.meta.name));
     warn(fmt::format("dray has no record of a card {}, so check the ID", id));
   }
-  if (!fleet::plugin_nodes_of(snapshot.fleet).empty())
+  if (!fleet::anonymous_plugin_nodes_of(snapshot.fleet).empty())
     return fail(Fault::Rejected,
-                "NOT in force: the card may be behind a device plugin, which a taint does not bind; if so, cordon or "
-                "drain its node/NAME");
+                "NOT in force: the card may be behind a device plugin on a node without dray's agent, where a taint "
+                "does not bind; if so, take out the whole node: dray cordon node/NAME");
   if (purpose == TaintPurpose::Drain)
     return fail(Fault::Rejected, "NOT drained: dray cannot tell who uses a card that it has no record of");
   if (cluster.lacks_controller())
@@ -211,6 +212,7 @@ Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const fleet::
   if (target.devices.empty() && (query.targets.empty() || !query.device_class.empty() || !query.expressions.empty())) {
     return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
   }
+  DRAY_TRY(check_can_withhold(snapshot, query, target.devices));
   warn_if_partial(snapshot.provenance);
   for (const fleet::Device& device : target.devices) warn_if_offered_twice(snapshot, device);
   return target;

@@ -51,7 +51,9 @@ Result<bool> is_enforced(const Resource& resource, bool is_recent) {
       enforced->reason == api::conditions::pending)
     return false;
   if (enforced->holds || enforced->reason == "Preview") return true;
-  if (is_recent && contains(std::array{"NoDevices", "WriteFailed", "PoolIncomplete"}, enforced->reason)) return false;
+  if (is_recent &&
+      contains(std::array{"NoDevices", "WriteFailed", "PoolIncomplete", "NoAgent", "NotWithheld"}, enforced->reason))
+    return false;
   return fail(Fault::Rejected, "{} is not in force: {}\nIt stays recorded{}; to withdraw it: kubectl delete {} {}",
               resource_name(resource), enforced->message,
               enforced->reason == "Expired" ? "" : " and takes effect as soon as it can",

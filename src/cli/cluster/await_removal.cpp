@@ -5,6 +5,7 @@
 #include "cli/cluster/await_enforced.h"
 #include "cli/output/console.h"
 #include "plan/taint/leftovers.h"
+#include "plan/taint/withholding.h"
 
 namespace dray::cli {
 namespace {
@@ -13,6 +14,9 @@ using namespace std::chrono_literals;
 
 /// How long a controller gets to remove the leftovers before the command line does.
 constexpr Duration head_start = 1s;
+constexpr Duration agent_response_time = 20s;
+
+}  // namespace
 
 Result<> perform_removals(const Cluster& cluster, const std::vector<api::Write>& writes) {
   for (const api::Write& write : writes) {
@@ -23,8 +27,6 @@ Result<> perform_removals(const Cluster& cluster, const std::vector<api::Write>&
   }
   return {};
 }
-
-}  // namespace
 
 std::string summary_of(const api::DeviceTaint& taint) {
   const std::string_view user = taint.meta.annotation(api::keys::requested_by);
@@ -58,6 +60,25 @@ Result<> remove_taints(const Cluster& cluster, Snapshot& snapshot, const std::ve
   return {};
 }
 
+Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const Deadline& deadline) {
+  for (const Deadline since_order(std::nullopt);;) {
+    std::vector<std::string> nodes = plan::nodes_yet_to_hand_back(snapshot.fleet);
+    const auto has_stopped = [&](const std::string& node) {
+      return snapshot.fleet.plugin_report_of(node)->status.stopped_at.has_value();
+    };
+    if (nodes.empty()) return {};
+    if (since_order.elapsed() > agent_response_time || std::ranges::all_of(nodes, has_stopped)) {
+      warn(
+          fmt::format("no agent answers on {}, so the node may offer no GPU until its agent is back, or its device "
+                      "plugin is restarted",
+                      join_some(std::move(nodes), ", ", 3)));
+      return {};
+    }
+    DRAY_TRY(deadline.wait(fmt::format("the agent on {} to hand the card back", nodes.front())));
+    DRAY_TRY(cluster.refresh(snapshot, api::Kind::PluginReport));
+  }
+}
+
 Result<Snapshot> await_removal(const Cluster& cluster, RemovedBy removed_by, const Deadline& deadline) {
   const Deadline since_removal(std::nullopt);
   for (;;) {
@@ -65,7 +86,10 @@ Result<Snapshot> await_removal(const Cluster& cluster, RemovedBy removed_by, con
     // List these again last, or the rule or overlay of a taint or patch that was created just now would look abandoned.
     for (const api::Kind kind : {api::Kind::DeviceTaint, api::Kind::Patch}) DRAY_TRY(cluster.refresh(snapshot, kind));
     const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
-    if (leftovers.empty()) return snapshot;
+    if (leftovers.empty()) {
+      DRAY_TRY(await_hand_back(cluster, snapshot, deadline));
+      return snapshot;
+    }
 
     if (removed_by == RemovedBy::CommandLine || (since_removal.elapsed() > head_start && cluster.lacks_controller())) {
       DRAY_TRY(perform_removals(cluster, leftovers.writes));

@@ -37,4 +37,11 @@ enum class RemovedBy : std::uint8_t {
 /// then.
 [[nodiscard]] Result<Snapshot> await_removal(const Cluster& cluster, RemovedBy removed_by, const Deadline& deadline);
 
+/// Sends the writes that undo leftovers. It stops without an error at one that is out of date.
+[[nodiscard]] Result<> perform_removals(const Cluster& cluster, const std::vector<api::Write>& writes);
+
+/// Waits until the agents have handed back the cards that they are no longer to withhold. Warns of those that do not
+/// answer.
+[[nodiscard]] Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const Deadline& deadline);
+
 }  // namespace dray::cli

@@ -20,7 +20,7 @@ namespace dray::cli {
 class Cluster {
  public:
   /// Fails unless the server serves the `essential` kind.
-  [[nodiscard]] static Result<Cluster> connect(const GlobalFlags& global, api::Kind essential = api::Kind::Slice);
+  [[nodiscard]] static Result<Cluster> connect(const GlobalFlags& global, api::Kind essential = api::Kind::Node);
 
   [[nodiscard]] kube::Client& client() const { return *client_; }
 

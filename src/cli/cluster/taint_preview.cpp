@@ -91,7 +91,8 @@ Error with_pods_at_risk(Error refusal, const GlobalFlags& global, const api::Tai
   const plan::TaintEdit everything{.taint = {.spec = {.selector = {.all = true}, .taint = taint}}};
   std::vector<std::string> lines;
   for (const plan::Holder& holder : holders_of(*snapshot, {&everything, 1})) {
-    if (!holder.claim.empty()) lines.push_back(fmt::format("{} on {}", holder.text(), holder.device.short_text()));
+    if (!holder.claim.empty() || holder.device.pool.is_device_plugin())
+      lines.push_back(fmt::format("{} on {}", holder.text(), holder.device.short_text()));
   }
   if (!lines.empty()) {
     refusal.message += fmt::format("\nTaken as every device, it would have put {} at risk:\n  {}",

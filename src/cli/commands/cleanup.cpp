@@ -17,6 +17,7 @@
 #include "os/clock.h"
 #include "plan/node/edits.h"
 #include "plan/taint/leftovers.h"
+#include "plan/taint/withholding.h"
 
 namespace dray::cli::cleanup_command {
 namespace {
@@ -45,38 +46,60 @@ Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
   return kube::perform(cluster.client(), api::Remove{api::Kind::Lease, api::meta_of(object)});
 }
 
-/// Stops dray's own workloads first, since a running controller or agent would put back what the cleanup removes.
-Result<> uninstall(const Cluster& cluster, const std::string& ns, const Arguments& arguments) {
+/// Deletes dray's Deployments or DaemonSets, and waits until their pods have ended.
+Result<> stop_workloads(const Cluster& cluster, const std::string& ns, const Arguments& arguments,
+                        std::string_view plural) {
   const kube::ListSelector own{.labels = arguments.uninstall_labels + ",app.kubernetes.io/name=dray"};
-  for (const char* plural : {"deployments", "daemonsets"}) {
-    const std::string path = fmt::format("/apis/apps/v1/namespaces/{}/{}?propagationPolicy=Background{}",
-                                         escape_for_url(ns), plural, own.query());
-    DRAY_TRY(cluster.client().send({.method = "DELETE", .path = path}));
-  }
+  const std::string path = fmt::format("/apis/apps/v1/namespaces/{}/{}?propagationPolicy=Background{}",
+                                       escape_for_url(ns), plural, own.query());
+  DRAY_TRY(cluster.client().send({.method = "DELETE", .path = path}));
   const Deadline deadline(arguments.write.timeout);
   for (;;) {
     const auto pods = DRAY_TRY(kube::list(cluster.client(), {.kind = api::Kind::Pod, .ns = ns, .only = own})).objects;
     // A pod on a dead node is never removed, so one that is past its grace period counts as ended.
-    const api::Object* alive = find_by(pods, true, [](const api::Object& pod) {
-      return api::meta_of(pod).deleting.value_or(Time::max()) > os::now();
+    const api::Object* alive = find_by(pods, true, [&](const api::Object& pod) {
+      const api::Meta& meta = api::meta_of(pod);
+      return meta.deleting.value_or(Time::max()) > os::now() &&
+             (plural == "daemonsets" || !find_by(meta.owners, "DaemonSet", &api::Owner::kind));
     });
-    if (!alive) break;
+    if (!alive) return {};
     DRAY_TRY(deadline.wait(fmt::format("pod {} to end", api::meta_of(*alive).ref().text())));
   }
+}
+
+/// Has the agents hand every withheld card back to its device plugin.
+Result<> call_off_withholding(const Cluster& cluster, const Deadline& deadline) {
+  for (;;) {
+    // In a fleet without DeviceTaints, every order is left over.
+    Snapshot snapshot = DRAY_TRY(cluster.read(std::array{api::Kind::PluginReport}));
+    const std::vector<api::Write> writes = plan::plan_withholding_leftovers(snapshot.fleet);
+    if (writes.empty()) return await_hand_back(cluster, snapshot, deadline);
+    DRAY_TRY(perform_removals(cluster, writes));
+    DRAY_TRY(deadline.wait("the orders to withhold cards to be removed"));
+  }
+}
+
+/// Stops dray's own workloads first, since a running controller or agent would put back what the cleanup removes. The
+/// agents go last, since one that stops while it withholds a card leaves its node without GPUs.
+Result<> uninstall(const Cluster& cluster, const std::string& ns, const Arguments& arguments) {
+  DRAY_TRY(stop_workloads(cluster, ns, arguments, "deployments"));
+  DRAY_TRY(call_off_withholding(cluster, Deadline(arguments.write.timeout)));
+  DRAY_TRY(stop_workloads(cluster, ns, arguments, "daemonsets"));
   print_line(fmt::format("stopped dray's workloads in namespace {}", ns));
   return {};
 }
 
-/// Deletes every NodeInventory. A controller that is still running will write them again.
-Result<> remove_inventories(const Cluster& cluster) {
-  const auto path = kube::path_of(cluster.client(), api::Kind::Inventory, {});
+/// Deletes every NodeInventory or PluginReport. A controller or an agent that is still running will write them again.
+Result<> remove_all(const Cluster& cluster, api::Kind kind) {
+  const auto path = kube::path_of(cluster.client(), kind, {});
   if (failed_with(path, Fault::NotServed)) return {};
   // The server deletes them one by one, so thousands in one request would time out.
   constexpr std::size_t page = 200;
   const kube::Request request{.method = "DELETE", .path = fmt::format("{}?limit={}", DRAY_TRY(path), page)};
   const auto count = [](const api::Field& list) { return list["items"].items().size(); };
   for (std::size_t removed = page; removed == page;) {
-    const std::string body = DRAY_TRY(within("cannot remove the NodeInventories", cluster.client().send(request)));
+    const std::string body =
+        DRAY_TRY(within(fmt::format("cannot remove the {}", api::info(kind).plural), cluster.client().send(request)));
     removed = DRAY_TRY(api::read_json(body, count));
   }
   return {};
@@ -104,9 +127,20 @@ Result<> remove_unreadable(const Cluster& cluster, Snapshot& snapshot, const std
   return {};
 }
 
+/// What a write that undoes a leftover removes.
+std::string removed_by(const api::Write& write, const fleet::Fleet& fleet) {
+  const api::ObjectId id = api::target_of(write);
+  if (id.kind == api::Kind::PluginReport) return "the order to withhold cards from " + id.text();
+  const auto* set = std::get_if<api::SetNodeTaints>(&write);
+  if (!set) return id.text();
+  const api::Taint* gone = find_by(fleet.nodes().at(id.ref.name).taints, false,
+                                   [&](const api::Taint& taint) { return contains(set->taints, taint); });
+  return fmt::format("taint {} from {}", gone->key, id.text());
+}
+
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const DryRun dry_run = arguments.write.dry_run;
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Node));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   if (!arguments.uninstall_labels.empty()) {
     if (!global.ns || !arguments.is_confirmed || arguments.write.is_dry_run())
       return fail(Fault::BadInput, "--uninstall needs --namespace and --yes, and has no dry run");
@@ -147,14 +181,12 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
   if (!is_dry_run) {
     DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, Deadline(arguments.write.timeout)));
-    DRAY_TRY(remove_inventories(cluster));
+    DRAY_TRY(remove_all(cluster, api::Kind::Inventory));
+    if (!arguments.uninstall_labels.empty()) DRAY_TRY(remove_all(cluster, api::Kind::PluginReport));
     DRAY_TRY(remove_idle_lease(cluster, global.lease));
   }
   for (const api::Write& write : leftovers.writes) {
-    const api::ObjectId id = api::target_of(write);
-    const std::string what =
-        id.kind == api::Kind::Node ? fmt::format("taint {} from {}", api::keys::fence, id.text()) : id.text();
-    print_line(action_message(dry_run, "remove", "removed", what));
+    print_line(action_message(dry_run, "remove", "removed", removed_by(write, snapshot.fleet)));
   }
   if (!has_objects && leftovers.empty() && restored == 0) print_line("nothing to clean up");
   return {};

@@ -39,7 +39,7 @@ Result<> run_on_devices(const Arguments& arguments, const GlobalFlags& global) {
 Result<> run_on_nodes(const Arguments& arguments, const GlobalFlags& global, const NodeTargets& nodes) {
   DRAY_TRY(arguments.taint.device_only_flags.refuse(applies_to_devices_only));
   DRAY_TRY(arguments.targets.driver_flag.refuse(applies_to_devices_only));
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Node));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   const NodeCordon cordon{.nodes = nodes, .reason = arguments.taint.reason, .dry_run = arguments.write.dry_run};
   return cordon_nodes(cluster, cordon, Deadline(arguments.write.timeout));
 }

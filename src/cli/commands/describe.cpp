@@ -11,6 +11,7 @@
 #include "cli/output/format.h"
 #include "cli/output/json.h"
 #include "fleet/patching.h"
+#include "fleet/plugin_reports.h"
 #include "fleet/target.h"
 #include "fleet/view.h"
 #include "plan/drain/eviction_cost.h"
@@ -40,7 +41,8 @@ std::vector<Row> entry_rows(const fleet::Device& device, api::Entries<T> api::De
   const std::string& driver = device.key.pool.driver;
   api::Entries<Row> rows;
   for (const auto& [name, value] : *device.effective.*entries) {
-    rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value), "from the driver"};
+    rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value),
+                                            device.key.pool.is_device_plugin() ? "" : "from the driver"};
   }
   for (const fleet::AppliedPatches::Edit& edit :
        device.patching ? device.patching->edits : std::vector<fleet::AppliedPatches::Edit>{}) {
@@ -59,17 +61,30 @@ std::vector<Row> entry_rows(const fleet::Device& device, api::Entries<T> api::De
   return sorted;
 }
 
+std::string source_of(const Snapshot& snapshot, const fleet::Pool& pool, const fleet::Device& device) {
+  if (!pool.key.is_device_plugin()) {
+    const fleet::SlicePtr slice = pool.slice_of(device);
+    return slice ? "ResourceSlice/" + slice->meta.name : "missing: no current ResourceSlice lists it";
+  }
+  if (device.is_anonymous())
+    return "a device plugin; this stands for one of the node's devices, and for no particular one";
+  if (!device.reported) return "missing: no device plugin lists it";
+  const std::string stale = fleet::why_stale(snapshot.fleet, device);
+  return fmt::format("a device plugin, as {} in PluginReport/{}{}", device.reported->id, device.node,
+                     stale.empty() ? "" : " (stale: " + stale + ")");
+}
+
 void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
   const fleet::Device& device = view.device;
   const fleet::Pool& pool = snapshot.fleet.pools().at(device.key.pool);
   const std::string reason = view.state_reason.empty() ? "" : fmt::format(" ({})", view.state_reason);
-  const fleet::SlicePtr slice = pool.slice_of(device);
-  std::vector<Row> rows{
-      {"Name:", device.key.text()},
-      {"Node:", or_none(device.node)},
-      {"ID:", or_none(device.id)},
-      {"State:", fmt::format("{}{}", fleet::name_of(view.state), reason)},
-      {"Source:", slice ? "ResourceSlice/" + slice->meta.name : "missing: no current ResourceSlice lists it"}};
+  std::vector<Row> rows{{"Name:", device.key.text()},
+                        {"Node:", or_none(device.node)},
+                        {"ID:", or_none(device.id)},
+                        {"State:", fmt::format("{}{}", fleet::name_of(view.state), reason)},
+                        {"Source:", source_of(snapshot, pool, device)}};
+  if (device.reported)
+    rows.push_back({"Health:", device.reported->healthy ? "Healthy" : "Unhealthy, says its device plugin"});
   if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});
   if (device.pci_address) rows.push_back({"PCI address:", device.pci_address->text()});
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
@@ -129,17 +144,22 @@ void print_taints(const fleet::DeviceView& view, Time now) {
   }
 }
 
-void print_claim_uses(const Snapshot& snapshot, const fleet::DeviceView& view) {
-  const std::string_view no_users = snapshot.require(api::Kind::Claim) ? "Users: <none>" : "Users: <unknown>";
+void print_uses(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  const std::string_view no_users =
+      snapshot.require(view.device.key.pool.is_device_plugin() ? api::Kind::Pod : api::Kind::Claim)
+          ? "Users: <none>"
+          : "Users: <unknown>";
   print_line(view.users.empty() ? no_users : "Users:");
   plan::EvictionCosts costs(snapshot.fleet, pods_in({&view, 1}));
-  for (const fleet::ClaimUse& use : view.users) {
-    print_line(fmt::format("  {}{}{}", name_of(use), use.allocation->admin_access ? " (admin access)" : "",
+  for (const fleet::DeviceUse& use : view.users) {
+    print_line(fmt::format("  {}{}{}", name_of(use), use.is_admin_access() ? " (admin access)" : "",
                            use.pod && use.pod->meta.deleting ? " (terminating)" : ""));
-    std::vector<Row> rows{{"Claim:", fmt::format("{}, request {}", use.claim->meta.name, use.allocation->request)},
-                          {"Owner:", owner_of(use)},
-                          {"Containers:", container_names(use)},
-                          {"Budget:", budgets_of(snapshot, use)}};
+    std::vector<Row> rows{
+        use.claim ? Row{"Claim:", fmt::format("{}, request {}", use.claim->meta.name, use.allocation->request)}
+                  : Row{"Request:", use.what},
+        {"Owner:", owner_of(use)},
+        {"Containers:", container_names(use, view.device)},
+        {"Budget:", budgets_of(snapshot, use)}};
     if (const std::string cost = use.pod ? costs.of(*use.pod).text() : ""; !cost.empty())
       rows.push_back({"Eviction:", cost});
     print_table(rows, 4);
@@ -164,7 +184,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
       print_identity(snapshot, view);
       if (view.device.published) print_entries(view.device);
       print_taints(view, snapshot.time());
-      print_claim_uses(snapshot, view);
+      print_uses(snapshot, view);
     }
   }
   return outcome;

@@ -86,7 +86,7 @@ Examination examine(Snapshot snapshot) {
 /// The kinds are not listed at one instant, and a busy cluster is always in the middle of something. So a fault counts
 /// only if a second reading finds it too.
 Result<Examination> examine_cluster(const GlobalFlags& global) {
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Node));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   const auto read_and_examine = [&]() -> Result<Examination> {
     Snapshot snapshot = DRAY_TRY(cluster.read_permitted({examined_kinds}));
     snapshot.provenance.has_controller = cluster.has_controller();

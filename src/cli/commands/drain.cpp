@@ -128,7 +128,7 @@ Result<> run_on_nodes(const Arguments& given, const GlobalFlags& global, const N
     return {};
   }
   const NodeDrain drain = node_drain_for(arguments, nodes);
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Node));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   const Deadline deadline(arguments.write.timeout);
   DRAY_TRY(check_drained_drivers(cluster, drain.rules));
   // All nodes are cordoned before any is drained, so that no pod moves from one of them to the next.

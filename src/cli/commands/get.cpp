@@ -6,6 +6,7 @@
 #include "cli/input/selection.h"
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
+#include "cli/output/device_plugin_notes.h"
 #include "cli/output/device_table.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
@@ -75,6 +76,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     print_names(views);
   } else {
     print_rows(views, style);
+    note_anonymous_devices(views);
   }
   return outcome;
 }

@@ -195,7 +195,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   DRAY_TRY(check_targets_or_all(query));
   DRAY_TRY(fleet::check(query));
   const Deadline deadline(arguments.write.timeout);
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Slice));
   DRAY_TRY(cluster.client().version_of(api::Kind::Patch));
   request.user = cluster.user();
   const bool is_dry_run = arguments.write.is_dry_run();

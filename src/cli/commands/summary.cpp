@@ -44,6 +44,7 @@ json::object counts_json(const GroupCounts& counts, const Snapshot& snapshot) {
   };
   return {{"total", counts.total},
           {"cards", counts.cards},
+          {"shares", counts.shares},
           {"inUse", counts.in(State::InUse)},
           {"cordoned", out_of_service(counts)},
           {"unavailable", counts.in(State::Unavailable)},
@@ -80,6 +81,7 @@ void print_summary_rows(const explain::Summary& summary, const fleet::GroupKey& 
   const bool wide = style.format == Format::Wide;
   const std::array columns{
       Column{"TOTAL", true, [](const GroupCounts& counts) { return counts.total; }},
+      Column{"CARDS", all.shares > 0, [](const GroupCounts& counts) { return counts.cards; }},
       Column{"IN-USE", true, [](const GroupCounts& counts) { return counts.in(State::InUse); }},
       Column{"CORDONED", true, out_of_service},
       Column{"UNAVAILABLE", true, [](const GroupCounts& counts) { return counts.in(State::Unavailable); }},
@@ -113,7 +115,8 @@ void print_summary_rows(const explain::Summary& summary, const fleet::GroupKey& 
   if (!style.no_headers && summary.groups.size() > 1) add_counts("(all)", all);
   print_table(rows);
   if (summary.gpus.cards < summary.gpus.total)
-    print_note(fmt::format("note: these {} GPUs and partitions are on {}", summary.gpus.total,
+    print_note(fmt::format("note: these {} {} are on {}", summary.gpus.total,
+                           summary.gpus.shares > 0 ? "GPUs, partitions and shares" : "GPUs and partitions",
                            counted(summary.gpus.cards, "card")));
 }
 

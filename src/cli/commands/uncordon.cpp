@@ -79,7 +79,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
                                  .is_uncordon = true});
   }
   DRAY_TRY(arguments.targets.driver_flag.refuse(applies_to_devices_only));
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Node));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   const Deadline deadline(arguments.write.timeout);
   for (const std::string& name : nodes.names)
     DRAY_TRY(uncordon_node(cluster, name, nodes.is_in_driver_pod, arguments.write.dry_run, deadline));

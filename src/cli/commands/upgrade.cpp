@@ -273,7 +273,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const Request request = DRAY_TRY(parse_request(arguments.words));
   const Action action = request.verb.action;
   DRAY_TRY(check_flags(arguments, action));
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, action == Action::Start ? Kind::Slice : Kind::Upgrade));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global, action == Action::Start ? Kind::Node : Kind::Upgrade));
   // An upgrade takes hours, so the default timeout does not apply to following one.
   const bool waits_for_ever = arguments.watch && !arguments.timeout_flag.was_given();
   const Deadline deadline(waits_for_ever ? std::nullopt : arguments.write.timeout);

@@ -7,6 +7,7 @@
 #include "cli/input/selection.h"
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
+#include "cli/output/device_plugin_notes.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
 #include "fleet/device_uses.h"
@@ -23,7 +24,7 @@ struct Arguments {
   void declare(FlagSet& flags) { list.declare(flags, list_formats); }
 };
 
-std::string_view status_of(const fleet::ClaimUse& use) {
+std::string_view status_of(const fleet::DeviceUse& use) {
   if (!use.pod) return use.pod_name.empty() ? "<none>" : "<unknown>";
   if (use.pod->meta.deleting) return "Terminating";
   switch (use.pod->phase) {
@@ -37,10 +38,11 @@ std::string_view status_of(const fleet::ClaimUse& use) {
   std::unreachable();
 }
 
-Row row_of(const Snapshot& snapshot, const fleet::Device& device, const fleet::ClaimUse& use, bool wide) {
-  Row row{device.key.short_text(), use.claim->meta.ns, or_none(use.pod_name), owner_of(use),
-          use.claim->meta.name + (use.allocation->admin_access ? "(admin)" : "")};
-  if (wide) row.insert(row.end(), {status_of(use), container_names(use), or_none(device.node), or_none(device.id)});
+Row row_of(const Snapshot& snapshot, const fleet::Device& device, const fleet::DeviceUse& use, bool wide) {
+  Row row{device.key.short_text(), use.ns(), or_none(use.pod_name), owner_of(use),
+          or_none(claim_name_of(use)) + (use.is_admin_access() ? "(admin)" : "")};
+  if (wide)
+    row.insert(row.end(), {status_of(use), container_names(use, device), or_none(device.node), or_none(device.id)});
   row.emplace_back(budgets_of(snapshot, use));
   return row;
 }
@@ -50,7 +52,7 @@ void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceVi
   const bool wide = style.format == Format::Wide;
   std::vector<Row> rows;
   for (const fleet::DeviceView& view : views) {
-    for (const fleet::ClaimUse& use : view.users) rows.push_back(row_of(snapshot, view.device, use, wide));
+    for (const fleet::DeviceUse& use : view.users) rows.push_back(row_of(snapshot, view.device, use, wide));
   }
   if (rows.empty() && snapshot.require(api::Kind::Claim)) {
     std::vector<fleet::Device> devices;
@@ -58,7 +60,9 @@ void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceVi
     print_note(devices.empty()
                    ? "No devices found."
                    : fmt::format("Nobody{} uses {}{}.", ns ? " in " + *ns : "", name_of(devices),
-                                 fleet::unclaimed_uses_of(snapshot.fleet, devices).empty() ? "" : " through a claim"));
+                                 fleet::unclaimed_uses_of(snapshot.fleet, devices).empty() ? ""
+                                 : devices.front().key.pool.is_device_plugin() ? ", as far as the agent has said"
+                                                                               : " through a claim"));
   }
   if (!style.no_headers && !rows.empty()) {
     Row& header = *rows.insert(rows.begin(), Row{"DEVICE", "NAMESPACE", "POD", "OWNER", "CLAIM", "BUDGET"});
@@ -82,12 +86,16 @@ void note_eviction_costs(const Snapshot& snapshot, const std::vector<fleet::Devi
   }
 }
 
-/// Warns of the pods that reach these devices without a claim, which a drain would name too.
-void warn_of_direct_access(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views,
-                           const std::optional<std::string>& ns) {
+/// Warns of the pods that may use these devices and are not in the table, which a drain would name too.
+void warn_of_other_uses(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views,
+                        const std::optional<std::string>& ns) {
   std::vector<fleet::Device> devices;
   std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
   for (const fleet::DeviceUse& use : fleet::unclaimed_uses_of(snapshot.fleet, devices)) {
+    if (use.kind == fleet::UseKind::DevicePlugin && use.device.pool.is_device_plugin() &&
+        ns.value_or(use.ns()) == use.ns())
+      warn(fmt::format("pod {} has {} on node {}, and the agent has not said which", use.pod->meta.ref().text(),
+                       use.what, use.pod->node));
     const bool is_a_monitor = api::daemon_set_of(*use.pod) && !use.names_the_card;
     if (use.kind != fleet::UseKind::DirectAccess || is_a_monitor || ns.value_or(use.ns()) != use.ns()) continue;
     warn(fmt::format("pod {} reaches {} without a claim, through {}", use.pod->meta.ref().text(),
@@ -96,7 +104,8 @@ void warn_of_direct_access(const Snapshot& snapshot, const std::vector<fleet::De
 }
 
 void note_if_one_partition(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
-  if (views.size() != 1 || views.front().device.role != fleet::Role::Partition) return;
+  if (views.size() != 1 || views.front().device.role != fleet::Role::Partition || views.front().device.is_anonymous())
+    return;
   const fleet::Device& device = views.front().device;
   const auto& all = snapshot.fleet.pools().at(device.key.pool).devices;
   if (std::ranges::count(all, device.card_index, &fleet::Device::card_index) == 1) return;
@@ -108,7 +117,7 @@ void note_if_one_partition(const Snapshot& snapshot, const std::vector<fleet::De
 void print_pod_names(const std::vector<fleet::DeviceView>& views) {
   std::set<std::string> pods;
   for (const fleet::DeviceView& view : views) {
-    for (const fleet::ClaimUse& use : view.users) {
+    for (const fleet::DeviceUse& use : view.users) {
       if (!use.pod_name.empty()) pods.insert(name_of(use));
     }
   }
@@ -122,16 +131,20 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const Snapshot snapshot = DRAY_TRY(read_snapshot(global, arguments.list.from, {eviction_kinds}));
   const auto [views, outcome] = DRAY_TRY(select_devices(snapshot, filter));
   if (is_json_or_yaml(format)) {
-    print_claim_uses_json(snapshot, views, format);
+    print_uses_json(snapshot, views, format);
   } else if (format == Format::Name) {
     print_pod_names(views);
   } else {
     print_user_rows(snapshot, views, arguments.list.style, global.ns);
+    note_anonymous_devices(views);
   }
   if (!is_json_or_yaml(format) && format != Format::Name) note_eviction_costs(snapshot, views);
-  warn_of_direct_access(snapshot, views, global.ns);
+  warn_of_other_uses(snapshot, views, global.ns);
   note_if_one_partition(snapshot, views);
   DRAY_TRY(outcome);
+  const auto is_behind_plugin = [](const fleet::DeviceView& view) { return view.device.key.pool.is_device_plugin(); };
+  if (std::ranges::any_of(views, is_behind_plugin))
+    DRAY_TRY(within("there may be other users", snapshot.require(api::Kind::Pod)));
   return within("there may be other users", snapshot.require(api::Kind::Claim));
 }
 

@@ -10,7 +10,6 @@
 #include "cli/input/read_flags.h"
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
-#include "cli/output/device_plugin_notes.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
 
@@ -76,6 +75,7 @@ json::object obstacle_json(const explain::Obstacle& obstacle) {
 
 json::object funnel_json(const explain::Funnel& funnel) {
   json::object out{{"of", funnel.claim}, {"request", funnel.request}, {"deviceClassName", funnel.device_class}};
+  api::set_if_any(out, "resource", json::string(funnel.resource));
   out["count"] = funnel.count ? json::value(*funnel.count) : json::value();
   out["funnel"] = array_of(funnel.stages, [](const explain::Stage& stage) {
     json::object step{{"stage", explain::Stage::type_names.at(std::to_underlying(stage.type))},
@@ -129,6 +129,14 @@ std::string_view answer_text(explain::Answer answer) {
   std::unreachable();
 }
 
+std::string title_of(const explain::Funnel& funnel) {
+  if (!funnel.resource.empty())
+    return fmt::format("Request for {} {} from a device plugin:", funnel.count.value_or(0), funnel.resource);
+  return fmt::format("Request {} of {}, for {} of class {}:", funnel.request, funnel.claim,
+                     funnel.count ? counted(static_cast<std::size_t>(*funnel.count), "device") : "all devices",
+                     funnel.device_class);
+}
+
 void print_explanation(const Explanation& explanation, bool wide) {
   const auto abridged = [&](const std::vector<std::string>& names) {
     return join_some(names, ", ", wide ? names.size() : 8);
@@ -143,9 +151,7 @@ void print_explanation(const Explanation& explanation, bool wide) {
                            abridged(devices)));
   for (const explain::Funnel& funnel : explanation.funnels) {
     print_line("");
-    print_line(fmt::format("Request {} of {}, for {} of class {}:", funnel.request, funnel.claim,
-                           funnel.count ? counted(static_cast<std::size_t>(*funnel.count), "device") : "all devices",
-                           funnel.device_class));
+    print_line(title_of(funnel));
     print_line("  " + funnel.text());
   }
   if (!explanation.unusable_nodes.empty()) {
@@ -186,7 +192,6 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const Snapshot snapshot =
       DRAY_TRY(read_snapshot(in_namespace, arguments.from, {.kinds = scheduling_kinds, .all_pods = true}));
   warn_if_partial(snapshot.provenance);
-  note_plugin_nodes(snapshot);
   subject.ref.ns = namespace_of(subject, snapshot);
   const Explanation explanation = DRAY_TRY(explain::why(snapshot.fleet, snapshot.provenance, subject, snapshot.time()));
   if (is_json_or_yaml(arguments.format)) {

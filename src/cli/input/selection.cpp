@@ -6,6 +6,7 @@
 #include "cli/output/console.h"
 #include "cli/output/device_plugin_notes.h"
 #include "fleet/patching.h"
+#include "fleet/plugin_reports.h"
 
 namespace dray::cli {
 
@@ -35,12 +36,13 @@ class ViewCollector {
       if (!taint->spec.expired(snapshot_.time())) held_back_.insert("DeviceTaint/" + taint->meta.name);
     }
     warn_if_offered_twice(snapshot_, device);
+    if (std::string why = fleet::why_stale(snapshot_.fleet, device); !why.empty())
+      stale_.emplace(device.node, std::move(why));
     const bool is_wanted = filter_.states.empty() || filter_.states.contains(view.state);
     if (hides_unlisted_ && !device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request)) {
       ++unlisted_;
     } else if (is_wanted) {
-      std::erase_if(view.users,
-                    [&](const fleet::ClaimUse& use) { return filter_.ns && filter_.ns != use.claim->meta.ns; });
+      std::erase_if(view.users, [&](const fleet::DeviceUse& use) { return filter_.ns && filter_.ns != use.ns(); });
       views.push_back(std::move(view));
     } else if (view.state == fleet::State::Unknown) {
       ++unknown_;
@@ -55,6 +57,11 @@ class ViewCollector {
     if (!held_back_.empty()) {
       warn(fmt::format("some devices are still in service, since the safety limit holds back {} (see: dray describe)",
                        join_some({held_back_.begin(), held_back_.end()}, ", ", 5)));
+    }
+    if (!stale_.empty()) {
+      warn(fmt::format("the report of node {} is stale, since {}{} (see: dray doctor)", stale_.begin()->first,
+                       stale_.begin()->second,
+                       stale_.size() > 1 ? fmt::format("; so are those of {} more", stale_.size() - 1) : ""));
     }
     if (unlisted_ > 0)
       print_note_once(
@@ -71,6 +78,8 @@ class ViewCollector {
   bool hides_unlisted_;
   std::set<std::string> not_in_force_;
   std::set<std::string> held_back_;
+  /// By node: why its PluginReport is stale.
+  api::Named<std::string> stale_;
   std::size_t unlisted_ = 0;
   std::size_t unknown_ = 0;
 };
@@ -87,7 +96,7 @@ Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilt
   collector.views.reserve(matches.devices.size());
   for (const fleet::Device* device : matches.devices) collector.add(*device);
   collector.warn_of_gaps();
-  note_plugin_nodes(snapshot, query);
+  note_filtered_plugin_nodes(snapshot, query);
   return SelectedDevices{std::move(collector.views),
                          sees_slices ? check_evaluated(matches.errors)
                                      : within("only the devices of your own claims are shown", sees_slices)};
@@ -127,7 +136,7 @@ Result<fleet::Resolution> resolve_for_tainting(Snapshot& snapshot, fleet::Query 
 std::set<const api::Pod*> pods_in(std::span<const fleet::DeviceView> views) {
   std::set<const api::Pod*> pods;
   for (const fleet::DeviceView& view : views) {
-    for (const fleet::ClaimUse& use : view.users) pods.insert(use.pod);
+    for (const fleet::DeviceUse& use : view.users) pods.insert(use.pod);
   }
   pods.erase(nullptr);
   return pods;

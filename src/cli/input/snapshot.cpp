@@ -5,6 +5,7 @@
 #include "cli/input/files.h"
 #include "cli/output/console.h"
 #include "cli/output/spinner.h"
+#include "fleet/device_plugins.h"
 
 namespace dray::cli {
 
@@ -31,8 +32,13 @@ Result<Snapshot> read_snapshot(const GlobalFlags& global, std::span<const std::s
     snapshot.finish_reading();
   }
   // Only a dump says when it was taken, and a dump without claims is from a cluster without any.
-  if (snapshot.fleet.claims().empty() && !snapshot.provenance.taken)
-    print_note("note: the input holds no ResourceClaims, so no device shows as in use");
+  if (snapshot.provenance.taken) return snapshot;
+  const bool has_plugins = !fleet::plugin_nodes_of(snapshot.fleet).empty();
+  if (snapshot.fleet.claims().empty() && (!has_plugins || !snapshot.fleet.dra_pools().empty()))
+    print_note(fmt::format("note: the input holds no ResourceClaims, so no {}device shows as in use",
+                           has_plugins ? "DRA " : ""));
+  if (has_plugins && snapshot.fleet.pods().empty())
+    print_note("note: the input holds no pods, so no GPU behind a device plugin shows as in use");
   return snapshot;
 }
 

@@ -41,8 +41,9 @@ template <std::size_t Size, class... Kinds>
 }
 
 /// The kinds that tell which devices there are, and how they are described and tainted.
-inline constexpr std::array inventory_kinds{api::Kind::Node, api::Kind::DeviceClass, api::Kind::Slice,
-                                            api::Kind::Rule, api::Kind::DeviceTaint, api::Kind::Patch};
+inline constexpr std::array inventory_kinds{api::Kind::Node,        api::Kind::DeviceClass, api::Kind::Slice,
+                                            api::Kind::Rule,        api::Kind::DeviceTaint, api::Kind::Patch,
+                                            api::Kind::PluginReport};
 /// The devices, and who uses them.
 inline constexpr auto fleet_kinds = with_kinds(inventory_kinds, api::Kind::Claim, api::Kind::Pod, api::Kind::Budget);
 /// The devices, their pods, and what evicting those would cost.

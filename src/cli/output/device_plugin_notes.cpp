@@ -5,17 +5,27 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/output/console.h"
+#include "fleet/cards.h"
 #include "fleet/device_plugins.h"
+#include "fleet/plugin_reports.h"
 
 namespace dray::cli {
 namespace {
 
 /// The vendor of the query's --driver; null if the query is not limited to one vendor.
-const vendors::Vendor* vendor_in(const fleet::Query& query) { return vendors::vendor_of_driver(query.driver); }
+const vendors::Vendor* vendor_in(const fleet::Query& query) { return fleet::vendor_of({query.driver}); }
 
+/// Whether the query has a filter that only the devices of a DRA driver can pass.
+bool is_for_dra(const fleet::Query& query) {
+  return !query.device_class.empty() || !query.expressions.empty() ||
+         (!query.driver.empty() && !api::PoolKey{query.driver}.is_device_plugin());
+}
+
+/// The nodes within the query whose GPUs behind a device plugin no taint with that query would select.
 std::vector<const api::Node*> plugin_nodes_in(const Snapshot& snapshot, const fleet::Query& query) {
   if (!query.driver.empty() && (!vendor_in(query) || !vendors::driver_named(query.driver).is_accelerator)) return {};
-  std::vector<const api::Node*> nodes = fleet::plugin_nodes_of(snapshot.fleet);
+  std::vector<const api::Node*> nodes =
+      is_for_dra(query) ? fleet::plugin_nodes_of(snapshot.fleet) : fleet::anonymous_plugin_nodes_of(snapshot.fleet);
   std::erase_if(nodes, [&](const api::Node* node) {
     const bool is_named = query.targets.empty() || find_by(query.targets, node->meta.name, fleet::node_named);
     const bool has_labels = !query.node_labels || api::matches(*query.node_labels, node->meta.labels);
@@ -26,7 +36,8 @@ std::vector<const api::Node*> plugin_nodes_in(const Snapshot& snapshot, const fl
 
 /// The device plugin nodes that the query selects as whole nodes, and not by their devices' class or attributes.
 std::vector<const api::Node*> selected_plugin_nodes(const Snapshot& snapshot, const fleet::Query& query) {
-  const bool picks_nodes = query.node_labels || !query.targets.empty() || query.all;
+  const bool picks_nodes =
+      query.node_labels || !query.targets.empty() || query.all || api::PoolKey{query.driver}.is_device_plugin();
   const bool picks_devices = !query.device_class.empty() || !query.expressions.empty();
   return picks_nodes && !picks_devices ? plugin_nodes_in(snapshot, query) : std::vector<const api::Node*>{};
 }
@@ -47,7 +58,32 @@ std::string holders_in(const std::vector<fleet::PluginRequest>& requests) {
 
 }  // namespace
 
-void note_plugin_nodes(const Snapshot& snapshot, const fleet::Query& query) {
+void note_filtered_plugin_nodes(const Snapshot& snapshot, const fleet::Query& query) {
+  if (is_for_dra(query)) note_untaintable_nodes(snapshot, query);
+}
+
+void note_anonymous_devices(std::span<const fleet::DeviceView> views) {
+  if (std::ranges::none_of(views, &fleet::Device::is_anonymous, &fleet::DeviceView::device)) return;
+  print_note_once(
+      "note: a name with # stands for one of a node's devices, not for a particular card; only dray-agent can tell "
+      "which pod has which");
+}
+
+Result<> check_can_withhold(const Snapshot& snapshot, const fleet::Query& query,
+                            std::span<const fleet::Device> devices) {
+  for (const fleet::Device& device : query.targets.empty() ? devices.first(0) : devices) {
+    const std::string why =
+        device.key.pool.is_device_plugin() ? fleet::why_cannot_withhold(snapshot.fleet, device.node) : "";
+    if (why.empty()) continue;
+    return fail(Fault::Rejected,
+                "nothing was changed: node {0} offers {1} through a device plugin, and {2}. Without the agent dray can "
+                "take out only the whole node: dray cordon node/{0}",
+                device.node, device.card(), why);
+  }
+  return {};
+}
+
+void note_untaintable_nodes(const Snapshot& snapshot, const fleet::Query& query) {
   std::vector<std::string> names;
   for (const api::Node* node : plugin_nodes_in(snapshot, query)) names.push_back(node->meta.name);
   if (names.empty()) return;
@@ -67,7 +103,7 @@ void warn_if_offered_twice(const Snapshot& snapshot, const fleet::Device& device
 
 void warn_of_untainted_nodes(const Snapshot& snapshot, const fleet::Query& query) {
   const auto nodes = selected_plugin_nodes(snapshot, query);
-  if (nodes.empty()) return note_plugin_nodes(snapshot, query);
+  if (nodes.empty()) return note_untaintable_nodes(snapshot, query);
   for (const api::Node* node : nodes) {
     warn(fmt::format(
         "node {} stays in service: it offers {} through a device plugin, which a taint does not bind; {}. To close it: "

@@ -10,8 +10,8 @@ namespace {
 
 std::string users_cell(const fleet::DeviceView& view, std::size_t most) {
   std::vector<std::string> names;
-  for (const fleet::ClaimUse& use : view.users) {
-    std::string name = name_of(use) + (use.allocation->admin_access ? "(admin)" : "");
+  for (const fleet::DeviceUse& use : view.users) {
+    std::string name = name_of(use) + (use.is_admin_access() ? "(admin)" : "");
     if (!contains(names, name)) names.push_back(std::move(name));
   }
   return or_none(join_some(std::move(names), ",", most));

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "fleet/cards.h"
 
 namespace dray::cli {
 
 void note_no_devices(const Snapshot& snapshot) {
-  print_note(snapshot.fleet.pools().empty() ? "No devices found: there are no ResourceSlices." : "No devices found.");
+  print_note(snapshot.fleet.pools().empty()
+                 ? "No devices found: there are no ResourceSlices, and no node offers GPUs through a device plugin."
+                 : "No devices found.");
 }
 
 Colour colour_of(fleet::State state) {
@@ -32,12 +35,13 @@ void print_names(std::span<const fleet::DeviceView> views) {
       join(views, "", [](const fleet::DeviceView& view) { return printable(view.device.key.text()) + "\n"; }));
 }
 
-std::string name_of(const fleet::ClaimUse& use) {
-  const api::Meta& claim = use.claim->meta;
-  return use.pod_name.empty() ? "claim:" + claim.ref().text() : fmt::format("{}/{}", claim.ns, use.pod_name);
+std::string name_of(const fleet::DeviceUse& use) {
+  return use.pod_name.empty() ? "claim:" + use.claim->meta.ref().text() : fmt::format("{}/{}", use.ns(), use.pod_name);
 }
 
-std::string budgets_of(const Snapshot& snapshot, const fleet::ClaimUse& use) {
+std::string claim_name_of(const fleet::DeviceUse& use) { return use.claim ? use.claim->meta.name : ""; }
+
+std::string budgets_of(const Snapshot& snapshot, const fleet::DeviceUse& use) {
   if (use.pod_name.empty()) return "<none>";
   if (!use.pod) return "<unknown>";
   const auto budgets = snapshot.fleet.budgets_of(*use.pod);
@@ -47,7 +51,7 @@ std::string budgets_of(const Snapshot& snapshot, const fleet::ClaimUse& use) {
   }));
 }
 
-std::string owner_of(const fleet::ClaimUse& use) {
+std::string owner_of(const fleet::DeviceUse& use) {
   if (use.pod) return or_none(fleet::workload_of(*use.pod));
   return use.pod_name.empty() ? "<none>" : "<unknown>";
 }
@@ -64,8 +68,8 @@ std::string_view role_name(api::ContainerRole role) {
   std::unreachable();
 }
 
-std::string container_names(const fleet::ClaimUse& use) {
-  return or_none(join(fleet::containers_of(use), ",", [](const api::ContainerUse& each) {
+std::string container_names(const fleet::DeviceUse& use, const fleet::Device& device) {
+  return or_none(join(fleet::containers_using(use, device), ",", [](const api::ContainerUse& each) {
     return each.role == api::ContainerRole::Main ? std::string(each.container)
                                                  : fmt::format("{}({})", each.container, role_name(each.role));
   }));
@@ -78,7 +82,7 @@ std::string name_of(std::span<const fleet::Device> devices) {
   std::vector<std::string> names;
   for (const fleet::Device& device : devices) names.push_back(device.key.short_text());
   const auto is_of_its_card = [&](const fleet::Device& each) {
-    return each.key.pool == first.key.pool && each.card_index == first.card_index;
+    return fleet::card_key_of(each) == fleet::card_key_of(first);
   };
   const bool one_card = !first.card().empty() && std::ranges::all_of(devices, is_of_its_card);
   return fmt::format("{}{} ({})", counted(devices.size(), "device"), one_card ? " of " + first.card() : "",

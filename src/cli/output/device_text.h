@@ -23,18 +23,21 @@ void print_names(std::span<const fleet::DeviceView> views);
 void note_no_devices(const Snapshot& snapshot);
 
 /// "ml/train-0", or "claim:ml/shared" if no pod uses the claim.
-[[nodiscard]] std::string name_of(const fleet::ClaimUse& use);
+[[nodiscard]] std::string name_of(const fleet::DeviceUse& use);
+
+/// Empty for a request to a device plugin.
+[[nodiscard]] std::string claim_name_of(const fleet::DeviceUse& use);
 
 /// "train (allows 0)", for each disruption budget that selects the pod.
-[[nodiscard]] std::string budgets_of(const Snapshot& snapshot, const fleet::ClaimUse& use);
+[[nodiscard]] std::string budgets_of(const Snapshot& snapshot, const fleet::DeviceUse& use);
 
 /// "Deployment/train", "<none>" for a bare pod, or "<unknown>" if the pod was not read.
-[[nodiscard]] std::string owner_of(const fleet::ClaimUse& use);
+[[nodiscard]] std::string owner_of(const fleet::DeviceUse& use);
 
 /// "main", "init" or "sidecar"
 [[nodiscard]] std::string_view role_name(api::ContainerRole role);
 
 /// "setup(init),main"
-[[nodiscard]] std::string container_names(const fleet::ClaimUse& use);
+[[nodiscard]] std::string container_names(const fleet::DeviceUse& use, const fleet::Device& device);
 
 }  // namespace dray::cli

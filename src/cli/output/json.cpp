@@ -6,6 +6,7 @@
 #include "cli/output/console.h"
 #include "fleet/device_plugins.h"
 #include "fleet/patching.h"
+#include "fleet/plugin_reports.h"
 
 namespace dray::cli {
 namespace {
@@ -18,7 +19,10 @@ json::object identity_json(const fleet::Device& device) {
                    {"pool", device.key.pool.name},
                    {"name", device.key.name},
                    {"node", device.node},
-                   {"id", device.id}};
+                   {"id", device.id},
+                   {"source", device.key.pool.is_device_plugin() ? "DevicePlugin" : "DRA"}};
+  set_if_any(out, "anonymous", device.is_anonymous());
+  set_if_any(out, "share", device.is_share);
   set_if_any(out, "parentID", json::string(device.parent_id));
   if (device.pci_address) out["pciAddress"] = device.pci_address->text();
   return out;
@@ -37,15 +41,15 @@ json::object taint_json(const fleet::AppliedTaint& applied) {
   return out;
 }
 
-json::object claim_use_json(const Snapshot& snapshot, const fleet::ClaimUse& use) {
-  json::object out{{"namespace", use.claim->meta.ns},
+json::object use_json(const Snapshot& snapshot, const fleet::Device& device, const fleet::DeviceUse& use) {
+  json::object out{{"namespace", use.ns()},
                    {"pod", use.pod_name},
-                   {"claim", use.claim->meta.name},
-                   {"adminAccess", use.allocation->admin_access}};
+                   {"claim", claim_name_of(use)},
+                   {"adminAccess", use.is_admin_access()}};
   if (!use.pod) return out;
   set_if_any(out, "owner", json::string(fleet::workload_of(*use.pod)));
   set_if_any(out, "terminating", use.pod->meta.deleting.has_value());
-  set_if_any(out, "containers", array_of(fleet::containers_of(use), [](const api::ContainerUse& each) {
+  set_if_any(out, "containers", array_of(fleet::containers_using(use, device), [](const api::ContainerUse& each) {
                return json::object{{"name", each.container}, {"role", role_name(each.role)}};
              }));
   set_if_any(out, "budgets", array_of(snapshot.fleet.budgets_of(*use.pod), [](const api::Budget* budget) {
@@ -79,6 +83,8 @@ json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view
   out["state"] = fleet::name_of(view.state);
   set_if_any(out, "stateReason", json::string(view.state_reason));
   set_if_any(out, "missing", !view.device.published);
+  if (view.device.reported) out["healthy"] = view.device.reported->healthy;
+  set_if_any(out, "stale", !fleet::why_stale(snapshot.fleet, view.device).empty());
   out["attributes"] = entries_json(view.device, &api::Device::attributes, api::attribute_json);
   out["capacity"] = entries_json(view.device, &api::Device::capacity, api::amount_json);
   if (const auto& patching = view.device.patching) {
@@ -86,7 +92,8 @@ json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view
                array_of(patching->edits, [&](const auto& edit) { return edit_json(view.device, edit); }));
   }
   out["taints"] = array_of(view.taints, taint_json);
-  out["users"] = array_of(view.users, [&](const fleet::ClaimUse& use) { return claim_use_json(snapshot, use); });
+  out["users"] =
+      array_of(view.users, [&](const fleet::DeviceUse& use) { return use_json(snapshot, view.device, use); });
   return out;
 }
 
@@ -134,12 +141,12 @@ void print_devices_json(const Snapshot& snapshot, std::span<const fleet::DeviceV
               format);
 }
 
-void print_claim_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format) {
+void print_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format) {
   json::array items;
   plan::EvictionCosts costs(snapshot.fleet, pods_in(views));
   for (const fleet::DeviceView& view : views) {
-    for (const fleet::ClaimUse& use : view.users) {
-      json::object item = claim_use_json(snapshot, use);
+    for (const fleet::DeviceUse& use : view.users) {
+      json::object item = use_json(snapshot, view.device, use);
       item["device"] = identity_json(view.device);
       if (use.pod) set_if_any(item, "eviction", eviction_json(costs.of(*use.pod)));
       items.emplace_back(std::move(item));

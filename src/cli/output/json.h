@@ -26,6 +26,6 @@ void print_report(const Snapshot& snapshot, boost::json::object report, Format f
 [[nodiscard]] std::string device_document(const Snapshot& snapshot, const fleet::DeviceView& view, Format format);
 
 void print_devices_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format);
-void print_claim_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format);
+void print_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format);
 
 }  // namespace dray::cli

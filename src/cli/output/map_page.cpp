@@ -35,9 +35,9 @@ json::array map_device_json(const Snapshot& snapshot, const fleet::DeviceView& v
   };
   json::array out = numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id,
                               fleet::model_of(device), std::string(fleet::name_of(view.state)), view.state_reason});
-  out.emplace_back(api::array_of(view.users, [&](const fleet::ClaimUse& use) {
-    return numbered({use.claim->meta.ns, use.pod_name,
-                     use.claim->meta.name + (use.allocation->admin_access ? " (admin access)" : ""), owner_of(use),
+  out.emplace_back(api::array_of(view.users, [&](const fleet::DeviceUse& use) {
+    return numbered({use.ns(), use.pod_name,
+                     or_none(claim_name_of(use)) + (use.is_admin_access() ? " (admin access)" : ""), owner_of(use),
                      budgets_of(snapshot, use)});
   }));
   out.emplace_back(api::array_of(view.taints, [&](const fleet::AppliedTaint& applied) {

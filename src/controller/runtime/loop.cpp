@@ -78,7 +78,8 @@ api::Features Loop::choose_features(api::Features served) {
   usable.rules = usable.rules && watches_.is_watching(api::Kind::Rule);
   if (served.rules && !usable.rules && settings_.trust_feature_gates && !settings_.use_rules.has_value())
     log::info("not using DeviceTaintRules; give --use-rules if the scheduler has the feature gate DRADeviceTaintRules");
-  log::info("Kubernetes 1.{}: enforcing taints through {}", usable.server_minor, mechanism_of(usable));
+  log::info("Kubernetes 1.{}: enforcing taints through {}", usable.server_minor,
+            watches_.is_watching(api::Kind::Slice) ? mechanism_of(usable) : "agents alone, since there is no DRA API");
   return usable;
 }
 

@@ -10,12 +10,13 @@ namespace dray::controller {
 namespace {
 
 constexpr std::array watched_kinds{
-    api::Kind::Slice,       api::Kind::Claim,   api::Kind::Rule,      api::Kind::DeviceTaint, api::Kind::Patch,
-    api::Kind::DeviceClass, api::Kind::Pod,     api::Kind::Budget,    api::Kind::Node,        api::Kind::DaemonSet,
-    api::Kind::Revision,    api::Kind::Upgrade, api::Kind::Inventory, api::Kind::Job,         api::Kind::VolumeClaim};
+    api::Kind::Slice,     api::Kind::Claim,       api::Kind::Rule,        api::Kind::DeviceTaint,
+    api::Kind::Patch,     api::Kind::DeviceClass, api::Kind::Pod,         api::Kind::Budget,
+    api::Kind::Node,      api::Kind::DaemonSet,   api::Kind::Revision,    api::Kind::Upgrade,
+    api::Kind::Inventory, api::Kind::Job,         api::Kind::VolumeClaim, api::Kind::PluginReport};
 
 /// The controllers act even if they may not watch these. The plans are then told that they cannot see them.
-constexpr std::array optional_kinds{api::Kind::Job, api::Kind::VolumeClaim};
+constexpr std::array optional_kinds{api::Kind::Job, api::Kind::VolumeClaim, api::Kind::PluginReport};
 
 constexpr telemetry::Gauge unreadable_gauge{"dray_unreadable_objects",
                                             "Objects that dray cannot read, and has set aside."};
@@ -59,9 +60,11 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
 }
 
 bool is_absent(const kube::WatchHealth& health) {
-  if (contains(optional_kinds, health.kind)) return has_fault(health, Fault::NotFound);
-  return contains(std::array{api::Kind::Rule, api::Kind::Upgrade, api::Kind::Inventory}, health.kind) &&
-         has_fault(health, Fault::NotServed);
+  if (contains(optional_kinds, health.kind) && has_fault(health, Fault::NotFound)) return true;
+  const bool may_be_absent =
+      api::info(health.kind).group == api::dra_group ||
+      contains(std::array{api::Kind::Upgrade, api::Kind::Inventory, api::Kind::PluginReport}, health.kind);
+  return may_be_absent && has_fault(health, Fault::NotServed);
 }
 
 void WatchStatus::observe(const kube::WatchHealth& health) {

@@ -39,6 +39,7 @@ inline constexpr Code selector_fails{"SelectorFails", Severity::Fault};
 
 void check_pools(CheckContext& context);
 void check_nodes_without_pools(CheckContext& context);
+void check_offered_twice(CheckContext& context);
 void check_device_plugins(CheckContext& context);
 void check_readable(CheckContext& context);
 void check_allocations(CheckContext& context);

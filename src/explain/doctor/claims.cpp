@@ -61,7 +61,7 @@ std::string why_leaked(const fleet::Fleet& fleet, const api::Claim& claim) {
 }  // namespace
 
 void check_allocations(CheckContext& context) {
-  for (const auto& [key, pool] : context.fleet.pools()) {
+  for (const auto& [key, pool] : context.fleet.dra_pools()) {
     for (const api::DeviceKey& claimed : context.fleet.claimed_in(key))
       check_device(context, pool, *pool.find(claimed.name));
     const auto overdrawn = fleet::Counters(context.fleet, pool.current).overdrawn();

@@ -22,7 +22,8 @@ struct Check {
 std::vector<Check> all_checks() {
   return {{"pools", check_pools, {Kind::Slice}},
           {"nodes without pools", check_nodes_without_pools, {Kind::Slice, Kind::Node}},
-          {"nodes that offer GPUs twice", check_device_plugins, {}},
+          {"nodes that offer GPUs twice", check_offered_twice, {}},
+          {"device plugins", check_device_plugins, {Kind::Node}},
           {"unreadable objects", check_readable, {}},
           {"allocations", check_allocations, {Kind::Slice, Kind::Claim}},
           {"leaked claims", check_leaks, {Kind::Claim, Kind::Pod}},
@@ -75,10 +76,6 @@ Diagnosis diagnose(const fleet::Fleet& fleet, const api::Provenance& provenance,
     } else {
       diagnosis.skipped.push_back({check.name, std::move(reason)});
     }
-  }
-  if (const std::size_t nodes = fleet::plugin_nodes_of(fleet).size(); nodes > 0) {
-    diagnosis.skipped.push_back({"GPUs behind a device plugin",
-                                 fmt::format("dray does not count them; they are on {}", counted(nodes, "node"))});
   }
   diagnosis.findings = std::move(context.findings);
   std::ranges::stable_sort(diagnosis.findings, [](const Finding& a, const Finding& b) {

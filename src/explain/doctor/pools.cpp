@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/doctor/checks.h"
+#include "fleet/device_plugins.h"
 #include "plan/recovery/watchdog.h"
 
 namespace dray::explain {
@@ -91,10 +92,16 @@ std::set<api::PoolKey> check_lost_pools(CheckContext& context) {
   return lost;
 }
 
-bool has_plugin_of(const api::Node& node, const std::string& vendor) {
-  return std::ranges::any_of(node.allocatable, [&](const auto& entry) {
-    return entry.first.starts_with(vendor + "/") && entry.second > Quantity();
-  });
+/// Whether the node hands out through device plugins what this driver would: the same vendor's GPUs or, on a node whose
+/// GPUs are behind a plugin, any other devices.
+bool uses_plugins_instead(const fleet::Fleet& fleet, const api::Node& node, const std::string& driver) {
+  const auto is_of_its_vendor = [&](const auto& entry) {
+    return entry.first.starts_with(api::vendor_of(driver) + "/");
+  };
+  const bool has_plugin_gpus = !fleet.plugin_pools_of(node.meta.name).empty();
+  return std::ranges::any_of(node.extended_capacity, is_of_its_vendor) ||
+         (has_plugin_gpus && (!vendors::driver_named(driver).is_accelerator ||
+                              !fleet::plugin_offer_of(fleet, node, vendors::vendor_of_driver(driver)).empty()));
 }
 
 std::string_view instance_type_of(const api::Node& node) { return node.meta.label("node.kubernetes.io/instance-type"); }
@@ -112,7 +119,7 @@ void check_nodes_of_driver(CheckContext& context, const std::string& driver, con
   }
   const std::string gpu_label = api::vendor_of(driver) + "/gpu.present";
   for (const auto& [name, node] : context.fleet.nodes()) {
-    if (served.contains(name) || !node.ready || has_plugin_of(node, api::vendor_of(driver))) continue;
+    if (served.contains(name) || !node.ready || uses_plugins_instead(context.fleet, node, driver)) continue;
     const std::string_view type = instance_type_of(node);
     const Peers& peers = by_type.at(type);
     std::string expectation;
@@ -131,7 +138,7 @@ void check_nodes_of_driver(CheckContext& context, const std::string& driver, con
 
 void check_pools(CheckContext& context) {
   const std::set<api::PoolKey> lost = check_lost_pools(context);
-  for (const auto& [key, pool] : context.fleet.pools()) {
+  for (const auto& [key, pool] : context.fleet.dra_pools()) {
     if (!lost.contains(key)) check_pool(context, pool);
   }
   if (context.fleet.pools().empty() && !context.fleet.classes().empty()) {
@@ -148,7 +155,7 @@ void check_nodes_without_pools(CheckContext& context) {
   for (const auto& [name, device_class] : context.fleet.classes()) {
     if (name.starts_with("gpu.")) nodes_by_driver.try_emplace(name);
   }
-  for (const auto& [key, pool] : context.fleet.pools()) {
+  for (const auto& [key, pool] : context.fleet.dra_pools()) {
     nodes_by_driver[key.driver].insert(pool.node);
     for (const fleet::Device& device : pool.devices) nodes_by_driver[key.driver].insert(device.node);
   }

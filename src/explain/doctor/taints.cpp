@@ -71,11 +71,16 @@ void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
   const std::string subject = "DeviceTaint/" + taint.meta.name;
   if (taint.spec.expired(context.now)) return;
   std::vector<std::string> errors;
-  const std::size_t matched = fleet::select(taint.spec.selector, context.fleet, errors).size();
+  std::vector<const fleet::Device*> devices = fleet::select(taint.spec.selector, context.fleet, errors);
+  std::erase_if(devices, [](const fleet::Device* device) { return device->is_anonymous(); });
+  const std::size_t matched = devices.size();
+  const auto on_dra = std::ranges::count(
+      devices, false, [](const fleet::Device* device) { return device->key.pool.is_device_plugin(); });
   report_selector_errors(context, subject, errors);
   if (matched == 0 && errors.empty()) report_no_match(context, subject, taint.spec.selector.text());
   if (taint.spec.taint.effect == api::Effect::None) return;
-  if (matches_whole_fleet(context, matched, taint.spec.selector.is_local())) {
+  if (matches_whole_fleet(context, static_cast<std::size_t>(on_dra), taint.spec.selector.is_local()) ||
+      (taint.spec.selector.all && matched > 0)) {
     context.report({matches_everything_on_purpose, subject, "",
                     fmt::format("it selects all {}", counted(matched, "device")),
                     "unless that is intended, delete it"});

@@ -14,8 +14,8 @@ constexpr Code unreadable{"Unreadable", Severity::Fault};
 
 }  // namespace
 
-void check_device_plugins(CheckContext& context) {
-  for (const auto& [key, pool] : context.fleet.pools()) {
+void check_offered_twice(CheckContext& context) {
+  for (const auto& [key, pool] : context.fleet.dra_pools()) {
     const api::Node* node = find_in(context.fleet.nodes(), pool.node);
     if (!node || !fleet::is_offered_twice(context.fleet, *node, key) ||
         std::ranges::none_of(pool.devices, [](const fleet::Device& each) { return each.published != nullptr; }))

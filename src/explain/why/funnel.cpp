@@ -92,8 +92,9 @@ std::size_t most_at_once(const RequestInfo& request, const NodeInfo& node, const
 }  // namespace
 
 std::string Funnel::text() const {
-  constexpr std::array<std::string_view, 7> words{
-      "in class", "match selectors", "large enough", "on usable nodes", "untainted", "free", "at most on one node"};
+  constexpr std::array<std::string_view, 9> words{
+      "in class", "match selectors",     "large enough", "on usable nodes", "untainted",
+      "free",     "at most on one node", "offered",      "healthy"};
   return join(stages, " → ", [&](const Stage& stage) {
     const std::string losses = stage.losses.empty() ? "" : " (" + join_some(stage.losses, ", ", 4) + ")";
     return fmt::format("{} {}{}", stage.devices, words.at(std::to_underlying(stage.type)), losses);

@@ -13,10 +13,20 @@ namespace dray::explain {
 
 /// One test of a funnel, and how many devices have passed it.
 struct Stage {
-  enum class Type : std::uint8_t { InClass, Selected, LargeEnough, Reachable, Untainted, Free, OnOneNode };
+  enum class Type : std::uint8_t {
+    InClass,
+    Selected,
+    LargeEnough,
+    Reachable,
+    Untainted,
+    Free,
+    OnOneNode,
+    Offered,
+    Healthy
+  };
   /// Scripts read these names in the JSON of `dray why`, so they must not change.
-  static constexpr std::array<std::string_view, 7> type_names{"inClass",   "selected", "largeEnough", "reachable",
-                                                              "untainted", "free",     "onOneNode"};
+  static constexpr std::array<std::string_view, 9> type_names{
+      "inClass", "selected", "largeEnough", "reachable", "untainted", "free", "onOneNode", "offered", "healthy"};
 
   Type type;
   std::size_t devices = 0;
@@ -29,7 +39,9 @@ struct Funnel {
   /// "claim train-gpu"
   std::string claim;
   std::string request;
+  /// A request names either a class, or the resource of a device plugin.
   std::string device_class;
+  std::string resource;
   /// Nothing for allocationMode All.
   std::optional<std::int64_t> count;
   std::vector<Stage> stages;

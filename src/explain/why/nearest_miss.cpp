@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/why/plugin_requests.h"
 #include "scheduler/replay.h"
 
 namespace dray::explain {
@@ -128,6 +129,7 @@ NodeInfo with_least_obstructed_first(NodeInfo node) {
 std::size_t cost_to_remove(const Obstacle& obstacle) {
   switch (obstacle.cause) {
     case Cause::Tainted:
+    case Cause::Unhealthy:
       return 11;
     case Cause::Node:
       return 12;
@@ -149,16 +151,28 @@ std::size_t cost_of(const NearestMiss& miss) {
 std::optional<NearestMiss> nearest_miss(std::span<const NodeInfo> nodes, const scheduler::NodeFilter& filter,
                                         scheduler::SearchBudget& budget) {
   std::optional<NearestMiss> nearest;
+  // Of two nodes with the same kinds of obstacle, the one that lacks fewer devices is nearer.
+  std::pair<std::size_t, std::size_t> least_cost;
   for (const NodeInfo& node : nodes) {
+    const std::vector<scheduler::FilterFailure> failures = filter.failures_on(*node.object);
+    if (!std::ranges::all_of(failures, &scheduler::FilterFailure::could_have_enough)) continue;
     scheduler::SearchResult found = search(node, {}, budget);
     if (found.fit != Fit::Yes)
       found = search(with_least_obstructed_first(node), {.taints = true, .allocations = true}, budget);
     if (found.fit != Fit::Yes) continue;
     NearestMiss miss{.node = node.name()};
-    for (const scheduler::FilterFailure& failure : filter.failures_on(*node.object))
-      miss.obstacles.push_back(failure.as_obstacle_on(miss.node));
+    std::size_t shortfall = 0;
+    for (const scheduler::FilterFailure& failure : failures) {
+      std::vector<Obstacle> causes = plugin_obstacles(failure, node.snapshot->fleet(), miss.node);
+      if (causes.empty()) causes = {failure.as_obstacle_on(miss.node)};
+      std::ranges::move(causes, std::back_inserter(miss.obstacles));
+      shortfall += failure.shortfall;
+    }
     std::ranges::move(obstacles_to(found.assignments, node), std::back_inserter(miss.obstacles));
-    if (!miss.obstacles.empty() && (!nearest || cost_of(miss) < cost_of(*nearest))) nearest = std::move(miss);
+    const std::pair cost(cost_of(miss), shortfall);
+    if (miss.obstacles.empty() || (nearest && cost >= least_cost)) continue;
+    nearest = std::move(miss);
+    least_cost = cost;
   }
   return nearest;
 }

@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/why/plugin_requests.h"
 #include "explain/why/shortage.h"
 #include "scheduler/prediction.h"
 
@@ -45,6 +46,7 @@ class Placement {
         requests_(match_requests(claims.pending, snapshot)),
         filter_(snapshot.fleet(), pod, claims.allocated, claims.pending),
         out_(out) {
+    if (pod) plugin_requests_ = requests_to_plugins(snapshot.fleet(), *pod);
     if (snapshot.fleet().nodes().empty()) placeholder_nodes_ = snapshot.placeholder_nodes();
   }
 
@@ -54,6 +56,8 @@ class Placement {
       for (const scheduler::RequestInfo& request : alternatives)
         out_.funnels.push_back(funnel_of(request, snapshot_, usable_nodes_));
     }
+    for (const fleet::PluginRequest& request : plugin_requests_)
+      out_.funnels.push_back(funnel_of(request, snapshot_.fleet(), filter_));
     const PredictionTotals totals = predict_on_all_nodes();
     set_answer(totals);
     if (out_.answer == Answer::Fits) return;
@@ -133,7 +137,15 @@ class Placement {
 
   void find_obstacles(const std::vector<Obstacle>& scheduler_problems) {
     scheduler::SearchBudget budget;
-    out_.obstacles = shortages(requests_, snapshot_, all_nodes_, budget);
+    out_.obstacles = plugin_shortages(plugin_requests_, snapshot_.fleet(), claims_.pending);
+    for (const scheduler::Alternatives& alternatives : requests_) {
+      // A resource that DRA serves may be had from a device plugin instead.
+      const auto* from_plugin =
+          find_by(plugin_requests_, alternatives.front().claim->extended_resource, &fleet::PluginRequest::resource);
+      if (from_plugin && plugin_shortages({from_plugin, 1}, snapshot_.fleet(), {}).empty()) continue;
+      std::ranges::move(shortages({&alternatives, 1}, snapshot_, all_nodes_, budget),
+                        std::back_inserter(out_.obstacles));
+    }
     const bool fleet_lacks_devices = !out_.obstacles.empty();
     add_obstacles(scheduler_problems);
     if (fleet_lacks_devices) return;
@@ -144,11 +156,20 @@ class Placement {
     if (has_no_reason_yet())
       add_obstacles(blocking_constraints(all_nodes_, {.taints = true, .allocations = true}, budget));
     if (has_no_reason_yet()) {
-      out_.obstacles.push_back(all_nodes_.empty() ? Obstacle{Cause::Node, "there are no nodes", "add a node"}
-                                                  : no_common_node(requests_, all_nodes_));
+      out_.obstacles.push_back(why_no_node_would_do());
     }
     note_allocated_claims();
     blame_node_if_devices_suit();
+  }
+
+  [[nodiscard]] Obstacle why_no_node_would_do() const {
+    if (all_nodes_.empty()) return {Cause::Node, "there are no nodes", "add a node"};
+    const auto has_too_few = [&](const NodeInfo& node) {
+      return !std::ranges::all_of(filter_.failures_on(*node.object), &scheduler::FilterFailure::could_have_enough);
+    };
+    if (!std::ranges::any_of(all_nodes_, has_too_few)) return no_common_node(requests_, all_nodes_);
+    return {Cause::NoCommonNode, "no one node has all the devices and extended resources that it needs",
+            "request less, or split the work over several pods"};
   }
 
   void note_allocated_claims() {
@@ -165,7 +186,7 @@ class Placement {
     const auto is_about_node = [](const Obstacle& obstacle) { return obstacle.cause == Cause::Node; };
     const std::optional<NearestMiss>& miss = out_.nearest_miss;
     if (!out_.obstacles.empty() || !miss || !std::ranges::all_of(miss->obstacles, is_about_node)) return;
-    out_.summary = requests_.empty()
+    out_.summary = requests_.empty() && plugin_requests_.empty()
                        ? "devices are not the obstacle: it cannot use any node"
                        : fmt::format("devices are not the obstacle: node {} has suitable ones, but it cannot run there",
                                      miss->node);
@@ -174,6 +195,7 @@ class Placement {
   const scheduler::Snapshot& snapshot_;
   const scheduler::RequiredClaims& claims_;
   std::vector<scheduler::Alternatives> requests_;
+  std::vector<fleet::PluginRequest> plugin_requests_;
   scheduler::NodeFilter filter_;
   Explanation& out_;
   /// Empty unless the input has no Node objects.

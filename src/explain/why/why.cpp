@@ -3,6 +3,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/why/placement.h"
+#include "fleet/device_plugins.h"
 #include "scheduler/required_claims.h"
 
 namespace dray::explain {
@@ -43,7 +44,13 @@ bool report_missing(const fleet::Fleet& fleet, const api::Provenance& provenance
     }
   }
   out.answer = out.obstacles.empty() ? Answer::Unknown : Answer::DoesNotFit;
-  if (!out.obstacles.empty()) out.summary = "a claim, template or class that it needs is missing or unusable";
+  const bool has_claims = !claims.pending.empty() || !claims.allocated.empty();
+  const bool lacks_resource = !has_claims && std::ranges::all_of(out.obstacles, [](const Obstacle& each) {
+    return each.cause == Cause::MissingClass;
+  });
+  if (!out.obstacles.empty())
+    out.summary = lacks_resource ? "it asks for a resource that nothing offers"
+                                 : "a claim, template or class that it needs is missing or unusable";
   return !claims.obstacles.empty();
 }
 
@@ -67,6 +74,12 @@ void report_bound(const fleet::Fleet& fleet, const api::Provenance& provenance, 
                   const RequiredClaims& claims, Explanation& out) {
   if (pod.phase == api::Phase::Pending && report_missing(fleet, provenance, claims, out)) return;
   report_allocation(fleet, provenance, claims, pod.node, out);
+  for (const fleet::Pool* pool : fleet.plugin_pools_of(pod.node)) {
+    for (const fleet::Device& device : pool->devices) {
+      const std::vector<fleet::DeviceUse> uses = fleet::uses_of(fleet, device);
+      if (device.reported && find_by(uses, &pod, &fleet::DeviceUse::pod)) out.devices.push_back(device.key);
+    }
+  }
   out.summary = fmt::format("it {} node {}", pod.phase == api::Phase::Finished ? "has finished on" : "is on", pod.node);
   if (pod.phase != api::Phase::Pending) return;
   if (claims.pending.empty()) {
@@ -81,6 +94,11 @@ void report_bound(const fleet::Fleet& fleet, const api::Provenance& provenance, 
                            "use a nodeSelector on kubernetes.io/hostname instead"});
 }
 
+/// Whether the pod has a limit such as nvidia.com/gpu.
+bool asks_for_gpus(const api::Pod& pod) {
+  return std::ranges::any_of(fleet::plugin_requests_of(pod), &fleet::PluginRequest::vendor);
+}
+
 /// Notes what dray had to assume, and turns an answer that depends on unreadable objects into Unknown.
 void note_assumptions(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::Pod* pod,
                       Explanation& out) {
@@ -90,11 +108,15 @@ void note_assumptions(const fleet::Fleet& fleet, const api::Provenance& provenan
     out.nodes.clear();
     out.devices.clear();
   };
+  const bool asks_a_plugin = pod && asks_for_gpus(*pod);
   const bool chooses_nodes = pod && (pod->placement.affinity || !pod->placement.node_labels.empty());
   if (fleet.nodes().empty() && chooses_nodes) {
     withdraw("the pod has a nodeSelector or node affinity, and dray has seen no Node objects");
     out.nearest_miss.reset();
     out.unusable_nodes.clear();
+  } else if (fleet.nodes().empty() && asks_a_plugin && fleet.classes().empty()) {
+    withdraw("only Node objects show what device plugins offer, and dray has seen none");
+    out.obstacles.clear();
   } else if (fleet.nodes().empty()) {
     out.notes.emplace_back("dray has seen no Node objects, so it takes every node that has devices to be usable");
   }
@@ -104,7 +126,7 @@ void note_assumptions(const fleet::Fleet& fleet, const api::Provenance& provenan
       out.answer == Answer::Fits || find_by(out.obstacles, Cause::SelectorFails, &Obstacle::cause);
   for (const Kind kind : {Kind::DeviceTaint, Kind::Rule, Kind::Pod, Kind::Node, Kind::Claim}) {
     if (!provenance.refused.contains(kind)) continue;
-    if (could_change && kind != Kind::Pod && kind != Kind::DeviceTaint)
+    if (could_change && (kind != Kind::Pod || asks_a_plugin) && kind != Kind::DeviceTaint)
       withdraw(fmt::format("listing {} across the cluster is forbidden", api::info(kind).plural));
     if (kind != Kind::Claim) continue;
     out.nearest_miss.reset();
@@ -194,7 +216,8 @@ Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& proven
     } else {
       report_bound(fleet, provenance, pod, claims, out);
     }
-    if (pod.claims.empty() && claims.pending.empty()) out.notes.emplace_back("it asks for no device through DRA");
+    if (pod.claims.empty() && claims.pending.empty() && !asks_for_gpus(pod))
+      out.notes.emplace_back("it asks for no device through DRA");
     if (out.answer == Answer::Fits)
       out.notes.emplace_back("dray does not check volumes, ports, quotas, or affinity and spread between pods");
     if (const std::string& message = pod.placement.scheduler_message; !message.empty())

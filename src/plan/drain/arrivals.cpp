@@ -31,7 +31,8 @@ bool could_run_on(const api::Pod& pod, const api::Node& node) {
   // Kubernetes' own taints and dray's fence may be newer than the scheduler's choice.
   const auto keeps_it_off = [&](const api::Taint& taint) {
     return taint.effect == api::Effect::NoSchedule && !taint.key.starts_with("node.kubernetes.io/") &&
-           taint.key != api::keys::fence && !api::tolerates(pod.tolerations, taint);
+           taint.key != api::keys::fence && taint.key != api::keys::withholding &&
+           !api::tolerates(pod.tolerations, taint);
   };
   return pod.placement.admits(node.meta) && std::ranges::none_of(node.taints, keeps_it_off);
 }

@@ -9,6 +9,7 @@
 #include "fleet/device_plugins.h"
 #include "fleet/drivers.h"
 #include "fleet/matching.h"
+#include "fleet/plugin_reports.h"
 
 namespace dray::plan {
 namespace {
@@ -52,19 +53,39 @@ bool outlives_its_pods(const api::Claim& claim) {
   return !claim.meta.deleting && (!owner || owner->kind != "Pod");
 }
 
+/// Whether a pod that the agent has yet to report on gets its devices only after the card has been withheld. The report
+/// that says a card is withheld has every pod that got a device before.
+bool is_given_other_cards(const fleet::Fleet& fleet, const CardScope& scope, const DeviceUse& use) {
+  if (use.kind != UseKind::DevicePlugin || !use.device.pool.is_device_plugin()) return false;
+  const bool is_new = use.pod->phase == api::Phase::Pending || use.pod->bound_at >= scope.closed_at;
+  return is_new && fleet::why_cannot_withhold(fleet, use.pod->node).empty();
+}
+
+/// How long the taint lets a pod keep this use; nothing if the drain does not evict for it. A request to a device
+/// plugin has no tolerations.
+std::optional<Duration> time_allowed_for(const DeviceUse& use, const api::Taint& taint) {
+  if (use.kind == UseKind::PluginDevice) return Duration{};
+  // A monitor such as DCGM has admin access to every card, and could not start again while one is tainted.
+  const bool is_monitor = use.is_admin_access() && use.pod && api::daemon_set_of(*use.pod);
+  return use.claim && !is_monitor ? api::toleration_period(taint, fleet::tolerations_of(use)) : std::nullopt;
+}
+
 std::vector<DeviceUse> uses_in(const fleet::Fleet& fleet, const CardScope& scope) {
   const std::vector<fleet::Device> devices = fleet::devices_in(scope.selection);
   std::vector<DeviceUse> uses;
   for (const fleet::Device& device : devices)
-    std::ranges::move(fleet::claim_uses_of(fleet, device.key), std::back_inserter(uses));
+    std::ranges::move(fleet::uses_of(fleet, device), std::back_inserter(uses));
   for (const api::HolderStatus& holder : scope.earlier_holders) {
     std::ranges::copy_if(fleet::claim_uses_of(fleet, holder.device), std::back_inserter(uses),
                          [&](const DeviceUse& use) { return use.pod && use.pod->meta.uid == holder.uid; });
   }
-  std::ranges::move(fleet::unclaimed_uses_of(fleet, devices), std::back_inserter(uses));
+  std::ranges::copy_if(fleet::unclaimed_uses_of(fleet, devices), std::back_inserter(uses),
+                       [&](const DeviceUse& use) { return !is_given_other_cards(fleet, scope, use); });
   // A taint on a node is meant for its GPUs too, even if DRA has only its NICs.
   const api::DeviceSelector& selector = scope.spec.selector;
-  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty())
+  const bool has_agent = std::ranges::any_of(scope.selection | std::views::keys, &api::PoolKey::is_device_plugin);
+  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty() &&
+      !has_agent)
     std::ranges::move(fleet::plugin_uses_on_node_of(fleet, devices.front()), std::back_inserter(uses));
   return uses;
 }
@@ -78,18 +99,11 @@ Time reached_at(const fleet::Fleet& fleet, const CardScope& scope, const DeviceU
   return use.pod ? std::max(time, std::max(use.pod->bound_at, use.pod->meta.created).value_or(time)) : time;
 }
 
-/// A monitor such as DCGM has admin access to every card, and could not start again while one is tainted.
-bool is_monitoring_daemon(const DeviceUse& use) {
-  return use.kind == UseKind::AdminAccess && use.pod && api::daemon_set_of(*use.pod);
-}
-
 std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const CardScope& scope) {
   CandidatesByPod candidates;
   for (DeviceUse& use : uses_in(fleet, scope)) {
     DrainCandidate& candidate = candidates.of(use);
-    const auto allowed = use.claim && !is_monitoring_daemon(use)
-                             ? api::toleration_period(scope.spec.taint, fleet::tolerations_of(use))
-                             : std::nullopt;
+    const std::optional<Duration> allowed = time_allowed_for(use, scope.spec.taint);
     if (!allowed) {
       candidate.others.push_back(std::move(use));
       continue;
@@ -107,7 +121,7 @@ std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const CardS
       candidate.toleration_period = *allowed;
     }
     candidate.is_enforced = candidate.is_enforced && !scope.unenforced.contains(use.device.pool);
-    if (outlives_its_pods(*use.claim)) {
+    if (use.claim && outlives_its_pods(*use.claim)) {
       const std::string& node = fleet.pools().at(use.device.pool).find(use.device.name)->node;
       candidate.shared_claims.emplace(use.claim->meta.ref(), node.empty() ? use.claim->node : node);
     }
@@ -131,6 +145,7 @@ std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const NodeS
 /// Whether any selected device passes the filter. An error counts as a match, since it rules nothing out.
 bool could_be_met_from(const fleet::Fleet& fleet, const api::DeviceFilter& filter, const fleet::Selection& selection) {
   return std::ranges::any_of(selection | std::views::values | std::views::join, [&](const fleet::Device& device) {
+    if (device.key.pool.is_device_plugin()) return false;
     return !device.effective || fleet::passes(fleet, filter, device.key.pool.driver, *device.effective) != false;
   });
 }
@@ -158,8 +173,10 @@ Destination destination_in(const fleet::Fleet& fleet, const CardScope& scope) {
   Destination destination{.closed_at = scope.closed_at, .is_requested_by = [&](const api::Pod& pod) {
                             return could_get_a_card(fleet, pod, scope.selection);
                           }};
-  for (const fleet::Device& device : scope.selection | std::views::values | std::views::join)
-    destination.nodes.insert(device.node);
+  for (const fleet::Device& device : scope.selection | std::views::values | std::views::join) {
+    // Behind a device plugin it is kubelet that chooses the card, and it no longer has a withheld one to give.
+    if (!device.key.pool.is_device_plugin()) destination.nodes.insert(device.node);
+  }
   // A device that is tied to no node may go to a pod on any.
   if (destination.nodes.contains("")) {
     destination.nodes.erase("");

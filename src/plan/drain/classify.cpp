@@ -43,7 +43,12 @@ std::pair<HoldReason, std::string> why_not_evicted(const DrainContext& context, 
     case UseKind::AdminAccess:
       if (context.cards) return {HoldReason::Exempt, "its claim tolerates the taint, so it stays"};
       return {HoldReason::DirectAccess, "it reaches the GPUs without occupying one, so it is not evicted"};
+    case UseKind::PluginDevice:
+      break;  // Such a pod is always evicted.
     case UseKind::DevicePlugin:
+      if (use.device.pool.is_device_plugin())
+        return {HoldReason::DevicePlugin,
+                fmt::format("it has {}, and the node's agent has not said which cards", use.what)};
       return {
           HoldReason::DevicePlugin,
           fmt::format("it has {} from a device plugin, which a taint does not bind, and may have this card", use.what)};

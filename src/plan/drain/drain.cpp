@@ -41,9 +41,14 @@ void add_arrivals(const DrainContext& context, Drain& drain, const Destination& 
   }
 }
 
-void add_unreadable(const DrainContext& context, Drain& drain, const Destination& destination) {
+void add_unreadable(const DrainContext& context, Drain& drain, std::set<std::string> nodes) {
+  if (context.cards) {
+    for (const auto& [pool, devices] : context.cards->selection) {
+      if (pool.is_device_plugin()) nodes.insert(pool.name);
+    }
+  }
   std::set<const api::Unreadable*> seen;
-  for (const std::string& node : destination.nodes) {
+  for (const std::string& node : nodes) {
     for (const api::Unreadable* object : context.fleet.unreadable_on(node)) {
       const bool may_hide_a_use =
           object->kind == api::Kind::Pod || object->kind == api::Kind::Claim || object->kind == api::Kind::Slice;
@@ -91,7 +96,7 @@ Drain plan_drain(const fleet::Fleet& fleet, const DrainScope& scope, const Evict
   }
   const Destination destination = destination_of(fleet, scope);
   add_arrivals(context, drain, destination, known);
-  add_unreadable(context, drain, destination);
+  add_unreadable(context, drain, destination.nodes);
   sort_for_report(drain.holders);
   if (node && drain.needs_consent()) drain.evictions.clear();
   return drain;

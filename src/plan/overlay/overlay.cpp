@@ -226,7 +226,7 @@ std::set<std::string> patches_for(const Context& context, const fleet::Pool& poo
 std::vector<api::Write> plan_overlay(const Context& context, const api::PoolKey& key, const Refusal* patch_refusal) {
   const fleet::Fleet& fleet = context.fleet;
   const fleet::Pool* pool = find_in(fleet.pools(), key);
-  if (!pool) return {};
+  if (!pool || key.is_device_plugin()) return {};
   // Rewriting the overlay would lift a taint or a patch that still exists and is only unreadable.
   const auto is_unreadable = [&](const api::ObjectId& id) { return fleet.unreadable().contains(id); };
   if (!fleet.unreadable().empty() && std::ranges::any_of(overlay_sources_of(*pool), is_unreadable)) return {};

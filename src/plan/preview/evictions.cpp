@@ -37,9 +37,10 @@ void note_budgets(const fleet::Fleet& fleet, const api::ObjectRef& ref, BudgetRo
 
 /// Only a dump or a live cluster tells a kind that is empty from one that was not saved.
 void EvictionPreview::check_input_has_pods_and_claims(Impact& impact) const {
-  if (provenance_.taken || (!fleet_.claims().empty() && !fleet_.pods().empty())) return;
+  const bool lacks_claims = fleet_.claims().empty() && !fleet_.dra_pools().empty();
+  if (provenance_.taken || (!lacks_claims && !fleet_.pods().empty())) return;
   impact.dangers.push_back(fmt::format("cannot tell whom it would evict, since the input holds no {}",
-                                       fleet_.claims().empty() ? "ResourceClaims" : "pods"));
+                                       lacks_claims ? "ResourceClaims" : "pods"));
 }
 
 void EvictionPreview::add_drain(const api::DeviceTaint& taint, const fleet::Selection& selection, Impact& impact) {

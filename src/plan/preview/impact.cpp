@@ -8,6 +8,7 @@
 #include "fleet/device_plugins.h"
 #include "fleet/matching.h"
 #include "fleet/patching.h"
+#include "fleet/plugin_reports.h"
 #include "plan/conditions.h"
 #include "plan/patch/status.h"
 #include "plan/taint/coverage.h"
@@ -143,9 +144,9 @@ class ChangePreview::Assessor {
     if (devices.empty()) impact_.warnings.emplace_back("it selects no device");
     for (const fleet::Device& device : devices) {
       impact_.devices.push_back(device.key);
-      for (const fleet::ClaimUse& use : fleet::users_of(fleet_, device.key)) {
+      for (const fleet::DeviceUse& use : fleet::uses_of(fleet_, device)) {
         if (!use.pod_name.empty())
-          impact_.pods.emplace(api::ObjectRef{use.claim->meta.ns, use.pod_name}, AffectedPod{device.key});
+          impact_.pods.emplace(api::ObjectRef{use.ns(), use.pod_name}, AffectedPod{device.key});
       }
     }
   }
@@ -188,18 +189,26 @@ class ChangePreview::Assessor {
     if (!violation.empty()) impact_.dangers.push_back(std::move(violation));
   }
 
-  /// A device plugin goes on handing out GPUs that a DeviceTaint selects.
+  /// A device plugin goes on handing out the GPUs that a DeviceTaint selects, unless an agent withholds them.
   void note_device_plugins(const api::DeviceSelector& selector, const fleet::Selection& selection) {
     for (const api::Node* node : fleet::plugin_nodes_of(fleet_)) {
-      const auto is_also_offered_by_plugin = [&](const auto& entry) {
-        return find_by(entry.second, node->meta.name, &fleet::Device::node) &&
-               fleet::is_offered_twice(fleet_, *node, entry.first);
+      const std::string& name = node->meta.name;
+      const auto is_behind_plugin = [&](const auto& entry) {
+        return entry.first.is_device_plugin() && entry.first.name == name;
       };
-      const bool is_named =
-          selector.node == node->meta.name && selector.filter == api::DeviceFilter{} && selector.ids.empty();
-      if (!is_named && std::ranges::none_of(selection, is_also_offered_by_plugin)) continue;
-      impact_.dangers.push_back(fmt::format("node {} offers {} through a device plugin, which ignores DeviceTaints",
-                                            node->meta.name, fleet::plugin_offer_of(fleet_, *node)));
+      const auto is_also_offered_by_plugin = [&](const auto& entry) {
+        return find_by(entry.second, name, &fleet::Device::node) && fleet::is_offered_twice(fleet_, *node, entry.first);
+      };
+      const bool selects_plugin_cards = std::ranges::any_of(selection, is_behind_plugin);
+      const std::string obstacle = fleet::why_cannot_withhold(fleet_, name);
+      const bool is_named = selector.node == name && selector.filter == api::DeviceFilter{} && selector.ids.empty();
+      const bool is_missed = selects_plugin_cards
+                                 ? !obstacle.empty()
+                                 : is_named || std::ranges::any_of(selection, is_also_offered_by_plugin);
+      if (!is_missed) continue;
+      impact_.dangers.push_back(fmt::format("node {} offers {} through a device plugin, which ignores DeviceTaints{}{}",
+                                            name, fleet::plugin_offer_of(fleet_, *node),
+                                            obstacle.empty() ? "" : " since ", obstacle));
     }
   }
 

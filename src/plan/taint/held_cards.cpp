@@ -5,6 +5,7 @@
 
 #include "base/lookup.h"
 #include "fleet/cards.h"
+#include "fleet/plugin_reports.h"
 #include "plan/overlay/overlay.h"
 #include "plan/taint/rules.h"
 
@@ -24,19 +25,22 @@ HeldCards::HeldCards(const fleet::Fleet& fleet, const api::DeviceTaint& taint, c
     const bool is_overlaid =
         overlay_sources_of(fleet.pools().at(key)).contains({api::Kind::DeviceTaint, taint.meta.ref()});
     for (const fleet::Device& device : devices) {
-      if (is_overlaid || rules_cover(fleet, taint, {&device, 1})) add(device);
+      const api::PluginReport* report = key.is_device_plugin() ? fleet.plugin_report_of(device.node) : nullptr;
+      const api::WithheldCard* order = report ? fleet::order_to_withhold(*report, device.card()) : nullptr;
+      const bool is_withheld = order && dray::contains(order->taints, taint.meta.name);
+      if (is_overlaid || is_withheld || rules_cover(fleet, taint, {&device, 1})) add(device);
     }
   }
 }
 
 bool HeldCards::contains(const api::DeviceIdentity& device) const {
-  const auto* held = find_in(by_pool_, device.key.pool);
+  const auto* held = find_in(by_pool_, fleet::card_pool_of(device.key.pool));
   return held &&
          std::ranges::any_of(*held, [&](const api::DeviceIdentity& each) { return fleet::is_same_card(each, device); });
 }
 
 void HeldCards::add(const api::DeviceIdentity& device) {
-  if (!contains(device)) by_pool_[device.key.pool].push_back(device);
+  if (!contains(device)) by_pool_[fleet::card_pool_of(device.key.pool)].push_back(device);
 }
 
 fleet::Selection HeldCards::split_off_unheld(fleet::Selection& selection) const {

@@ -17,7 +17,7 @@ class HeldCards {
   HeldCards() = default;
   explicit HeldCards(const fleet::Selection& selection);
   /// The cards that the taint's stored status lists. If that list is full, also the cards of `selection` that the
-  /// taint's rules or overlays cover.
+  /// taint's rules, overlays or orders to agents cover.
   HeldCards(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const fleet::Selection& selection);
 
   /// Moves the cards that are not held out of a selection, and returns them.

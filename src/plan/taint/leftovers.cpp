@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "plan/drain/fence.h"
 #include "plan/overlay/overlay.h"
+#include "plan/taint/withholding.h"
 
 namespace dray::plan {
 namespace {
@@ -41,7 +42,7 @@ Leftovers find_leftovers(const fleet::Fleet& fleet) {
   for (const auto& [name, rule] : fleet.rules()) {
     if (is_orphan(fleet, rule)) add({api::Remove{api::Kind::Rule, rule.meta}});
   }
-  for (const auto& [key, pool] : fleet.pools()) {
+  for (const auto& [key, pool] : fleet.dra_pools()) {
     const auto sources = overlay_sources_of(pool);
     if (std::ranges::none_of(sources, exists)) {
       add(plan_overlay_removal(pool));
@@ -49,6 +50,7 @@ Leftovers find_leftovers(const fleet::Fleet& fleet) {
       leftovers.shared_overlays.push_back(key);
     }
   }
+  add(plan_withholding_leftovers(fleet));
   for (const auto& [name, node] : fleet.nodes()) {
     if (is_fenced(node) && !is_being_drained(fleet, name)) add(plan_fence(node, false));
   }

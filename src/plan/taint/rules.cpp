@@ -17,18 +17,22 @@ std::vector<api::DeviceFilter> filters_for(const fleet::Fleet& fleet, const std:
                                            const TaintCoverage& coverage) {
   const api::DeviceSelector& selector = coverage.selector;
   std::vector<api::DeviceFilter> filters;
+  if (api::PoolKey{selector.filter.driver}.is_device_plugin()) return filters;
   if (!selector.picks_devices() && selector.node.empty() && coverage.held_back.empty()) {
     if (!selector.filter.driver.empty() || !selector.filter.pool.empty()) return {selector.filter};
     // A rule never gets an empty selector, but one rule for each driver. A driver keeps its rule while its slices are
     // missing.
     std::set<std::string> drivers;
-    for (const auto& [pool, devices] : coverage.selection) drivers.insert(pool.driver);
+    for (const auto& [pool, devices] : coverage.selection) {
+      if (!pool.is_device_plugin()) drivers.insert(pool.driver);
+    }
     for (const api::Rule* rule : fleet.rules_made_for(name)) drivers.insert(rule->selector.driver);
     drivers.erase("");
     for (const std::string& driver : drivers) filters.push_back({.driver = driver});
     return filters;
   }
   for (const auto& [key, devices] : coverage.selection) {
+    if (key.is_device_plugin()) continue;
     const fleet::Pool& pool = fleet.pools().at(key);
     const bool whole = fleet::selects_whole(selector, pool) && !coverage.held_back.contains(key);
     if (whole || may_return_renamed(pool, devices)) filters.push_back({.driver = key.driver, .pool = key.name});

@@ -11,6 +11,7 @@
 #include "plan/taint/held_cards.h"
 #include "plan/taint/rules.h"
 #include "plan/taint/scheduler_check.h"
+#include "plan/taint/withholding.h"
 
 namespace dray::plan {
 namespace {
@@ -28,6 +29,15 @@ struct Enforcement {
   std::optional<ConditionValue> failure;
   /// Whether an overlay has to leave devices out, rather than taint them.
   bool hides = false;
+  /// Which kinds of pool the taint covers.
+  bool has_dra = false;
+  bool has_device_plugin = false;
+
+  void add_unenforced(const api::PoolKey& pool, std::optional<ConditionValue> cause) {
+    unenforced.insert(pool);
+    pending = pending || !cause;
+    if (!failure) failure = std::move(cause);
+  }
 };
 
 /// What keeps a taint from being put in force on a pool, other than the time that a write takes.
@@ -59,6 +69,16 @@ Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint
   Enforcement enforcement;
   for (const auto& [key, devices] : coverage.selection) {
     const fleet::Pool& pool = fleet.pools().at(key);
+    (key.is_device_plugin() ? enforcement.has_device_plugin : enforcement.has_dra) = true;
+    if (key.is_device_plugin()) {
+      std::optional<ConditionValue> cause = why_not_withheld(context, pool, devices);
+      if (!cause) continue;
+      const std::string* write_error = find_in(failures.withholding, pool.node);
+      if (cause->reason == conditions::pending)
+        cause = write_error ? std::optional(ConditionValue{false, "WriteFailed", *write_error}) : std::nullopt;
+      enforcement.add_unenforced(key, std::move(cause));
+      continue;
+    }
     if (context.features.rules && rules_cover(fleet, taint, devices)) continue;
     if (overlay_covers(pool, taint, devices, context.features)) {
       const auto overlay = pool.overlay_in_force();
@@ -69,10 +89,7 @@ Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint
     }
     // With neither slices nor a node there is nothing to overlay, and nothing to allocate.
     if (!context.features.rules && pool.current.empty() && !fleet.nodes().contains(pool.node)) continue;
-    enforcement.unenforced.insert(key);
-    auto failure = why_not_enforced(context, taint, pool, failures);
-    enforcement.pending = enforcement.pending || !failure;
-    if (!enforcement.failure) enforcement.failure = std::move(failure);
+    enforcement.add_unenforced(key, why_not_enforced(context, taint, pool, failures));
   }
   return enforcement;
 }
@@ -81,8 +98,8 @@ std::string why_no_devices(const fleet::Fleet& fleet, const api::DeviceSelector&
   const api::Node* node = find_in(fleet.nodes(), selector.node);
   const std::string offer = node ? fleet::plugin_offer_of(fleet, *node) : "";
   if (offer.empty()) return "no device matches the selector; it applies as soon as one does";
-  return fmt::format("node {} offers {} through a device plugin, which a DeviceTaint does not bind", selector.node,
-                     offer);
+  return fmt::format("node {} offers {} through a device plugin, which a DeviceTaint binds only where dray-agent runs",
+                     selector.node, offer);
 }
 
 ConditionValue over_limit_condition(const TaintCoverage& coverage) {
@@ -117,7 +134,11 @@ std::optional<ConditionValue> why_inactive(const fleet::Fleet& fleet, const api:
 ConditionValue enforced_condition(const Enforcement& enforcement, api::Features features, std::size_t matched) {
   if (enforcement.failure) return *enforcement.failure;
   if (enforcement.pending) return {false, conditions::pending, "being put in force"};
-  const std::string devices = counted(matched, "device");
+  if (!enforcement.has_dra)
+    return {true, "Withheld",
+            fmt::format("in force on {} that the agent withholds from kubelet", counted(matched, "device"))};
+  const std::string devices =
+      counted(matched, "device") + (enforcement.has_device_plugin ? ", through the agent and" : "");
   if (features.rules) return {true, "Rule", fmt::format("in force on {} through DeviceTaintRules", devices)};
   return {true, features.scheduler_ignores_taints ? "SchedulerIgnoresTaints" : "Overlay",
           fmt::format("in force on {} through an overlay{}{}", devices,
@@ -291,6 +312,8 @@ TaintPlan plan_taint(const Context& context, const api::DeviceTaint& taint, cons
   plan.revisit = plan.drain.revisit;
   keep_earliest(plan.revisit, scheduler.revisit);
   if (status.condition(conditions::drained)->reason == conditions::settling) keep_earliest(plan.revisit, settled);
+  // Nothing changes when an agent fails to answer.
+  if (enforcement.has_device_plugin && enforcement.pending) keep_earliest(plan.revisit, now + std::chrono::seconds(5));
   if (!taint.spec.expired(now)) keep_earliest(plan.revisit, taint.spec.expires_at);
   return plan;
 }

@@ -14,6 +14,7 @@ struct TaintFailures {
   const WriteErrors<std::string>& rules;   ///< By DeviceTaint.
   const WriteErrors<std::string>& fences;  ///< By node.
   const EvictionRefusals& evictions;
+  const WriteErrors<std::string>& withholding;  ///< By node.
 };
 
 struct TaintPlan {
@@ -28,9 +29,6 @@ struct TaintPlan {
 /// What to report on a DeviceTaint, and which pods to evict for it now. No pod is evicted before the taint is in force
 /// and the stored status says so, because a restarted controller resumes from that status if the device's slice is
 /// missing by then.
-///
-/// Nobody is evicted before the taint is in force and the stored status says so. That status is what a controller
-/// resumes from if the device's slice is missing by then.
 [[nodiscard]] TaintPlan plan_taint(const Context& context, const api::DeviceTaint& taint,
                                    const TaintFailures& failures);
 

@@ -1,0 +1,65 @@
+#include "fleet/plugin_reports.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+
+namespace dray::fleet {
+
+std::string why_stale(const Fleet& fleet, const api::PluginReport& report) {
+  const api::PluginReportStatus& status = report.status;
+  if (status.stopped_at) return "its agent stopped at " + format_time(*status.stopped_at);
+  if (const api::Node* node = find_in(fleet.nodes(), report.meta.name); node && !node->ready) return "it is not ready";
+  if (status.agent_pod.name.empty() || fleet.is_forbidden(api::Kind::Pod)) return "";
+  const api::Pod* pod = find_in(fleet.pods(), status.agent_pod);
+  const bool exists = pod && api::same_uid(pod->meta.uid, status.agent_pod_uid);
+  if (exists && pod->ready) return "";
+  return fmt::format("its agent's pod {} is {}", status.agent_pod.text(), exists ? "not ready" : "gone");
+}
+
+std::string why_stale(const Fleet& fleet, const Device& device) {
+  const api::PluginReport* report = device.reported ? fleet.plugin_report_of(device.node) : nullptr;
+  return report ? why_stale(fleet, *report) : "";
+}
+
+std::string why_cannot_withhold(const Fleet& fleet, const std::string& node) {
+  const api::PluginReport* report = fleet.plugin_report_of(node);
+  if (!report) {
+    if (fleet.is_forbidden(api::Kind::PluginReport)) return "listing pluginreports is forbidden";
+    if (fleet.unreadable().contains({api::Kind::PluginReport, {.name = node}}))
+      return "its PluginReport cannot be read";
+    return "no dray-agent reports on it";
+  }
+  if (std::string why = why_stale(fleet, *report); !why.empty()) return why;
+  return report->status.cannot_withhold.empty() ? ""
+                                                : "its agent cannot withhold a card: " + report->status.cannot_withhold;
+}
+
+const api::WithheldCard* order_to_withhold(const api::PluginReport& report, std::string_view card) {
+  return find_by(report.spec.withhold, true,
+                 [&](const api::WithheldCard& order) { return equals_ignoring_case(order.id, card); });
+}
+
+bool is_card_offered(const api::PluginReport& report, std::string_view card) {
+  return std::ranges::any_of(report.status.devices, [&](const api::PluginDevice& device) {
+    return device.is_offered() && equals_ignoring_case(device.card, card);
+  });
+}
+
+bool is_card_withheld(const api::PluginReport& report, std::string_view card) {
+  if (!order_to_withhold(report, card) || is_card_offered(report, card)) return false;
+  // A card that is absent or unhealthy is not offered either, but could return unless the agent has seen the order.
+  return report.status.observed_generation >= report.meta.generation ||
+         std::ranges::any_of(report.status.devices, [&](const api::PluginDevice& device) {
+           return device.withheld && equals_ignoring_case(device.card, card);
+         });
+}
+
+std::size_t count_offered(const api::PluginReport& report, std::string_view resource) {
+  return static_cast<std::size_t>(std::ranges::count_if(report.status.devices, [&](const api::PluginDevice& device) {
+    return device.resource == resource && device.is_offered();
+  }));
+}
+
+}  // namespace dray::fleet
