@@ -67,11 +67,19 @@ no dray-agent patch nodes
 no dray-agent create pods --subresource eviction
 no dray-agent update devicetaints --subresource status
 no dray-agent create resourceslicepatches
+yes dray-agent update pluginreports --subresource status
+no dray-agent update pluginreports
+no dray-agent patch pluginreports
+no dray-agent delete pluginreports
+yes dray-controller patch pluginreports
+no dray-controller update pluginreports --subresource status
 no dray-cleanup deletecollection deployments -n ml
 no dray-cleanup delete pods
 yes viewer list jobs.batch -A
 yes viewer list persistentvolumeclaims -A
 yes viewer list nodeinventories
+yes viewer list pluginreports
+yes operator patch pluginreports
 no operator patch pods --subresource status -n ml
 no operator delete pods
 no operator create resourceslices

@@ -75,7 +75,10 @@ serviceAccountName: {{ include "dray.name" . }}
 enableServiceLinks: false
 {{- if eq (last .) "cleanup" }}
 {{- /* dray may have closed every node, and this is the pod that opens them. */}}
-{{- $closed := list (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists") (dict "key" "dray.dev/releasing-shared-claim" "operator" "Exists") }}
+{{- $closed := list }}
+{{- range list "node.kubernetes.io/unschedulable" "dray.dev/releasing-shared-claim" "dray.dev/withholding-gpu" }}
+{{- $closed = append $closed (dict "key" . "operator" "Exists") }}
+{{- end }}
 {{- $own = set (deepCopy $own) "tolerations" (concat (default list $own.tolerations) $closed) }}
 {{- end }}
 {{- range $key := list "affinity" "hostNetwork" "nodeSelector" "priorityClassName" "runtimeClassName" "tolerations" }}
@@ -151,7 +154,7 @@ spec:
   resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
   verbs: [get, list, watch]
 - apiGroups: [dray.dev]
-  resources: [devicetaints, driverupgrades, nodeinventories, resourceslicepatches]
+  resources: [devicetaints, driverupgrades, nodeinventories, pluginreports, resourceslicepatches]
   verbs: [get, list, watch]
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get]}
 {{- end }}

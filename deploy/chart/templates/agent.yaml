@@ -132,6 +132,8 @@ rules:
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
+  - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [list, watch, create]}
+  - {apiGroups: [dray.dev], resources: [pluginreports/status], verbs: [update]}
   {{- if .nvml.enabled }}
   # One that only observes still tends the taints that it made before.
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [list, patch, delete]}

@@ -43,6 +43,8 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, create, update, delete]}
   - {apiGroups: [dray.dev], resources: [devicetaints, driverupgrades, resourceslicepatches], verbs: [list, delete]}
   - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [deletecollection]}
+  # The agents must hand their cards back to the device plugins before they go.
+  - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [list, patch, delete, deletecollection]}
 ---
 {{ include "dray.role" (list $ "cleanup" "cleanup-workloads" $.Release.Namespace
   "{apiGroups: [apps], resources: [daemonsets, deployments], verbs: [deletecollection]}"

@@ -89,6 +89,8 @@ rules:
     resources: [devicetaints/status, driverupgrades/status, resourceslicepatches/status]
     verbs: [update]
   - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [list, watch, create, update, delete]}
+  # To tell an agent which cards to withhold from a device plugin.
+  - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [get, list, watch, patch]}
 ---
 {{ include "dray.role" (list $ "controller" "controller-lease" .leaseNamespace
   "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}"

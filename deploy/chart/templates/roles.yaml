@@ -16,6 +16,8 @@ rules:
     verbs: [create, update, patch, delete]
   # To forget a pool that is not coming back.
   - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [delete]}
+  # To return a withheld card to its device plugin while no controller runs.
+  - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [patch]}
   # To preview an upgrade.
   - {apiGroups: [apps], resources: [controllerrevisions, daemonsets], verbs: [list]}
   # To cordon and drain a node.
