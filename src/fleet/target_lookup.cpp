@@ -303,6 +303,8 @@ class TargetFinder {
     if (find_by(devices_, text, &Device::node) || fleet_.nodes().contains(text)) {
       return fail(Fault::NotFound, "no device matches \"{0}\"; for that node's devices, use node/{0}", text);
     }
+    if (const std::string hint = plugin_hint(std::string(text.substr(0, text.find('/')))); !hint.empty())
+      return fail(Fault::NotFound, "no device{} matches \"{}\"{}", filters(), text, hint);
     return fail(Fault::NotFound,
                 "no device{} matches \"{}\"; use a hardware ID or its prefix, NODE/PCI-ADDRESS, POOL/DEVICE or "
                 "node/NAME (see: dray get){}",

@@ -52,23 +52,25 @@ FilterFailure insufficient(const api::Node& node, const std::string& resource, c
   return failure;
 }
 
-/// A correction for a label that no node has: of its value if some node has its key, and else of its key.
-std::string hint_for_label(const fleet::Fleet& fleet, const api::LabelRequirement& label) {
+/// For a label that no node has: a correction of its value if some node has its key, and else of its key.
+LabelHint hint_for_label(const fleet::Fleet& fleet, const api::LabelRequirement& label) {
   Vocabulary keys;
   Vocabulary values;
   for (const auto& [name, node] : fleet.nodes()) {
-    if (api::matches(api::LabelSelector{label}, node.meta.labels)) return "";
+    if (api::matches(api::LabelSelector{label}, node.meta.labels)) return {};
     if (const std::string* value = find_in(node.meta.labels, label.key)) values.insert(*value);
   }
-  if (!values.empty()) {
-    const std::string hint = suggestion(join(label.values, ","), values);
-    return hint.empty() ? fmt::format("; on the nodes it is {}", join_some({values.begin(), values.end()}, " or ", 4))
-                        : hint;
-  }
+  const std::string value = join(label.values, ",");
+  if (const auto similar = similar_words(value, values); !similar.empty())
+    return {suggestion(value, values), {{.key = label.key, .values = {similar.front()}}}};
+  if (!values.empty())
+    return {fmt::format("; on the nodes it is {}", join_some({values.begin(), values.end()}, " or ", 4))};
   for (const auto& [name, node] : fleet.nodes()) {
-    for (const auto& [key, value] : node.meta.labels) keys.insert(key);
+    for (const auto& [key, any_value] : node.meta.labels) keys.insert(key);
   }
-  return suggestion(label.key, keys);
+  const auto similar = similar_words(label.key, keys);
+  if (similar.empty()) return {};
+  return {suggestion(label.key, keys), {{.key = similar.front(), .values = label.values}}};
 }
 
 }  // namespace
@@ -105,10 +107,12 @@ std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const 
   const api::Placement& placement = pod_->placement;
   for (const api::LabelRequirement& label : placement.node_labels) {
     if (api::matches(api::LabelSelector{label}, node.meta.labels)) continue;
+    const LabelHint& hint = label_hints_.at(label.key);
     failures.push_back(
-        {Cause::Node,
-         fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
-         "change the nodeSelector, or label the node" + label_hints_.at(label.key)});
+        {.cause = Cause::Node,
+         .reason = fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
+         .remedy = "change the nodeSelector, or label the node" + hint.text,
+         .is_misspelling = !hint.meant.empty() && api::matches(hint.meant, node.meta.labels)});
   }
   if (placement.affinity && !api::matches(*placement.affinity, node.meta)) {
     failures.push_back(

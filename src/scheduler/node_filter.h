@@ -24,8 +24,17 @@ struct FilterFailure {
   std::string resource;
   std::size_t shortfall = 0;
   bool could_have_enough = true;
+  /// The node has the label that a misspelt nodeSelector probably means.
+  bool is_misspelling = false;
 
   [[nodiscard]] Obstacle as_obstacle_on(const std::string& node) const;
+};
+
+struct LabelHint {
+  /// The end of a remedy, such as "; did you mean X?"; or empty.
+  std::string text;
+  /// The corrected label, if there is a likely one.
+  api::LabelSelector meant;
 };
 
 class NodeFilter {
@@ -41,8 +50,8 @@ class NodeFilter {
   void check_resources(const api::Node& node, std::vector<FilterFailure>& failures) const;
 
   const api::Pod* pod_;
-  /// By the key of a label of the pod's nodeSelector that no node has: "; did you mean X?", or empty.
-  api::Named<std::string> label_hints_;
+  /// By the key of each label of the pod's nodeSelector.
+  api::Named<LabelHint> label_hints_;
   std::vector<const api::Claim*> allocated_claims_;
   std::span<const PendingClaim> pending_claims_;
   /// What the pods that have a node request, by node and resource.

@@ -116,12 +116,8 @@ json::object impact_json(const Impact& impact) {
 /// Refuses to judge a change against a fleet that is empty or only partly readable.
 Result<> check_complete(const Snapshot& snapshot, const std::vector<std::string>& from) {
   const fleet::Fleet& fleet = snapshot.fleet;
-  const auto is_published = [](const auto& entry) {
-    return !entry.second.current.empty() || entry.first.is_device_plugin();
-  };
-  // Beside a DeviceClass, a lack of slices means that some are missing, whatever the device plugins offer.
-  const bool lacks_slices = !fleet.classes().empty() && std::ranges::none_of(fleet.dra_pools(), is_published);
-  if (lacks_slices || std::ranges::none_of(fleet.pools(), is_published)) {
+  const auto is_published = [](const auto& entry) { return !entry.second.current.empty(); };
+  if (std::ranges::none_of(fleet.dra_pools(), is_published) && !snapshot.has_only_device_plugins()) {
     if (from.empty()) return fail(Fault::Rejected, "cannot tell what is safe: the cluster has no ResourceSlices");
     return fail(Fault::BadInput,
                 "cannot tell what is safe: {} holds no ResourceSlices; is the dump empty or cut short?",

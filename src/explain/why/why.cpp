@@ -217,7 +217,7 @@ Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& proven
       report_bound(fleet, provenance, pod, claims, out);
     }
     if (pod.claims.empty() && claims.pending.empty() && !asks_for_gpus(pod))
-      out.notes.emplace_back("it asks for no device through DRA");
+      out.notes.emplace_back("it asks for no GPU, through DRA or a device plugin");
     if (out.answer == Answer::Fits)
       out.notes.emplace_back("dray does not check volumes, ports, quotas, or affinity and spread between pods");
     if (const std::string& message = pod.placement.scheduler_message; !message.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "base/text.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/plugin_usage.h"
 #include "plan/drain/arrivals.h"
@@ -86,15 +87,24 @@ std::optional<Time> admission_deadline(const Context& context, const std::string
   return std::nullopt;
 }
 
-/// Until when a closed node must wait for its orders to show; nothing if they do, or have taken too long.
-std::optional<Time> agent_deadline(const api::Node& node, const api::PluginReport& report, Time now) {
-  std::optional<Time> deadline;
+/// Until when a closed node must wait for its orders to show; nothing if they do, or have taken too long. An order that
+/// was called off counts too, since the agent may be carrying it out just now.
+std::optional<Time> agent_deadline(const api::Node& node, const api::PluginReport& report, Time closed_at, Time now) {
+  bool shows = report.status.observed_generation >= report.meta.generation && shows_withheld_cards(node, report);
+  Time last_ordered = closed_at;
   for (const api::WithheldCard& order : report.spec.withhold) {
-    const bool shows = fleet::is_card_withheld(report, order.id) && shows_withheld_cards(node, report);
-    if (!shows && now < order.since + longest_wait_for_agent)
-      keep_earliest(deadline, order.since + longest_wait_for_agent);
+    shows = shows && fleet::is_card_withheld(report, order.id);
+    last_ordered = std::max(last_ordered, order.since);
   }
-  return deadline;
+  const Time deadline = last_ordered + longest_wait_for_agent;
+  return shows || now >= deadline ? std::nullopt : std::optional(deadline);
+}
+
+/// Whether the card is offered, or will be once the agent has handed it back.
+bool has_healthy_device(const api::PluginReport& report, std::string_view card) {
+  return std::ranges::any_of(report.status.devices, [&](const api::PluginDevice& device) {
+    return device.healthy && equals_ignoring_case(device.card, card);
+  });
 }
 
 }  // namespace
@@ -111,7 +121,7 @@ WithholdingPlan plan_withholding(const Context& context, const std::string& node
     std::vector<api::WithheldCard> orders = wanted_orders(context, *report);
     const auto is_new = [&](const api::WithheldCard& order) { return !fleet::order_to_withhold(*report, order.id); };
     const auto lowers_count = [&](const api::WithheldCard& order) {
-      return is_new(order) && fleet::is_card_offered(*report, order.id);
+      return is_new(order) && has_healthy_device(*report, order.id);
     };
     if (!has_agent) {
       std::erase_if(orders, is_new);
@@ -120,8 +130,8 @@ WithholdingPlan plan_withholding(const Context& context, const std::string& node
       if (closed_at) plan.revisit = admission_deadline(context, node_name, *closed_at);
       if (!closed_at || plan.revisit) std::erase_if(orders, lowers_count);
     } else if (closed_at) {
-      plan.revisit = agent_deadline(*node, *report, context.now);
-      must_be_closed = plan.revisit.has_value();
+      plan.revisit = agent_deadline(*node, *report, *closed_at, context.now);
+      must_be_closed = plan.revisit || orders != report->spec.withhold;
     }
     if (orders != report->spec.withhold) plan.writes.push_back(set_orders(*report, std::move(orders)));
   }
