@@ -19,8 +19,8 @@ target_link_libraries(fuzz_targets PRIVATE dray_fleet dray_kube dray_kubelet)
 
 add_subdirectory(nvml)
 
-add_library(test_support STATIC support/agent.cpp support/builders.cpp support/main.cpp support/process.cpp
-                                support/world.cpp)
+add_library(test_support STATIC support/agent.cpp support/builders.cpp support/main.cpp support/plugin_nodes.cpp
+                                support/process.cpp support/world.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC dray_kube dray_plan GTest::gmock rapidcheck)
 target_compile_definitions(test_support
@@ -70,7 +70,7 @@ test_program(cluster FOLDERS cluster node
 set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
-              Beta134 NoDra Mixed134 MixedRules134)
+              Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()

@@ -326,15 +326,5 @@ TEST_P(Everywhere, ADumpShowsWhatTheClusterShowsAndNoSecret) {
   }
 }
 
-TEST(NoDra, EveryCommandSaysWhatTheClusterLacks) {
-  const ControlPlane& plane = ControlPlane::with({"no-dra", "1.32.3"});
-  for (const char* command : {"get", "cordon", "uncordon"}) {
-    const Outcome outcome =
-        Process({DRAY_PROGRAM, command, "GPU-20f3", "--kubeconfig", plane.file("kubeconfig")}).wait();
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.err, AllOf(HasSubstr("does not serve resourceslices"), HasSubstr("feature gate")));
-  }
-}
-
 }  // namespace
 }  // namespace dray::test

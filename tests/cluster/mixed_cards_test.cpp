@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/mixed_fleet.h"
+#include "os/environment.h"
 
 namespace dray::test {
 namespace {
@@ -110,6 +111,23 @@ TEST_P(OnAMixedFleet, ManyCordonsOfOneCardAtOnceAllSucceed) {
     EXPECT_EQ(outcome.status, 0) << outcome;
   }
   EXPECT_THAT(split(the_taint().spec.reason, ';'), SizeIs(16));
+}
+
+TEST_P(OnAMixedFleet, TheCorpusFleetHas64H100sOfWhich24AreFree) {
+  const std::string corpus(os::Environment::of_process()["DRAY_CORPUS"]);
+  if (corpus.empty()) GTEST_SKIP() << "DRAY_CORPUS does not name a folder of test data";
+  // A control plane of its own, since the fleet has namespaces and volumes that no test removes.
+  const ControlPlane own(GetParam());
+  for (const char* file : {"fleet.json", "workloads.json"})
+    output_of(own.kubectl({"create", "-f", fmt::format("{}/mixed-fleet/{}", corpus, file)}));
+  Outcome summary;
+  EXPECT_TRUE(eventually(
+      [&] {
+        summary = Process({DRAY_PROGRAM, "summary"}, {{"KUBECONFIG", own.file("kubeconfig")}}).wait();
+        return testing::Value(summary.out, testing::ContainsRegex("H100 80GB HBM3 +64 +64 +39 +0 +1 +24 "));
+      },
+      60s))
+      << summary;
 }
 
 }  // namespace

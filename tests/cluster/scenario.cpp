@@ -35,6 +35,7 @@ unsigned test_seed() {
 void Scenario::SetUp() {
   plane.install();
   earlier_writes_ = plane.writes().size();
+  if (std::string_view(GetParam().features) == "no-dra") return;
   plane.create(fmt::format("{{apiVersion: resource.k8s.io/{}, kind: DeviceClass, metadata: {{name: gpu}}, spec: {{}}}}",
                            must(plane.client().version_of(Kind::DeviceClass))));
 }

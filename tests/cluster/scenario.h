@@ -28,7 +28,7 @@ struct Workload {
 /// DRAY_SEED, or 1.
 [[nodiscard]] unsigned test_seed();
 
-/// An empty cluster with dray's CRDs and a DeviceClass "gpu" that has every device.
+/// An empty cluster with dray's CRDs and, if it has DRA, a DeviceClass "gpu" that has every device.
 class Scenario : public testing::TestWithParam<Profile> {
  protected:
   void SetUp() override;

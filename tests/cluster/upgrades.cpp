@@ -40,6 +40,14 @@ void Upgrades::TearDown() {
 
 void Upgrades::add_nodes(int count) {
   for (int index = 0; index < count; ++index) add_node(fmt::format("n{}", index), {});
+  add_daemon_sets();
+  plugins_ = std::jthread([this](const std::stop_token& stop) {
+    while (os::sleep_for(200ms, stop)) publish_slices(plane.client());
+  });
+  ASSERT_TRUE(eventually([&] { return std::ssize(all<api::Slice>(plane.client())) == count; }, 60s));
+}
+
+void Upgrades::add_daemon_sets() {
   ASSERT_EQ(plane
                 .kubectl({"label", "nodes", "--all", "nvidia.com/gpu.deploy.driver=true",
                           "nvidia.com/gpu.deploy.dra-driver=true", "nvidia.com/gpu.deploy.dcgm=true"})
@@ -55,10 +63,6 @@ void Upgrades::add_nodes(int count) {
                     "NVIDIA_VISIBLE_DEVICES, value: all}}]}}]}}}}}}}}",
                     name, label));
   }
-  plugins_ = std::jthread([this](const std::stop_token& stop) {
-    while (os::sleep_for(200ms, stop)) publish_slices(plane.client());
-  });
-  ASSERT_TRUE(eventually([&] { return std::ssize(all<api::Slice>(plane.client())) == count; }, 60s));
 }
 
 void Upgrades::set_driver(std::string_view version, bool broken) {

@@ -20,8 +20,10 @@ class Upgrades : public Scenario {
  protected:
   void TearDown() override;
 
-  /// With a driver of version 1, a plugin and an exporter on each.
+  /// With the DaemonSets, whose plugin publishes two GPUs on each.
   void add_nodes(int count);
+  /// A driver of version 1, a plugin and an exporter, on all the nodes so far.
+  void add_daemon_sets();
   void set_driver(std::string_view version, bool broken = false);
   Outcome upgrade(std::vector<std::string> flags = {});
 

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "api/encoding/yaml.h"
 #include "base/text.h"
 #include "cluster/scenario.h"
+#include "cluster/scheduling.h"
 #include "kube/read.h"
 
 namespace dray::test {
@@ -175,12 +175,6 @@ class Generator {
   std::vector<std::string> allocated_claims_;
 };
 
-std::string as_json(std::string_view yaml) { return api::to_compact_json(must(api::parse_yaml(yaml)).at(0)); }
-
-void create(kube::Client& client, Kind kind, std::string_view yaml) {
-  must(client.send({.method = "POST", .path = must(kube::path_of(client, kind, {.ns = "ml"})), .body = as_json(yaml)}));
-}
-
 void create_all_but_the_pod(kube::Client& client, const Case& made) {
   for (const auto& [kind, yaml] : made.objects) create(client, kind, yaml);
   for (const auto& [claim, status] : made.statuses) {
@@ -188,19 +182,6 @@ void create_all_but_the_pod(kube::Client& client, const Case& made) {
                       .path = must(kube::path_of(client, Kind::Claim, {"ml", claim})) + "/status",
                       .body = as_json(status)}));
   }
-}
-
-/// The pod, once the scheduler has placed it or said why not.
-api::Pod await_scheduling(kube::Client& client, const std::string& name) {
-  api::Pod pod;
-  const bool decided = eventually(
-      [&] {
-        pod = std::get<api::Pod>(must(kube::get(client, {Kind::Pod, {"ml", name}})));
-        return !pod.node.empty() || !pod.placement.scheduler_message.empty();
-      },
-      60s);
-  if (!decided) throw std::runtime_error("the scheduler says nothing of " + name);
-  return pod;
 }
 
 TEST_P(AgainstTheScheduler, WhySaysFitsExactlyWhenTheSchedulerAllocates) {

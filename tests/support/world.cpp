@@ -131,6 +131,14 @@ fleet::DeviceView World::view(std::string_view device) const {
   return fleet::view_of(fleet, provenance, *found, now);
 }
 
+std::vector<fleet::DeviceView> World::views() const {
+  std::vector<fleet::DeviceView> all;
+  for (const auto& [pool_key, each] : fleet.pools()) {
+    for (const fleet::Device& device : each.devices) all.push_back(fleet::view_of(fleet, provenance, device, now));
+  }
+  return all;
+}
+
 std::vector<std::string> World::offered(const std::string& pool_name) const {
   std::vector<std::string> names;
   const fleet::Pool* found = find_in(fleet.pools(), api::PoolKey{driver, pool_name});

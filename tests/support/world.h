@@ -38,6 +38,7 @@ class World {
   [[nodiscard]] std::string condition(const std::string& name, std::string_view type) const;
   [[nodiscard]] const fleet::Pool& pool(const std::string& name) const { return fleet.pools().at({driver, name}); }
   [[nodiscard]] fleet::DeviceView view(std::string_view device) const;
+  [[nodiscard]] std::vector<fleet::DeviceView> views() const;
   /// The names of a pool's devices that a scheduler could allocate, going by slices and rules alone.
   [[nodiscard]] std::vector<std::string> offered(const std::string& pool_name) const;
 

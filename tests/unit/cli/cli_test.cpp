@@ -50,7 +50,7 @@ TEST(Cli, TextFromTheClusterCannotControlTheTerminal) {
 
 TEST(Cli, ReadsFoldersAndStandardInputAndNotesMissingClaims) {
   const Outcome folder = dray({"get", "--from", examples, "-o", "name"});
-  EXPECT_THAT(split(trim(folder.out), '\n'), SizeIs(9));
+  EXPECT_THAT(split(trim(folder.out), '\n'), SizeIs(21));
   EXPECT_THAT(folder.err, AllOf(HasSubstr("no ResourceClaims"), HasSubstr("not in force")));
   const Outcome empty = dray({"get", "--from", "-"}, "---\n");
   EXPECT_EQ(empty.status, 0);

@@ -37,6 +37,20 @@ TEST(Reports, APartialViewNeverCountsADeviceAsFree) {
               AllOf(HasSubstr("UNKNOWN"), HasSubstr(" ?\n")));
 }
 
+TEST(Reports, NodesAloneAreEnoughForAClusterWithoutDra) {
+  const std::string node =
+      "{kind: Node, metadata: {name: n1}, status: {capacity: {amd.com/gpu: '2'}, allocatable: {amd.com/gpu: '2'}}}";
+  EXPECT_EQ(dray({"doctor", "--from", "-"}, node).status, 0);
+  EXPECT_THAT(dray({"doctor", "--from", "-"}, node + "\n---\n{kind: DeviceClass, metadata: {name: gpu}}").err,
+              HasSubstr("most checks could not run"));
+  const json::value root = must(api::parse_json(dray({"get", "--from", "-", "-o", "json"}, node).out));
+  const json::value& device = root.at("items").at(1);
+  EXPECT_EQ(device.at("source"), "DevicePlugin");
+  EXPECT_EQ(device.at("driver"), "amd.com/gpu");
+  EXPECT_EQ(device.at("pool"), "n1");
+  EXPECT_EQ(device.at("anonymous"), true);
+}
+
 TEST(Reports, GetSortsByNumbersAsNumbers) {
   EXPECT_THAT(dray({"get", "--from", dump, "--sort-by", "state", "-o", "name"}).out,
               testing::EndsWith("gpu-10\ngpu.nvidia.com/n1/gpu-2\n"));

@@ -21,6 +21,15 @@ const api::Meta& version_named_by(const api::Write& write) {
       write);
 }
 
+void set_spec(api::Object& object, const api::Object& to) {
+  if (auto* report = std::get_if<api::PluginReport>(&object)) {
+    report->spec = std::get<api::PluginReport>(to).spec;
+    ++report->meta.generation;
+  } else {
+    object = to;
+  }
+}
+
 void set_status(api::Object& object, const api::SetStatus& set) {
   std::visit(Match{[&](const api::DeviceTaintStatus& status) { std::get<api::DeviceTaint>(object).status = status; },
                    [&](const api::PatchStatus& status) { std::get<api::Patch>(object).status = status; },
@@ -114,13 +123,13 @@ Result<> FakeApiServer::perform(const api::Write& write) {
   if (std::holds_alternative<api::Remove>(write) && !objects_.contains(id)) return {};
 
   api::Object object = DRAY_TRY(unchanged(id, meta));
-  std::visit(
-      Match{[&](const api::Put& put) { object = put.object; }, [&](const api::MergePatch& patch) { object = patch.to; },
-            [&](const api::EditNode& edit) { object = edit.to; },
-            [&](const api::SetStatus& set) { set_status(object, set); },
-            [&](const api::SetNodeTaints& set) { std::get<api::Node>(object).taints = set.taints; },
-            [](const auto& /*removal*/) {}},
-      write);
+  std::visit(Match{[&](const api::Put& put) { object = put.object; },
+                   [&](const api::MergePatch& patch) { set_spec(object, patch.to); },
+                   [&](const api::EditNode& edit) { object = edit.to; },
+                   [&](const api::SetStatus& set) { set_status(object, set); },
+                   [&](const api::SetNodeTaints& set) { std::get<api::Node>(object).taints = set.taints; },
+                   [](const auto& /*removal*/) {}},
+             write);
   std::holds_alternative<api::Remove>(write) ? remove(id) : store(std::move(object));
   return {};
 }

@@ -102,9 +102,20 @@ class Simulation {
     if (waiting.empty()) return;
     const World world = world_from_scratch();
     for (const api::Eviction& eviction : waiting) {
-      if (!is_called_for(world, eviction))
-        difference_ = "the eviction of " + eviction.pod.text() + " is not called for";
+      if (!is_called_for(world, eviction) && !is_called_for(world_after_failed_writes(), eviction))
+        difference_ =
+            fmt::format("the eviction of {} is not called for; from scratch:{}", eviction.pod.text(), drains_in(world));
     }
+  }
+
+  static std::string drains_in(const World& world) {
+    std::string text;
+    for (const std::string& name : world.fleet.taints() | std::views::keys) {
+      const plan::TaintPlan plan = world.plan_of(name);
+      text += fmt::format("\n{}: {}; {}", name, plan.status.condition(api::conditions::enforced)->message,
+                          join(plan.drain.holders, "; ", [](const plan::Holder& holder) { return holder.line(); }));
+    }
+    return text;
   }
 
   static bool is_called_for(const World& world, const api::Eviction& eviction) {
@@ -169,6 +180,17 @@ class Simulation {
     World world(features_, settings_.limit, settings_.max_overlays);
     world.now = server_.now;
     world.apply(listing());
+    return world;
+  }
+
+  /// A drain waits until its taint is in force on all its pools, other than those on which a write has failed. Only the
+  /// running controller knows of such failures.
+  [[nodiscard]] World world_after_failed_writes() const {
+    World world = world_from_scratch();
+    for (const auto& [key, pool] : world.fleet.pools()) {
+      (key.is_device_plugin() ? world.node_errors[pool.node] : world.overlay_errors[key]) = "failed";
+    }
+    for (const auto& [name, taint] : world.fleet.taints()) world.rule_errors[name] = "failed";
     return world;
   }
 

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/lookup.h"
+#include "fleet/plugin_reports.h"
+#include "support/plugin_nodes.h"
 
 namespace dray::test {
 namespace {
@@ -12,6 +14,7 @@ using api::Kind;
 using std::chrono::seconds;
 
 constexpr std::array node_names{"n0", "n1", "n2", "n3"};
+constexpr const char* plugin_node_name = "p0";
 
 api::Meta of_driver_daemon_set(std::string name, const std::string& revision) {
   return {.ns = "ml",
@@ -32,21 +35,23 @@ RandomCluster::RandomCluster(unsigned seed) : random_(seed) {
     start_driver(name, "old");
     start_pods();
   }
+  server.store(plugin_node(plugin_node_name, 2));
+  server.store(plugin_report(plugin_node_name, 2));
 }
 
 std::string RandomCluster::change_something() {
   using Self = RandomCluster;
-  constexpr std::array changes{&Self::put_taint,     &Self::put_taint,    &Self::put_patch,     &Self::put_upgrade,
-                               &Self::put_budget,    &Self::put_budget,   &Self::start_pods,    &Self::start_pods,
-                               &Self::reject_pod,    &Self::run_kubelets, &Self::publish_slice, &Self::edit_node,
-                               &Self::delete_object, &Self::delete_object};
+  constexpr std::array changes{&Self::put_taint,     &Self::put_taint,     &Self::put_patch,     &Self::put_upgrade,
+                               &Self::put_budget,    &Self::put_budget,    &Self::start_pods,    &Self::start_pods,
+                               &Self::reject_pod,    &Self::run_kubelets,  &Self::publish_slice, &Self::edit_node,
+                               &Self::delete_object, &Self::delete_object, &Self::run_agent,     &Self::run_agent};
   return (this->*changes.at(pick(changes.size())))();
 }
 
 std::string RandomCluster::any_node() { return node_names.at(pick(node_names.size())); }
 
 api::DeviceSelector RandomCluster::any_selector() {
-  const std::string node = any_node();
+  const std::string node = one_in(4) ? plugin_node_name : any_node();
   switch (pick(4)) {
     case 0:
       return {.node = node};
@@ -143,6 +148,27 @@ std::string RandomCluster::run_kubelets() {
     if (!has_pod("driver-" + name)) start_driver(name, "new");
   }
   return "finish terminating pods, and start missing drivers";
+}
+
+/// The agent and the kubelet of the node with a device plugin, where a pod starts on any card that is offered and free.
+std::string RandomCluster::run_agent() {
+  api::PluginReport report = server.all<api::PluginReport>().at(0);
+  report.status = after_orders(report);
+  report.status.stopped_at = one_in(6) ? std::optional(whole_seconds(server.now)) : std::nullopt;
+  api::PluginDevice& device = report.status.devices.at(pick(2));
+  const std::vector<api::Pod> pods = server.all<api::Pod>();
+  const auto uid_of = [](const api::Pod& each) { return each.meta.uid; };
+  if (device.is_offered() && (device.holders.empty() || !find_by(pods, device.holders.front().pod_uid, uid_of))) {
+    const api::Pod started = plugin_pod(fmt::format("work-{}", ++serial_), plugin_node_name);
+    device.holders = {{started.meta.uid, "main"}};
+    server.store(started);
+  }
+  server.store(report);
+  const api::Object* stored = find_in(server.objects(), api::ObjectId{Kind::Node, {.name = plugin_node_name}});
+  const auto withheld = static_cast<int>(2 - fleet::count_offered(report, gpu_resource));
+  if (!one_in(4))
+    server.store(offering(stored ? std::get<api::Node>(*stored) : node(plugin_node_name), gpu_resource, 2, withheld));
+  return report.status.stopped_at ? "run the agent, and stop it" : "run the agent";
 }
 
 std::string RandomCluster::publish_slice() {

@@ -8,7 +8,8 @@
 
 namespace dray::test {
 
-/// Four nodes with two GPUs each, and all that admins, drivers, kubelets and workloads do to them, at random.
+/// Four nodes with two GPUs each on DRA and one with two behind a device plugin, and all that admins, drivers, agents,
+/// kubelets and workloads do to them, at random.
 class RandomCluster {
  public:
   explicit RandomCluster(unsigned seed);
@@ -36,6 +37,7 @@ class RandomCluster {
   std::string start_pods();
   std::string reject_pod();
   std::string run_kubelets();
+  std::string run_agent();
   std::string publish_slice();
   std::string edit_node();
   std::string delete_object();

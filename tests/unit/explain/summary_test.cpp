@@ -10,11 +10,7 @@ namespace {
 using fleet::State;
 
 explain::Summary summary_of(const World& world, std::string_view by = "model") {
-  std::vector<fleet::DeviceView> views;
-  for (const auto& [pool_key, pool] : world.fleet.pools()) {
-    for (const fleet::Device& device : pool.devices) views.push_back(world.view(device.key.short_text()));
-  }
-  return explain::summarize(world.fleet, views, must(fleet::GroupKey::named(by, world.fleet)));
+  return explain::summarize(world.fleet, world.views(), must(fleet::GroupKey::named(by, world.fleet)));
 }
 
 TEST(Summary, FreeLeavesOutWhatCannotBeAllocated) {

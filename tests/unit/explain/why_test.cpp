@@ -90,7 +90,7 @@ TEST_F(Why, SaysWhenDevicesAreNotTheObstacle) {
   EXPECT_THAT(found.nodes, ElementsAre("n1"));
   EXPECT_THAT(found.devices, SizeIs(3));
   EXPECT_THAT(obstacles(for_request("", "", "schedulingGates: [{name: queue}]")), StartsWith("Gated: "));
-  EXPECT_THAT(for_pod("").notes, Contains("it asks for no device through DRA"));
+  EXPECT_THAT(for_pod("").notes, Contains("it asks for no GPU, through DRA or a device plugin"));
 }
 
 TEST_F(Why, TheFunnelShowsWhereTheDevicesWent) {

@@ -193,30 +193,22 @@ constexpr const char* mixed_nodes = R"(
                                   resource.kubernetes.io/pciBusID: {string: "0000:1a:00.0"}}}]}}
 ---
 {kind: ResourceSlice, metadata: {name: b}, spec: {driver: dra.net, nodeName: dra, pool: {name: dra}, devices: [{name: eth0}]}}
----
-{kind: Pod, metadata: {name: p}}
 )";
 
 TEST(Counts, HaveACardAndItsPassthroughEntryOnceAndNicsApart) {
   const json::value report =
       must(api::parse_json(output_of(dray({"summary", "--from", "-", "-o", "json"}, mixed_nodes))));
-  EXPECT_EQ(report.at("gpus").at("total"), 1);
+  EXPECT_EQ(report.at("gpus").at("total"), 1 + 8);
   EXPECT_EQ(report.at("gpus").at("freeAtOnce"), 1);
-  EXPECT_EQ(report.at("all").at("total"), 3);
-  EXPECT_EQ(report.at("all").at("cards"), 2);
+  EXPECT_EQ(report.at("all").at("total"), 3 + 8);
+  EXPECT_EQ(report.at("all").at("cards"), 2 + 8);
   EXPECT_EQ(report.at("devicePluginNodes"), 1);
 }
 
-TEST(Counts, SayInEveryCommandThatTheyLeaveOutDevicePlugins) {
-  const std::vector<std::vector<std::string>> commands{{"get"},
-                                                       {"summary"},
-                                                       {"map"},
-                                                       {"doctor"},
-                                                       {"why", "pod/p"},
-                                                       {"who", "--driver", nvidia},
-                                                       {"describe", "--driver", nvidia},
-                                                       {"who", "node/plugin"},
-                                                       {"get", "GPU-unknown"}};
+TEST(Counts, SayWhenAFilterOrATargetLeavesOutDevicePlugins) {
+  const std::vector<std::vector<std::string>> commands{
+      {"get", "--cel", "true"},    {"summary", "--driver", nvidia},  {"map", "--driver", nvidia},
+      {"who", "--driver", nvidia}, {"describe", "--driver", nvidia}, {"get", "GPU-unknown"}};
   for (std::vector<std::string> command : commands) {
     command.insert(command.end(), {"--from", "-"});
     const Outcome outcome = dray(command, mixed_nodes);
