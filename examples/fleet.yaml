@@ -1,5 +1,6 @@
 # A small simulated fleet: the nodes are API objects with no machine behind them, and no driver is running.
-# n1 has four H100s. n2 has two whole A100s and one that is split into three MIG partitions.
+# Through DRA, n1 offers four H100s, and n2 two whole A100s and one that is split into three MIG partitions.
+# Through a device plugin, p1 offers four more H100s, and p2 two L4s as eight time-sliced shares.
 apiVersion: v1
 kind: Node
 metadata: {name: n1, labels: {kubernetes.io/hostname: n1, kubernetes.io/os: linux}}
@@ -14,6 +15,35 @@ metadata: {name: n2, labels: {kubernetes.io/hostname: n2, kubernetes.io/os: linu
 status:
   allocatable: {cpu: "64", memory: 512Gi, pods: "110"}
   capacity: {cpu: "64", memory: 512Gi, pods: "110"}
+  conditions: [{type: Ready, status: "True"}]
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: p1
+  labels:
+    kubernetes.io/hostname: p1
+    kubernetes.io/os: linux
+    nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3
+    nvidia.com/gpu.count: "4"
+status:
+  allocatable: {cpu: "64", memory: 512Gi, pods: "110", nvidia.com/gpu: "4"}
+  capacity: {cpu: "64", memory: 512Gi, pods: "110", nvidia.com/gpu: "4"}
+  conditions: [{type: Ready, status: "True"}]
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: p2
+  labels:
+    kubernetes.io/hostname: p2
+    kubernetes.io/os: linux
+    nvidia.com/gpu.product: NVIDIA-L4-SHARED
+    nvidia.com/gpu.count: "2"
+    nvidia.com/gpu.replicas: "4"
+status:
+  allocatable: {cpu: "64", memory: 512Gi, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "64", memory: 512Gi, pods: "110", nvidia.com/gpu: "8"}
   conditions: [{type: Ready, status: "True"}]
 ---
 apiVersion: resource.k8s.io/v1

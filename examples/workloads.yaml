@@ -1,4 +1,5 @@
-# Two Deployments for fleet.yaml: "train" on whole H100s under a disruption budget, and "serve" on MIG partitions.
+# Three Deployments for fleet.yaml. Through DRA, "train" has whole H100s under a disruption budget, and "serve" has MIG
+# partitions. "embed" has two H100s from a device plugin.
 apiVersion: v1
 kind: Namespace
 metadata: {name: ml}
@@ -50,6 +51,17 @@ spec:
     spec:
       resourceClaims: [{name: gpu, resourceClaimTemplateName: serve}]
       containers: [{name: main, image: example.com/serve, resources: {claims: [{name: gpu}]}}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: embed, namespace: ml}
+spec:
+  selector: {matchLabels: {app: embed}}
+  template:
+    metadata: {labels: {app: embed}}
+    spec:
+      nodeSelector: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
+      containers: [{name: main, image: example.com/embed, resources: {limits: {nvidia.com/gpu: 2}}}]
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -62,7 +62,7 @@ spec:
                       maxItems: 64
                       items: {type: string, minLength: 1, maxLength: 64}
                     node: {description: The node that the device is attached to., type: string, minLength: 1, maxLength: 253}
-                    driver: {description: The DRA driver's name., type: string, minLength: 1, maxLength: 63}
+                    driver: {description: The name of a DRA driver or of a device plugin's resource., type: string, minLength: 1, maxLength: 63}
                     pool: {description: The pool's name., type: string, minLength: 1, maxLength: 253}
                     device: {description: The device's name in its pool., type: string, minLength: 1, maxLength: 63}
                     deviceClassName: {description: A DeviceClass that the device is in., type: string, minLength: 1, maxLength: 253}
