@@ -46,6 +46,24 @@ std::vector<PluginRequest> plugin_gpu_requests_on(const Fleet& fleet, const std:
   return requests;
 }
 
+std::vector<PluginRequest> uncounted_requests_on(const Fleet& fleet, const std::string& node,
+                                                 const vendors::Vendor* vendor) {
+  std::vector<PluginRequest> requests = plugin_gpu_requests_on(fleet, node, vendor);
+  std::set<const api::Pod*> counted;
+  for (const PluginRequest& request : requests) {
+    if (request.gpus() > 0 || api::daemon_set_of(*request.pod)) counted.insert(request.pod);
+  }
+  std::erase_if(requests, [&](const PluginRequest& request) {
+    return counted.contains(request.pod) || request.amount.nanos() == 0;
+  });
+  return requests;
+}
+
+bool has_only_device_plugins(const Fleet& fleet) {
+  return !fleet.pools().empty() && fleet.dra_pools().empty() && fleet.classes().empty() && fleet.claims().empty() &&
+         !fleet.is_forbidden(api::Kind::Slice);
+}
+
 std::string plugin_offer_of(const Fleet& fleet, const api::Node& node, const vendors::Vendor* vendor) {
   std::vector<std::string> offers;
   for (const auto& [resource, amount] : node.extended_capacity) {

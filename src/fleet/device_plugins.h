@@ -29,6 +29,14 @@ struct PluginRequest {
 [[nodiscard]] std::vector<PluginRequest> plugin_gpu_requests_on(const Fleet& fleet, const std::string& node,
                                                                 const vendors::Vendor* vendor = nullptr);
 
+/// Those of them that only ask for memory or the like, by pods that ask for no device. Such a pod is on some card, and
+/// no count shows it. A DaemonSet's pod is taken for a monitor.
+[[nodiscard]] std::vector<PluginRequest> uncounted_requests_on(const Fleet& fleet, const std::string& node,
+                                                               const vendors::Vendor* vendor);
+
+/// Whether the fleet's devices are all behind device plugins, and nothing suggests that it lacks slices.
+[[nodiscard]] bool has_only_device_plugins(const Fleet& fleet);
+
 /// The accelerators that device plugins offer on the node, such as "8 nvidia.com/gpu"; empty if none do. With a vendor,
 /// only that vendor's. While a plugin is down the node shows none, so the requests of its pods are used instead.
 [[nodiscard]] std::string plugin_offer_of(const Fleet& fleet, const api::Node& node,

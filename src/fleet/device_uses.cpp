@@ -112,18 +112,34 @@ std::vector<DeviceUse> possible_uses_by(const Fleet& fleet, const api::Pod& pod,
   return uses;
 }
 
-/// The uses that a node's PluginReport says nothing of, and that may be of the card of this device behind a plugin.
+/// The requests to device plugins that may be for the card of this device behind a plugin, and that no device shows.
 std::vector<DeviceUse> unreported_uses_of(const Fleet& fleet, const Device& device) {
-  std::vector<DeviceUse> uses;
   const Vendor* vendor = vendor_of(device.key.pool);
+  std::vector<PluginRequest> requests = uncounted_requests_on(fleet, device.node, vendor);
   for (const Pool* pool : fleet.plugin_pools_of(device.node)) {
     if (vendor_of(pool->key) != vendor || device.is_anonymous()) continue;
-    const bool is_named =
-        std::ranges::any_of(pool->devices, [](const Device& each) { return each.reported != nullptr; });
-    for (const PluginRequest& request : is_named ? PluginUsage(fleet, *pool).unreported_requests()
-                                                 : plugin_gpu_requests_on(fleet, device.node, vendor)) {
-      if (request.resource == pool->key.driver)
-        uses.emplace_back(use_by(*request.pod, UseKind::DevicePlugin, request.text())).device = device.key;
+    const PluginUsage usage(fleet, *pool);
+    std::ranges::copy(usage.is_named() ? usage.unreported_requests() : usage.requests(), std::back_inserter(requests));
+  }
+  std::vector<DeviceUse> uses;
+  for (const PluginRequest& request : requests)
+    uses.emplace_back(use_by(*request.pod, UseKind::DevicePlugin, request.text())).device = device.key;
+  return uses;
+}
+
+/// On a node that offers its cards twice: the pods that have this card through DRA, where `selected` lacks that device.
+std::vector<DeviceUse> uses_through_dra_of(const Fleet& fleet, const Device& device, std::span<const Device> selected) {
+  std::vector<DeviceUse> uses;
+  for (const Pool* pool : fleet.pools_of(device.node)) {
+    if (vendor_of(pool->key) != vendor_of(device.key.pool) || device.is_anonymous()) continue;
+    for (const api::DeviceKey& key : fleet.claimed_in(pool->key)) {
+      if (!equals_ignoring_case(pool->find(key.name)->card(), device.card()) || find_by(selected, key, &Device::key))
+        continue;
+      for (const ClaimUse& claim_use : users_of(fleet, key)) {
+        if (claim_use.pod)
+          uses.emplace_back(use_by(*claim_use.pod, UseKind::DirectAccess, "claim " + claim_use.claim->meta.name))
+              .device = device.key;
+      }
     }
   }
   return uses;
@@ -258,8 +274,10 @@ std::vector<DeviceUse> unclaimed_uses_of(const Fleet& fleet, std::span<const Dev
         if (use.kind != UseKind::DevicePlugin || !first.pool.is_device_plugin()) uses.push_back(std::move(use));
       }
     }
-    if (first.pool.is_device_plugin())
-      std::ranges::move(unreported_uses_of(fleet, *there.front()), std::back_inserter(uses));
+    if (!first.pool.is_device_plugin()) continue;
+    std::ranges::move(unreported_uses_of(fleet, *there.front()), std::back_inserter(uses));
+    for (const Device* device : there)
+      std::ranges::move(uses_through_dra_of(fleet, *device, devices), std::back_inserter(uses));
   }
   return uses;
 }
@@ -271,10 +289,16 @@ const api::Pod* pod_naming_the_card_of(const Fleet& fleet, const Device& device)
   return found ? *found : nullptr;
 }
 
-std::vector<DeviceUse> plugin_uses_on_node_of(const Fleet& fleet, const Device& device) {
+std::vector<DeviceUse> other_plugins_uses_beside(const Fleet& fleet, std::span<const Device> devices) {
+  std::set<const Vendor*> covered;
+  for (const Device& device : devices) {
+    if (device.key.pool.is_device_plugin()) covered.insert(vendor_of(device.key.pool));
+  }
   std::vector<DeviceUse> uses;
-  for (const PluginRequest& request : plugin_gpu_requests_on(fleet, device.node))
-    uses.emplace_back(use_by(*request.pod, UseKind::DevicePlugin, request.text())).device = device.key;
+  for (const PluginRequest& request : plugin_gpu_requests_on(fleet, devices.front().node)) {
+    if (!covered.contains(request.vendor))
+      uses.emplace_back(use_by(*request.pod, UseKind::DevicePlugin, request.text())).device = devices.front().key;
+  }
   return uses;
 }
 

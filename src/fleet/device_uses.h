@@ -20,6 +20,8 @@ enum class UseKind : std::uint8_t {
   DevicePlugin,
   /// A request to a device plugin, for which the node's agent reports that kubelet gave the pod this very device.
   PluginDevice,
+  /// A request to a device plugin by a pod so new that the node's agent is about to say which devices it has.
+  PluginArrival,
   /// A variable, a runtime class or a host path, which the scheduler knows nothing of.
   DirectAccess,
   /// A request for an extended resource that dray does not know, and that may be a GPU.
@@ -54,8 +56,8 @@ struct DeviceUse : ClaimUse {
 [[nodiscard]] std::vector<DeviceUse> unclaimed_uses_of(const Fleet& fleet, std::span<const Device> devices);
 /// A pod on the device's node whose variable has the ID of the device or of its card; null if there is none.
 [[nodiscard]] const api::Pod* pod_naming_the_card_of(const Fleet& fleet, const Device& device);
-/// The requests to a device plugin for any vendor's GPUs on a device's node.
-[[nodiscard]] std::vector<DeviceUse> plugin_uses_on_node_of(const Fleet& fleet, const Device& device);
+/// For some devices of one node: the requests there to the plugins of which none of them is a device.
+[[nodiscard]] std::vector<DeviceUse> other_plugins_uses_beside(const Fleet& fleet, std::span<const Device> devices);
 /// All uses of a node's devices, including those of pods that are still being bound to it.
 [[nodiscard]] std::vector<DeviceUse> uses_on(const Fleet& fleet, const std::string& node,
                                              const api::NodeDrainRules& rules);

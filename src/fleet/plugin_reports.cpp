@@ -4,6 +4,8 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/cards.h"
+#include "fleet/device_plugins.h"
 
 namespace dray::fleet {
 
@@ -54,6 +56,28 @@ bool is_card_withheld(const api::PluginReport& report, std::string_view card) {
          std::ranges::any_of(report.status.devices, [&](const api::PluginDevice& device) {
            return device.withheld && equals_ignoring_case(device.card, card);
          });
+}
+
+std::string unnamed_resource_beside(const Fleet& fleet, const Device& device) {
+  const api::Node* node = find_in(fleet.nodes(), device.node);
+  const api::PluginReport* report = fleet.plugin_report_of(device.node);
+  const vendors::Vendor* vendor = vendor_of(device.key.pool);
+  if (!node || !report) return "";
+  for (const auto& [resource, amount] : node->allocatable) {
+    if (vendors::vendor_of_resource(resource) != vendor || vendors::fits_any(resource, vendor->measures) ||
+        count_in(node->allocatable, resource) == 0)
+      continue;
+    if (vendors::fits_any(resource, vendor->overlapping_resources) ||
+        !find_by(report->status.devices, resource, &api::PluginDevice::resource))
+      return resource;
+  }
+  return "";
+}
+
+bool is_withheld(const Fleet& fleet, const Device& device) {
+  const api::PluginReport* report = fleet.plugin_report_of(device.node);
+  return report && why_stale(fleet, *report).empty() && is_card_withheld(*report, device.card()) &&
+         unnamed_resource_beside(fleet, device).empty();
 }
 
 std::size_t count_offered(const api::PluginReport& report, std::string_view resource) {

@@ -23,6 +23,11 @@ namespace dray::fleet {
 [[nodiscard]] bool is_card_offered(const api::PluginReport& report, std::string_view card);
 /// Whether the agent has carried out an order to withhold this card.
 [[nodiscard]] bool is_card_withheld(const api::PluginReport& report, std::string_view card);
+/// A resource that the node offers, that may include this device's card, and whose cards the agent does not tell apart;
+/// empty if there is none. Withholding a card does not take it out of such a resource.
+[[nodiscard]] std::string unnamed_resource_beside(const Fleet& fleet, const Device& device);
+/// Whether kubelet can give the device's card to no pod, going by a live agent.
+[[nodiscard]] bool is_withheld(const Fleet& fleet, const Device& device);
 /// How many devices of a resource kubelet may hand out, going by the report. The Node's allocatable follows later.
 [[nodiscard]] std::size_t count_offered(const api::PluginReport& report, std::string_view resource);
 

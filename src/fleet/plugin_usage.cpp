@@ -27,6 +27,28 @@ PluginUsage::PluginUsage(const Fleet& fleet, const Pool& pool)
   }
   std::erase_if(requests_, [&](const PluginRequest& request) { return request.resource != resource; });
   for (const PluginRequest& request : requests_) requested_ += request.gpus();
+  if (report_) match_holders();
+  why_use_unknown_ = find_unknown_use();
+}
+
+void PluginUsage::match_holders() {
+  std::set<std::string_view> living;
+  for (const PluginRequest& request : requests_) living.insert(request.pod->meta.uid);
+  std::set<std::string_view> reported;
+  for (const Device& device : pool_.devices) {
+    if (!device.reported) continue;
+    bool is_held = false;
+    for (const api::PluginHolder& holder : device.reported->holders) {
+      reported.insert(holder.pod_uid);
+      is_held = is_held || living.contains(holder.pod_uid);
+    }
+    if (is_held && !device.reported->is_offered()) held_out_of_service_ = &device;
+    // The scheduler goes by counts alone, so it may leave devices unused that kubelet would hand out.
+    if (!is_held && device.reported->is_offered() && requested_ + within_count_.size() < allocatable_)
+      within_count_.insert(device.reported.get());
+  }
+  std::ranges::copy_if(requests_, std::back_inserter(unreported_),
+                       [&](const PluginRequest& request) { return !reported.contains(request.pod->meta.uid); });
 }
 
 std::vector<DeviceUse> PluginUsage::uses_of(const Device& device) const {
@@ -44,15 +66,6 @@ std::vector<DeviceUse> PluginUsage::uses_of(const Device& device) const {
   return uses;
 }
 
-std::vector<PluginRequest> PluginUsage::unreported_requests() const {
-  std::vector<PluginRequest> unreported;
-  if (!report_) return unreported;
-  std::ranges::copy_if(requests_, std::back_inserter(unreported), [&](const PluginRequest& request) {
-    return std::ranges::none_of(pool_.devices, [&](const Device& device) { return holds(*request.pod, device); });
-  });
-  return unreported;
-}
-
 std::string PluginUsage::why_unavailable(const Device& device) const {
   if (!device.published) return "its device plugin does not list it";
   if (device.reported && device.reported->withheld && device.reported->healthy) return "dray's agent withholds it";
@@ -61,28 +74,23 @@ std::string PluginUsage::why_unavailable(const Device& device) const {
                        pool_.key.driver);
   if (report_ ? !device.reported || !device.reported->healthy : device.ordinal >= allocatable_)
     return "its device plugin calls it unhealthy";
-  if (!report_) return "";
-  // The scheduler goes by counts alone, so it may leave devices unused that kubelet would hand out.
-  const auto earlier = std::ranges::count_if(pool_.devices, [&](const Device& other) {
-    return other.key.name < device.key.name && other.reported && other.reported->is_offered() && !is_held(other);
-  });
-  return requested_ + static_cast<std::size_t>(earlier) < allocatable_ ? "" : why_no_room();
+  return !report_ || within_count_.contains(device.reported.get()) ? "" : why_no_room();
 }
 
 std::string PluginUsage::why_no_room() const {
-  if (const auto unreported = unreported_requests(); !unreported.empty())
-    return fmt::format("pod {} is about to get some of the node's devices", unreported.front().pod->meta.ref().text());
-  const auto is_held_but_not_offered = [&](const Device& device) {
-    return is_held(device) && !device.reported->is_offered();
-  };
-  if (const Device* busy = find_by(pool_.devices, true, is_held_but_not_offered))
+  if (!unreported_.empty())
+    return fmt::format("pod {} is about to get some of the node's devices", unreported_.front().pod->meta.ref().text());
+  if (held_out_of_service_)
     return fmt::format("the scheduler counts the pod on {}, which is out of service, against the other devices",
-                       busy->key.name);
+                       held_out_of_service_->key.name);
   return fmt::format("its node shows only {} allocatable {}", allocatable_, pool_.key.driver);
 }
 
-std::string PluginUsage::why_use_unknown() const {
+std::string PluginUsage::find_unknown_use() const {
   const vendors::Vendor* vendor = vendor_of(pool_.key);
+  if (const auto uncounted = uncounted_requests_on(fleet_, pool_.node, vendor); !uncounted.empty())
+    return fmt::format("pod {} has {}, on one of the node's cards", uncounted.front().pod->meta.ref().text(),
+                       uncounted.front().text());
   const auto overlaps = [&](const std::string& resource) {
     return vendors::fits_any(resource, vendor->overlapping_resources);
   };
@@ -98,7 +106,7 @@ std::string PluginUsage::why_use_unknown() const {
   }
   if (!report_) return "";
   const std::string stale = why_stale(fleet_, *report_);
-  for (const PluginRequest& request : unreported_requests()) {
+  for (const PluginRequest& request : unreported_) {
     if (stale.empty() && request.pod->phase == api::Phase::Pending) continue;
     return fmt::format("the agent has not said which devices pod {} has{}", request.pod->meta.ref().text(),
                        stale.empty() ? "" : "; the node's report is stale, since " + stale);
@@ -113,10 +121,6 @@ std::size_t PluginUsage::withheld() const {
   return static_cast<std::size_t>(std::ranges::count_if(pool_.devices, [](const Device& device) {
     return device.reported && device.reported->withheld && device.reported->healthy;
   }));
-}
-
-bool PluginUsage::is_held(const Device& device) const {
-  return std::ranges::any_of(requests_, [&](const PluginRequest& request) { return holds(*request.pod, device); });
 }
 
 }  // namespace dray::fleet

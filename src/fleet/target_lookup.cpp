@@ -70,7 +70,11 @@ class TargetFinder {
     if (const auto node = node_named(target)) return by_node(*node);
     if (named.size() == 1 && named.front()->is_anonymous() && query_.whole_cards)
       return fail(Fault::Rejected, "{} is no particular card{}", target, plugin_hint(named.front()->node));
-    if (named.size() == 1) return selector_for(*named.front());
+    // A node that offers its cards both through DRA and through a plugin may have one card under one name twice.
+    const bool is_one_card = named.size() == 2 &&
+                             named[0]->key.pool.is_device_plugin() != named[1]->key.pool.is_device_plugin() &&
+                             !named[0]->id.empty() && equals_ignoring_case(named[0]->id, named[1]->id);
+    if (named.size() == 1 || is_one_card) return selector_for(*named.front());
     if (named.size() > 1) return ambiguous(target, named, "DRIVER/POOL/DEVICE");
     // A card behind a device plugin that is shared or partitioned has no entry of its own, but theirs begin alike.
     const std::string prefix = fmt::format("{}-", target);

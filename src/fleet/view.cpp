@@ -29,10 +29,7 @@ bool is_dormant(const api::DeviceTaint& taint, const Device& device, Time now) {
 bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const api::DeviceTaint& taint,
                  const Device& device) {
   if (taint.spec.taint.effect == api::Effect::None) return true;
-  if (device.key.pool.is_device_plugin()) {
-    const api::PluginReport* report = fleet.plugin_report_of(device.node);
-    return report && why_stale(fleet, *report).empty() && is_card_withheld(*report, device.card());
-  }
+  if (device.key.pool.is_device_plugin()) return is_withheld(fleet, device);
   if (!device.published || provenance.refused.contains(Kind::Rule)) return taint.status.is(api::conditions::enforced);
   const auto names_it = [&](const api::Rule* rule) {
     return rule->made_for() == taint.meta.name && rule->selector.names(device.key);
@@ -212,22 +209,26 @@ std::pair<State, std::string> state_behind_plugin(const Fleet& fleet, const api:
 
 }  // namespace
 
-DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
-  const Pool& pool = fleet.pools().at(device.key.pool);
+DeviceView Viewer::view_of(Device device) {
+  const Pool& pool = fleet_.pools().at(device.key.pool);
   DeviceView view{.device = std::move(device)};
-  add_taints(fleet, provenance, pool, now, view);
+  add_taints(fleet_, provenance_, pool, now_, view);
   if (pool.key.is_device_plugin()) {
-    const PluginUsage usage(fleet, pool);
-    view.users = usage.uses_of(view.device);
-    std::tie(view.state, view.state_reason) = state_behind_plugin(fleet, provenance, usage, view);
+    if (!usage_ || &usage_->pool() != &pool) usage_.emplace(fleet_, pool);
+    view.users = usage_->uses_of(view.device);
+    std::tie(view.state, view.state_reason) = state_behind_plugin(fleet_, provenance_, *usage_, view);
     return view;
   }
-  view.users = claim_uses_of(fleet, view.device.key);
-  std::tie(view.state, view.state_reason) = state_of(fleet, provenance, pool, view);
+  view.users = claim_uses_of(fleet_, view.device.key);
+  std::tie(view.state, view.state_reason) = state_of(fleet_, provenance_, pool, view);
   view.has_room = view.state == State::InUse && view.device.effective &&
-                  has_room(fleet, view.device.key, *view.device.effective) &&
-                  !provenance.refused.contains(Kind::Claim) && why_closed(fleet, view.device.node).empty();
+                  has_room(fleet_, view.device.key, *view.device.effective) &&
+                  !provenance_.refused.contains(Kind::Claim) && why_closed(fleet_, view.device.node).empty();
   return view;
+}
+
+DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
+  return Viewer(fleet, provenance, now).view_of(std::move(device));
 }
 
 std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance, const Device& device,

@@ -8,6 +8,7 @@
 #include "api/files/reader.h"
 #include "fleet/device_uses.h"
 #include "fleet/fleet.h"
+#include "fleet/plugin_usage.h"
 
 namespace dray::fleet {
 
@@ -37,6 +38,22 @@ struct DeviceView {
   std::vector<DeviceUse> users;
   /// Whether the device is InUse and could take another share.
   bool has_room = false;
+};
+
+/// Makes the views of many devices of a fleet that does not change meanwhile, best pool by pool.
+class Viewer {
+ public:
+  Viewer(const Fleet& fleet, const api::Provenance& provenance, Time now)
+      : fleet_(fleet), provenance_(provenance), now_(now) {}
+
+  [[nodiscard]] DeviceView view_of(Device device);
+
+ private:
+  const Fleet& fleet_;
+  const api::Provenance& provenance_;
+  Time now_;
+  /// That of the last pool behind a device plugin, which takes time in proportion to the pool's pods.
+  std::optional<PluginUsage> usage_;
 };
 
 [[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);

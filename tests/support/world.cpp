@@ -97,7 +97,10 @@ std::vector<api::Write> World::next_writes() const {
   for (const auto& [pool_key, each] : fleet.pools())
     add(plan::plan_overlay(context(), pool_key, find_in(refused_patches, pool_key)));
   for (const auto& [name, each] : fleet.nodes()) add(plan::plan_fence(each, fences.contains(name)));
-  for (const auto& [name, each] : fleet.nodes()) add(plan::plan_withholding(context(), name).writes);
+  for (const auto& [name, report] : fleet.plugin_reports()) add(plan::plan_withholding(context(), name).writes);
+  for (const auto& [name, each] : fleet.nodes()) {
+    if (!fleet.plugin_report_of(name)) add(plan::plan_withholding(context(), name).writes);
+  }
   return writes;
 }
 

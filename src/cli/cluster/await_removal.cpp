@@ -60,12 +60,15 @@ Result<> remove_taints(const Cluster& cluster, Snapshot& snapshot, const std::ve
   return {};
 }
 
-Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const Deadline& deadline) {
+Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const std::set<std::string>& only_on,
+                         const Deadline& deadline) {
+  const auto has_stopped = [&](const std::string& name) {
+    const api::Node* node = find_in(snapshot.fleet.nodes(), name);
+    return snapshot.fleet.plugin_report_of(name)->status.stopped_at || !node || !node->ready;
+  };
   for (const Deadline since_order(std::nullopt);;) {
     std::vector<std::string> nodes = plan::nodes_yet_to_hand_back(snapshot.fleet);
-    const auto has_stopped = [&](const std::string& node) {
-      return snapshot.fleet.plugin_report_of(node)->status.stopped_at.has_value();
-    };
+    if (!only_on.empty()) std::erase_if(nodes, [&](const std::string& node) { return !only_on.contains(node); });
     if (nodes.empty()) return {};
     if (since_order.elapsed() > agent_response_time || std::ranges::all_of(nodes, has_stopped)) {
       warn(
@@ -86,10 +89,7 @@ Result<Snapshot> await_removal(const Cluster& cluster, RemovedBy removed_by, con
     // List these again last, or the rule or overlay of a taint or patch that was created just now would look abandoned.
     for (const api::Kind kind : {api::Kind::DeviceTaint, api::Kind::Patch}) DRAY_TRY(cluster.refresh(snapshot, kind));
     const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
-    if (leftovers.empty()) {
-      DRAY_TRY(await_hand_back(cluster, snapshot, deadline));
-      return snapshot;
-    }
+    if (leftovers.empty()) return snapshot;
 
     if (removed_by == RemovedBy::CommandLine || (since_removal.elapsed() > head_start && cluster.lacks_controller())) {
       DRAY_TRY(perform_removals(cluster, leftovers.writes));

@@ -41,7 +41,8 @@ enum class RemovedBy : std::uint8_t {
 [[nodiscard]] Result<> perform_removals(const Cluster& cluster, const std::vector<api::Write>& writes);
 
 /// Waits until the agents have handed back the cards that they are no longer to withhold. Warns of those that do not
-/// answer.
-[[nodiscard]] Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const Deadline& deadline);
+/// answer. If `only_on` names nodes, it waits only for theirs.
+[[nodiscard]] Result<> await_hand_back(const Cluster& cluster, Snapshot& snapshot, const std::set<std::string>& only_on,
+                                       const Deadline& deadline);
 
 }  // namespace dray::cli

@@ -67,6 +67,11 @@ Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
 
   const bool is_dry_run = command.write.is_dry_run();
   if (!is_dry_run) snapshot = DRAY_TRY(await_removal(cluster, RemovedBy::Controller, deadline));
+  std::set<std::string> plugin_nodes;
+  for (const fleet::Device& device : target.devices) {
+    if (device.key.pool.is_device_plugin()) plugin_nodes.insert(device.node);
+  }
+  if (!is_dry_run && !plugin_nodes.empty()) DRAY_TRY(await_hand_back(cluster, snapshot, plugin_nodes, deadline));
   const bool still_tainted = report_remaining_taints(snapshot, target, is_dry_run);
   for (const fleet::Device& device : target.devices) {
     const api::Node* node = find_in(snapshot.fleet.nodes(), device.node);

@@ -13,6 +13,7 @@
 #include "cli/output/device_plugin_notes.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
+#include "fleet/device_plugins.h"
 #include "plan/limit.h"
 #include "plan/preview/impact.h"
 
@@ -117,7 +118,7 @@ json::object impact_json(const Impact& impact) {
 Result<> check_complete(const Snapshot& snapshot, const std::vector<std::string>& from) {
   const fleet::Fleet& fleet = snapshot.fleet;
   const auto is_published = [](const auto& entry) { return !entry.second.current.empty(); };
-  if (std::ranges::none_of(fleet.dra_pools(), is_published) && !snapshot.has_only_device_plugins()) {
+  if (std::ranges::none_of(fleet.dra_pools(), is_published) && !fleet::has_only_device_plugins(fleet)) {
     if (from.empty()) return fail(Fault::Rejected, "cannot tell what is safe: the cluster has no ResourceSlices");
     return fail(Fault::BadInput,
                 "cannot tell what is safe: {} holds no ResourceSlices; is the dump empty or cut short?",

@@ -71,9 +71,9 @@ Result<> stop_workloads(const Cluster& cluster, const std::string& ns, const Arg
 Result<> call_off_withholding(const Cluster& cluster, const Deadline& deadline) {
   for (;;) {
     // In a fleet without DeviceTaints, every order is left over.
-    Snapshot snapshot = DRAY_TRY(cluster.read(std::array{api::Kind::PluginReport}));
+    Snapshot snapshot = DRAY_TRY(cluster.read(std::array{api::Kind::Node, api::Kind::PluginReport}));
     const std::vector<api::Write> writes = plan::plan_withholding_leftovers(snapshot.fleet);
-    if (writes.empty()) return await_hand_back(cluster, snapshot, deadline);
+    if (writes.empty()) return await_hand_back(cluster, snapshot, {}, deadline);
     DRAY_TRY(perform_removals(cluster, writes));
     DRAY_TRY(deadline.wait("the orders to withhold cards to be removed"));
   }
@@ -180,7 +180,9 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const std::size_t restored = DRAY_TRY(restore_nodes(cluster, "", dry_run, Deadline(arguments.write.timeout)));
   const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
   if (!is_dry_run) {
-    DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, Deadline(arguments.write.timeout)));
+    const Deadline deadline(arguments.write.timeout);
+    Snapshot cleaned = DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, deadline));
+    DRAY_TRY(await_hand_back(cluster, cleaned, {}, deadline));
     DRAY_TRY(remove_all(cluster, api::Kind::Inventory));
     if (!arguments.uninstall_labels.empty()) DRAY_TRY(remove_all(cluster, api::Kind::PluginReport));
     DRAY_TRY(remove_idle_lease(cluster, global.lease));

@@ -172,8 +172,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   }
   if (std::ranges::any_of(examination.diagnosis.findings, is_fault)) return fail(Fault::Rejected, "there are faults");
   const auto* skipped = find_by(examination.diagnosis.skipped, "pools", &explain::SkippedCheck::check);
-  if (skipped && !examination.snapshot.has_only_device_plugins())
-    return fail(Fault::Rejected, "most checks could not run, since {}", skipped->reason);
+  if (skipped) return fail(Fault::Rejected, "most checks could not run, since {}", skipped->reason);
   return {};
 }
 

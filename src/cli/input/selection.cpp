@@ -22,10 +22,13 @@ Result<> check_visible(const Snapshot& snapshot, const fleet::Query& query) {
 class ViewCollector {
  public:
   ViewCollector(const Snapshot& snapshot, const DeviceFilter& filter, bool hides_unlisted)
-      : snapshot_(snapshot), filter_(filter), hides_unlisted_(hides_unlisted) {}
+      : snapshot_(snapshot),
+        viewer_(snapshot.fleet, snapshot.provenance, snapshot.time()),
+        filter_(filter),
+        hides_unlisted_(hides_unlisted) {}
 
   void add(const fleet::Device& device) {
-    fleet::DeviceView view = snapshot_.view_of(device);
+    fleet::DeviceView view = viewer_.view_of(device);
     if (device.patching && !fleet::patches_in_force(snapshot_.fleet.pools().at(device.key.pool), device)) {
       for (const std::string& patch : device.patching->applied) not_in_force_.insert("ResourceSlicePatch/" + patch);
     }
@@ -74,6 +77,7 @@ class ViewCollector {
 
  private:
   const Snapshot& snapshot_;
+  fleet::Viewer viewer_;
   const DeviceFilter& filter_;
   bool hides_unlisted_;
   std::set<std::string> not_in_force_;

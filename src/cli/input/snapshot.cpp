@@ -13,11 +13,6 @@ Result<> Snapshot::require(api::Kind kind) const {
   return provenance.refused.contains(kind) ? listing_forbidden(kind) : Result<>();
 }
 
-bool Snapshot::has_only_device_plugins() const {
-  return !fleet.pools().empty() && fleet.dra_pools().empty() && fleet.classes().empty() && fleet.claims().empty() &&
-         !provenance.refused.contains(api::Kind::Slice);
-}
-
 void Snapshot::finish_reading() {
   fleet.apply({});
   for (const api::Kind kind : provenance.refused) fleet.note_forbidden(kind);

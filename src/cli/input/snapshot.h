@@ -31,9 +31,6 @@ struct Snapshot {
   /// Fails if the server would not list this kind.
   [[nodiscard]] Result<> require(api::Kind kind) const;
 
-  /// Whether the devices are all behind device plugins, and nothing suggests that there are slices that were not read.
-  [[nodiscard]] bool has_only_device_plugins() const;
-
   /// Call once all objects are staged: indexes them, and warns of those that could not be decoded.
   void finish_reading();
 };

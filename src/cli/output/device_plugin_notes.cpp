@@ -96,8 +96,11 @@ void warn_if_offered_twice(const Snapshot& snapshot, const fleet::Device& device
   const api::Node* node = find_in(snapshot.fleet.nodes(), device.node);
   if (!node || !fleet::is_offered_twice(snapshot.fleet, *node, device.key.pool)) return;
   const vendors::Vendor* vendor = vendors::vendor_of_driver(device.key.pool.driver);
-  warn(fmt::format("node {} also offers {} through a device plugin, which a cordon of a card does not bind; {}",
-                   device.node, fleet::plugin_offer_of(snapshot.fleet, *node, vendor),
+  warn(fmt::format("node {} also offers {} through a device plugin, {}; {}", device.node,
+                   fleet::plugin_offer_of(snapshot.fleet, *node, vendor),
+                   fleet::why_cannot_withhold(snapshot.fleet, device.node).empty()
+                       ? "so two pods can get one card"
+                       : "which a cordon of a card does not bind",
                    holders_in(fleet::plugin_gpu_requests_on(snapshot.fleet, device.node, vendor))));
 }
 

@@ -97,8 +97,8 @@ void Loop::receive(std::vector<Message> messages) {
 
 void Loop::on_health(const kube::WatchHealth& health, std::vector<api::Update>& updates) {
   watches_.observe(health);
-  manager_.set_absent(health.kind, is_absent(health));
-  if (is_absent(health)) updates.emplace_back(api::Listing{.kind = health.kind});
+  manager_.set_absent(health.kind, watches_.is_absent(health));
+  if (watches_.is_absent(health)) updates.emplace_back(api::Listing{.kind = health.kind});
   // The API server may have been restarted with other feature gates.
   if (health.kind == api::Kind::Rule || health.kind == api::Kind::Slice) prober_.invalidate();
 }

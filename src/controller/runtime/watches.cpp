@@ -18,6 +18,9 @@ constexpr std::array watched_kinds{
 /// The controllers act even if they may not watch these. The plans are then told that they cannot see them.
 constexpr std::array optional_kinds{api::Kind::Job, api::Kind::VolumeClaim, api::Kind::PluginReport};
 
+/// A cluster has all of these or none. Without the claims, every card would seem to be drained.
+constexpr std::array dra_kinds{api::Kind::Slice, api::Kind::Claim, api::Kind::DeviceClass};
+
 constexpr telemetry::Gauge unreadable_gauge{"dray_unreadable_objects",
                                             "Objects that dray cannot read, and has set aside."};
 constexpr telemetry::Gauge forbidden_gauge{"dray_watch_forbidden",
@@ -29,10 +32,6 @@ bool has_fault(const kube::WatchHealth& health, Fault fault) {
 
 bool is_optional_and_forbidden(const kube::WatchHealth& health) {
   return contains(optional_kinds, health.kind) && has_fault(health, Fault::Forbidden);
-}
-
-bool keeps_from_acting(const kube::WatchHealth& health) {
-  return health.problem && !is_absent(health) && !is_optional_and_forbidden(health);
 }
 
 }  // namespace
@@ -59,12 +58,17 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
   return threads;
 }
 
-bool is_absent(const kube::WatchHealth& health) {
+bool WatchStatus::is_absent(const kube::WatchHealth& health) const {
   if (contains(optional_kinds, health.kind) && has_fault(health, Fault::NotFound)) return true;
   const bool may_be_absent =
-      api::info(health.kind).group == api::dra_group ||
-      contains(std::array{api::Kind::Upgrade, api::Kind::Inventory, api::Kind::PluginReport}, health.kind);
+      (contains(dra_kinds, health.kind) && !has_seen_dra_) ||
+      contains(std::array{api::Kind::Rule, api::Kind::Upgrade, api::Kind::Inventory, api::Kind::PluginReport},
+               health.kind);
   return may_be_absent && has_fault(health, Fault::NotServed);
+}
+
+bool WatchStatus::keeps_from_acting(const kube::WatchHealth& health) const {
+  return health.problem && !is_absent(health) && !is_optional_and_forbidden(health);
 }
 
 void WatchStatus::observe(const kube::WatchHealth& health) {
@@ -78,6 +82,7 @@ void WatchStatus::observe(const kube::WatchHealth& health) {
 
   const bool was_up_to_date = check().has_value();
   latest_.insert_or_assign(health.kind, health);
+  has_seen_dra_ = has_seen_dra_ || (contains(dra_kinds, health.kind) && !health.problem);
   if (!was_up_to_date && check()) log::info("every watch is up to date");
 }
 

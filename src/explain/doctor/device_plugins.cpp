@@ -5,7 +5,7 @@
 #include "explain/doctor/checks.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/plugin_usage.h"
-#include "fleet/view.h"
+#include "plan/taint/withholding.h"
 
 namespace dray::explain {
 namespace {
@@ -14,6 +14,7 @@ constexpr Code plugin_down{"PluginDown", Severity::Fault};
 constexpr Code devices_unhealthy{"DevicesUnhealthy", Severity::Fault};
 constexpr Code report_stale{"ReportStale", Severity::Warning};
 constexpr Code report_stale_while_withholding{report_stale.name, Severity::Fault};
+constexpr Code withholding_left_over{"WithholdingLeftOver", Severity::Fault};
 constexpr Code slipped_through{"SlippedThrough", Severity::Fault};
 
 bool is_withholding(const api::PluginReport& report) {
@@ -56,16 +57,33 @@ void check_plugin_health(CheckContext& context, const fleet::Pool& pool) {
 void check_late_holders(CheckContext& context, const fleet::Pool& pool) {
   const api::PluginReport* report = context.fleet.plugin_report_of(pool.node);
   if (!report || report->spec.withhold.empty()) return;
+  const fleet::PluginUsage usage(context.fleet, pool);
   for (const fleet::Device& device : pool.devices) {
-    const fleet::DeviceView view = fleet::view_of(context.fleet, context.provenance, device, context.now);
-    for (const fleet::AppliedTaint& applied : view.taints) {
-      const std::optional<Time> since = applied.request ? applied.request->status.in_force_since : std::nullopt;
-      const auto is_late = [&](const fleet::DeviceUse& use) { return since && use.pod->bound_at > since; };
-      const fleet::DeviceUse* late = find_by(view.users, true, is_late);
-      if (!late || applied.taint.effect == api::Effect::None) continue;
-      context.report({slipped_through, "Pod/" + late->pod->meta.ref().text(), pool.node,
-                      fmt::format("it got {} after {} was in force", device.key.short_text(), applied.source.text()),
+    const api::WithheldCard* order = fleet::order_to_withhold(*report, device.card());
+    for (const fleet::DeviceUse& use : usage.uses_of(device)) {
+      if (!order || use.pod->bound_at <= order->since) continue;
+      context.report({slipped_through, "Pod/" + use.pod->meta.ref().text(), pool.node,
+                      fmt::format("it got {}, which was to be withheld since {}", device.key.short_text(),
+                                  format_time(order->since)),
                       "move it with: dray drain " + device.key.short_text()});
+    }
+  }
+}
+
+void check_leftovers(CheckContext& context) {
+  const std::string remedy = "start the controller (dray controller), or remove all that dray made (dray cleanup)";
+  for (const auto& [name, node] : context.fleet.nodes()) {
+    if (!plan::is_left_closed(node, context.now)) continue;
+    context.report({withholding_left_over, "node " + name, name,
+                    fmt::format("it still has the taint {}, and takes no new pods", api::keys::withholding), remedy});
+  }
+  for (const auto& [node, report] : context.fleet.plugin_reports()) {
+    for (const api::WithheldCard& order : report->spec.withhold) {
+      if (!plan::is_orphan(context.fleet, order) || context.fleet.is_forbidden(api::Kind::DeviceTaint)) continue;
+      context.report(
+          {withholding_left_over, "node " + node, node,
+           fmt::format("its agent withholds {} for DeviceTaint/{}, which is gone", order.id, join(order.taints, ", ")),
+           remedy});
     }
   }
 }
@@ -94,6 +112,7 @@ void check_device_plugins(CheckContext& context) {
     check_late_holders(context, pool);
   }
   for (const auto& [node, report] : context.fleet.plugin_reports()) check_report(context, *report);
+  check_leftovers(context);
 }
 
 }  // namespace dray::explain

@@ -38,12 +38,13 @@ std::vector<Check> all_checks() {
 
 /// Why a check must be skipped; empty if it can run. Only a dump tells an empty kind from one that was not saved.
 std::string reason_to_skip(const Check& check, const fleet::Fleet& fleet, const api::Provenance& provenance) {
-  const std::map<Kind, bool> is_empty{{Kind::Node, fleet.nodes().empty()},
-                                      {Kind::Pod, fleet.pods().empty()},
-                                      {Kind::DeviceClass, fleet.classes().empty()},
-                                      {Kind::Slice, std::ranges::all_of(fleet.pools(), [](const auto& entry) {
-                                         return entry.second.current.empty() && entry.second.overlay.empty();
-                                       })}};
+  const std::map<Kind, bool> is_empty{
+      {Kind::Node, fleet.nodes().empty()},
+      {Kind::Pod, fleet.pods().empty()},
+      {Kind::DeviceClass, fleet.classes().empty()},
+      {Kind::Slice, !fleet::has_only_device_plugins(fleet) && std::ranges::all_of(fleet.pools(), [](const auto& entry) {
+         return entry.second.current.empty() && entry.second.overlay.empty();
+       })}};
   for (const Kind kind : check.required_kinds) {
     const std::string_view plural = api::info(kind).plural;
     if (provenance.refused.contains(kind)) return fmt::format("listing {} across the cluster is forbidden", plural);

@@ -53,12 +53,12 @@ bool outlives_its_pods(const api::Claim& claim) {
   return !claim.meta.deleting && (!owner || owner->kind != "Pod");
 }
 
-/// Whether a pod that the agent has yet to report on gets its devices only after the card has been withheld. The report
-/// that says a card is withheld has every pod that got a device before.
-bool is_given_other_cards(const fleet::Fleet& fleet, const CardScope& scope, const DeviceUse& use) {
+/// Whether the pod asks a plugin for devices, and is so new that a live agent may not have reported which it has.
+bool awaits_report(const fleet::Fleet& fleet, const CardScope& scope, const DeviceUse& use) {
   if (use.kind != UseKind::DevicePlugin || !use.device.pool.is_device_plugin()) return false;
   const bool is_new = use.pod->phase == api::Phase::Pending || use.pod->bound_at >= scope.closed_at;
-  return is_new && fleet::why_cannot_withhold(fleet, use.pod->node).empty();
+  return is_new && fleet::why_cannot_withhold(fleet, use.pod->node).empty() &&
+         std::ranges::any_of(fleet::plugin_requests_of(*use.pod), &fleet::PluginRequest::gpus);
 }
 
 /// How long the taint lets a pod keep this use; nothing if the drain does not evict for it. A request to a device
@@ -79,14 +79,18 @@ std::vector<DeviceUse> uses_in(const fleet::Fleet& fleet, const CardScope& scope
     std::ranges::copy_if(fleet::claim_uses_of(fleet, holder.device), std::back_inserter(uses),
                          [&](const DeviceUse& use) { return use.pod && use.pod->meta.uid == holder.uid; });
   }
-  std::ranges::copy_if(fleet::unclaimed_uses_of(fleet, devices), std::back_inserter(uses),
-                       [&](const DeviceUse& use) { return !is_given_other_cards(fleet, scope, use); });
-  // A taint on a node is meant for its GPUs too, even if DRA has only its NICs.
+  for (DeviceUse& use : fleet::unclaimed_uses_of(fleet, devices)) {
+    if (awaits_report(fleet, scope, use)) use.kind = UseKind::PluginArrival;
+    // The report that says a card is withheld has every pod that got a device before, so this one gets another card.
+    const auto could_get = [&](const fleet::Device& device) {
+      return device.key.pool.is_device_plugin() && device.node == use.pod->node && !fleet::is_withheld(fleet, device);
+    };
+    if (use.kind != UseKind::PluginArrival || std::ranges::any_of(devices, could_get)) uses.push_back(std::move(use));
+  }
+  // A taint on a node is meant for all its GPUs, even if it selects only its NICs.
   const api::DeviceSelector& selector = scope.spec.selector;
-  const bool has_agent = std::ranges::any_of(scope.selection | std::views::keys, &api::PoolKey::is_device_plugin);
-  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty() &&
-      !has_agent)
-    std::ranges::move(fleet::plugin_uses_on_node_of(fleet, devices.front()), std::back_inserter(uses));
+  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty())
+    std::ranges::move(fleet::other_plugins_uses_beside(fleet, devices), std::back_inserter(uses));
   return uses;
 }
 

@@ -45,6 +45,8 @@ std::pair<HoldReason, std::string> why_not_evicted(const DrainContext& context, 
       return {HoldReason::DirectAccess, "it reaches the GPUs without occupying one, so it is not evicted"};
     case UseKind::PluginDevice:
       break;  // Such a pod is always evicted.
+    case UseKind::PluginArrival:
+      return {HoldReason::Arriving, "it is about to get devices on the card's node, and may get this card"};
     case UseKind::DevicePlugin:
       if (use.device.pool.is_device_plugin())
         return {HoldReason::DevicePlugin,
@@ -107,6 +109,7 @@ void classify_unevictable(const DrainContext& context, Drain& drain, DrainCandid
     return candidate.hold(HoldReason::Exempt, belongs_to(*owner) + ", so it stays");
 
   const auto [hold, message] = why_not_evicted(context, use);
+  if (hold == HoldReason::Arriving) return candidate.hold(hold, message);
   if (hold == HoldReason::Exempt || context.consent.ignore_other_holders || !context.selects(*candidate.pod))
     return candidate.hold(HoldReason::Exempt, message);
   if (candidate.pod->meta.deleting)

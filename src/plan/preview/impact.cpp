@@ -191,6 +191,7 @@ class ChangePreview::Assessor {
 
   /// A device plugin goes on handing out the GPUs that a DeviceTaint selects, unless an agent withholds them.
   void note_device_plugins(const api::DeviceSelector& selector, const fleet::Selection& selection) {
+    const std::vector<const api::Node*> anonymous = fleet::anonymous_plugin_nodes_of(fleet_);
     for (const api::Node* node : fleet::plugin_nodes_of(fleet_)) {
       const std::string& name = node->meta.name;
       const auto is_behind_plugin = [&](const auto& entry) {
@@ -203,7 +204,7 @@ class ChangePreview::Assessor {
       const std::string obstacle = fleet::why_cannot_withhold(fleet_, name);
       const bool is_named = selector.node == name && selector.filter == api::DeviceFilter{} && selector.ids.empty();
       const bool is_missed = selects_plugin_cards
-                                 ? !obstacle.empty()
+                                 ? !obstacle.empty() || (is_named && contains(anonymous, node))
                                  : is_named || std::ranges::any_of(selection, is_also_offered_by_plugin);
       if (!is_missed) continue;
       impact_.dangers.push_back(fmt::format("node {} offers {} through a device plugin, which ignores DeviceTaints{}{}",

@@ -71,7 +71,7 @@ Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint
     const fleet::Pool& pool = fleet.pools().at(key);
     (key.is_device_plugin() ? enforcement.has_device_plugin : enforcement.has_dra) = true;
     if (key.is_device_plugin()) {
-      std::optional<ConditionValue> cause = why_not_withheld(context, pool, devices);
+      std::optional<ConditionValue> cause = why_not_withheld(context, taint, pool, devices);
       if (!cause) continue;
       const std::string* write_error = find_in(failures.withholding, pool.node);
       if (cause->reason == conditions::pending)

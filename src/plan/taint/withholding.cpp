@@ -116,16 +116,14 @@ WithholdingPlan plan_withholding(const Context& context, const std::string& node
   WithholdingPlan plan;
   bool must_be_closed = false;
 
-  if (report && node) {
-    const bool has_agent = fleet::why_cannot_withhold(context.fleet, node_name).empty();
+  if (report) {
     std::vector<api::WithheldCard> orders = wanted_orders(context, *report);
     const auto is_new = [&](const api::WithheldCard& order) { return !fleet::order_to_withhold(*report, order.id); };
     const auto lowers_count = [&](const api::WithheldCard& order) {
       return is_new(order) && has_healthy_device(*report, order.id);
     };
-    if (!has_agent) {
-      std::erase_if(orders, is_new);
-    } else if (std::ranges::any_of(orders, lowers_count)) {
+    if (!node || !fleet::why_cannot_withhold(context.fleet, node_name).empty()) std::erase_if(orders, is_new);
+    if (std::ranges::any_of(orders, lowers_count)) {
       must_be_closed = true;
       if (closed_at) plan.revisit = admission_deadline(context, node_name, *closed_at);
       if (!closed_at || plan.revisit) std::erase_if(orders, lowers_count);
@@ -140,11 +138,11 @@ WithholdingPlan plan_withholding(const Context& context, const std::string& node
   return plan;
 }
 
-std::optional<ConditionValue> why_not_withheld(const Context& context, const fleet::Pool& pool,
-                                               std::span<const fleet::Device> devices) {
+std::optional<ConditionValue> why_not_withheld(const Context& context, const api::DeviceTaint& taint,
+                                               const fleet::Pool& pool, std::span<const fleet::Device> devices) {
   const api::Node* node = find_in(context.fleet.nodes(), pool.node);
   // No pod can go to a node that is gone.
-  if (!node) return std::nullopt;
+  if (!node || devices.empty()) return std::nullopt;
   if (const std::string why = fleet::why_cannot_withhold(context.fleet, pool.node); !why.empty()) {
     return ConditionValue{false, "NoAgent",
                           fmt::format("node {0} offers the card through a device plugin, and {1}; to take out the "
@@ -153,30 +151,41 @@ std::optional<ConditionValue> why_not_withheld(const Context& context, const fle
   }
   const api::PluginReport& report = *context.fleet.plugin_report_of(pool.node);
   const std::optional<Time> closed_at = closed_since(*node);
+  if (const std::string other = fleet::unnamed_resource_beside(context.fleet, devices.front()); !other.empty()) {
+    return ConditionValue{
+        false, "NotWithheld",
+        fmt::format("node {} may offer the card as {}, whose cards its agent does not tell apart", pool.node, other)};
+  }
+  // Once the taint is in force, a count that lags is due to another card.
+  const bool is_counted_out = taint.status.is(api::conditions::enforced) || shows_withheld_cards(*node, report);
   std::optional<ConditionValue> pending;
   for (const fleet::Device& device : devices) {
     const api::WithheldCard* order = fleet::order_to_withhold(report, device.card());
     const bool is_withheld = fleet::is_card_withheld(report, device.card());
-    if (order && !is_withheld && context.now >= order->since + longest_wait_for_agent) {
+    if (order && (!is_withheld || !is_counted_out) && context.now >= order->since + longest_wait_for_agent) {
       return ConditionValue{
           false, "NotWithheld",
-          fmt::format("the agent on node {} does not withhold {}, though it was asked to at {}; read its log",
-                      pool.node, device.card(), format_time(order->since))};
+          fmt::format("the agent on node {} was asked at {} to withhold {}, and {}", pool.node,
+                      format_time(order->since), device.card(),
+                      is_withheld ? "kubelet has not lowered the node's allocatable count" : "has not; read its log")};
     }
-    if (!order || !is_withheld || (closed_at && order->since >= *closed_at))
+    if (!order || !is_withheld || !is_counted_out || (closed_at && order->since >= *closed_at))
       pending = ConditionValue{false, api::conditions::pending, "being put in force"};
   }
   return pending;
 }
 
-std::vector<api::Write> plan_withholding_leftovers(const fleet::Fleet& fleet) {
-  const auto exists = [&](const std::string& taint) {
+bool is_orphan(const fleet::Fleet& fleet, const api::WithheldCard& order) {
+  return std::ranges::none_of(order.taints, [&](const std::string& taint) {
     return overlay_source_exists(fleet, {api::Kind::DeviceTaint, {.name = taint}});
-  };
+  });
+}
+
+std::vector<api::Write> plan_withholding_leftovers(const fleet::Fleet& fleet) {
   std::vector<api::Write> writes;
   for (const auto& [node, report] : fleet.plugin_reports()) {
     std::vector<api::WithheldCard> orders = report->spec.withhold;
-    std::erase_if(orders, [&](const api::WithheldCard& order) { return std::ranges::none_of(order.taints, exists); });
+    std::erase_if(orders, [&](const api::WithheldCard& order) { return is_orphan(fleet, order); });
     if (orders != report->spec.withhold) writes.push_back(set_orders(*report, std::move(orders)));
   }
   for (const auto& [name, node] : fleet.nodes()) {
@@ -189,6 +198,11 @@ std::vector<api::Write> plan_withholding_leftovers(const fleet::Fleet& fleet) {
       writes.push_back(open_node(node));
   }
   return writes;
+}
+
+bool is_left_closed(const api::Node& node, Time now) {
+  const std::optional<Time> closed_at = closed_since(node);
+  return closed_at && now > *closed_at + 2 * (longest_wait_for_admission + longest_wait_for_agent);
 }
 
 std::vector<std::string> nodes_yet_to_hand_back(const fleet::Fleet& fleet) {

@@ -30,11 +30,17 @@ struct WithholdingPlan {
 
 /// Whether a taint is in force on these devices of one plugin pool: nothing if it is, and otherwise the Enforced
 /// condition, whose reason is Pending for as long as waiting may help.
-[[nodiscard]] std::optional<ConditionValue> why_not_withheld(const Context& context, const fleet::Pool& pool,
+[[nodiscard]] std::optional<ConditionValue> why_not_withheld(const Context& context, const api::DeviceTaint& taint,
+                                                             const fleet::Pool& pool,
                                                              std::span<const fleet::Device> devices);
 
+/// Whether all the DeviceTaints that called for the order are gone.
+[[nodiscard]] bool is_orphan(const fleet::Fleet& fleet, const api::WithheldCard& order);
 /// The writes that call off the orders of DeviceTaints that are gone, and open the nodes that were closed for them.
 [[nodiscard]] std::vector<api::Write> plan_withholding_leftovers(const fleet::Fleet& fleet);
+
+/// Whether the node has been closed for far longer than a controller would keep it so.
+[[nodiscard]] bool is_left_closed(const api::Node& node, Time now);
 
 /// The nodes whose agent still withholds a card that it no longer has an order for.
 [[nodiscard]] std::vector<std::string> nodes_yet_to_hand_back(const fleet::Fleet& fleet);

@@ -1,6 +1,7 @@
 #include <future>
 #include <thread>
 
+#include "base/lookup.h"
 #include "controller/all_controllers.h"
 #include "controller/overlay_churn.h"
 #include "controller/runtime/feature_prober.h"
@@ -14,6 +15,23 @@
 
 namespace dray::test {
 namespace {
+
+TEST(WatchStatus, DoesWithoutDraOnlyOnAClusterThatHasNeverShownAny) {
+  controller::WatchStatus status;
+  const auto not_served = [](api::Kind kind) {
+    return kube::WatchHealth{kind, fail(Fault::NotServed, "no such kind").error()};
+  };
+  const std::array dra{api::Kind::Slice, api::Kind::Claim, api::Kind::DeviceClass, api::Kind::Rule};
+  for (std::uint8_t index = 0; index <= std::to_underlying(api::Kind::Event); ++index) {
+    const auto kind = static_cast<api::Kind>(index);
+    status.observe(contains(dra, kind) ? not_served(kind) : kube::WatchHealth{kind});
+  }
+  EXPECT_EQ(error_of(status.check()), "(succeeded)");
+  status.observe(kube::WatchHealth{api::Kind::Slice});
+  EXPECT_EQ(error_of(status.check()), "no such kind") << "slices are served, and claims are not yet";
+  status.observe(not_served(api::Kind::Slice));
+  EXPECT_EQ(error_of(status.check()), "no such kind") << "DRA has gone away";
+}
 
 class WorkQueue : public testing::Test {
  protected:

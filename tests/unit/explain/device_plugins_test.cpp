@@ -122,5 +122,16 @@ TEST_F(BehindAPlugin, DoctorReportsAPodThatGotAWithheldCard) {
   EXPECT_THAT(findings(), ElementsAre(StartsWith("SlippedThrough Pod/ml/late: it got n1/gpu-0")));
 }
 
+TEST_F(BehindAPlugin, DoctorFindsWhatAnAbsentControllerHasLeftBehind) {
+  withhold_a_card();
+  world.remove(api::Kind::DeviceTaint, "bad");
+  api::Node closed = plugin_node("n2", 4);
+  closed.taints = {
+      {.key = std::string(api::keys::withholding), .effect = api::Effect::NoSchedule, .time_added = world.now - 1h}};
+  world.put(closed);
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("WithholdingLeftOver node n1: its agent withholds GPU-n1-0"),
+                                      StartsWith("WithholdingLeftOver node n2: it still has the taint")));
+}
+
 }  // namespace
 }  // namespace dray::test

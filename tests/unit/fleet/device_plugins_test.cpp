@@ -130,6 +130,11 @@ TEST_F(PluginGpus, AreNotFreeWhileAPodHasTheSameCardsUnderAnotherName) {
   EXPECT_EQ(summary().gpus.cards, 1);
 }
 
+TEST_F(PluginGpus, AreNotFreeBesideAPodThatHasOnlyTheirMemory) {
+  world.put(plugin_node("n1", 1), plugin_pod("a", "n1", 40, "aliyun.com/gpu-mem"));
+  EXPECT_THAT(rows(), ElementsAre("gpu#0 Unknown"));
+}
+
 TEST_F(PluginGpus, HaveTheirNamesHealthAndHoldersFromTheAgent) {
   api::PluginReport report = plugin_report("n1", 3);
   report.status.devices[0].healthy = false;

@@ -213,6 +213,66 @@ TEST_F(Withholding, IsNotDrainedBesideAnOlderPodWhoseCardIsNotKnown) {
   EXPECT_FALSE(world.fleet.taints().at("t").status.is("Drained"));
 }
 
+TEST_F(Withholding, IsNotInForceWhileTheNodeStillCountsTheCard) {
+  taint_card("GPU-n1-1");
+  world.wait(5s);
+  world.run_agent();
+  world.wait(plan::longest_wait_for_agent);
+  EXPECT_FALSE(world.is_closed());
+  EXPECT_EQ(world.condition("t", "Enforced"), "!NotWithheld");
+}
+
+TEST_F(Withholding, IsNotInForceIfTheAgentLosesSightOfTheResource) {
+  taint_card("GPU-n1-1", Effect::NoExecute);
+  world.run_everything();
+  api::Pod late = plugin_pod("late", "n1", 4);
+  late.bound_at = world.now;
+  world.put(late, offering(world.fleet.nodes().at("n1"), gpu_resource, 4));
+  world.edit_status([](auto& status) { status.devices.clear(); });
+  world.wait(5s);
+  EXPECT_EQ(world.condition("t", "Enforced"), "!NotWithheld");
+  EXPECT_EQ(world.condition("t", "Drained"), "!PodsLeft");
+}
+
+TEST_F(Withholding, IsCalledOffOnANodeThatIsGone) {
+  taint_card("GPU-n1-1");
+  world.run_everything();
+  world.remove(api::Kind::Node, "n1");
+  world.remove(api::Kind::DeviceTaint, "t");
+  world.settle();
+  EXPECT_TRUE(plan::find_leftovers(world.fleet).empty());
+}
+
+TEST_F(Withholding, CountsAStartingPodAsArrivingUntilTheCardIsWithheld) {
+  api::Pod starting = plugin_pod("starting", "n1");
+  starting.phase = api::Phase::Pending;
+  world.put(starting);
+  taint_card("GPU-n1-1", Effect::NoExecute);
+  EXPECT_EQ(world.plan_of("t").drain.holders.at(0).hold, HoldReason::Arriving);
+  world.wait(plan::longest_wait_for_admission);
+  world.run_everything();
+  EXPECT_TRUE(world.fleet.taints().at("t").status.is("Drained"));
+}
+
+TEST_F(Withholding, IsNotDrainedBesideAPodThatNoReportedDeviceShows) {
+  world.put(device_taint("t", {.node = "n1", .filter = {.driver = gpu_resource}}, Effect::NoExecute),
+            device_taint("whole-node", {.node = "n1"}, Effect::NoExecute));
+  const auto holders_of = [&](const std::string& taint) {
+    world.run_everything();
+    return world.plan_of(taint).drain.holders.size();
+  };
+  world.put(plugin_pod("a", "n1", 40, "aliyun.com/gpu-mem"));
+  EXPECT_EQ(holders_of("t"), 1) << "it has only memory";
+  world.put(plugin_pod("a", "n1", 1, "amd.com/gpu"));
+  EXPECT_EQ(holders_of("t"), 0);
+  EXPECT_EQ(holders_of("whole-node"), 1) << "it has a card that the agent does not name";
+
+  api::Claim twin = claim("c", "n1/gpu-0", {"a"});
+  twin.allocations.front().device.pool.driver = nvidia;
+  world.put(h100s("n1", 4), twin, pod("a", "c"));
+  EXPECT_EQ(holders_of("t"), 1) << "it has the card through DRA";
+}
+
 TEST(WithholdingLimit, CountsTheCardsOfNodesWithoutAnAgentToo) {
   PluginWorld world({25});
   world.put(device_taint("t", {.ids = {"GPU-n1-0", "GPU-n1-1", "GPU-n2-0"}}));
