@@ -66,7 +66,7 @@ add_executable(test-dra-driver dra_driver/main.cpp)
 target_link_libraries(test-dra-driver PRIVATE dray_kube driver_protos)
 
 test_program(cluster FOLDERS cluster node
-  LINKS simulated_kubelet dray_controller dray_explain dray_kubelet kubelet_protos RUNS tested-programs test-dra-driver)
+  LINKS simulated_kubelet dray_agent dray_controller dray_explain dray_kubelet kubelet_protos RUNS tested-programs test-dra-driver)
 set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
@@ -78,7 +78,7 @@ if(DRAY_TESTS_LEFT_OUT) # That may be all the tests of a plane.
   set_tests_properties(cluster.Shares134 PROPERTIES SKIP_REGULAR_EXPRESSION "no test matches the filter")
 endif()
 # These have a real kubelet too.
-foreach(plane Guard134 Kubelet134 Kubelet132 Dra134)
+foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134)
   add_test(NAME node.${plane} COMMAND sh -c "'${PROJECT_SOURCE_DIR}/scripts/node' check || exit 77; exec \"$0\" \"$1\""
                                       $<TARGET_FILE:cluster-tests> --gtest_filter=${plane}*)
   set_tests_properties(node.${plane} PROPERTIES LABELS node TIMEOUT 1800 SKIP_RETURN_CODE 77)

@@ -8,7 +8,8 @@
 #include "agent/metrics/attribution.h"
 #include "agent/metrics/metrics_page.h"
 #include "agent/metrics/sampler.h"
-#include "agent/plugins/restart_guard.h"
+#include "agent/plugins/plugin_loop.h"
+#include "agent/report/report_writer.h"
 #include "base/text.h"
 #include "nvml/backend.h"
 #include "os/clock.h"
@@ -41,6 +42,7 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   for (const std::string& warning : options.warnings) log::warn("{}", warning);
   const std::string boot_id = boot_id_of(options);
   SharedState shared;
+  if (options.only_hands_back) return hand_back_resources(options, boot_id, shared, stop);
   HealthMonitor monitor(shared, options.health, options.state_dir / "health.json", boot_id);
   Sampler sampler(options, nvml::backend_factory(options.nvml_libraries), shared, monitor);
   const auto client = connect(options, shared);
@@ -62,7 +64,9 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   std::future<void> sampling;
   {
     std::vector<std::jthread> threads;
-    if (options.guards_restarts) threads.emplace_back([&] { guard_restarts(options, boot_id, shared, stop); });
+    if (options.guards_restarts || options.uses_kubernetes)
+      threads.emplace_back([&] { tend_device_plugins(options, boot_id, shared, stop); });
+    if (client) threads.emplace_back([&] { sync_plugin_report(options, *client, shared, stop); });
     if (options.uses_kubernetes)
       threads.emplace_back([&] { track_container_devices(options, client.get(), shared, stop); });
     if (options.uses_nvml) {

@@ -6,7 +6,7 @@
 
 namespace dray::agent {
 
-/// Runs the agent until told to stop. It fails only if it cannot listen on its address.
+/// Runs the agent until told to stop. It fails only if it cannot listen on its address, or --hand-back cannot finish.
 [[nodiscard]] Result<> run(const Options& options, const std::stop_token& stop);
 
 }  // namespace dray::agent

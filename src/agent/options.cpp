@@ -69,7 +69,7 @@ class Parser {
     metric_flags();
     kubernetes_flags();
     health_flags();
-    guard_flags();
+    plugin_flags();
     for (const IgnoredFlag& ignored : ignored_flags) accept_ignored(ignored);
     // This flag is refused, not ignored: the agent would otherwise serve unprotected what was meant to be protected.
     value("--web-config-file", "DCGM_EXPORTER_WEB_CONFIG_FILE", "", "", [](const std::string& text) -> Result<> {
@@ -90,6 +90,9 @@ class Parser {
     DRAY_TRY(std::move(problem_));
     DRAY_TRY(load_counters());
     if (options_.node.empty()) options_.node = os::host_name();
+    const auto environment = os::Environment::of_process();
+    options_.pod = {environment["POD_NAMESPACE"], environment["POD_NAME"]};
+    options_.pod_uid = environment["POD_UID"];
     if (options_.nvml_libraries.empty()) options_.nvml_libraries = {"libnvidia-ml.so.1"};
     if (has_pod_labels_) {
       options_.metrics.copies_pod_label = [patterns = label_patterns_](const std::string& key) {
@@ -194,7 +197,7 @@ class Parser {
   void kubernetes_flags() {
     group_ = "Kubernetes";
     flag("-k,--kubernetes", "DCGM_EXPORTER_KUBERNETES", options_.uses_kubernetes,
-         "Add pods' names to the metrics, and taint bad GPUs");
+         "Add pods' names to the metrics, taint bad GPUs, and report those behind device plugins");
     value("--kubeconfig", "", "FILE", "Instead of KUBECONFIG, ~/.kube/config or the pod's service account",
           as_given(options_.config.kubeconfig));
     value("--context", "", "NAME", "Use this kubeconfig context", as_given(options_.config.context));
@@ -229,8 +232,10 @@ class Parser {
           as_given(options_.kernel_log));
   }
 
-  void guard_flags() {
-    group_ = "Restart guard";
+  void plugin_flags() {
+    group_ = "Device plugins";
+    flag("--plugin-cordons", "", options_.withholds_cards, "With -k, withhold cordoned GPUs from kubelet (true)");
+    flag("--hand-back", "", options_.only_hands_back, "Return what a stopped agent has left withheld, and exit");
     flag("--kubelet-restart-guard", "", options_.guards_restarts, "Stand in for device plugins while kubelet restarts");
     value("--guard-timeout", "", "DURATION", "How long to wait for a plugin to return (30s)",
           into(options_.guard_timeout, parse_duration));

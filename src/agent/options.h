@@ -57,7 +57,14 @@ struct Options {
   /// The effect of the taint on a faulty card. With None, no taint is made.
   api::Effect effect = api::Effect::NoSchedule;
 
+  /// The agent's own pod; empty outside Kubernetes.
+  api::ObjectRef pod;
+  std::string pod_uid;
+
   bool guards_restarts = false;
+  bool withholds_cards = true;
+  /// Only hand back what an earlier agent has left withheld, and exit.
+  bool only_hands_back = false;
   std::filesystem::path plugin_dir = "/var/lib/kubelet/device-plugins";
   Duration guard_timeout = std::chrono::seconds(30);
 

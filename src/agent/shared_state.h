@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "api/core.h"
+#include "api/plugin_report.h"
 #include "gpu/card.h"
 #include "gpu/container_devices.h"
 #include "plan/node/edits.h"
@@ -31,6 +32,15 @@ class Latest {
   std::shared_ptr<const T> value_ = std::make_shared<const T>();
 };
 
+/// The status that this node's PluginReport should have.
+struct WantedReport {
+  /// The UID of the stored report that the status follows; empty if there is none.
+  std::string uid;
+  api::PluginReportStatus status;
+  /// Whether the node has accelerators behind a device plugin, and so needs a report.
+  bool is_needed = false;
+};
+
 /// What the agent's threads tell each other.
 struct SharedState {
   /// The latest sample of each card, sorted by index.
@@ -38,7 +48,14 @@ struct SharedState {
   Latest<std::vector<gpu::ContainerDevice>> container_devices;
   /// This agent's Node. Its UID is empty until the API server has shown it.
   Latest<api::Meta> node;
+  /// The Node's capacity of each extended resource, which counts unhealthy devices too.
+  Latest<api::Entries<Quantity>> capacity;
   Latest<plan::DriverWork> driver_work;
+  /// By UID: the node's pods that have not finished. Nothing while the API server does not tell.
+  Latest<std::optional<api::Named<api::ObjectRef>>> pods;
+  /// This node's PluginReport, which is empty if there is none. Nothing until the API server has told.
+  Latest<std::optional<api::PluginReport>> stored_report;
+  Latest<std::optional<WantedReport>> wanted_report;
   telemetry::Metrics metrics;
 };
 

@@ -84,6 +84,15 @@ std::set<api::ObjectRef> ContainerDeviceTracker::claims_to_fetch() const {
   return wanted;
 }
 
+std::optional<api::Named<api::ObjectRef>> ContainerDeviceTracker::unfinished_pods() const {
+  if (!pods_are_current_) return std::nullopt;
+  api::Named<api::ObjectRef> pods;
+  for (const auto& [ref, pod] : pods_) {
+    if (pod.phase != api::Phase::Finished) pods.emplace(pod.meta.uid, ref);
+  }
+  return pods;
+}
+
 ClaimedDevice ContainerDeviceTracker::identify(const std::string& claim, const api::DeviceKey& key) const {
   const ClaimedDevice* known = find_in(devices_, key);
   ClaimedDevice device = known ? *known : ClaimedDevice{};

@@ -50,6 +50,8 @@ class ContainerDeviceTracker {
 
   /// The claims that the node's pods name and that are not known yet. Claims cannot be watched by node.
   [[nodiscard]] std::set<api::ObjectRef> claims_to_fetch() const;
+  /// The node's pods that have not finished, by UID. Nothing while the watch of pods does not work.
+  [[nodiscard]] std::optional<api::Named<api::ObjectRef>> unfinished_pods() const;
   /// Every container's devices, sorted and without repeats. Also forgets the claims that no pod names any more.
   [[nodiscard]] std::vector<ContainerDevice> resolve();
 

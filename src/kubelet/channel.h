@@ -1,11 +1,13 @@
 #pragma once
 
-// Helpers for gRPC calls to a Unix socket. Only source files include this header, since gRPC is slow to compile.
+// Helpers for gRPC over Unix sockets. Only source files include this header, since gRPC is slow to compile.
 
 #include <filesystem>
 
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
 
 #include "base/result.h"
 #include "base/time.h"
@@ -23,6 +25,15 @@ template <class Service>
   arguments.SetMaxReceiveMessageSize(largest_reply);
   return Service::NewStub(
       grpc::CreateCustomChannel("unix:" + socket.native(), grpc::InsecureChannelCredentials(), arguments));
+}
+
+/// Null if the socket cannot be made.
+[[nodiscard]] inline std::unique_ptr<grpc::Server> listen_on(const std::filesystem::path& socket,
+                                                             grpc::Service& service) {
+  return grpc::ServerBuilder()
+      .AddListeningPort("unix:" + socket.native(), grpc::InsecureServerCredentials())
+      .RegisterService(&service)
+      .BuildAndStart();
 }
 
 struct Call : grpc::ClientContext {

@@ -12,7 +12,14 @@ Result<Checkpoint> parse_checkpoint(std::string_view text) {
       const std::vector<std::string> ids = list.texts();
       return std::set(ids.begin(), ids.end());
     };
-    return Checkpoint{data["RegisteredDevices"].named(read_ids)};
+    Checkpoint checkpoint{.healthy = data["RegisteredDevices"].named(read_ids)};
+    for (const api::Field& entry : data["PodDeviceEntries"].items()) {
+      const api::PluginHolder holder{entry.required("PodUID"), entry["ContainerName"].text()};
+      for (const auto& [numa_node, ids] : entry["DeviceIDs"].members()) {
+        for (const std::string& id : ids.texts()) checkpoint.holders[entry["ResourceName"].text()][id].insert(holder);
+      }
+    }
+    return checkpoint;
   });
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-// Both ends of kubelet's device-plugin protocol.
+// Calls of kubelet's device-plugin protocol, to kubelet and to a plugin.
 
 #include <filesystem>
-#include <functional>
-#include <memory>
+#include <ranges>
 #include <set>
 
 #include "api/meta.h"
@@ -12,8 +11,14 @@
 
 namespace dray::kubelet {
 
+using DeviceIds = std::set<std::string>;
 /// Healthy devices by ID, each with its NUMA topology as an encoded message.
 using HealthyDevices = api::Named<std::string>;
+
+[[nodiscard]] inline DeviceIds ids_of(const HealthyDevices& devices) {
+  const auto ids = std::views::keys(devices);
+  return {ids.begin(), ids.end()};
+}
 
 struct PluginOptions {
   bool needs_pre_start = false;
@@ -28,30 +33,6 @@ struct PluginOptions {
 void register_decoy(const std::filesystem::path& unused_socket, const std::string& resource);
 [[nodiscard]] Result<PluginOptions> get_plugin_options(const std::filesystem::path& socket);
 /// All of a plugin's devices, healthy or not. This opens a ListAndWatch stream briefly, which a plugin may not expect.
-[[nodiscard]] Result<std::set<std::string>> list_device_ids(const std::filesystem::path& socket);
-
-/// Answers kubelet in place of a device plugin, and passes kubelet's calls on once the plugin is there.
-/// Destroying it ends kubelet's stream, and fails the calls that still wait.
-class DevicePluginProxy {
- public:
-  [[nodiscard]] static Result<DevicePluginProxy> serve(const std::filesystem::path& socket, PluginOptions options,
-                                                       HealthyDevices devices);
-  DevicePluginProxy(DevicePluginProxy&&) noexcept;
-  DevicePluginProxy& operator=(DevicePluginProxy&&) noexcept;
-  ~DevicePluginProxy();
-
-  /// Kubelet's calls wait until this names the plugin. From then on, a device that is not in `healthy` is refused.
-  void forward_to(const std::filesystem::path& plugin, HealthyDevices healthy);
-  /// Whether kubelet is in a call, or has just been and may have the same pod's next container to ask about.
-  [[nodiscard]] bool is_busy() const;
-  /// How many calls have been passed on to the plugin.
-  [[nodiscard]] std::size_t forwarded() const;
-
- private:
-  class Service;
-  explicit DevicePluginProxy(std::unique_ptr<Service> service);
-
-  std::unique_ptr<Service> service_;
-};
+[[nodiscard]] Result<DeviceIds> list_device_ids(const std::filesystem::path& socket);
 
 }  // namespace dray::kubelet

@@ -38,6 +38,15 @@ Result<std::vector<gpu::ContainerDevice>> list_container_devices(const std::file
   return container_devices;
 }
 
+Result<std::vector<std::string>> list_pod_names(const std::filesystem::path& socket) {
+  Call call(400ms);
+  v1::PodList reply;
+  DRAY_TRY(result_of(connect<v1::PodResourcesLister>(socket)->List(&call, {}, &reply), socket));
+  std::vector<std::string> names;
+  for (const v1::Pod& pod : reply.pods()) names.push_back(pod.name());
+  return names;
+}
+
 Result<api::Named<HealthyDevices>> list_allocatable(const std::filesystem::path& socket) {
   Call call(400ms);
   v1::Allocatable reply;

@@ -124,7 +124,8 @@ void ControlPlane::reset() const {
   const auto swept = [&] {
     std::ignore = client_->send({.method = "DELETE",
                                  .path = "/apis/admissionregistration.k8s.io/v1/"
-                                         "validatingadmissionpolicybindings?fieldSelector=metadata.name!=dray-agent"});
+                                         "validatingadmissionpolicybindings?labelSelector=app.kubernetes.io/"
+                                         "component%20notin%20(agent,agent-reports)"});
     for (const std::string ns : {"ml", "web"}) {
       for (const char* kind : {"deployments", "replicasets", "daemonsets", "controllerrevisions"})
         clear(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns, kind));

@@ -48,12 +48,25 @@ struct CrowdedKubelet final : v1::PodResourcesLister::Service {
   std::shared_ptr<grpc::Server> server;
 };
 
+struct Registrar final : v1beta1::Registration::Service {
+  grpc::Status Register(grpc::ServerContext* /*context*/, const v1beta1::RegisterRequest* request,
+                        Opaque* /*reply*/) override {
+    registrations->push_back({request->endpoint(), weakly_canonical(folder / request->endpoint()).filename()});
+    return grpc::Status::OK;
+  }
+
+  std::filesystem::path folder;
+  std::vector<Registration>* registrations = nullptr;
+  std::shared_ptr<grpc::Server> server;
+};
+
 }  // namespace
 
 class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
  public:
   Service(const std::filesystem::path& folder, Settings settings)
-      : settings_(std::move(settings)),
+      : unhealthy(settings.unhealthy),
+        settings_(std::move(settings)),
         socket_(folder / settings_.socket),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -66,17 +79,16 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
 
   grpc::Status ListAndWatch(grpc::ServerContext* context, const Opaque* /*request*/,
                             grpc::ServerWriter<v1beta1::DeviceList>* stream) override {
+    auto last_sent = os::Steady::now();
     for (std::string sent; !context->IsCancelled(); std::this_thread::sleep_for(20ms)) {
-      std::vector<std::string> ids = settings_.ids;
-      if (has_spare) ids.emplace_back("spare");
-      v1beta1::DeviceList list;
-      for (const std::scoped_lock lock(mutex); const std::string& id : ids) {
-        auto& device = *list.add_devices();
-        device.set_id(id);
-        device.set_health(unhealthy.contains(id) ? "Unhealthy" : "Healthy");
-      }
-      if (sent != list.SerializeAsString()) stream->Write(list);
-      sent = list.SerializeAsString();
+      const std::scoped_lock lock(mutex);
+      const v1beta1::DeviceList list = current_list();
+      const std::string& known = settings_.tells_one_stream && !sent.empty() ? sent_on_any_stream_ : sent;
+      if (known == list.SerializeAsString() && !(repeats_list && os::Steady::now() >= last_sent + 1s)) continue;
+      stream->Write(list);
+      calls.insert("Send");
+      sent_on_any_stream_ = sent = list.SerializeAsString();
+      last_sent = os::Steady::now();
     }
     return count("Cancel");
   }
@@ -85,11 +97,17 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
                         Opaque* reply) override {
     const std::string value = settings_.resource + ":" + join(request->containers(0).device_ids(), ",");
     reply->ParseFromString(field(1, field(1, field(1, "DEVICES") + field(2, value))));
+    for (const std::string& id : request->containers(0).device_ids()) count(id);
     return count("Allocate");
   }
-  grpc::Status GetPreferredAllocation(grpc::ServerContext* /*context*/, const Opaque* /*request*/,
-                                      Opaque* reply) override {
-    reply->ParseFromString(field(1, field(1, settings_.ids.back())));
+  grpc::Status GetPreferredAllocation(grpc::ServerContext* /*context*/, const v1beta1::PreferenceRequest* request,
+                                      v1beta1::PreferenceReply* reply) override {
+    if (!settings_.options.has_preferences) return {grpc::UNIMPLEMENTED, "it has no preferences"};
+    const auto& wanted = request->containers(0);
+    std::vector<std::string> ids(wanted.available().begin(), wanted.available().end());
+    std::ranges::sort(ids, std::greater());
+    ids.resize(static_cast<std::size_t>(wanted.size()));
+    reply->add_containers()->mutable_device_ids()->Assign(ids.begin(), ids.end());
     return count("GetPreferredAllocation");
   }
   grpc::Status PreStartContainer(grpc::ServerContext* /*context*/, const Opaque* /*request*/,
@@ -99,11 +117,24 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
 
   std::atomic<Duration> restart_delay{};
   std::atomic<bool> has_spare = false;
+  std::atomic<bool> repeats_list = false;
   std::mutex mutex;
   std::set<std::string> unhealthy;
   std::multiset<std::string> calls;
 
  private:
+  [[nodiscard]] v1beta1::DeviceList current_list() const {
+    std::vector<std::string> ids = settings_.ids;
+    if (has_spare) ids.emplace_back("spare");
+    v1beta1::DeviceList list;
+    for (const std::string& id : ids) {
+      auto& device = *list.add_devices();
+      device.set_id(id);
+      device.set_health(unhealthy.contains(id) ? "Unhealthy" : "Healthy");
+    }
+    return list;
+  }
+
   grpc::Status count(const std::string& method) {
     const std::scoped_lock lock(mutex);
     calls.insert(method);
@@ -131,6 +162,7 @@ class DevicePlugin::Service final : public v1beta1::DevicePlugin::Service {
 
   Settings settings_;
   std::filesystem::path socket_;
+  std::string sent_on_any_stream_;
   std::jthread thread_;
 };
 
@@ -142,6 +174,8 @@ void DevicePlugin::set_restart_delay(Duration restart_delay) { service_->restart
 
 void DevicePlugin::set_has_spare(bool has_spare) { service_->has_spare = has_spare; }
 
+void DevicePlugin::set_repeats_list(bool repeats_list) { service_->repeats_list = repeats_list; }
+
 void DevicePlugin::set_unhealthy(std::set<std::string> ids) {
   const std::scoped_lock lock(service_->mutex);
   service_->unhealthy = std::move(ids);
@@ -150,6 +184,15 @@ void DevicePlugin::set_unhealthy(std::set<std::string> ids) {
 std::size_t DevicePlugin::calls(const std::string& method) const {
   const std::scoped_lock lock(service_->mutex);
   return service_->calls.count(method);
+}
+
+std::shared_ptr<void> serve_registrations(const std::filesystem::path& folder,
+                                          std::vector<Registration>& registrations) {
+  auto kubelet = std::make_shared<Registrar>();
+  kubelet->folder = folder;
+  kubelet->registrations = &registrations;
+  kubelet->server = serve(folder / "kubelet.sock", *kubelet);
+  return kubelet;
 }
 
 std::shared_ptr<void> serve_crowded_kubelet(const std::filesystem::path& socket, const std::string& id) {

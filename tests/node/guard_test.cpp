@@ -5,8 +5,6 @@
 #include <thread>
 
 #include "base/text.h"
-#include "kube/read.h"
-#include "kubelet/pod_resources.h"
 #include "node/grpc_servers.h"
 #include "node/real_node.h"
 #include "os/clock.h"
@@ -57,14 +55,8 @@ class Restarts : public OnARealNode {
     return agent.shows("dray_guard_actions_total", {action}, std::vector(plugins.size(), times));
   }
 
-  /// Waits until both kubelet's PodResources service and the Node show this many allocatable devices.
   [[nodiscard]] bool has_allocatable(std::size_t count, const std::string& resource = gpu_resource) {
-    return eventually([&] {
-      auto held = kubelet::list_allocatable(kubelet_file("pod-resources/kubelet.sock"));
-      auto node = std::get<api::Node>(must(kube::get(plane.client(), {api::Kind::Node, {"", real_node}})));
-      return held && (*held)[resource].size() == count &&
-             node.allocatable[resource] == must(Quantity::parse(std::to_string(count)));
-    });
+    return shows_allocatable(resource, count);
   }
 
   /// Whether kubelet has received a plugin's devices since it started. It answers a registration before it has them,

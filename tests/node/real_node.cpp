@@ -1,6 +1,8 @@
 #include "node/real_node.h"
 
 #include "base/text.h"
+#include "kube/read.h"
+#include "kubelet/pod_resources.h"
 #include "os/files.h"
 
 namespace dray::test {
@@ -49,6 +51,15 @@ void OnARealNode::start_agent(std::vector<std::string> flags) {
   flags.insert(flags.begin(), {"--device-plugin-dir", kubelet_file("device-plugins"), "--pod-resources-kubelet-socket",
                                kubelet_file("pod-resources/kubelet.sock")});
   agent.start(std::move(flags));
+}
+
+bool OnARealNode::shows_allocatable(const std::string& resource, std::size_t count) {
+  return eventually([&] {
+    auto held = kubelet::list_allocatable(kubelet_file("pod-resources/kubelet.sock"));
+    auto node = std::get<api::Node>(must(kube::get(plane.client(), {api::Kind::Node, {"", real_node}})));
+    return held && (*held)[resource].size() == count &&
+           node.allocatable[resource] == must(Quantity::parse(std::to_string(count)));
+  });
 }
 
 std::string OnARealNode::pod_field(const std::string& name, const std::string& path) const {

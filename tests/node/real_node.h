@@ -22,6 +22,9 @@ class OnARealNode : public Scenario {
   void restart_kubelet(const std::string& signal = "TERM");
   void start_agent(std::vector<std::string> flags);
 
+  /// Waits until both kubelet's PodResources service and the Node show this many allocatable devices.
+  [[nodiscard]] bool shows_allocatable(const std::string& resource, std::size_t count);
+
   /// A field of a pod in namespace ml.
   [[nodiscard]] std::string pod_field(const std::string& name, const std::string& path) const;
   /// Waits for the pod to run, and returns the ID of its container.

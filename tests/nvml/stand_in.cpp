@@ -158,6 +158,9 @@ Status nvmlDeviceGetUUID(Device device, char* out, unsigned size) {
 Status nvmlDeviceGetName(Device device, char* out, unsigned size) {
   return give_text(__func__, device, "name", out, size);
 }
+Status nvmlDeviceGetSerial(Device device, char* out, unsigned size) {
+  return give_text(__func__, device, "serial", out, size);
+}
 Status nvmlDeviceGetMinorNumber(Device device, unsigned* out) { return give(__func__, device, "minor", out); }
 Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* out) {
   return give_text(__func__, device, "bus", out->bus_id.data(), sizeof out->bus_id);

@@ -77,6 +77,7 @@ class AttributionLoop {
       return shared_.node.set(api::Meta{.name = unreadable->meta.name, .uid = unreadable->meta.uid});
     const auto* node = std::get_if<api::Node>(object);
     shared_.node.set(node ? api::Meta{.name = node->meta.name, .uid = node->meta.uid} : api::Meta{});
+    shared_.capacity.set(node ? node->extended_capacity : api::Entries<Quantity>{});
     shared_.driver_work.set(node ? plan::driver_work_on(*node) : plan::DriverWork::None);
   }
 
@@ -84,6 +85,7 @@ class AttributionLoop {
     const std::scoped_lock lock(mutex_);
     change();
     shared_.container_devices.set(tracker_.resolve());
+    shared_.pods.set(tracker_.unfinished_pods());
   }
 
   void ask_kubelet() {

@@ -45,6 +45,7 @@ void PluginFinder::list_sockets() {
 bool PluginFinder::answers(const std::string& socket) {
   SocketInfo& known = sockets_.at(socket);
   if (known.options || os::Steady::now() < known.retry_at) return known.options.has_value();
+  if (!is_listening(folder_ / socket)) return false;  // It may be about to listen, so there is no pause for this.
   if (const auto options = kubelet::get_plugin_options(folder_ / socket)) known.options = *options;
   known.retry_at = known.options ? os::Steady::time_point() : os::Steady::now() + 1s;
   return known.options.has_value();
@@ -94,6 +95,8 @@ std::optional<KnownPlugin> PluginFinder::find(const std::string& resource, const
   if (!sockets_.contains(plugin.socket) || !answers(plugin.socket)) {
     const auto* named =
         find_by(sockets_, true, [&](const auto& entry) { return is_named_after(entry.first, resource); });
+    // A plugin whose socket is named after its resource returns under that name, so no other is disturbed for it.
+    if (!named && is_named_after(plugin.socket, resource)) return std::nullopt;
     plugin.socket = named ? named->first : find_by_devices(resource, plugins);
   }
   if (plugin.socket.empty() || !answers(plugin.socket)) return std::nullopt;

@@ -5,7 +5,7 @@
 
 namespace dray::agent {
 
-/// The names of the guard's own sockets start with this.
+/// The names of the agent's own sockets start with this.
 inline constexpr std::string_view guard_socket_prefix = "dray-guard-";
 
 /// Works out which socket serves which resource, which kubelet does not expose. An ambiguous socket matches nothing.

@@ -20,6 +20,8 @@ bool shows_devices(Allocatable allocatable) {
   return allocatable == Allocatable::KnownDevices || allocatable == Allocatable::OtherDevices;
 }
 
+bool is_withholding(State state) { return state == Withholding || state == AwaitingList || state == Settling; }
+
 /// Works out one step from a copy of the status, with an overload for each event.
 class Transition {
  public:
@@ -37,16 +39,25 @@ class Transition {
 
   /// Register only once the state file is saved, or a restarted agent could not hand the resource back.
   Step operator()(StateSaved) const {
-    if (status_.state != SavingState) return stay();
-    return {.status = {.state = StandingIn, .deadline = now_ + timeout_}, .actions = {RegisterProxy}};
+    if (status_.state == SavingState)
+      return {.status = {.state = StandingIn, .deadline = now_ + timeout_}, .actions = {RegisterProxy, SendList}};
+    if (status_.state == SavingOrder)
+      return {.status = {.state = Withholding, .since = now_}, .actions = {RegisterProxy, ForwardCalls, SendList}};
+    return stay();
   }
 
-  Step operator()(SaveFailed) const { return status_.state == SavingState ? Step{} : stay(); }
+  Step operator()(SaveFailed) const {
+    return status_.state == SavingState || status_.state == SavingOrder ? Step{} : stay();
+  }
 
   /// Kubelet may have accepted a registration that seemed to fail, so the plugin is still handed the resource back.
-  Step operator()(ProxyFailed) const { return status_.state == StandingIn ? go_to(AwaitingPlugin) : stay(); }
+  Step operator()(ProxyFailed) {
+    if (is_withholding(status_.state)) status_.deadline = now_ + timeout_;
+    return has_proxy(status_.state) ? go_to(AwaitingPlugin) : stay();
+  }
 
   Step operator()(const Polled& poll) {
+    if (poll.order != Order::None) return poll.is_plugin_up ? withhold(poll) : withhold_without_plugin(poll);
     return poll.is_plugin_up ? with_plugin(poll.allocatable) : without_plugin(poll.allocatable);
   }
 
@@ -64,9 +75,13 @@ class Transition {
     return search.has_candidate ? leave_to_unidentified_plugin() : give_up();
   }
 
-  /// The resource stays in the state file either way, so the next agent finishes the hand-back.
+  /// The resource stays in the state file either way, so the next agent goes on, or finishes the hand-back.
   Step operator()(const AgentStopping& stopping) const {
-    return has_proxy(status_.state) && stopping.is_plugin_up ? hand_back() : stay();
+    if (!has_proxy(status_.state)) return stay();
+    if (!stopping.has_order) return stopping.is_plugin_up ? hand_back() : stay();
+    const bool will_list_last = status_.state == Withholding && !status_.plugin_repeats_list;
+    if (will_list_last && stopping.is_plugin_up) return go_to(AwaitingPlugin, {LeaveList}, Outcome::LeftListInForce);
+    return go_to(status_.state, {}, Outcome::FailedClosed);
   }
 
  private:
@@ -98,8 +113,14 @@ class Transition {
       case HandingBack:
       case HandingBackLate:
         return is_starting ? stay() : confirm_hand_back(allocatable);
+      case Withholding:
+      case AwaitingList:
+      case Settling:
+        // The plugin takes kubelet's calls before the proxy leaves, so that none of them fails.
+        return {.status = {.state = Forwarding, .deadline = now_ + timeout_}, .actions = {RegisterPlugin}};
       case Idle:
       case SavingState:
+      case SavingOrder:
       case ProxyExpiring:
       case WaitExpiring:
         return stay();
@@ -134,8 +155,13 @@ class Transition {
       case Expired:
       case HandingBackLate:
         return go_to(is_watch_over(now_) ? Idle : Expired);
+      case Withholding:
+      case AwaitingList:
+      case Settling:
+        return {.status = {.state = StandingIn, .deadline = now_}, .actions = {HoldCalls}};
       case Idle:
       case SavingState:
+      case SavingOrder:
       case ProxyExpiring:
       case WaitExpiring:
         return stay();
@@ -166,6 +192,98 @@ class Transition {
     return go_to(next, {RegisterProxy, DropResource}, Outcome::GaveUp);
   }
 
+  /// A poll while devices are to be withheld, and the plugin is up.
+  Step withhold(const Polled& poll) {
+    const bool has_plugin_returned = status_.state == StandingIn || (has_proxy(status_.state) && poll.is_plugin_new);
+    if (has_plugin_returned) status_ = {.state = PluginStarting, .deadline = now_ + timeout_, .since = now_};
+    if (poll.allocatable == Allocatable::Unknown) return stay();
+    switch (status_.state) {
+      case Idle:
+        return shows_devices(poll.allocatable) ? go_to(SavingOrder, {AdoptList}) : stay();
+      case AwaitingPlugin:
+        status_ = {};
+        // If an earlier agent's list is still in force, asking for the plugin's would only expose the withheld devices.
+        if (poll.order == Order::Met && poll.allocatable == Allocatable::KnownDevices)
+          return begin_withholding({RegisterProxy, ForwardCalls});
+        return ask_for_list();
+      case HandingBack:
+      case Expired:
+      case HandingBackLate:
+      case Forwarding:
+        status_ = {};
+        return ask_for_list();
+      case PluginStarting:
+      case AwaitingList:
+      case Settling:
+      case Withholding:
+        if (poll.allocatable == Allocatable::OtherDevices) return answer_list(poll);
+        return poll.is_proxy_cut_off ? ask_for_list() : without_new_list(poll);
+      case StandingIn:
+      case SavingState:
+      case SavingOrder:
+      case ProxyExpiring:
+      case WaitExpiring:
+        return stay();
+    }
+    std::unreachable();
+  }
+
+  /// The agent never opens a stream of its own: a plugin may exit when that ends, or lose a health event to it.
+  Step ask_for_list() {
+    status_.since = now_;
+    return go_to(AwaitingList, {RegisterPlugin, RegisterProxy, ForwardCalls});
+  }
+
+  /// The plugin's list has replaced the proxy's.
+  Step answer_list(const Polled& poll) {
+    std::vector actions{AdoptList};
+    if (!poll.has_health_changed) actions.push_back(SendList);
+    if (status_.reclaims < most_reclaims || poll.is_proxy_cut_off) {
+      ++status_.reclaims;
+      actions.push_back(RegisterProxy);
+    }
+    actions.push_back(ForwardCalls);
+    const bool is_repeat = status_.state == Withholding && !poll.has_health_changed;
+    if (is_repeat && now_ >= status_.since + first_repeat_time) status_.plugin_repeats_list = true;
+    if (!is_repeat) status_.since = now_;
+    return go_to(poll.has_health_changed ? Settling : Withholding, std::move(actions));
+  }
+
+  /// A plugin's list cannot be told from the proxy's if the two are equal, nor from a lost endpoint if it is empty.
+  Step without_new_list(const Polled& poll) {
+    const Duration wait = status_.state == Settling ? settling_time : plugin_startup_time;
+    if (status_.state != Withholding && now_ < status_.since + wait) return stay();
+    if (status_.state == AwaitingList) return begin_withholding({AdoptList});
+    if (status_.state == PluginStarting || poll.allocatable == Allocatable::None || poll.order == Order::InDoubt)
+      return ask_for_list();
+    std::vector<Action> actions;
+    if (poll.order == Order::Unmet) actions.push_back(SendList);
+    return status_.state == Settling ? begin_withholding(std::move(actions)) : go_to(Withholding, std::move(actions));
+  }
+
+  Step begin_withholding(std::vector<Action> actions) {
+    status_.since = now_;
+    return go_to(Withholding, std::move(actions));
+  }
+
+  /// The proxy stands in for a plugin that restarts, so that kubelet rejects no pod meanwhile.
+  Step withhold_without_plugin(const Polled& poll) {
+    const bool is_plugin_lost = is_withholding(status_.state);
+    if (is_plugin_lost) status_ = {.state = StandingIn, .deadline = now_ + timeout_};
+    if (!has_proxy(status_.state) || now_ >= status_.deadline) return without_plugin(poll.allocatable);
+
+    std::vector actions{HoldCalls};
+    if (poll.allocatable == Allocatable::OtherDevices) {
+      actions.insert(actions.end(), {AdoptList, SendList});
+    } else if (poll.allocatable != Allocatable::Unknown) {
+      // Kubelet disconnects the proxy when the plugin's stream ends.
+      const bool is_cut_off = poll.is_proxy_cut_off || poll.allocatable == Allocatable::None;
+      if (is_cut_off) actions.push_back(RegisterProxy);
+      if (is_cut_off || poll.order != Order::Met) actions.push_back(SendList);
+    }
+    return go_to(StandingIn, std::move(actions), is_plugin_lost ? std::optional(Outcome::PluginLost) : std::nullopt);
+  }
+
   Status status_;
   Instant now_;
   Duration timeout_;
@@ -174,7 +292,8 @@ class Transition {
 }  // namespace
 
 bool has_proxy(State state) {
-  return state == StandingIn || state == PluginStarting || state == Forwarding || state == ProxyExpiring;
+  return state == StandingIn || state == PluginStarting || state == Forwarding || state == ProxyExpiring ||
+         is_withholding(state);
 }
 
 Step step(const Status& status, const Event& event, Instant now, Duration timeout) {

@@ -1,5 +1,7 @@
 #include "agent/plugins/takeover_runner.h"
 
+#include "base/lookup.h"
+
 namespace dray::agent::takeover {
 
 void Runner::resume(const std::set<std::string>& pending) {
@@ -9,23 +11,33 @@ void Runner::resume(const std::set<std::string>& pending) {
 void Runner::on_kubelet_started(const api::Named<KubeletStarted>& resources) {
   resources_.clear();
   for (const auto& [resource, started] : resources) dispatch(resource, started, effects_.now());
+  save();
+}
+
+void Runner::save() {
   const Event result = effects_.save(pending()) ? Event(StateSaved{}) : Event(SaveFailed{});
   for (const std::string& resource : pending()) dispatch(resource, result, effects_.now());
 }
 
-void Runner::poll(const std::function<Polled(const std::string&)>& observe) {
-  for (const std::string& resource : pending()) {
+void Runner::poll(std::set<std::string> ordered, const std::function<Polled(const std::string&)>& observe) {
+  ordered.merge(pending());
+  for (const std::string& resource : ordered) {
     // Observing can be slow, and a deadline must not be applied to what was seen before it had passed.
     const Instant now = effects_.now();
     dispatch(resource, observe(resource), now);
   }
-  effects_.save(pending());
+  save();
 }
 
-void Runner::stop(const std::function<bool(const std::string&)>& is_plugin_up) {
+void Runner::stop(const std::function<AgentStopping(const std::string&)>& observe) {
   for (const auto& [resource, status] : resources_) {
-    if (has_proxy(status.state)) dispatch(resource, AgentStopping{is_plugin_up(resource)}, effects_.now());
+    if (has_proxy(status.state)) dispatch(resource, observe(resource), effects_.now());
   }
+}
+
+State Runner::state_of(const std::string& resource) const {
+  const Status* status = find_in(resources_, resource);
+  return status ? status->state : State::Idle;
 }
 
 std::set<std::string> Runner::pending() const {
@@ -42,7 +54,10 @@ void Runner::dispatch(const std::string& resource, const Event& event, Instant n
   status = next.status;
   std::vector<Event> replies;
   for (const Action action : next.actions) {
-    if (const std::optional<Event> reply = effects_.perform(resource, action)) replies.push_back(*reply);
+    const std::optional<Event> reply = effects_.perform(resource, action);
+    if (!reply) continue;
+    replies.push_back(*reply);
+    if (std::holds_alternative<ProxyFailed>(*reply)) break;
   }
   if (next.outcome) effects_.report(resource, *next.outcome);
   for (const Event& reply : replies) dispatch(resource, reply, effects_.now());

@@ -34,15 +34,18 @@ class Runner {
   void resume(const std::set<std::string>& pending);
   /// Decides for every resource, saves the state file once, and only then registers proxies.
   void on_kubelet_started(const api::Named<KubeletStarted>& resources);
-  /// Advances each pending resource, and then saves the state file.
-  void poll(const std::function<Polled(const std::string&)>& observe);
-  /// Hands back what can be handed back at once. The state file stays as it is, for the next agent.
-  void stop(const std::function<bool(const std::string&)>& is_plugin_up);
+  /// Advances each resource that is pending or has devices to withhold, and then saves the state file.
+  void poll(std::set<std::string> ordered, const std::function<Polled(const std::string&)>& observe);
+  /// Leaves each resource as well as can be done at once. The state file stays as it is, for the next agent.
+  void stop(const std::function<AgentStopping(const std::string&)>& observe);
 
+  [[nodiscard]] State state_of(const std::string& resource) const;
   /// The resources that are not Idle.
   [[nodiscard]] std::set<std::string> pending() const;
 
  private:
+  /// Saves the state file, and tells each resource whether that worked.
+  void save();
   /// Makes the step for an event, and then one for each reply to its actions.
   void dispatch(const std::string& resource, const Event& event, Instant now);
 

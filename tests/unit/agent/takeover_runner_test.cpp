@@ -67,6 +67,13 @@ class ModelNode final : public Effects {
         return PluginRegistered{};
       case Action::SearchSockets:
         return SocketsSearched{false};
+      case Action::SendList:
+        RC_ASSERT(resource.is_proxy_up);
+        return std::nullopt;
+      case Action::AdoptList:
+      case Action::HoldCalls:
+      case Action::LeaveList:
+        RC_FAIL("no device is withheld");
     }
     std::unreachable();
   }
@@ -99,7 +106,7 @@ class ModelNode final : public Effects {
     now_ += elapsed;
     try {
       Runner& runner = running_agent();
-      if (kubelet_seen_ == kubelet_) return runner.poll([&](const std::string& name) { return observe(name); });
+      if (kubelet_seen_ == kubelet_) return runner.poll({}, [&](const std::string& name) { return observe(name); });
       kubelet_seen_ = kubelet_;
       api::Named<KubeletStarted> started;
       // The guard can miss a plugin that registers at the same moment.
@@ -114,7 +121,7 @@ class ModelNode final : public Effects {
   void stop_agent() {
     try {
       if (runner_ && kubelet_seen_ == kubelet_)
-        runner_->stop([&](const std::string& name) { return resources_.at(name).is_plugin_up; });
+        runner_->stop([&](const std::string& name) { return AgentStopping{resources_.at(name).is_plugin_up}; });
       kill_agent();
     } catch (const Killed&) {
       kill_agent();

@@ -2,6 +2,7 @@
 
 #include "agent/plugins/takeover.h"
 
+#include "agent/plugins/device_ledger.h"
 #include "support/testing.h"
 
 namespace dray::agent::takeover {
@@ -60,7 +61,7 @@ TEST(Takeover, StandsAsideUnlessItKnowsTheHealthyDevicesAndComesFirst) {
 
 TEST(Takeover, RegistersOnlyOnceTheStateIsSaved) {
   check({
-      {"saved", in(SavingState), StateSaved{}, 0s, StandingIn, {RegisterProxy}},
+      {"saved", in(SavingState), StateSaved{}, 0s, StandingIn, {RegisterProxy, SendList}},
       {"not saved", in(SavingState), SaveFailed{}, 0s, Idle},
       {"a poll before the save", in(SavingState), plugin_away(), 40s, SavingState},
       {"a save of something else", {}, StateSaved{}, 0s, Idle},
@@ -115,6 +116,67 @@ TEST(Takeover, AtTheDeadlineDropsTheResourceUnlessSomePluginHasIt) {
       {"and away again", in(HandingBackLate, 1), plugin_away(), 34s, Expired},
       {"the watch ends", in(Expired), plugin_away(), 35s, Idle},
   });
+}
+
+/// A poll while the plugin is up and some device is to be withheld.
+Polled ordered(Allocatable allocatable = KnownDevices, Order order = Order::Met) { return {true, allocatable, order}; }
+
+TEST(Takeover, WithholdsOnceTheStateIsSavedAndAnswersEachListOfThePlugin) {
+  const std::vector ask{RegisterPlugin, RegisterProxy, ForwardCalls};
+  const Polled new_list = ordered(OtherDevices, Order::Unmet);
+  Polled new_health = new_list;
+  new_health.has_health_changed = true;
+  Status reclaimed = in(Withholding);
+  reclaimed.reclaims = most_reclaims;
+  check({
+      {"an order", {}, ordered(KnownDevices, Order::Unmet), 0s, SavingOrder, {AdoptList}},
+      {"kubelet is silent", {}, ordered(Unknown), 0s, Idle},
+      {"saved", in(SavingOrder), StateSaved{}, 0s, Withholding, {RegisterProxy, ForwardCalls, SendList}},
+      {"not saved", in(SavingOrder), SaveFailed{}, 0s, Idle},
+      {"in force", in(Withholding), ordered(), 60s, Withholding},
+      {"another card", in(Withholding), ordered(KnownDevices, Order::Unmet), 20s, Withholding, {SendList}},
+      {"in doubt", in(Withholding), ordered(KnownDevices, Order::InDoubt), 20s, AwaitingList, ask},
+      {"a list", in(Withholding), new_list, 20s, Withholding, {AdoptList, SendList, RegisterProxy, ForwardCalls}},
+      {"one of many", reclaimed, new_list, 20s, Withholding, {AdoptList, SendList, ForwardCalls}},
+      {"a change in health", in(Withholding), new_health, 20s, Settling, {AdoptList, RegisterProxy, ForwardCalls}},
+      {"more may come", in(Settling), ordered(KnownDevices, Order::Unmet), 10099ms, Settling},
+      {"none has", in(Settling), ordered(KnownDevices, Order::Unmet), 10100ms, Withholding, {SendList}},
+      {"a list was left", in(AwaitingPlugin), ordered(), 20s, Withholding, {RegisterProxy, ForwardCalls}},
+      {"none was", in(AwaitingPlugin), ordered(None, Order::Unmet), 20s, AwaitingList, ask},
+      {"the order ends", in(Withholding), plugin_up(), 20s, Forwarding, {RegisterPlugin}},
+  });
+}
+
+TEST(Takeover, WhileWithholdingStandsInForThePluginAndLeavesItsListBehind) {
+  const Polled cut_off{false, None, Order::Unmet};
+  const std::vector stand_in{HoldCalls, RegisterProxy, SendList};
+  Status repeating = in(Withholding);
+  repeating.plugin_repeats_list = true;
+  check({
+      {"the plugin ends", in(Withholding), cut_off, 60s, StandingIn, stand_in, Outcome::PluginLost},
+      {"and stays away", in(StandingIn), cut_off, 30s, ProxyExpiring, {SearchSockets}},
+      {"or returns", in(StandingIn), ordered(), 20s, PluginStarting},
+      {"stopping",
+       in(Withholding),
+       AgentStopping{true, true},
+       20s,
+       AwaitingPlugin,
+       {LeaveList},
+       Outcome::LeftListInForce},
+      {"the list would not last", repeating, AgentStopping{true, true}, 20s, Withholding, {}, Outcome::FailedClosed},
+      {"no plugin to call", in(StandingIn), AgentStopping{false, true}, 20s, StandingIn, {}, Outcome::FailedClosed},
+  });
+}
+
+TEST(DeviceLedger, AListThatCouldBeThePluginsOrAnOldOneOfTheProxysIsNotBelieved) {
+  const kubelet::HealthyDevices only_a{{"a", ""}};
+  DeviceLedger ledger({{"a", ""}, {"cordoned", ""}}, {.withheld = {"cordoned"}});
+  ledger.note_sent(at(0s));
+  EXPECT_EQ(ledger.compare(only_a, at(10ms)).order, Order::Met);
+  ledger.adopt({{"a", ""}, {"b", ""}, {"cordoned", ""}}, at(100ms));
+  ledger.note_sent(at(200ms));
+  EXPECT_EQ(ledger.compare(only_a, at(300ms)).order, Order::InDoubt);
+  EXPECT_EQ(ledger.compare(only_a, at(2s)).allocatable, OtherDevices);
 }
 
 TEST(Takeover, TimesRunFromTheLatestRegistration) {
