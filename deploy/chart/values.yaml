@@ -42,6 +42,8 @@ agent:
   enabled: true
   # For a bad GPU: cordon, drain or observe.
   healthAction: cordon
+  # Withhold a cordoned GPU from kubelet, where a device plugin offers it. Otherwise only its node can be cordoned.
+  pluginCordons: true
   # Stand in for device plugins while kubelet restarts.
   restartGuard: false
   nvml:
@@ -82,7 +84,7 @@ cleanup:
   enabled: true
 
 policies:
-  # Confine each agent to its own taints on its own node, within the safety limit.
+  # Confine each agent to its own node's taints and report, within the safety limit. It needs Kubernetes 1.30.
   confineAgents: true
   # Refuse anyone's DeviceTaintRule whose selector is empty, and so selects every device.
   refuseEmptyRuleSelectors: false

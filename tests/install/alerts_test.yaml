@@ -119,10 +119,25 @@ tests:
         exp_alerts: &gave_up
           - exp_labels: {severity: warning, instance: n1, resource: example.com/gpu, action: gave_up}
             exp_annotations:
-              summary: The plugin of example.com/gpu at n1 did not return after a kubelet restart
+              summary: The plugin of example.com/gpu at n1 did not return while the agent stood in for it
               description: The node no longer offered its devices. Check the device plugin's pod.
       - {alertname: DrayGuardGaveUp, eval_time: 30m}
       - {alertname: DrayGuardGaveUp, eval_time: 40m, exp_alerts: *gave_up}
+
+  - name: a pod slips past a cordon
+    interval: 1m
+    input_series:
+      - {series: 'dray_plugin_slipped_pods_total{instance="n1", resource="nvidia.com/gpu"}', values: 0x5 1x30}
+    alert_rule_test:
+      - {alertname: DrayCordonBypassed, eval_time: 4m}
+      - alertname: DrayCordonBypassed
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, resource: nvidia.com/gpu}
+            exp_annotations:
+              summary: A pod at n1 has got a cordoned nvidia.com/gpu
+              description: The agent's log names the pod and the card. To evict the pod, drain the card.
+      - {alertname: DrayCordonBypassed, eval_time: 30m}
 
   - name: the leader falls behind, recovers and vanishes, beside a ready standby
     interval: 1m

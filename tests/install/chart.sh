@@ -24,7 +24,9 @@ says 'image: "example.com/a@sha256:00"' render --set agent.image=example.com/a@s
 
 step "it refuses what could not work"
 refused "set image.registry" render --set image.registry=
-refused "kubeVersion" render --kube-version 1.31.9
+refused "kubeVersion" render --kube-version 1.28.9
+refused "confineAgents needs Kubernetes 1.30" render --kube-version 1.29.4
+says dray-agent render --kube-version 1.29.4 --set policies.confineAgents=false
 refused "needs agent.privileged" render --set agent.privileged=false,agent.nvml.driverRoot=/
 refused healthAction render --set agent.healthAction=evict
 refused maxUnavailable render --set controller.maxUnavailable=101%
@@ -37,7 +39,7 @@ while read -r text setting; do
   lacks "$text"
 done <<'END'
 dray.dev/restart-guard agent.restartGuard=true
-/device-plugins agent.restartGuard=true
+--plugin-cordons=false agent.pluginCordons=false
 --delete-rejected-pods controller.deleteRejectedPods=true
 --repair-driver=gpu.nvidia.com controller.repairDrivers={gpu.nvidia.com}
 --nvml-library=/host/usr/lib64/libnvidia-ml.so.1 agent.nvml.driverRoot=/
@@ -57,3 +59,8 @@ NVIDIA_VISIBLE_DEVICES agent.nvml.driverRoot=/run/nvidia/driver
 dray-cleanup cleanup.enabled=false
 ValidatingAdmissionPolicy policies.confineAgents=false
 END
+
+step "the agent may write to kubelet's device-plugin folder only if it has a use for that"
+says "device-plugins, readOnly: false" render
+says "device-plugins, readOnly: false" render --set agent.pluginCordons=false,agent.restartGuard=true
+says "device-plugins, readOnly: true" render --set agent.pluginCordons=false

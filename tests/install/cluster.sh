@@ -131,6 +131,27 @@ refused "may change only" edit n1 '{"spec": {"taint": {"effect": "NoExecute"}}}'
 says deleted kubectl --context n1 delete devicetaint ill --wait=false
 kubectl delete devicetaint by-hand >/dev/null
 
+step "an agent is confined to the status of its own node's report"
+# Usage: create_report CONTEXT JQ_FILTER [FLAG...]
+create_report() {
+  jq -n '{apiVersion: "dray.dev/v1alpha1", kind: "PluginReport", metadata: {name: "n1"}} | '"$2" |
+    kubectl --context "$1" create -f - "${@:3}"
+}
+# Usage: write_status CONTEXT JQ_FILTER
+write_status() {
+  kubectl get pluginreport n1 -o json | jq "$2" |
+    kubectl --context "$1" replace --raw /apis/dray.dev/v1alpha1/pluginreports/n1/status -f -
+}
+eventually refused "bound to a pod" create_report unbound . --dry-run=server
+refused "only the PluginReport of node n2" create_report n2 .
+refused "only the status" create_report n1 '.spec.withhold = [{id: "GPU-absent"}]'
+refused "no finalizer" create_report n1 '.metadata.finalizers = ["example.com/keep"]'
+refused "no owner but its node" create_report n1 '.metadata.ownerReferences = [{apiVersion: "v1", kind: "Node", name: "n2", uid: "x"}]'
+says created create_report n1 .
+refused "only the PluginReport of node n2" write_status n2 '.status.cannotWithhold = "mine"'
+says '"cannotWithhold":"mine"' write_status n1 '.status.cannotWithhold = "mine" | .spec.withhold = [{id: "GPU-absent"}]'
+equal "the report's spec" "" "$(kubectl get pluginreport n1 -o jsonpath='{.spec.withhold}')"
+
 step "a viewer sees everything, and changes nothing"
 kubectl -n ml wait --timeout 90s --for jsonpath='{.status.disruptionsAllowed}'=1 pdb/train >/dev/null
 pod=$(dray --context viewer who $gpu -o json | jq -er '[.. | .pod? | strings][0]')
@@ -152,7 +173,7 @@ step "helm uninstall leaves nothing behind, even in the middle of an upgrade"
 dray --context operator patch n1/gpu-3 example.com/tier=gold >/dev/null
 kubectl -n ml set image daemonset/driver driver=example.com/driver:2 >/dev/null
 dray --context operator upgrade start new --daemonset ml/driver >/dev/null
-for trace in "paused-for-driver-upgrade" "Node/n2 cordoned" "Node/n3 cordoned" devicetaintrule. ResourceSlice/ nodeinventory. Lease/; do
+for trace in "paused-for-driver-upgrade" "Node/n2 cordoned" "Node/n3 cordoned" devicetaintrule. ResourceSlice/ nodeinventory. pluginreport. Lease/; do
   eventually says "$trace" traces
 done
 says "elected leader" cat controller.log

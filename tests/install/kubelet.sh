@@ -40,9 +40,14 @@ kubectl -n $ns rollout status deployment/dray-controller --timeout 90s >/dev/nul
 eventually says "dray_leader 1" scrape 8080
 eventually says "DCGM_FI_DEV_GPU_TEMP{" scrape 9400
 says "From the chart's values." scrape 9400
-for source in kubelet nodes pods resourceslices devicetaints guard-file; do
+for source in kubelet nodes pods resourceslices devicetaints pluginreports guard-file; do
   eventually says "dray_agent_source_up{source=\"$source\"} 1" scrape 9400
 done
+
+step "the agent names its pod in its node's PluginReport"
+kubectl create -f - >/dev/null <<<'{"apiVersion": "dray.dev/v1alpha1", "kind": "PluginReport", "metadata": {"name": "n1"}}'
+pod=$(kubectl -n $ns get pods -l dray.dev/agent -o jsonpath='{.items[0].metadata.name} {.items[0].metadata.uid}')
+eventually says "$ns/$pod" kubectl get pluginreport n1 -o jsonpath='{..agentPod.namespace}/{..agentPod.name} {..agentPod.uid}'
 
 step "a fault takes the GPU out of service, within the agent's role and policy, and recovery brings it back"
 kubectl create -f - >/dev/null <<END

@@ -59,8 +59,14 @@ groups:
           unless last_over_time(dray_guard_actions_total{action="gave_up"}[1h] offset 15m))
         labels: {severity: warning}
         annotations:
-          summary: "The plugin of {{ $labels.resource }} at {{ $labels.instance }} did not return after a kubelet restart"
+          summary: "The plugin of {{ $labels.resource }} at {{ $labels.instance }} did not return while the agent stood in for it"
           description: The node no longer offered its devices. Check the device plugin's pod.
+      - alert: DrayCordonBypassed
+        expr: increase(dray_plugin_slipped_pods_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A pod at {{ $labels.instance }} has got a cordoned {{ $labels.resource }}"
+          description: The agent's log names the pod and the card. To evict the pod, drain the card.
 
   # A standby's figures may be old, so only the leader's count.
   - name: dray-controller

@@ -6,6 +6,8 @@
 {{- if and $driverRoot (not .privileged) }}
 {{- fail "agent.nvml.driverRoot needs agent.privileged, since no runtime then gives the agent the GPUs' device files" }}
 {{- end }}
+{{- /* An upgrade with --reuse-values from a release that lacked the value has none. */}}
+{{- $withholds := ne (toString .pluginCordons) "false" }}
 {{- $labels := merge (include "dray.selector" $it | fromYaml) (dict "dray.dev/agent" "true") }}
 {{- if .restartGuard }}
 {{- $_ := set $labels "dray.dev/restart-guard" "true" }}
@@ -33,10 +35,8 @@ spec:
         - {name: state, hostPath: {path: {{ quote .stateDir }}, type: DirectoryOrCreate}}
         # The folder, since kubelet makes a new socket whenever it starts.
         - {name: pod-resources, hostPath: {path: "{{ clean .kubeletDir }}/pod-resources", type: Directory}}
-        {{- if .restartGuard }}
         # Kubelet keeps this one here, whatever its root folder.
         - {name: device-plugins, hostPath: {path: /var/lib/kubelet/device-plugins, type: Directory}}
-        {{- end }}
         {{- if $readsKernelLog }}
         - {name: kernel-log, hostPath: {path: /dev/kmsg}}
         {{- end }}
@@ -51,9 +51,7 @@ spec:
         - {{- include "dray.container" $it | nindent 10 }}
             - {name: state, mountPath: /var/lib/dray}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
-            {{- if .restartGuard }}
-            - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
-            {{- end }}
+            - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins, readOnly: {{ not (or $withholds .restartGuard) }}}
             {{- if $readsKernelLog }}
             - {name: kernel-log, mountPath: /dev/kmsg, readOnly: true}
             {{- end }}
@@ -67,6 +65,9 @@ spec:
             - --kubernetes
             - --address=:{{ .port }}
             - --health-action={{ .healthAction }}
+            {{- if not $withholds }}
+            - --plugin-cordons=false
+            {{- end }}
             {{- if .restartGuard }}
             - --kubelet-restart-guard
             {{- end }}
@@ -88,6 +89,10 @@ spec:
             {{- end }}
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # The node's PluginReport counts as stale unless this pod is ready.
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             {{- if and .nvml.enabled (not $driverRoot) }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}

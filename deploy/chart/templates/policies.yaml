@@ -1,5 +1,9 @@
 {{- $it := list $ "agent" }}
 {{- if and .Values.agent.enabled .Values.policies.confineAgents }}
+{{- if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version }}
+{{- fail "policies.confineAgents needs Kubernetes 1.30; set it to false, and see docs/security.md for what an agent may then do" }}
+{{- end }}
+{{- $reports := list $ "agent-reports" }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -61,6 +65,51 @@ metadata:
   {{- include "dray.metadata" $it | nindent 2 }}
 spec:
   policyName: {{ include "dray.name" $it }}
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "dray.metadata" $reports | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [dray.dev]
+        apiVersions: ["*"]
+        resources: [pluginreports, pluginreports/status]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "dray.name" $it }}'
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: creates
+      expression: request.operation == 'CREATE'
+  validations:
+    - expression: variables.node != ''
+      message: an agent needs a token that is bound to a pod on a node
+      reason: Forbidden
+    - expression: "(variables.creates ? object : oldObject).metadata.name == variables.node"
+      messageExpression: "'this agent may write only the PluginReport of node ' + variables.node"
+      reason: Forbidden
+    - expression: >-
+        variables.creates ? !object.?spec.?withhold.hasValue() : request.?subResource.orValue('') == 'status'
+      message: an agent may write only the status of its PluginReport
+      reason: Forbidden
+    - expression: >-
+        !variables.creates || (!has(object.metadata.finalizers) &&
+        object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'Node' && o.name == variables.node))
+      message: an agent's PluginReport has no finalizer, and no owner but its node
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "dray.metadata" $reports | nindent 2 }}
+spec:
+  policyName: {{ include "dray.name" $reports }}
   validationActions: [Deny]
 {{- end }}
 {{- if .Values.policies.refuseEmptyRuleSelectors }}
