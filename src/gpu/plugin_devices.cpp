@@ -94,10 +94,23 @@ api::PluginDevice identify_plugin_device(const std::string& resource, const std:
   return device;
 }
 
-bool may_belong_to(const api::PluginDevice& device, std::span<const api::WithheldCard> cards) {
+bool may_belong_to(const api::PluginDevice& device, std::span<const api::WithheldCard> cards,
+                   std::span<const api::PluginDevice> known) {
   return std::ranges::any_of(cards, [&](const api::WithheldCard& card) {
-    return card.id == device.card || (device.card.starts_with(mig_prefix) && card.id.starts_with(nvidia_card_prefix));
+    if (card.id == device.card) return true;
+    const auto is_whole_card = [&](const api::PluginDevice& each) {
+      return each.id == card.id || each.replica_of == card.id;
+    };
+    return device.card.starts_with(mig_prefix) && card.id.starts_with(nvidia_card_prefix) &&
+           std::ranges::none_of(known, is_whole_card);
   });
+}
+
+std::string why_cards_are_unclear(std::span<const api::PluginDevice> devices) {
+  // AMD's plugin lists a card's first partition by its PCI address, and the others by a running number.
+  const api::PluginDevice* partition =
+      find_by(devices, true, [](const api::PluginDevice& each) { return each.id.starts_with("amdgpu_xcp"); });
+  return partition ? fmt::format("it cannot tell which card the partition {} is on", partition->id) : "";
 }
 
 void update_plugin_devices(api::PluginReportStatus& status, const api::Named<std::set<std::string>>& healthy,

@@ -23,8 +23,13 @@ namespace dray::gpu {
                                                        std::span<const Card> cards,
                                                        std::span<const api::PluginDevice> known);
 
-/// Whether the device is of one of these cards. A MIG instance whose card is not known yet may be of any NVIDIA card.
-[[nodiscard]] bool may_belong_to(const api::PluginDevice& device, std::span<const api::WithheldCard> cards);
+/// Whether the device is of one of these cards. A MIG instance whose card is not known may be of any NVIDIA card that
+/// is not among the `known` devices as a whole.
+[[nodiscard]] bool may_belong_to(const api::PluginDevice& device, std::span<const api::WithheldCard> cards,
+                                 std::span<const api::PluginDevice> known);
+
+/// Why no card of these devices can be withheld whole; empty if each can.
+[[nodiscard]] std::string why_cards_are_unclear(std::span<const api::PluginDevice> devices);
 
 /// Brings a status's devices and cards up to date, sorted, with no holders and none withheld.
 ///

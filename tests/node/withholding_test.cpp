@@ -107,7 +107,9 @@ INSTANTIATE_TEST_SUITE_P(Withhold134, WithholdingOnEachKubelet, testing::Values(
 INSTANTIATE_TEST_SUITE_P(Withhold132, WithholdingOnEachKubelet, testing::Values(Profile{"no-dra", "1.32.3"}));
 
 TEST_P(WithholdingOnEachKubelet, WhilePodsComeAndGoNoneGetsTheCardAndNoneIsRejected) {
-  start_plugin_and_agent();
+  // So that the plugin below is back in time, however busy this machine is.
+  const std::vector<std::string> patient{"--guard-timeout=10m"};
+  start_plugin_and_agent(patient);
   PodChurn churn(plane.client());
   ASSERT_TRUE(churn.completes(1));
   must_dray({"cordon", last_card});
@@ -130,7 +132,7 @@ TEST_P(WithholdingOnEachKubelet, WhilePodsComeAndGoNoneGetsTheCardAndNoneIsRejec
 
   stop_agent();
   ASSERT_TRUE(goes_on("the agent stopped", 3));
-  start_node_agent();
+  start_node_agent(patient);
   ASSERT_TRUE(is_standing_in(true));
   ASSERT_TRUE(goes_on("the agent returned", 3));
   EXPECT_EQ(plugin->calls("Cancel"), 0) << "some plugins exit when their stream ends";
@@ -251,6 +253,17 @@ TEST_P(Withholding, ADeadAgentFailsClosedAndAPodThatSlipsPastAStalledOneIsReport
   must_dray({"cleanup", "--yes"});
   EXPECT_TRUE(offers(5));
   EXPECT_TRUE(is_standing_in(false));
+}
+
+TEST_P(Withholding, APluginThatStaysAwayLosesItsDevicesAndReturnsWithoutTheCard) {
+  start_plugin_and_agent();
+  must_dray({"cordon", last_card});
+  plugin.reset();
+  EXPECT_TRUE(agent.logs("its plugin has not come back"));
+  EXPECT_TRUE(offers(0));
+  start_plugin();
+  ASSERT_TRUE(offers(4));
+  EXPECT_THAT(variables_of(run_gpu_pod("later")), Not(HasSubstr(last_card)));
 }
 
 TEST_P(Withholding, AFaultyCardIsWithheldAndNoneThatThePluginCallsUnhealthyIsReturned) {

@@ -201,6 +201,11 @@ class PluginLoop final : public takeover::Effects {
     std::erase_if(ordered, [&](const std::string& resource) { return !state_.plugins.contains(resource); });
     if (!ordered.empty() && !readmission_.is_done()) {
       const auto pods = kubelet::list_pod_names(options_.pod_resources);
+      const auto holds_up_kubelet = [&](const auto& entry) {
+        const State state = runner_.state_of(entry.first);
+        return (state == State::StandingIn || state == State::PluginStarting) && entry.second.is_called();
+      };
+      if (std::ranges::any_of(stand_ins_, holds_up_kubelet)) readmission_.note_held_up(Steady::now());
       if (pods) readmission_.observe(*pods, options_.node, Steady::now());
     }
     runner_.poll(ordered, [&](const std::string& resource) { return observe(resource); });
@@ -312,7 +317,7 @@ class PluginLoop final : public takeover::Effects {
   }
 
   [[nodiscard]] Progress current_progress() const {
-    Progress progress = Progress::Done;
+    Progress progress = allocatable_ || ordered_resources().empty() ? Progress::Done : Progress::Waiting;
     for (const std::string& resource : runner_.pending()) {
       const State state = runner_.state_of(resource);
       const StandIn* each = find_in(stand_ins_, resource);
@@ -352,6 +357,8 @@ class PluginLoop final : public takeover::Effects {
     for (const std::string& resource : ordered_resources()) {
       if (allocatable_ && allocatable_->contains(resource) && runner_.state_of(resource) == State::Idle)
         return unknown_socket_text(resource);
+      if (const StandIn* each = find_in(stand_ins_, resource); each && !each->proxy_error().empty())
+        return "it cannot register with kubelet: " + each->proxy_error();
     }
     return "";
   }

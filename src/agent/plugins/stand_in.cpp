@@ -111,9 +111,11 @@ std::optional<takeover::Event> StandIn::perform(Action action) {
       if (const Result<> registered = register_proxy(); !registered) {
         proxy_.reset();
         count_action("stood_aside");
-        log::warn("{}: cannot stand in: {}", resource_, registered.error().message);
+        proxy_error_ = registered.error().message;
+        log::warn("{}: cannot stand in: {}", resource_, proxy_error_);
         return takeover::ProxyFailed{};
       }
+      proxy_error_.clear();
       break;
     case Action::AdoptList:
       ledger_.adopt(view_.allocatable.value_or(ledger_.healthy()), os::Steady::now());

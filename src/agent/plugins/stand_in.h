@@ -43,6 +43,10 @@ class StandIn {
   [[nodiscard]] KnownPlugin plugin() const { return {socket_, options_, ledger_.healthy()}; }
   /// Whether kubelet's checkpoint showed the list that the proxy should send.
   [[nodiscard]] bool is_list_accepted() const { return view_.checkpointed == kubelet::ids_of(ledger_.offered()); }
+  /// Whether kubelet is in a call to the proxy, or has just been.
+  [[nodiscard]] bool is_called() const { return proxy_ && proxy_->is_busy(); }
+  /// Why the proxy's last registration failed; empty if it succeeded.
+  [[nodiscard]] const std::string& proxy_error() const { return proxy_error_; }
 
  private:
   [[nodiscard]] std::filesystem::path own_socket(std::string_view suffix) const;
@@ -67,6 +71,7 @@ class StandIn {
   kubelet::PluginOptions options_;
   /// The file stamp of the plugin's socket; empty while the plugin is away.
   std::string plugin_stamp_;
+  std::string proxy_error_;
   DeviceLedger ledger_;
   ResourceView view_;
   std::atomic<bool> is_cut_off_ = false;

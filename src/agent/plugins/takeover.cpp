@@ -52,7 +52,10 @@ class Transition {
 
   /// Kubelet may have accepted a registration that seemed to fail, so the plugin is still handed the resource back.
   Step operator()(ProxyFailed) {
-    if (is_withholding(status_.state)) status_.deadline = now_ + timeout_;
+    if (is_withholding(status_.state)) {
+      status_.deadline = now_ + timeout_;
+      status_.retry_at = now_ + proxy_retry_time;
+    }
     return has_proxy(status_.state) ? go_to(AwaitingPlugin) : stay();
   }
 
@@ -201,6 +204,7 @@ class Transition {
       case Idle:
         return shows_devices(poll.allocatable) ? go_to(SavingOrder, {AdoptList}) : stay();
       case AwaitingPlugin:
+        if (now_ < status_.retry_at) return stay();
         status_ = {};
         // If an earlier agent's list is still in force, asking for the plugin's would only expose the withheld devices.
         if (poll.order == Order::Met && poll.allocatable == Allocatable::KnownDevices)
@@ -266,10 +270,10 @@ class Transition {
     return go_to(Withholding, std::move(actions));
   }
 
-  /// The proxy stands in for a plugin that restarts, so that kubelet rejects no pod meanwhile.
+  /// The proxy stands in for a plugin that restarts quickly, so that kubelet rejects no pod meanwhile.
   Step withhold_without_plugin(const Polled& poll) {
     const bool is_plugin_lost = is_withholding(status_.state);
-    if (is_plugin_lost) status_ = {.state = StandingIn, .deadline = now_ + timeout_};
+    if (is_plugin_lost) status_ = {.state = StandingIn, .deadline = now_ + lost_plugin_timeout(timeout_)};
     if (!has_proxy(status_.state) || now_ >= status_.deadline) return without_plugin(poll.allocatable);
 
     std::vector actions{HoldCalls};

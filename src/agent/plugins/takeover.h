@@ -31,6 +31,12 @@ inline constexpr Duration settling_time = std::chrono::milliseconds(100);
 inline constexpr int most_reclaims = 3;
 /// A plugin that sends an unchanged list this long after withholding began is taken to do so regularly.
 inline constexpr Duration first_repeat_time = std::chrono::seconds(1);
+/// How long the agent waits after a proxy has failed to register, since each attempt costs the plugin a stream.
+inline constexpr Duration proxy_retry_time = std::chrono::seconds(10);
+
+/// How long kubelet's calls wait for a plugin that ends while kubelet runs on. A waiting call holds up all of kubelet's
+/// pods, so it would keep a plugin's new pod from starting.
+[[nodiscard]] constexpr Duration lost_plugin_timeout(Duration timeout) { return timeout / 10; }
 
 /// In every state but Idle, the resource is listed in the state file.
 enum class State : std::uint8_t {
@@ -70,6 +76,8 @@ struct Status {
   int reclaims = 0;
   /// The plugin sends its list again although nothing has changed.
   bool plugin_repeats_list = false;
+  /// In AwaitingPlugin: when a proxy that has failed may be tried again.
+  Instant retry_at;
 
   bool operator==(const Status&) const = default;
 };

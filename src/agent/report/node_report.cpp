@@ -111,7 +111,8 @@ DeviceIds NodeReport::to_withhold(const std::string& resource, DeviceIds devices
   if (!may_withhold || spec_.withhold.empty()) return {};
   const auto cards = shared_.cards.get();
   std::erase_if(devices, [&](const std::string& id) {
-    return !gpu::may_belong_to(gpu::identify_plugin_device(resource, id, *cards, status_.devices), spec_.withhold);
+    return !gpu::may_belong_to(gpu::identify_plugin_device(resource, id, *cards, status_.devices), spec_.withhold,
+                               status_.devices);
   });
   return devices;
 }
@@ -148,7 +149,8 @@ void NodeReport::update(const Result<kubelet::Checkpoint>& checkpoint, const Plu
   status_.agent_pod = options_.pod;
   status_.agent_pod_uid = options_.pod_uid;
   status_.stopped_at.reset();
-  status_.cannot_withhold = view.cannot_withhold;
+  status_.cannot_withhold =
+      view.cannot_withhold.empty() ? gpu::why_cards_are_unclear(status_.devices) : view.cannot_withhold;
   if (view.progress == Progress::Done) status_.observed_generation = meta_.generation;
 
   const auto now = os::Steady::now();
@@ -170,7 +172,7 @@ void NodeReport::report_changes() const {
     const telemetry::Labels labels{{"resource", device.resource}};
     withheld[labels] += device.withheld ? 1 : 0;
     shared_.metrics.add(slipped_counter, labels, 0);
-    if (!options_.withholds_cards || !gpu::may_belong_to(device, spec_.withhold)) continue;
+    if (!options_.withholds_cards || !gpu::may_belong_to(device, spec_.withhold, status_.devices)) continue;
     for (const std::string& uid : pods_that_slipped(device, published_.devices)) {
       const api::ObjectRef* pod = *pods ? find_in(**pods, uid) : nullptr;
       log::warn("{}: pod {} has got device {} although card {} is cordoned; to evict it, run: dray drain {}",

@@ -60,10 +60,19 @@ TEST(PluginDevices, EachKindOfIdLeadsToItsCard) {
   }
 }
 
-TEST(PluginDevices, AnInstanceOfAnUnknownCardIsWithheldWithAnyCard) {
+TEST(PluginDevices, AnInstanceOfAnUnknownCardIsWithheldWithAnyCardThatIsNotListedWhole) {
   const std::vector<api::WithheldCard> order{{.id = "GPU-a"}};
-  EXPECT_TRUE(gpu::may_belong_to({.id = "MIG-x", .card = "MIG-x"}, order));
-  EXPECT_FALSE(gpu::may_belong_to({.id = "MIG-x", .card = "GPU-b"}, order));
+  const std::vector<api::PluginDevice> whole{{.id = "GPU-a", .card = "GPU-a"}};
+  EXPECT_TRUE(gpu::may_belong_to({.id = "MIG-x", .card = "MIG-x"}, order, {}));
+  EXPECT_FALSE(gpu::may_belong_to({.id = "MIG-x", .card = "MIG-x"}, order, whole));
+  EXPECT_FALSE(gpu::may_belong_to({.id = "MIG-x", .card = "GPU-b"}, order, {}));
+}
+
+TEST(PluginDevices, APartitionedAmdCardCannotBeWithheld) {
+  std::vector<api::PluginDevice> devices{{.id = "0000:19:00.0"}};
+  EXPECT_EQ(gpu::why_cards_are_unclear(devices), "");
+  devices.push_back({.id = "amdgpu_xcp_1"});
+  EXPECT_THAT(gpu::why_cards_are_unclear(devices), testing::HasSubstr("amdgpu_xcp_1"));
 }
 
 TEST(PluginDevices, AMissingDeviceIsUnhealthyUntilSomethingShowsThatItIsGone) {
@@ -98,6 +107,17 @@ TEST(Readmission, IsOverSomeSecondsAfterTheFirstPodFromTheApiServer) {
   readmission.observe(std::vector<std::string>{"train"}, "n1", at(63s));
   EXPECT_TRUE(readmission.is_done());
   readmission.observe({}, "n1", at(64s));
+  EXPECT_TRUE(readmission.is_done());
+}
+
+TEST(Readmission, GoesOnWhileKubeletWaitsForAPlugin) {
+  const auto at = [](Duration time) { return os::Steady::time_point(time); };
+  const std::vector<std::string> pods{"queued"};
+  agent::Readmission readmission(at(0s));
+  readmission.note_held_up(at(10s));
+  readmission.observe(pods, "n1", at(12s));
+  EXPECT_FALSE(readmission.is_done());
+  readmission.observe(pods, "n1", at(13s));
   EXPECT_TRUE(readmission.is_done());
 }
 

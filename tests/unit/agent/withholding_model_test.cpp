@@ -318,6 +318,21 @@ void check_histories(test::Tracking tracking) {
   }
 }
 
+TEST(WithholdingSteps, KubeletIsHeldUpOnlyBrieflyForAPluginThatHasEnded) {
+  const Polled gone{.allocatable = Allocatable::KnownDevices, .order = Order::Met};
+  const Status waiting = step({.state = State::Withholding}, gone, Instant(0s), 30s).status;
+  EXPECT_EQ(step(waiting, gone, Instant(2s), 30s).status.state, State::StandingIn);
+  const Status expiring = step(waiting, gone, Instant(3s), 30s).status;
+  EXPECT_EQ(step(expiring, SocketsSearched{}, Instant(3s), 30s).outcome, Outcome::GaveUp);
+}
+
+TEST(WithholdingSteps, AProxyThatCannotRegisterIsNotTriedAgainAtOnce) {
+  const Polled unmet{.is_plugin_up = true, .allocatable = Allocatable::OtherDevices, .order = Order::Unmet};
+  const Status failed = step({.state = State::Withholding}, ProxyFailed{}, Instant(0s), 30s).status;
+  EXPECT_TRUE(step(failed, unmet, Instant(1s), 30s).actions.empty());
+  EXPECT_EQ(step(failed, unmet, Instant(proxy_retry_time), 30s).status.state, State::AwaitingList);
+}
+
 RC_GTEST_PROP(WithholdingModel, OnAKubeletThatTracksByResourceExactlyTheHealthyUncordonedDevicesEndUpOffered, ()) {
   check_histories(test::Tracking::ByResource);
 }
