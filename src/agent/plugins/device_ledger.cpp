@@ -54,11 +54,11 @@ takeover::Polled DeviceLedger::compare(const std::optional<kubelet::HealthyDevic
 }
 
 void DeviceLedger::adopt(kubelet::HealthyDevices list, takeover::Instant now) {
-  const bool has_health_changed = kubelet::ids_of(list) != kubelet::ids_of(healthy_);
+  const bool is_news = kubelet::ids_of(list) != kubelet::ids_of(healthy_) || unverified_ != order_.withheld;
   healthy_ = std::move(list);
   unverified_ = order_.withheld;
   replace_latest(kubelet::ids_of(healthy_), now);
-  for (EarlierList& earlier : earlier_) earlier.is_outdated |= has_health_changed;
+  for (EarlierList& earlier : earlier_) earlier.is_outdated |= is_news;
   is_latest_own_ = false;
 }
 

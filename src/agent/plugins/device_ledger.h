@@ -43,7 +43,7 @@ class DeviceLedger {
   struct EarlierList {
     kubelet::DeviceIds ids;
     takeover::Instant expiry;
-    /// The plugin has reported a change in health since. If it changes back, its list may look like this one.
+    /// A device has changed its health or been returned since, so a list like this one could be news from the plugin.
     bool is_outdated = false;
   };
 

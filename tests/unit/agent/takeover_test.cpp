@@ -179,6 +179,15 @@ TEST(DeviceLedger, AListThatCouldBeThePluginsOrAnOldOneOfTheProxysIsNotBelieved)
   EXPECT_EQ(ledger.compare(only_a, at(2s)).allocatable, OtherDevices);
 }
 
+TEST(DeviceLedger, NorIsOneThatLacksADeviceWhichHasJustBeenReturned) {
+  const kubelet::HealthyDevices all{{"a", ""}, {"b", ""}, {"c", ""}};
+  DeviceLedger ledger(all, {.withheld = {"a"}});
+  ledger.set_order({.withheld = {"b"}});
+  ledger.adopt(all, at(0s));
+  ledger.note_sent(at(0s));
+  EXPECT_EQ(ledger.compare(kubelet::HealthyDevices{{"b", ""}, {"c", ""}}, at(100ms)).order, Order::InDoubt);
+}
+
 TEST(Takeover, TimesRunFromTheLatestRegistration) {
   const auto after = [](const Status& status, const Event& event) {
     return step(status, event, at(20s), timeout).status;
