@@ -17,7 +17,7 @@ namespace dray::cli {
 namespace {
 
 constexpr std::string_view program_summary =
-    "See GPUs, take one out of service and bring it back, on Kubernetes with Dynamic Resource Allocation.";
+    "See GPUs, take one out of service and bring it back, on Kubernetes with DRA or device plugins.";
 
 constexpr std::string_view program_footer = R"(Examples:
   dray summary

@@ -17,7 +17,8 @@ std::string why_stale(const Fleet& fleet, const api::PluginReport& report) {
   const api::Pod* pod = find_in(fleet.pods(), status.agent_pod);
   const bool exists = pod && api::same_uid(pod->meta.uid, status.agent_pod_uid);
   if (exists && pod->ready) return "";
-  return fmt::format("its agent's pod {} is {}", status.agent_pod.text(), exists ? "not ready" : "gone");
+  return fmt::format("its agent's pod {} is {}", status.agent_pod.text(),
+                     exists ? "not ready" : fmt::format("gone, or lacks the label {}", api::keys::agent));
 }
 
 std::string why_stale(const Fleet& fleet, const Device& device) {

@@ -172,8 +172,8 @@ class TargetFinder {
     const std::string why = why_cannot_withhold(fleet_, name);
     if (offer.empty() || why.empty()) return "";
     return fmt::format(
-        ". Node {0} offers {1} through a device plugin, and {2}. Without the agent dray can take out only the whole "
-        "node: dray cordon node/{0}",
+        ". Node {0} offers {1} through a device plugin, and {2}. Start the agent there, or work on the whole node, as "
+        "in: dray cordon node/{0}",
         name, offer, why);
   }
 

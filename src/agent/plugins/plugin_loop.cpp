@@ -70,6 +70,7 @@ class PluginLoop final : public takeover::Effects {
 
   Result<> hand_back_all(const std::stop_token& stop) {
     report_.clear_spec();
+    if (runner_.pending().empty()) log::info("{} lists nothing to hand back", file_.path().native());
     const auto deadline = Steady::now() + options_.guard_timeout + (2 * takeover::watch_after_deadline);
     // The next kubelet starts without the agent's lists.
     while (!runner_.pending().empty() && is_listening(kubelet_socket_)) {

@@ -41,7 +41,7 @@ ActionReport report_of(Outcome outcome) {
     case Outcome::HandedBack:
       return {"handed_back", "handed back to its plugin"};
     case Outcome::HandedBackWithoutDevices:
-      return {"handed_back", "its plugin is registered, and has no healthy device"};
+      return {"handed_back", "handed back to its plugin, though kubelet has shown the agent none of its devices"};
     case Outcome::LeftToUnidentifiedPlugin:
       return {"handed_back", "left to a plugin whose socket the agent could not identify"};
     case Outcome::GaveUp:

@@ -210,7 +210,10 @@ Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const fleet::
   fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, query));
   DRAY_TRY(within("nothing was changed", check_evaluated(target.errors)));
   if (target.devices.empty() && (query.targets.empty() || !query.device_class.empty() || !query.expressions.empty())) {
-    return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
+    return fail(Fault::NotFound, "no device passes the filters{} (see: dray get)",
+                fleet::anonymous_plugin_nodes_of(snapshot.fleet).empty()
+                    ? ""
+                    : ", and a taint selects none behind a device plugin on a node without dray's agent");
   }
   DRAY_TRY(check_can_withhold(snapshot, query, target.devices));
   warn_if_partial(snapshot.provenance);

@@ -99,8 +99,11 @@ Result<std::vector<Resource>> await_enforced(const Cluster& cluster, const std::
       return fail(Fault::Unavailable, "{} is recorded but NOT in force: no controller is acting on it; {}", subject,
                   how_to_start_controller);
     }
-    DRAY_TRY(deadline.wait(fmt::format("{} to be in force; check the controller's log or, if none is running, {}",
-                                       subject, how_to_start_controller)));
+    const std::string advice =
+        resources.empty() || state.has_stale_status
+            ? fmt::format("check the controller's log or, if none is running, {}", how_to_start_controller)
+            : "the controller goes on with it, and may keep a node closed meanwhile (see: dray doctor)";
+    DRAY_TRY(deadline.wait(fmt::format("{} to be in force; {}", subject, advice)));
   }
 }
 

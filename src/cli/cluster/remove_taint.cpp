@@ -61,7 +61,9 @@ Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
   const fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, command.query));
   const auto removed = plan::taints_to_remove(snapshot.fleet, target, removal);
   if (removed.empty() && target.devices.empty())
-    return fail(Fault::NotFound, "no device passes the filters (see: dray get)");
+    return fail(
+        Fault::NotFound, "{} (see: dray get)",
+        command.query.targets.empty() ? "no device passes the filters" : "no device or DeviceTaint matches the target");
   warn_if_partial(snapshot.provenance);
   DRAY_TRY(remove_taints(cluster, snapshot, removed, command.write.dry_run));
 
@@ -70,6 +72,11 @@ Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
   std::set<std::string> plugin_nodes;
   for (const fleet::Device& device : target.devices) {
     if (device.key.pool.is_device_plugin()) plugin_nodes.insert(device.node);
+  }
+  for (const std::string& node : plugin_nodes) {
+    if (!snapshot.fleet.plugin_report_of(node))
+      warn(fmt::format("no agent reports on node {}; if one left a card withheld there, restart the device plugin",
+                       node));
   }
   if (!is_dry_run && !plugin_nodes.empty()) DRAY_TRY(await_hand_back(cluster, snapshot, plugin_nodes, deadline));
   const bool still_tainted = report_remaining_taints(snapshot, target, is_dry_run);

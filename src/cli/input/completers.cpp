@@ -11,6 +11,14 @@ Snapshot read_devices(const CompletionRequest& request) {
   return request.read({api::Kind::Slice, api::Kind::Node, api::Kind::PluginReport});
 }
 
+Completions pod_targets_in(const fleet::Fleet& fleet) {
+  Completions pods;
+  for (const auto& [ref, pod] : fleet.pods()) {
+    if (!pod.node.empty() && (!pod.claims.empty() || !pod.plugin_uses.empty())) pods.add("pod/" + ref.text(), pod.node);
+  }
+  return pods;
+}
+
 Completions node_targets_in(const fleet::Fleet& fleet) {
   Completions nodes;
   for (const auto& [key, pool] : fleet.pools()) {
@@ -26,6 +34,7 @@ Completions node_targets_in(const fleet::Fleet& fleet) {
 Completions complete_files(const CompletionRequest&) { return {.offers_files = true}; }
 
 Completions complete_targets(const CompletionRequest& request) {
+  if (request.word.starts_with("pod/")) return pod_targets_in(request.read({api::Kind::Pod}).fleet);
   const Snapshot snapshot = read_devices(request);
   Completions targets = node_targets_in(snapshot.fleet);
   if (request.word == "node/") return targets;

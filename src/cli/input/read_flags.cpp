@@ -75,8 +75,11 @@ void QueryFlags::declare(FlagSet& flags, std::string positional_name) {
       std::move(positional_name),
       "An ID or its prefix, a serial, NODE/PCI-ADDRESS, [DRIVER/]POOL/DEVICE, pod/NAMESPACE/NAME or node/NAME",
       query.targets, complete_targets);
-  driver_flag = flags.value("--driver", "NAME", "Only this driver's devices", into(query.driver, non_empty))
-                    .completed_by(complete_drivers);
+  driver_flag =
+      flags
+          .value("--driver", "NAME", "Only the devices of this DRA driver, or of a resource such as nvidia.com/gpu",
+                 into(query.driver, non_empty))
+          .completed_by(complete_drivers);
   filter_flags = flags.group([&] {
     flags.value("--class", "NAME", "Only devices of this DeviceClass", into(query.device_class, non_empty))
         .completed_by(complete_device_classes);

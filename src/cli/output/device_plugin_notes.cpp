@@ -76,8 +76,8 @@ Result<> check_can_withhold(const Snapshot& snapshot, const fleet::Query& query,
         device.key.pool.is_device_plugin() ? fleet::why_cannot_withhold(snapshot.fleet, device.node) : "";
     if (why.empty()) continue;
     return fail(Fault::Rejected,
-                "nothing was changed: node {0} offers {1} through a device plugin, and {2}. Without the agent dray can "
-                "take out only the whole node: dray cordon node/{0}",
+                "nothing was changed: node {0} offers {1} through a device plugin, and {2}. Start the agent there, or "
+                "work on the whole node, as in: dray cordon node/{0}",
                 device.node, device.card(), why);
   }
   return {};

@@ -37,9 +37,10 @@ void check_plugin_health(CheckContext& context, const fleet::Pool& pool) {
                     fmt::format("pods hold {} of it, but the node no longer has any", usage.requested()),
                     "check that the device plugin's pod runs on " + pool.node});
   } else if (usage.unhealthy() > 0 && usage.allocatable() == 0) {
-    context.report({plugin_down, subject, pool.node,
-                    fmt::format("the node has {} {}, of which 0 are healthy", capacity, resource),
-                    "check that the device plugin's pod runs on " + pool.node + ", and read its log"});
+    context.report(
+        {plugin_down, subject, pool.node, fmt::format("the node has {} {}, of which 0 are healthy", capacity, resource),
+         fmt::format("check that the device plugin's pod runs on {}, and read its log{}", pool.node,
+                     report && is_withholding(*report) ? "; check dray-agent too, which withholds a card there" : "")});
   } else if (usage.unhealthy() > 0) {
     std::vector<std::string> names;
     for (const fleet::Device& device : pool.devices) {
@@ -98,9 +99,11 @@ void check_report(CheckContext& context, const api::PluginReport& report) {
        fmt::format(
            "{}, so what dray shows of its cards may be out of date{}", why,
            withholds
-               ? ". The agent was withholding a card, so the node may offer no GPU until it is back, or that card again"
+               ? ". The agent was withholding a card; without it the node may offer no GPU, or offer that card again"
                : ""),
-       fmt::format("start dray-agent there; if it is gone for good, run: kubectl delete pluginreport {}", node)});
+       fmt::format("start dray-agent there; if it is gone for good, {}run: kubectl delete pluginreport {}",
+                   withholds ? "restart the node's device plugin, which returns the card to service, and " : "",
+                   node)});
 }
 
 }  // namespace

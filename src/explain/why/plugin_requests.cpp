@@ -140,10 +140,16 @@ std::vector<Obstacle> plugin_obstacles(const scheduler::FilterFailure& failure, 
   const fleet::PluginUsage usage(fleet, *pool);
   // The first obstacle gives the figures, and the others only add to it.
   const auto lead = [&] { return obstacles.empty() ? failure.as_obstacle_on(node).message + ": " : ""; };
+  const api::PluginReport* report = fleet.plugin_report_of(node);
+  if (usage.allocatable() == 0 && usage.withheld() > 0 && !fleet::why_stale(fleet, *report).empty()) {
+    return {{Cause::Unhealthy,
+             fmt::format("{}dray's agent was withholding a card, and {}", lead(), fleet::why_stale(fleet, *report)),
+             fmt::format("start dray-agent on {0} (see: dray doctor node/{0})", node)}};
+  }
   if (usage.requested() > 0) obstacles.push_back(holders_obstacle(fleet, *pool, lead()));
-  // What is out of service matters only if the node would be too small even without its pods.
-  if (usage.requested() >= failure.shortfall) return obstacles;
-  if (usage.unhealthy() > 0) {
+  // What is out of service matters if the node would be too small even without its pods, or if it alone is in the way.
+  const bool are_pods_enough = usage.requested() >= failure.shortfall;
+  if (usage.unhealthy() > 0 && (!are_pods_enough || usage.unhealthy() >= failure.shortfall)) {
     const std::size_t capacity = usage.unhealthy() + usage.withheld() + usage.allocatable();
     obstacles.push_back(
         {Cause::Unhealthy,
@@ -151,7 +157,8 @@ std::vector<Obstacle> plugin_obstacles(const scheduler::FilterFailure& failure, 
                      capacity - usage.unhealthy() == 1 ? "is" : "are"),
          fmt::format("check the device plugin's pod on {0}, and read its log (see: dray doctor node/{0})", node)});
   }
-  if (const auto taints = taints_withholding(fleet, *pool); !taints.empty()) {
+  const auto taints = taints_withholding(fleet, *pool);
+  if (!taints.empty() && (!are_pods_enough || usage.withheld() >= failure.shortfall)) {
     obstacles.push_back({Cause::Tainted,
                          fmt::format("{}dray withholds {} for {}", lead(), usage.withheld(), join(taints, ", ")),
                          "once the card is healthy, delete " + *taints.begin() +

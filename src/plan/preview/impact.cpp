@@ -75,8 +75,7 @@ class ChangePreview::Assessor {
     note_selector_errors(errors);
 
     note_devices(fleet::devices_in(coverage.selection));
-    if (coverage.selection.empty() && !taint.spec.selector.ids.empty())
-      impact_.warnings.emplace_back("ids takes whole IDs, so check them for a typo or a prefix");
+    if (coverage.selection.empty()) note_why_nothing_matches(taint.spec.selector);
     if (taint.spec.taint.effect == api::Effect::NoExecute && coverage.state != TaintState::Expired)
       evictions_.add_drain(taint, coverage.selection, impact_);
     return {};
@@ -131,6 +130,21 @@ class ChangePreview::Assessor {
   }
 
  private:
+  void note_why_nothing_matches(const api::DeviceSelector& selector) {
+    if (!selector.ids.empty()) {
+      impact_.warnings.emplace_back(
+          "ids takes whole IDs, so check them for a typo, a prefix, a serial or a PCI address");
+    }
+    const api::DeviceFilter& filter = selector.filter;
+    const bool is_for_dra =
+        filter.needs_cel() || (!filter.driver.empty() && !api::PoolKey{filter.driver}.is_device_plugin());
+    if (is_for_dra && !fleet::plugin_nodes_of(fleet_).empty()) {
+      impact_.warnings.emplace_back(
+          "a DRA driver, a class or CEL selects no GPU behind a device plugin; there, driver is the resource, such as "
+          "nvidia.com/gpu");
+    }
+  }
+
   /// Applying an object again keeps its age and status; a new one is the newest.
   template <class T>
   static void keep_age_and_status(T& object, const api::Named<T>& stored) {

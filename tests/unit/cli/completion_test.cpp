@@ -26,6 +26,7 @@ TEST(Completion, KnowsWhatIsInTheFleet) {
   EXPECT_THAT(complete({"who", "--from", dump, "n"}),
               ElementsAre("n1/gpu-0", "n1/gpu-10", "n1/gpu-2", "node/n1", ":4"));
   EXPECT_THAT(complete({"who", "--from", dump, "gpu-6"}), ElementsAre("GPU-6d94", "GPU-6e00", ":4"));
+  EXPECT_THAT(complete({"get", "--from", dump, "pod/"}), ElementsAre("pod/ml/train-0", ":4"));
   EXPECT_THAT(complete({"why", "--from", dump, "-n", "ml", "pod"}), ElementsAre("pod/train-0", ":4"));
   EXPECT_THAT(complete({"summary", "--from", dump, "--by", "m"}), ElementsAre("memory", "model", ":4"));
   EXPECT_THAT(complete({"who", "--from", "/nonexistent", ""}), ElementsAre(":4"));

@@ -77,6 +77,18 @@ TEST_F(BehindAPlugin, WhyNamesTheTaintForWhichACardIsWithheld) {
   withhold_a_card();
   EXPECT_THAT(obstacles_to("nvidia.com/gpu: 8"),
               AllOf(StartsWith("Tainted: "), HasSubstr("dray withholds 1 for DeviceTaint/bad")));
+  world.put(plugin_pod("a", "n1", 3));
+  EXPECT_THAT(obstacles_to("nvidia.com/gpu: 5", "nodeSelector: {nvidia.com/gpu.count: '8'}"),
+              AllOf(StartsWith("InUse: "), HasSubstr("DeviceTaint/bad")))
+      << "either would make room";
+}
+
+TEST_F(BehindAPlugin, WhyBlamesADeadAgentAndNotThePlugin) {
+  api::PluginReport report = withhold_a_card();
+  report.status.stopped_at = world.now;
+  world.put(report, offering(plugin_node("n1", 8), gpu_resource, 8, 8));
+  EXPECT_THAT(obstacles_to("nvidia.com/gpu: 5"),
+              AllOf(HasSubstr("start dray-agent on n1"), Not(HasSubstr("plugin's pod"))));
 }
 
 TEST_F(BehindAPlugin, WhyFindsAMissingTolerationAndMisspellings) {

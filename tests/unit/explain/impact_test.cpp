@@ -1,5 +1,6 @@
 #include "plan/preview/impact.h"
 
+#include "support/plugin_nodes.h"
 #include "support/testing.h"
 #include "support/world.h"
 
@@ -55,6 +56,14 @@ TEST_F(Impacts, SelectingEverythingOrTooMuchIsDangerous) {
   EXPECT_THAT(assess(device_taint("t", {.all = true})).dangers, Contains(HasSubstr("would block it")));
   EXPECT_THAT(assess(device_taint("t", {})).dangers, Contains(HasSubstr("selector is empty")));
   EXPECT_THAT(assess(device_taint("t", {.all = true}, Effect::None)).dangers, IsEmpty());
+}
+
+TEST_F(Impacts, ATaintThatSelectsNothingIsToldWhyThatMayBe) {
+  EXPECT_THAT(assess(device_taint("t", {.ids = {"GPU-n1"}})).warnings, Contains(HasSubstr("whole IDs")));
+  const api::DeviceTaint by_dra_driver = device_taint("t", {.filter = {.driver = driver, .pool = "p1"}});
+  EXPECT_THAT(assess(by_dra_driver).warnings, Not(Contains(HasSubstr("driver is the resource"))));
+  world.put(plugin_node("p1", 2), plugin_report("p1", 2));
+  EXPECT_THAT(assess(by_dra_driver).warnings, Contains(HasSubstr("driver is the resource")));
 }
 
 TEST_F(Impacts, RulesAddUp) {

@@ -176,7 +176,7 @@ TEST_F(PluginGpus, AreNotFreeBesideAPodThatADeadAgentNeverReported) {
   world.put(plugin_node("n1", 2), report, pod("agent", ""));
   EXPECT_EQ(fleet::why_stale(world.fleet, report), "");
   world.remove(api::Kind::Pod, "agent");
-  EXPECT_EQ(fleet::why_stale(world.fleet, report), "its agent's pod ml/agent is gone");
+  EXPECT_THAT(fleet::why_stale(world.fleet, report), StartsWith("its agent's pod ml/agent is gone"));
   world.put(plugin_pod("a", "n1"));
   EXPECT_THAT(rows(), ElementsAre("gpu-0 Unknown", "gpu-1 Unknown"));
 }
