@@ -29,7 +29,7 @@ class PluginCaseGenerator {
     PluginCase made;
     for (unsigned index = 1 + below(3); index > 0; --index) {
       const std::string node_name = fmt::format("{}-n{}", name, index);
-      made.nodes.push_back(any_node(name, node_name));
+      made.nodes.push_back(any_node(node_name, name));
       for (unsigned tenant = below(3); tenant > 0; --tenant)
         made.tenants.push_back(any_pod(fmt::format("{}-t{}", node_name, tenant), "nodeName: " + node_name));
     }
@@ -43,7 +43,7 @@ class PluginCaseGenerator {
   unsigned below(unsigned limit) { return static_cast<unsigned>(random_() % limit); }
   std::string choose(const std::vector<std::string>& choices) { return choices[random_() % choices.size()]; }
 
-  std::string any_node(const std::string& case_name, const std::string& name) {
+  std::string any_node(const std::string& node_name, const std::string& case_name) {
     std::string capacity = "pods: '9'";
     std::string allocatable = capacity;
     for (const char* resource : {"nvidia.com/gpu", "nvidia.com/mig-1g.10gb"}) {
@@ -59,13 +59,16 @@ class PluginCaseGenerator {
     return fmt::format(
         "{{metadata: {{name: {}, labels: {{case: {}, nvidia.com/gpu.product: {}}}}}, spec: {{{}}}, status: "
         "{{capacity: {{{}}}, allocatable: {{{}}}}}}}",
-        name, case_name, model, spec, capacity, allocatable);
+        node_name, case_name, model, spec, capacity, allocatable);
+  }
+
+  std::string_view any_resource() {
+    if (below(30) == 0) return "nvidia.com/gpus";
+    return below(4) == 0 ? "nvidia.com/mig-1g.10gb" : "nvidia.com/gpu";
   }
 
   std::string any_container(std::string_view name, std::string_view fields = "") {
-    const std::string resource = below(30) == 0  ? "nvidia.com/gpus"
-                                 : below(4) == 0 ? "nvidia.com/mig-1g.10gb"
-                                                 : "nvidia.com/gpu";
+    const std::string_view resource = any_resource();
     return fmt::format("{{name: {}, image: none, resources: {{limits: {{{}: '{}'}}}}, {}}}", name, resource, below(4),
                        fields);
   }

@@ -49,6 +49,22 @@ Result<> check_no_wider_taint(const Snapshot& snapshot, const fleet::Resolution&
   return {};
 }
 
+std::set<std::string> plugin_nodes_in(const fleet::Resolution& target) {
+  std::set<std::string> nodes;
+  for (const fleet::Device& device : target.devices) {
+    if (device.key.pool.is_device_plugin()) nodes.insert(device.node);
+  }
+  return nodes;
+}
+
+void warn_of_missing_agents(const fleet::Fleet& fleet, const std::set<std::string>& nodes) {
+  for (const std::string& node : nodes) {
+    if (fleet.plugin_report_of(node)) continue;
+    warn(
+        fmt::format("no agent reports on node {}; if one left a card withheld there, restart the device plugin", node));
+  }
+}
+
 }  // namespace
 
 Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
@@ -60,24 +76,18 @@ Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
   Snapshot snapshot = DRAY_TRY(cluster.read());
   const fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, command.query));
   const auto removed = plan::taints_to_remove(snapshot.fleet, target, removal);
-  if (removed.empty() && target.devices.empty())
+  if (removed.empty() && target.devices.empty()) {
     return fail(
         Fault::NotFound, "{} (see: dray get)",
         command.query.targets.empty() ? "no device passes the filters" : "no device or DeviceTaint matches the target");
+  }
   warn_if_partial(snapshot.provenance);
   DRAY_TRY(remove_taints(cluster, snapshot, removed, command.write.dry_run));
 
   const bool is_dry_run = command.write.is_dry_run();
   if (!is_dry_run) snapshot = DRAY_TRY(await_removal(cluster, RemovedBy::Controller, deadline));
-  std::set<std::string> plugin_nodes;
-  for (const fleet::Device& device : target.devices) {
-    if (device.key.pool.is_device_plugin()) plugin_nodes.insert(device.node);
-  }
-  for (const std::string& node : plugin_nodes) {
-    if (!snapshot.fleet.plugin_report_of(node))
-      warn(fmt::format("no agent reports on node {}; if one left a card withheld there, restart the device plugin",
-                       node));
-  }
+  const std::set<std::string> plugin_nodes = plugin_nodes_in(target);
+  warn_of_missing_agents(snapshot.fleet, plugin_nodes);
   if (!is_dry_run && !plugin_nodes.empty()) DRAY_TRY(await_hand_back(cluster, snapshot, plugin_nodes, deadline));
   const bool still_tainted = report_remaining_taints(snapshot, target, is_dry_run);
   for (const fleet::Device& device : target.devices) {

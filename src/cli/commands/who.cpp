@@ -47,6 +47,15 @@ Row row_of(const Snapshot& snapshot, const fleet::Device& device, const fleet::D
   return row;
 }
 
+std::string nobody_uses(const fleet::Fleet& fleet, const std::vector<fleet::Device>& devices,
+                        const std::optional<std::string>& ns) {
+  if (devices.empty()) return "No devices found.";
+  std::string_view caveat;
+  if (!fleet::unclaimed_uses_of(fleet, devices).empty())
+    caveat = devices.front().key.pool.is_device_plugin() ? ", as far as the agent has said" : " through a claim";
+  return fmt::format("Nobody{} uses {}{}.", ns ? " in " + *ns : "", name_of(devices), caveat);
+}
+
 void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views, ListStyle style,
                      const std::optional<std::string>& ns) {
   const bool wide = style.format == Format::Wide;
@@ -57,12 +66,7 @@ void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceVi
   if (rows.empty() && snapshot.require(api::Kind::Claim)) {
     std::vector<fleet::Device> devices;
     std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
-    print_note(devices.empty()
-                   ? "No devices found."
-                   : fmt::format("Nobody{} uses {}{}.", ns ? " in " + *ns : "", name_of(devices),
-                                 fleet::unclaimed_uses_of(snapshot.fleet, devices).empty() ? ""
-                                 : devices.front().key.pool.is_device_plugin() ? ", as far as the agent has said"
-                                                                               : " through a claim"));
+    print_note(nobody_uses(snapshot.fleet, devices, ns));
   }
   if (!style.no_headers && !rows.empty()) {
     Row& header = *rows.insert(rows.begin(), Row{"DEVICE", "NAMESPACE", "POD", "OWNER", "CLAIM", "BUDGET"});

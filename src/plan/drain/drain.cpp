@@ -41,6 +41,20 @@ void add_arrivals(const DrainContext& context, Drain& drain, const Destination& 
   }
 }
 
+Holder unreadable_holder(const DrainContext& context, const api::Unreadable& object, const std::string& node) {
+  const bool is_a_pod = object.kind == api::Kind::Pod;
+  Holder holder{{.ns = object.meta.ns,
+                 .pod = is_a_pod ? object.meta.name : "",
+                 .claim = is_a_pod ? "" : object.meta.name,
+                 .device = device_near(context, node),
+                 .hold = context.consent.ignore_other_holders ? HoldReason::Exempt : HoldReason::Unreadable,
+                 .message = fmt::format("dray cannot read {}, which may hide a use: {}",
+                                        api::ObjectId{object.kind, object.meta.ref()}.text(), object.problem)},
+                "an unreadable object"};
+  holder.lacking.ignore_other_holders = !context.consent.ignore_other_holders;
+  return holder;
+}
+
 void add_unreadable(const DrainContext& context, Drain& drain, std::set<std::string> nodes) {
   if (context.cards) {
     for (const auto& [pool, devices] : context.cards->selection) {
@@ -54,17 +68,8 @@ void add_unreadable(const DrainContext& context, Drain& drain, std::set<std::str
           object->kind == api::Kind::Pod || object->kind == api::Kind::Claim || object->kind == api::Kind::Slice;
       if (!may_hide_a_use || seen.contains(object)) continue;
       seen.insert(object);
-      const bool is_a_pod = object->kind == api::Kind::Pod;
-      Holder holder{{.ns = object->meta.ns,
-                     .pod = is_a_pod ? object->meta.name : "",
-                     .claim = is_a_pod ? "" : object->meta.name,
-                     .device = device_near(context, node),
-                     .hold = context.consent.ignore_other_holders ? HoldReason::Exempt : HoldReason::Unreadable,
-                     .message = fmt::format("dray cannot read {}, which may hide a use: {}",
-                                            api::ObjectId{object->kind, object->meta.ref()}.text(), object->problem)},
-                    "an unreadable object"};
-      holder.lacking.ignore_other_holders = !context.consent.ignore_other_holders;
-      (context.consent.ignore_other_holders ? drain.bystanders : drain.holders).push_back(std::move(holder));
+      (context.consent.ignore_other_holders ? drain.bystanders : drain.holders)
+          .push_back(unreadable_holder(context, *object, node));
     }
   }
 }

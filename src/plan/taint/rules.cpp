@@ -13,6 +13,22 @@ bool may_return_renamed(const fleet::Pool& pool, std::span<const fleet::Device> 
   return !pool.complete && std::ranges::any_of(devices, [](const fleet::Device& device) { return !device.published; });
 }
 
+/// A rule never gets an empty selector, but one rule for each driver. A driver keeps its rule while its slices are
+/// missing.
+std::vector<api::DeviceFilter> filters_for_every_driver(const fleet::Fleet& fleet, const std::string& name,
+                                                        const fleet::Selection& selection) {
+  std::set<std::string> drivers;
+  for (const auto& [pool, devices] : selection) {
+    if (!pool.is_device_plugin()) drivers.insert(pool.driver);
+  }
+  for (const api::Rule* rule : fleet.rules_made_for(name)) drivers.insert(rule->selector.driver);
+  drivers.erase("");
+  std::vector<api::DeviceFilter> filters;
+  filters.reserve(drivers.size());
+  for (const std::string& driver : drivers) filters.push_back({.driver = driver});
+  return filters;
+}
+
 std::vector<api::DeviceFilter> filters_for(const fleet::Fleet& fleet, const std::string& name,
                                            const TaintCoverage& coverage) {
   const api::DeviceSelector& selector = coverage.selector;
@@ -20,16 +36,7 @@ std::vector<api::DeviceFilter> filters_for(const fleet::Fleet& fleet, const std:
   if (api::PoolKey{selector.filter.driver}.is_device_plugin()) return filters;
   if (!selector.picks_devices() && selector.node.empty() && coverage.held_back.empty()) {
     if (!selector.filter.driver.empty() || !selector.filter.pool.empty()) return {selector.filter};
-    // A rule never gets an empty selector, but one rule for each driver. A driver keeps its rule while its slices are
-    // missing.
-    std::set<std::string> drivers;
-    for (const auto& [pool, devices] : coverage.selection) {
-      if (!pool.is_device_plugin()) drivers.insert(pool.driver);
-    }
-    for (const api::Rule* rule : fleet.rules_made_for(name)) drivers.insert(rule->selector.driver);
-    drivers.erase("");
-    for (const std::string& driver : drivers) filters.push_back({.driver = driver});
-    return filters;
+    return filters_for_every_driver(fleet, name, coverage.selection);
   }
   for (const auto& [key, devices] : coverage.selection) {
     if (key.is_device_plugin()) continue;

@@ -252,6 +252,15 @@ Drain drain_for(const Context& context, const api::DeviceTaint& taint, const Enf
   return drain;
 }
 
+void list_holders(const Drain& drain, api::DeviceTaintStatus& status) {
+  status.pods_left = drain.holders.size();
+  for (const std::vector<Holder>* group : {&drain.holders, &drain.bystanders}) {
+    for (const api::HolderStatus& holder : *group) {
+      if (status.pods.size() < most_pods_listed) status.pods.push_back(holder);
+    }
+  }
+}
+
 ConditionValue selector_error_condition(const TaintCoverage& coverage) {
   std::size_t failures = 0;
   for (const auto& [pool, errors] : coverage.errors) failures += errors.size();
@@ -293,12 +302,7 @@ TaintPlan plan_taint(const Context& context, const api::DeviceTaint& taint, cons
     std::erase_if(plan.drain.evictions,
                   [&](const api::Eviction& eviction) { return scheduler.suspect_devices.contains(eviction.device); });
   }
-  status.pods_left = plan.drain.holders.size();
-  for (const std::vector<Holder>* group : {&plan.drain.holders, &plan.drain.bystanders}) {
-    for (const api::HolderStatus& holder : *group) {
-      if (status.pods.size() < most_pods_listed) status.pods.push_back(holder);
-    }
-  }
+  list_holders(plan.drain, status);
 
   const Time settled = status.in_force_since.value_or(Time{}) + binding_lag;
   const auto add = [&](std::string_view type, const ConditionValue& value) {
