@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/lookup.h"
+#include "base/text.h"
 
 namespace dray::scheduler {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "api/device_taint.h"
 #include "base/lookup.h"
+#include "base/text.h"
 #include "cli/cluster/await_enforced.h"
 #include "cli/output/console.h"
 #include "plan/taint/leftovers.h"

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/text.h"
+#include "cli/output/console.h"
 #include "cli/output/spinner.h"
 #include "kube/leader_election.h"
 #include "kube/read.h"

@@ -8,6 +8,7 @@
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
+#include "fleet/select.h"
 
 namespace dray::cli {
 namespace {

@@ -10,6 +10,7 @@
 #include "cli/output/device_plugin_notes.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
+#include "cli/output/json.h"
 #include "fleet/device_uses.h"
 #include "fleet/target.h"
 #include "fleet/view.h"

@@ -4,6 +4,7 @@
 #include "api/encoding/yaml.h"
 #include "cli/input/selection.h"
 #include "cli/output/console.h"
+#include "cli/output/device_text.h"
 #include "fleet/device_plugins.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"

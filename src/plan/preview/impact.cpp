@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "fleet/claim_uses.h"
 #include "fleet/device_plugins.h"
+#include "fleet/device_uses.h"
 #include "fleet/matching.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
