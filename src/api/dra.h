@@ -223,6 +223,10 @@ struct DeviceFilter {
     return admits(key.pool) && (device.empty() || device == key.name);
   }
   [[nodiscard]] bool needs_cel() const { return !device_class.empty() || !selectors.empty(); }
+  /// Whether no device behind a device plugin can pass.
+  [[nodiscard]] bool is_for_dra() const {
+    return needs_cel() || (!driver.empty() && !PoolKey{driver}.is_device_plugin());
+  }
   bool operator==(const DeviceFilter&) const = default;
 };
 

@@ -78,8 +78,9 @@ std::set<const fleet::DeviceView*> offered_twice_among(std::span<const fleet::De
   for (const fleet::DeviceView& view : views) {
     if (view.device.key.pool.is_device_plugin()) behind_plugins[place_of(view.device)].push_back(&view);
   }
+  if (behind_plugins.empty()) return {};
   std::set<const fleet::DeviceView*> twice;
-  for (const fleet::DeviceView& view : behind_plugins.empty() ? views.first(0) : views) {
+  for (const fleet::DeviceView& view : views) {
     const api::PoolKey& pool = view.device.key.pool;
     if (pool.is_device_plugin() || !view.device.published || !fleet::is_accelerator(pool)) continue;
     if (const auto same = behind_plugins.extract(place_of(view.device)); !same.empty())

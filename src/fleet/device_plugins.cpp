@@ -22,7 +22,7 @@ bool is_wanted(const vendors::Vendor* found, const vendors::Vendor* wanted) {
 }  // namespace
 
 std::size_t PluginRequest::gpus() const {
-  return !vendor || vendors::fits_any(resource, vendor->measures) ? 0 : whole_units_in(amount);
+  return vendor && vendor->counts_devices(resource) ? whole_units_in(amount) : 0;
 }
 
 std::vector<PluginRequest> plugin_requests_of(const api::Pod& pod) {

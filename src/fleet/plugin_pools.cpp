@@ -194,7 +194,7 @@ std::vector<Pool> assemble_plugin_pools(const PluginSources& sources) {
   std::map<const vendors::Vendor*, std::set<std::string>> resources;
   const auto add = [&](const std::string& resource) {
     const vendors::Vendor* vendor = vendors::vendor_of_resource(resource);
-    if (vendor && !vendors::fits_any(resource, vendor->measures)) resources[vendor].insert(resource);
+    if (vendor && vendor->counts_devices(resource)) resources[vendor].insert(resource);
   };
   if (sources.node) std::ranges::for_each(sources.node->extended_capacity | std::views::keys, add);
   if (sources.report) std::ranges::for_each(sources.report->status.devices, add, &api::PluginDevice::resource);

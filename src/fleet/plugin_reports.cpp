@@ -65,7 +65,7 @@ std::string unnamed_resource_beside(const Fleet& fleet, const Device& device) {
   const vendors::Vendor* vendor = vendor_of(device.key.pool);
   if (!node || !report) return "";
   for (const auto& [resource, amount] : node->allocatable) {
-    if (vendors::vendor_of_resource(resource) != vendor || vendors::fits_any(resource, vendor->measures) ||
+    if (vendors::vendor_of_resource(resource) != vendor || !vendor->counts_devices(resource) ||
         count_in(node->allocatable, resource) == 0)
       continue;
     if (vendors::fits_any(resource, vendor->overlapping_resources) ||

@@ -27,6 +27,9 @@ struct Query {
   [[nodiscard]] bool empty() const {
     return targets.empty() && driver.empty() && !node_labels && device_class.empty() && expressions.empty() && !all;
   }
+  [[nodiscard]] api::DeviceFilter filter() const {
+    return {.driver = driver, .device_class = device_class, .selectors = expressions};
+  }
 };
 
 struct Resolution {

@@ -75,11 +75,6 @@ const api::PluginDevice* find_plugin_device(std::span<const api::PluginDevice> d
   return find_by(devices, true, [&](const auto& device) { return device.id == id && device.resource == resource; });
 }
 
-bool lists_accelerators(std::string_view resource) {
-  const vendors::Vendor* vendor = vendors::vendor_of_resource(resource);
-  return vendor && !vendors::fits_any(resource, vendor->measures) && !resource.ends_with("monitoring");
-}
-
 api::PluginDevice identify_plugin_device(const std::string& resource, const std::string& id,
                                          std::span<const Card> cards, std::span<const api::PluginDevice> known) {
   api::PluginDevice device{.resource = resource, .id = id, .replica_of = shared_device_of(resource, id)};
@@ -117,7 +112,7 @@ void update_plugin_devices(api::PluginReportStatus& status, const api::Named<std
                            const api::Entries<Quantity>& capacity, std::span<const Card> cards) {
   std::vector<api::PluginDevice> devices;
   for (const auto& [resource, ids] : healthy) {
-    if (!lists_accelerators(resource)) continue;
+    if (!vendors::lists_accelerators(resource)) continue;
     for (const std::string& id : ids) devices.push_back(identify_plugin_device(resource, id, cards, status.devices));
     if (is_list_replaced(resource, ids, status.devices, capacity)) continue;
     for (const api::PluginDevice& known : status.devices) {

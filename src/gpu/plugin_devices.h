@@ -15,9 +15,6 @@ namespace dray::gpu {
 [[nodiscard]] const api::PluginDevice* find_plugin_device(std::span<const api::PluginDevice> devices,
                                                           std::string_view resource, std::string_view id);
 
-/// Whether each of a resource's devices is an accelerator or a part of one, and not a measure or a monitor's access.
-[[nodiscard]] bool lists_accelerators(std::string_view resource);
-
 /// A healthy device with its card. That comes from `cards`, else from what was `known` before, else from the ID alone.
 [[nodiscard]] api::PluginDevice identify_plugin_device(const std::string& resource, const std::string& id,
                                                        std::span<const Card> cards,

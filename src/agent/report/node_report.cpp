@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gpu/plugin_devices.h"
 #include "telemetry/log.h"
+#include "vendors/vendors.h"
 
 namespace dray::agent {
 namespace {
@@ -62,7 +63,7 @@ bool is_withheld(const api::PluginDevice& device, const kubelet::Checkpoint& che
 
 bool has_accelerators(const api::Entries<Quantity>& capacity) {
   return std::ranges::any_of(
-      capacity, [](const auto& entry) { return gpu::lists_accelerators(entry.first) && entry.second.nanos() > 0; });
+      capacity, [](const auto& entry) { return vendors::lists_accelerators(entry.first) && entry.second.nanos() > 0; });
 }
 
 }  // namespace
@@ -107,7 +108,8 @@ DeviceIds NodeReport::devices_of(const std::string& resource) const {
 }
 
 DeviceIds NodeReport::to_withhold(const std::string& resource, DeviceIds devices) const {
-  const bool may_withhold = options_.uses_kubernetes && options_.withholds_cards && gpu::lists_accelerators(resource);
+  const bool may_withhold =
+      options_.uses_kubernetes && options_.withholds_cards && vendors::lists_accelerators(resource);
   if (!may_withhold || spec_.withhold.empty()) return {};
   const auto cards = shared_.cards.get();
   std::erase_if(devices, [&](const std::string& id) {

@@ -94,8 +94,7 @@ Result<> check_still_in_force(const Cluster& cluster, const Snapshot& before, co
     if (is_in_force(after, edit.taint)) continue;
     return fail(Fault::Unavailable,
                 "DeviceTaint/{} is recorded but NOT in force: its rule, overlay or order to the agent is gone; start a "
-                "controller with: "
-                "dray controller",
+                "controller with: dray controller",
                 edit.taint.meta.name);
   }
   return {};
@@ -209,7 +208,7 @@ Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const fleet::
   warn_of_untainted_nodes(snapshot, query);
   fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, query));
   DRAY_TRY(within("nothing was changed", check_evaluated(target.errors)));
-  if (target.devices.empty() && (query.targets.empty() || !query.device_class.empty() || !query.expressions.empty())) {
+  if (target.devices.empty() && (query.targets.empty() || query.filter().needs_cel())) {
     return fail(Fault::NotFound, "no device passes the filters{} (see: dray get)",
                 fleet::anonymous_plugin_nodes_of(snapshot.fleet).empty()
                     ? ""

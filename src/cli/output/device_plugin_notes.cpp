@@ -15,17 +15,11 @@ namespace {
 /// The vendor of the query's --driver; null if the query is not limited to one vendor.
 const vendors::Vendor* vendor_in(const fleet::Query& query) { return fleet::vendor_of({query.driver}); }
 
-/// Whether the query has a filter that only the devices of a DRA driver can pass.
-bool is_for_dra(const fleet::Query& query) {
-  return !query.device_class.empty() || !query.expressions.empty() ||
-         (!query.driver.empty() && !api::PoolKey{query.driver}.is_device_plugin());
-}
-
 /// The nodes within the query whose GPUs behind a device plugin no taint with that query would select.
 std::vector<const api::Node*> plugin_nodes_in(const Snapshot& snapshot, const fleet::Query& query) {
   if (!query.driver.empty() && (!vendor_in(query) || !vendors::driver_named(query.driver).is_accelerator)) return {};
-  std::vector<const api::Node*> nodes =
-      is_for_dra(query) ? fleet::plugin_nodes_of(snapshot.fleet) : fleet::anonymous_plugin_nodes_of(snapshot.fleet);
+  std::vector<const api::Node*> nodes = query.filter().is_for_dra() ? fleet::plugin_nodes_of(snapshot.fleet)
+                                                                    : fleet::anonymous_plugin_nodes_of(snapshot.fleet);
   std::erase_if(nodes, [&](const api::Node* node) {
     const bool is_named = query.targets.empty() || find_by(query.targets, node->meta.name, fleet::node_named);
     const bool has_labels = !query.node_labels || api::matches(*query.node_labels, node->meta.labels);
@@ -38,8 +32,8 @@ std::vector<const api::Node*> plugin_nodes_in(const Snapshot& snapshot, const fl
 std::vector<const api::Node*> selected_plugin_nodes(const Snapshot& snapshot, const fleet::Query& query) {
   const bool picks_nodes =
       query.node_labels || !query.targets.empty() || query.all || api::PoolKey{query.driver}.is_device_plugin();
-  const bool picks_devices = !query.device_class.empty() || !query.expressions.empty();
-  return picks_nodes && !picks_devices ? plugin_nodes_in(snapshot, query) : std::vector<const api::Node*>{};
+  return picks_nodes && !query.filter().needs_cel() ? plugin_nodes_in(snapshot, query)
+                                                    : std::vector<const api::Node*>{};
 }
 
 std::size_t gpus_in(const std::vector<fleet::PluginRequest>& requests) {
@@ -59,7 +53,7 @@ std::string holders_in(const std::vector<fleet::PluginRequest>& requests) {
 }  // namespace
 
 void note_filtered_plugin_nodes(const Snapshot& snapshot, const fleet::Query& query) {
-  if (is_for_dra(query)) note_untaintable_nodes(snapshot, query);
+  if (query.filter().is_for_dra()) note_untaintable_nodes(snapshot, query);
 }
 
 void note_anonymous_devices(std::span<const fleet::DeviceView> views) {
@@ -71,7 +65,8 @@ void note_anonymous_devices(std::span<const fleet::DeviceView> views) {
 
 Result<> check_can_withhold(const Snapshot& snapshot, const fleet::Query& query,
                             std::span<const fleet::Device> devices) {
-  for (const fleet::Device& device : query.targets.empty() ? devices.first(0) : devices) {
+  if (query.targets.empty()) return {};
+  for (const fleet::Device& device : devices) {
     const std::string why =
         device.key.pool.is_device_plugin() ? fleet::why_cannot_withhold(snapshot.fleet, device.node) : "";
     if (why.empty()) continue;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "explain/why/placement.h"
 #include "fleet/device_plugins.h"
+#include "fleet/plugin_usage.h"
 #include "scheduler/required_claims.h"
 
 namespace dray::explain {
@@ -75,8 +76,9 @@ void report_bound(const fleet::Fleet& fleet, const api::Provenance& provenance, 
   if (pod.phase == api::Phase::Pending && report_missing(fleet, provenance, claims, out)) return;
   report_allocation(fleet, provenance, claims, pod.node, out);
   for (const fleet::Pool* pool : fleet.plugin_pools_of(pod.node)) {
+    const fleet::PluginUsage usage(fleet, *pool);
     for (const fleet::Device& device : pool->devices) {
-      const std::vector<fleet::DeviceUse> uses = fleet::uses_of(fleet, device);
+      const std::vector<fleet::DeviceUse> uses = usage.uses_of(device);
       if (device.reported && find_by(uses, &pod, &fleet::DeviceUse::pod)) out.devices.push_back(device.key);
     }
   }

@@ -136,10 +136,7 @@ class ChangePreview::Assessor {
       impact_.warnings.emplace_back(
           "ids takes whole IDs, so check them for a typo, a prefix, a serial or a PCI address");
     }
-    const api::DeviceFilter& filter = selector.filter;
-    const bool is_for_dra =
-        filter.needs_cel() || (!filter.driver.empty() && !api::PoolKey{filter.driver}.is_device_plugin());
-    if (is_for_dra && !fleet::plugin_nodes_of(fleet_).empty()) {
+    if (selector.filter.is_for_dra() && !fleet::plugin_nodes_of(fleet_).empty()) {
       impact_.warnings.emplace_back(
           "a DRA driver, a class or CEL selects no GPU behind a device plugin; there, driver is the resource, such as "
           "nvidia.com/gpu");
