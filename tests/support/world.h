@@ -10,6 +10,11 @@
 
 namespace dray::test {
 
+/// What a cluster may offer to enforce a taint with.
+inline constexpr api::Features hiding_overlays{.server_minor = 34};
+inline constexpr api::Features tainting_overlays{.slice_taints = true, .per_device_nodes = true, .server_minor = 36};
+inline constexpr api::Features taint_rules{.rules = true, .slice_taints = true, .server_minor = 34};
+
 /// A fleet whose plans are carried out on the spot, for testing decisions. It schedules and evicts nothing.
 class World {
  public:

@@ -112,6 +112,58 @@ TEST_F(SafetyLimit, CountsTheCardsOfANodeThatIsBeingUpgradedEvenWhileTheyAreUnpu
   EXPECT_EQ(world.condition("a", "Enforced"), "Rule");
 }
 
+class Limits : public testing::Test {
+ protected:
+  Limits() { world.put(slice("n1", gpus("n1", 4)), slice("n2", gpus("n2", 4))); }
+
+  std::string add(const std::string& name, api::DeviceSelector selector, bool override_limit = false) {
+    api::DeviceTaint taint = device_taint(name, std::move(selector));
+    taint.meta.created = world.now += 1s;
+    taint.spec.override_limit = override_limit;
+    world.put(taint);
+    world.settle();
+    return world.condition(name, "Blocked");
+  }
+
+  World world{taint_rules, plan::Limit{25}};
+};
+
+TEST_F(Limits, BlockTheNewestUntilThereIsRoom) {
+  EXPECT_EQ(add("c", {.ids = {"GPU-n1-0"}}), "!NotBlocked");
+  EXPECT_EQ(add("b", {.ids = {"GPU-n2-0"}}), "!NotBlocked");
+  EXPECT_EQ(add("a", {.ids = {"GPU-n2-1"}}), "OverLimit");
+  EXPECT_THAT(world.offered("n2"), Contains("gpu-1"));
+  EXPECT_EQ(world.view("n2/gpu-1").state, fleet::State::Free);
+
+  world.remove(api::Kind::DeviceTaint, "c");
+  world.settle();
+  EXPECT_THAT(world.offered("n2"), Not(Contains("gpu-1")));
+}
+
+TEST_F(Limits, LetOneNodeGoWhole) {
+  EXPECT_EQ(add("node", {.node = "n1"}), "!NotBlocked");
+  EXPECT_EQ(add("again", {.ids = {"GPU-n1-0"}}), "!NotBlocked");
+  EXPECT_EQ(add("more", {.ids = {"GPU-n2-0"}}), "OverLimit");
+  EXPECT_EQ(add("forced", {.all = true}, true), "!NotBlocked");
+}
+
+TEST_F(Limits, DoNotReleaseABadGpuWhenTheFleetShrinks) {
+  add("a", {.ids = {"GPU-n1-0"}});
+  add("b", {.ids = {"GPU-n2-0"}});
+  world.put(slice("n1", gpus("n1", 1)), slice("n2", gpus("n2", 1)));
+  world.settle();
+  EXPECT_EQ(world.condition("b", "Enforced"), "Rule");
+}
+
+TEST_F(Limits, AreCheckedAgainWhenASelectorWidens) {
+  add("a", {.ids = {"GPU-n1-0"}});
+  api::DeviceTaint taint = world.fleet.taints().at("a");
+  taint.spec.selector = {.all = true};
+  world.put(taint);
+  world.settle();
+  EXPECT_EQ(world.condition("a", "Blocked"), "OverLimit");
+}
+
 TEST(HeldCards, AreAllListedBeforeAnyFurtherPartition) {
   World world;
   for (int index = 0; index < 30; ++index) {
