@@ -124,7 +124,7 @@ spec:
   podFailurePolicy:
     rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]
   template:
-    metadata: {labels: {app: train}}
+    metadata: {labels: {app: train, test.dray.dev/stuck: 'true'}}
     spec:
       restartPolicy: Never
       resourceClaims: [{name: gpu, resourceClaimTemplateName: train}]
@@ -137,9 +137,8 @@ spec:
   const auto drain = start({"drain", "GPU-n1-0", "--ignore-budgets-after", "1s", "--timeout", "60s"});
   ASSERT_TRUE(eventually([&] { return count_writes("delete pods") == 1; })) << drain->so_far();
   EXPECT_THAT(true_conditions_of(plane, first.name), HasSubstr("DisruptionTarget"));
-  // As kubelet would, once it has stopped the containers.
-  output_of(plane.kubectl(
-      {"patch", "pod", "-n", "ml", first.name, "--subresource=status", "-p", R"({"status": {"phase": "Failed"}})"}));
+  // Only now may the simulated kubelet end the pod.
+  output_of(plane.kubectl({"label", "pod", "-n", "ml", first.name, fmt::format("{}-", stuck_label)}));
   EXPECT_TRUE(allocates({"n2/gpu-0"}));
   EXPECT_EQ(drain->wait().status, 0) << drain->so_far();
   EXPECT_EQ(plane.kubectl({"get", "job", "-n", "ml", "train", "-o", "jsonpath={.status.failed}"}).out, "");
