@@ -107,6 +107,16 @@ struct VisibleDevices {
   std::string value;
 };
 
+/// A device that kubelet reports as unhealthy in a container's allocatedResourcesStatus.
+struct UnhealthyDevice {
+  /// "claim:ALIAS", "claim:ALIAS/REQUEST" or a device plugin's resource.
+  std::string source;
+  /// The device as its driver or plugin names it to kubelet, such as "k8s.gpu.nvidia.com/device=gpu-0".
+  std::string id;
+  std::string message;
+  bool operator==(const UnhealthyDevice&) const = default;
+};
+
 enum class Phase : std::uint8_t { Pending, Running, Finished };
 
 struct Pod {
@@ -121,6 +131,7 @@ struct Pod {
   bool is_rejected = false;
   std::vector<PodClaim> claims;
   std::vector<PluginUse> plugin_uses;
+  std::vector<UnhealthyDevice> unhealthy_devices;
   std::vector<Toleration> tolerations;  ///< The pod's tolerations of node taints.
   /// The resources that the pod needs on its node, init containers and overhead included.
   Entries<Quantity> requests;

@@ -75,6 +75,22 @@ std::vector<PluginUse> read_plugin_uses(const Field& root) {
   return uses;
 }
 
+std::vector<UnhealthyDevice> read_unhealthy_devices(const Field& status) {
+  std::vector<UnhealthyDevice> devices;
+  for (const std::string_view containers : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field& container : status[containers].items()) {
+      for (const Field& source : container["allocatedResourcesStatus"].items()) {
+        for (const Field& resource : source["resources"].items()) {
+          const UnhealthyDevice device{source["name"].text(), resource["resourceID"].text(),
+                                       resource["message"].text()};
+          if (resource["health"].view() == "Unhealthy" && !contains(devices, device)) devices.push_back(device);
+        }
+      }
+    }
+  }
+  return devices;
+}
+
 Phase read_phase(std::string_view phase) {
   if (phase == "Succeeded" || phase == "Failed") return Phase::Finished;
   return phase == "Pending" ? Phase::Pending : Phase::Running;
@@ -185,6 +201,7 @@ Pod read_pod(const Field& root) {
           .is_rejected = status["reason"].view() == "UnexpectedAdmissionError",
           .claims = spec["resourceClaims"].list([&](const Field& entry) { return read_pod_claim(entry, root); }),
           .plugin_uses = read_plugin_uses(root),
+          .unhealthy_devices = read_unhealthy_devices(status),
           .tolerations = spec["tolerations"].list(read_toleration),
           .requests = read_pod_requests(spec),
           .runtime_class = spec["runtimeClassName"].text(),
