@@ -3,11 +3,14 @@
 #include "cli/parser.h"
 
 #include <deque>
+#include <map>
 
 #include <CLI/CLI.hpp>
 
 #include "base/flag_reader.h"
+#include "base/lookup.h"
 #include "cli/command.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/input/flag_set.h"
 #include "cli/input/global_flags.h"
@@ -34,9 +37,12 @@ Exit status: 0 done; 1 failed, refused, timed out or found a fault; 2 bad usage 
 
 /// CLI11 takes the words last first. It would read "--flag=" as a flag that takes the next word, and "-o=x" as the
 /// value "=x", so those are split here.
-std::vector<std::string> words_for_cli11(const std::vector<std::string>& arguments) {
+std::vector<std::string> words_for_cli11(const CommandLine& line) {
   std::vector<std::string> words;
-  for (const std::string& word : arguments) {
+  for (const Command* part : {line.command, line.action}) {
+    if (part) words.emplace_back(part->name);
+  }
+  for (const std::string& word : line.rest) {
     const auto equals = word.find('=');
     if (word.starts_with('-') && equals != std::string::npos && (equals == 2 || equals + 1 == word.size())) {
       words.push_back(word.substr(0, equals));
@@ -44,10 +50,6 @@ std::vector<std::string> words_for_cli11(const std::vector<std::string>& argumen
     } else {
       words.push_back(word);
     }
-  }
-  if (!words.empty() && words.front() == "help") {
-    words.erase(words.begin());
-    words.emplace_back("--help");
   }
   return {words.rbegin(), words.rend()};
 }
@@ -63,31 +65,32 @@ class Parser {
     app_.set_version_flag("--version", "dray " DRAY_VERSION, std::string(version_flag_description));
     global_.declare(global_flags_);
     add_flags(app_, global_flags_);
-    for (const Command* command : all_commands) add_command(*command);
+    for (const Command* command : all_commands) add_command(app_, *command);
   }
 
-  Result<> run(const std::vector<std::string>& arguments) {
+  Result<> run(const CommandLine& line) {
     try {
-      app_.parse(words_for_cli11(arguments));
+      app_.parse(words_for_cli11(line));
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return {};
     } catch (const CLI::ParseError& error) {
-      return fail(Fault::BadInput, "{} (see: dray {}--help)", error.what(), chosen_ ? chosen_->name + " " : "");
+      return fail(Fault::BadInput, "{} (see: {} --help)", error.what(), line.title());
     }
-    if (!chosen_) return fail(Fault::BadInput, "no command; dray --help lists them");
+    // As with --version=false, which passes for a request for the version until CLI11 has read it.
+    const Subcommand* chosen = find_in(subcommands_, line.action ? line.action : line.command);
+    if (!chosen) return fail(Fault::BadInput, "say what to do (see: {} --help)", line.title());
     DRAY_TRY(first_bad_value_);
     for (const Binding& binding : bindings_) {
       binding.flag->was_given = binding.option->count() > 0;
       if (binding.flag->was_given && binding.flag->type == Flag::Type::Toggle) binding.flag->set(binding.is_on);
     }
     DRAY_TRY(global_.finish(os::Environment::of_process()));
-    return chosen_->run(global_);
+    return chosen->run(global_);
   }
 
  private:
   struct Subcommand {
-    std::string name;
     FlagSet flags;
     CommandRunner run;
   };
@@ -99,15 +102,26 @@ class Parser {
     bool is_on = false;
   };
 
-  void add_command(const Command& command) {
-    Subcommand& subcommand = subcommands_.emplace_back();
-    subcommand.name = command.name;
-    subcommand.run = command.declare(subcommand.flags);
-    CLI::App& app = *app_.add_subcommand(subcommand.name, std::string(command.summary));
+  CLI::App& add_command(CLI::App& parent, const Command& command) {
+    CLI::App& app = *parent.add_subcommand(std::string(command.name), std::string(command.summary));
     app.footer(
         fmt::format("Examples:{}\n\nFor the flags that every command takes, see: dray --help", command.examples));
-    app.preparse_callback([this, &subcommand](std::size_t) { chosen_ = &subcommand; });
-    add_flags(app, subcommand.flags);
+    if (command.actions.empty()) {
+      Subcommand& subcommand = subcommands_[&command];
+      subcommand.run = command.declare(subcommand.flags);
+      add_flags(app, subcommand.flags);
+    } else {
+      add_actions(app, command);
+    }
+    return app;
+  }
+
+  void add_actions(CLI::App& app, const Command& command) {
+    for (const Command& action : command.actions) add_command(app, action).group("Actions");
+    app.require_subcommand(1);
+    const auto formatter = std::make_shared<CLI::Formatter>();
+    formatter->label("SUBCOMMAND", "ACTION");
+    app.formatter(formatter);
   }
 
   void add_flags(CLI::App& app, FlagSet& flags) {
@@ -129,16 +143,18 @@ class Parser {
 
   GlobalFlags global_;
   FlagSet global_flags_;
-  // Deques, since CLI11 keeps references to their elements.
-  std::deque<Subcommand> subcommands_;
+  // CLI11 keeps references to the elements of these two.
+  std::map<const Command*, Subcommand> subcommands_;
   std::deque<Binding> bindings_;
-  const Subcommand* chosen_ = nullptr;
   Result<> first_bad_value_;
   CLI::App app_{std::string(program_summary), "dray"};
 };
 
 }  // namespace
 
-Result<> run_command_line(const std::vector<std::string>& arguments) { return Parser().run(arguments); }
+Result<> run_command_line(const std::vector<std::string>& arguments) {
+  const CommandLine line = DRAY_TRY(read_command_line(arguments));
+  return Parser().run(line);
+}
 
 }  // namespace dray::cli

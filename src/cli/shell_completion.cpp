@@ -28,8 +28,8 @@ class PartialCommandLine {
         read_flag(word);
       } else if (runner_) {
         has_argument_ = true;
-      } else if (const auto* command = find_by(all_commands, word, &Command::name)) {
-        runner_ = (*command)->declare(flags_);
+      } else if (const auto* command = find_by(choices_, word, &Command::name)) {
+        choose(**command);
       }
     }
     global_.client.timeout = std::chrono::seconds(5);
@@ -45,11 +45,17 @@ class PartialCommandLine {
       return positional ? ask(positional->complete, word) : Completions{};
     }
     Completions commands;
-    for (const Command* command : all_commands) commands.add(command->name, command->summary);
+    for (const Command* command : choices_) commands.add(command->name, command->summary);
     return commands;
   }
 
  private:
+  void choose(const Command& command) {
+    choices_.clear();
+    for (const Command& action : command.actions) choices_.push_back(&action);
+    if (command.actions.empty()) runner_ = command.declare(flags_);
+  }
+
   [[nodiscard]] const Flag* flag_named(std::string_view name) const {
     return find_by(flags_.all(), true, [&](const Flag& flag) { return flag.is_named(name); });
   }
@@ -102,6 +108,8 @@ class PartialCommandLine {
     return complete({.word = word, .follows_argument = has_argument_, .read = read});
   }
 
+  /// The commands or, once the line has named one that has actions, those.
+  std::vector<const Command*> choices_{all_commands.begin(), all_commands.end()};
   GlobalFlags global_;
   /// The global flags and, once the line has named a command, that command's.
   FlagSet flags_;
