@@ -6,6 +6,8 @@
 #include "api/codec/codec.h"
 #include "api/encoding/json.h"
 #include "api/files/reader.h"
+#include "api/jsonpath/evaluator.h"
+#include "api/jsonpath/parser.h"
 #include "base/text.h"
 #include "cel/kubernetes.h"
 #include "fleet/fleet.h"
@@ -70,16 +72,30 @@ void counters(std::string_view text) {
 
 void checkpoint(std::string_view text) { std::ignore = kubelet::parse_checkpoint(text); }
 
+/// The document has an escape character, which only a template's own text may put into the output.
+void jsonpath(std::string_view text) {
+  static const json::value document =
+      api::parse_json(R"({"items": [{"name": "a\u001b", "n": 1, "users": []}, {"n": 2.5, "users": [{"a.b": null}]}]})")
+          .value();
+  const bool may_have_its_own = text.contains('\\') || text.contains('\x1b');
+  if (const auto parts = api::jsonpath::parse_template(text))
+    require(!api::jsonpath::render(*parts, document).value_or("").contains('\x1b') || may_have_its_own);
+  for (const auto& columns : {api::jsonpath::parse_columns(text), api::jsonpath::parse_columns_file(text)}) {
+    for (const api::jsonpath::Column& column : columns.value_or(std::vector<api::jsonpath::Column>{}))
+      require(!api::jsonpath::render(column, document).value_or("").contains('\x1b'));
+  }
+}
+
 }  // namespace
 }  // namespace dray
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto parser =
-      dray::api::Named<void (*)(std::string_view)>{{"quantity", dray::quantity},    {"version", dray::version},
-                                                   {"objects", dray::objects},      {"kubeconfig", dray::kubeconfig},
-                                                   {"watch", dray::watch},          {"counters", dray::counters},
-                                                   {"checkpoint", dray::checkpoint}}
+      dray::api::Named<void (*)(std::string_view)>{{"quantity", dray::quantity},     {"version", dray::version},
+                                                   {"objects", dray::objects},       {"kubeconfig", dray::kubeconfig},
+                                                   {"watch", dray::watch},           {"counters", dray::counters},
+                                                   {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}}
           .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;
