@@ -16,8 +16,11 @@ Result<> run(std::string_view program, const std::vector<std::string>& arguments
     print_completions(std::span(arguments).subspan(for_kubectl ? 0 : 1));
     return {};
   }
-  DRAY_TRY(run_command_line(arguments));
-  return finish_output();
+  Result<> result = run_command_line(arguments);
+  Result<> output = finish_output();
+  if (result) return output;
+  if (!output) print_note("error: " + output.error().message);
+  return result;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/lookup.h"
+#include "base/text.h"
 #include "fleet/capacity.h"
 #include "fleet/cards.h"
 
@@ -29,8 +30,9 @@ class GroupCounter {
     ++free_by_node_[device.node];
   }
 
-  GroupCounts finish(std::string key) && {
-    counts_.key = std::move(key);
+  GroupCounts finish(std::vector<std::string> values = {}) && {
+    counts_.key = join(values, ",");
+    counts_.values = std::move(values);
     std::ranges::sort(cards_);
     counts_.cards = cards_.size() - std::ranges::unique(cards_).size() + plugin_cards_.size();
     for (const auto& [node, free] : free_by_node_) {
@@ -67,6 +69,45 @@ class GroupCounter {
   std::set<fleet::CardKey> plugin_cards_;
   api::Named<std::size_t> free_by_node_;
   std::map<api::PoolKey, fleet::Counters> counters_;
+};
+
+/// One value for each key.
+using Combination = std::vector<fleet::GroupKey::Value>;
+
+std::vector<Combination> combinations_of(const fleet::DeviceView& view, std::span<const fleet::GroupKey> keys) {
+  std::vector<Combination> combinations(1);
+  for (const fleet::GroupKey& key : keys) {
+    std::vector<Combination> longer;
+    for (const fleet::GroupKey::Value& value : key.values_of(view)) {
+      for (const Combination& start : combinations) longer.emplace_back(start).push_back(value);
+    }
+    combinations = std::move(longer);
+  }
+  return combinations;
+}
+
+/// Adds up the devices of each group.
+class GroupCounters {
+ public:
+  explicit GroupCounters(const fleet::Fleet& fleet) : fleet_(fleet) {}
+
+  void add(const Combination& group, const fleet::DeviceView& view) {
+    counters_.try_emplace(group, fleet_).first->second.add(view);
+  }
+
+  std::vector<GroupCounts> finish() && {
+    std::vector<GroupCounts> groups;
+    for (auto& [group, counter] : counters_) {
+      std::vector<std::string> values;
+      std::ranges::transform(group, std::back_inserter(values), &fleet::GroupKey::Value::text);
+      groups.push_back(std::move(counter).finish(std::move(values)));
+    }
+    return groups;
+  }
+
+ private:
+  const fleet::Fleet& fleet_;
+  std::map<Combination, GroupCounter> counters_;
 };
 
 /// The devices behind a plugin on the nodes where a DRA driver of the same vendor has devices among these too.
@@ -109,7 +150,8 @@ std::set<const fleet::DeviceView*> duplicates_among(std::span<const fleet::Devic
 
 }  // namespace
 
-Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views, const fleet::GroupKey& by) {
+Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
+                  std::span<const fleet::GroupKey> by) {
   // Small partitions are counted first, since more of them fit on a card at once.
   std::vector<const fleet::DeviceView*> smallest_first;
   for (const fleet::DeviceView& view : views) smallest_first.push_back(&view);
@@ -122,7 +164,9 @@ Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
     return drawn;
   });
 
-  std::map<fleet::GroupKey::Value, GroupCounter> groups;
+  GroupCounters groups(fleet);
+  GroupCounters gpu_groups(fleet);
+  GroupCounters other_drivers(fleet);
   const auto duplicates = duplicates_among(views);
   GroupCounter all(fleet);
   GroupCounter gpus(fleet);
@@ -131,14 +175,33 @@ Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
     entries.add(*view, duplicates.contains(view));
     if (duplicates.contains(view)) continue;
     all.add(*view);
-    if (fleet::is_accelerator(view->device.key.pool)) gpus.add(*view);
-    for (const fleet::GroupKey::Value& value : by.values_of(*view))
-      groups.try_emplace(value, fleet).first->second.add(*view);
+    const bool is_gpu = fleet::is_accelerator(view->device.key.pool);
+    if (is_gpu) {
+      gpus.add(*view);
+    } else {
+      other_drivers.add({{view->device.key.pool.driver}}, *view);
+    }
+    for (const Combination& group : combinations_of(*view, by)) {
+      groups.add(group, *view);
+      if (is_gpu) gpu_groups.add(group, *view);
+    }
   }
-  Summary summary{
-      .all = std::move(all).finish(""), .gpus = std::move(gpus).finish(""), .entries = std::move(entries).finish("")};
-  for (auto& [value, count] : groups) summary.groups.push_back(std::move(count).finish(value.text));
-  return summary;
+  return {.groups = std::move(groups).finish(),
+          .gpu_groups = std::move(gpu_groups).finish(),
+          .other_drivers = std::move(other_drivers).finish(),
+          .all = std::move(all).finish(),
+          .gpus = std::move(gpus).finish(),
+          .entries = std::move(entries).finish()};
+}
+
+GpusAndOthers set_gpus_apart(std::vector<fleet::DeviceView> views) {
+  const auto duplicates = duplicates_among(views);
+  GpusAndOthers apart;
+  for (fleet::DeviceView& view : views) {
+    if (duplicates.contains(&view)) continue;
+    (fleet::is_accelerator(view.device.key.pool) ? apart.gpus : apart.others).push_back(std::move(view));
+  }
+  return apart;
 }
 
 }  // namespace dray::explain

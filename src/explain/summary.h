@@ -11,6 +11,9 @@ namespace dray::explain {
 
 /// Counts of the devices in one group. Each device is in exactly one state.
 struct GroupCounts {
+  /// The group's value for each key; empty for a device that has none.
+  std::vector<std::string> values;
+  /// The values, separated by commas.
   std::string key;
   std::size_t total = 0;
   /// How many physical cards the devices are on.
@@ -32,6 +35,10 @@ struct GroupCounts {
 /// A card that is listed a second time for passthrough counts once, other than in `entries`.
 struct Summary {
   std::vector<GroupCounts> groups;
+  /// The groups that have accelerators, counting only those.
+  std::vector<GroupCounts> gpu_groups;
+  /// The devices that are no accelerators, by driver.
+  std::vector<GroupCounts> other_drivers;
   /// A device that several namespaces share counts for each of them, and here once.
   GroupCounts all;
   /// Leaves out NICs and other devices that are no accelerators.
@@ -40,7 +47,22 @@ struct Summary {
   GroupCounts entries;
 };
 
+/// Makes a group of each combination of the keys' values that some device has.
 [[nodiscard]] Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
-                                const fleet::GroupKey& by);
+                                std::span<const fleet::GroupKey> by);
+
+[[nodiscard]] inline Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> views,
+                                       const fleet::GroupKey& by) {
+  return summarize(fleet, views, {&by, 1});
+}
+
+struct GpusAndOthers {
+  /// The devices that `Summary::gpus` counts.
+  std::vector<fleet::DeviceView> gpus;
+  /// NICs, compute-domain channels and the like.
+  std::vector<fleet::DeviceView> others;
+};
+
+[[nodiscard]] GpusAndOthers set_gpus_apart(std::vector<fleet::DeviceView> views);
 
 }  // namespace dray::explain

@@ -1,6 +1,7 @@
 #include "fleet/group_key.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -46,6 +47,33 @@ std::vector<GroupKey::Value> namespaces_of(const DeviceView& view) {
 /// A label's value cannot have spaces, so feature discovery writes dashes or underscores.
 std::string as_label(std::string_view model) { return to_lower(join(split(join(split(model, ' '), "-"), '_'), "-")); }
 
+constexpr std::string_view label_marker = "label:";
+
+Vocabulary node_label_keys(const Fleet& fleet) {
+  Vocabulary keys;
+  for (const api::Node& node : fleet.nodes() | std::views::values) {
+    for (const auto& [key, value] : node.meta.labels) keys.insert(key);
+  }
+  return keys;
+}
+
+/// The keys of the node labels that a word stands for: itself, or else all that are that word after a domain.
+std::vector<std::string> node_labels_named(std::string_view word, const Fleet& fleet) {
+  const Vocabulary keys = node_label_keys(fleet);
+  if (keys.contains(word)) return {std::string(word)};
+  const std::string ending = fmt::format("/{}", word);
+  std::vector<std::string> found;
+  std::ranges::copy_if(keys, std::back_inserter(found), [&](const std::string& key) { return key.ends_with(ending); });
+  return found;
+}
+
+/// As `suggestion`, for keys that may be typed without their domain.
+std::string key_suggestion(std::string_view word, const Vocabulary& keys) {
+  Vocabulary spellings = keys;
+  for (const std::string& key : keys) spellings.insert(key.substr(key.find('/') + 1));
+  return suggestion(word, spellings);
+}
+
 }  // namespace
 
 std::string model_of(const Device& device) {
@@ -69,7 +97,8 @@ bool GroupKey::Value::operator<(const Value& other) const {
 }
 
 Vocabulary GroupKey::keys(const Fleet& fleet) {
-  Vocabulary keys(names.begin(), names.end());
+  Vocabulary keys = node_label_keys(fleet);
+  keys.insert(names.begin(), names.end());
   for (const auto& [key, pool] : fleet.pools()) {
     for (const Device& device : pool.devices) {
       if (!device.effective) continue;
@@ -82,6 +111,7 @@ Vocabulary GroupKey::keys(const Fleet& fleet) {
 
 Result<GroupKey> GroupKey::named(std::string_view key, const Fleet& fleet) {
   const std::string_view word = key.substr(key.starts_with('.') ? 1 : 0);  // As in kubectl's --sort-by=.name
+  if (word.starts_with(label_marker)) return of_node_label(word, fleet);
   if (const auto type = enum_named<Type>(names, to_lower(word))) {
     GroupKey built_in(*type, to_lower(word));
     for (const auto& [model, count] : fleet.card_counts()) {
@@ -96,9 +126,29 @@ Result<GroupKey> GroupKey::named(std::string_view key, const Fleet& fleet) {
                                [&](const Device& d) { return !entry_of(d, by_entry.key_).text.empty(); });
   };
   if (fleet.pools().empty() || std::ranges::any_of(fleet.pools(), has_it)) return by_entry;
-  const std::string hint = suggestion(word, keys(fleet));
-  return fail(Fault::BadInput, "\"{}\" is no device's attribute or capacity, and none of {}{}", key, join(names, ", "),
-              hint);
+  if (!node_labels_named(word, fleet).empty()) return of_node_label(word, fleet);
+  return fail(Fault::BadInput, "\"{}\" is no device's attribute or capacity, no node's label, and none of {}{}", key,
+              join(names, ", "), key_suggestion(word, keys(fleet)));
+}
+
+Result<GroupKey> GroupKey::of_node_label(std::string_view word, const Fleet& fleet) {
+  const std::string_view label = word.substr(word.starts_with(label_marker) ? label_marker.size() : 0);
+  const std::vector<std::string> found = node_labels_named(label, fleet);
+  if (found.empty())
+    return fail(Fault::BadInput, "no node has the label \"{}\"{}", label,
+                key_suggestion(label, node_label_keys(fleet)));
+  if (found.size() > 1)
+    return fail(Fault::BadInput, "\"{}\" stands for several node labels; use one of: {}", label, join(found, ", "));
+  GroupKey by_label(Type::NodeLabel, std::string(word));
+  for (const auto& [name, node] : fleet.nodes()) {
+    if (const std::string* value = find_in(node.meta.labels, found.front()))
+      by_label.label_values_.emplace(name, *value);
+  }
+  return by_label;
+}
+
+std::string GroupKey::title() const {
+  return to_upper(type_ == Type::NodeLabel ? key_.substr(key_.find_last_of(":/") + 1) : key_);
 }
 
 std::string GroupKey::model_row_of(const Device& device) const {
@@ -131,6 +181,10 @@ std::vector<GroupKey::Value> GroupKey::values_of(const DeviceView& view) const {
       return {{std::string(name_of(view.state)), sort_rank_of(view.state)}};
     case Type::Entry:
       return {entry_of(device, key_)};
+    case Type::NodeLabel: {
+      const std::string* value = find_in(label_values_, device.node);
+      return {{value ? *value : ""}};
+    }
   }
   std::unreachable();
 }

@@ -5,11 +5,13 @@
 #include <ranges>
 
 #include "base/lookup.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "fleet/cards.h"
 #include "fleet/claim_uses.h"
 #include "fleet/device_plugins.h"
 #include "fleet/device_uses.h"
+#include "fleet/hardware_id.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/select.h"
 #include "fleet/stable_selector.h"
@@ -17,16 +19,43 @@
 namespace dray::fleet {
 namespace {
 
-/// NVIDIA's tools show a UUID with or without its prefix.
-std::string_view without_prefix(std::string_view id) {
-  const bool has_prefix = starts_with_ignoring_case(id, "GPU-") || starts_with_ignoring_case(id, "MIG-");
-  return id.substr(has_prefix ? 4 : 0);
+bool means_pod(std::string_view kind) { return contains(std::array{"pod", "pods", "po"}, to_lower(kind)); }
+
+/// The end of a message about a pod that was not found: one of that name in another namespace, or a similar name.
+std::string pod_suggestion(const Fleet& fleet, const api::ObjectRef& wanted) {
+  std::vector<std::string> namesakes;
+  Vocabulary neighbours;
+  for (const api::ObjectRef& pod : fleet.pods() | std::views::keys) {
+    if (pod.name == wanted.name) namesakes.push_back("pod/" + pod.text());
+    if (pod.ns == wanted.ns) neighbours.insert(pod.name);
+  }
+  if (namesakes.empty()) return suggestion(wanted.name, neighbours);
+  return fmt::format("; did you mean {}?", join_some(std::move(namesakes), " or ", 3));
 }
 
-bool is_uuid(std::string_view text) {
-  const auto groups = split(text, '-');
-  return std::ranges::equal(groups, std::array<std::size_t, 5>{8, 4, 4, 4, 12}, {}, &std::string_view::size) &&
-         to_lower(text).find_first_not_of("0123456789abcdef-") == std::string::npos;
+/// The end of a message about a node without devices; empty if the node exists, or no name is close.
+std::string node_suggestion(const Fleet& fleet, std::string_view name) {
+  Vocabulary nodes;
+  for (const std::string& node : fleet.nodes() | std::views::keys) nodes.insert(node);
+  for (const Pool& pool : fleet.pools() | std::views::values) {
+    if (!pool.node.empty()) nodes.insert(pool.node);
+  }
+  const std::vector<std::string> similar =
+      nodes.contains(name) ? std::vector<std::string>{} : similar_words(name, nodes);
+  return similar.empty() ? "" : fmt::format("; did you mean node/{}?", similar.front());
+}
+
+/// For a target that matches nothing. It corrects a node, a pool or a driver, and never a device's name or ID: those
+/// differ by a character from one card to the next, so a near miss tells nothing.
+std::string target_suggestion(const Fleet& fleet, std::string_view target) {
+  const std::size_t slash = target.find('/');
+  if (slash == std::string_view::npos) return node_suggestion(fleet, target);
+  Vocabulary starts{"node", "pod"};
+  for (const api::PoolKey& pool : fleet.pools() | std::views::keys) starts.insert({pool.name, pool.driver});
+  const std::string start = to_lower(target.substr(0, slash));
+  const std::vector<std::string> similar =
+      starts.contains(start) ? std::vector<std::string>{} : similar_words(start, starts);
+  return similar.empty() ? "" : fmt::format("; did you mean {}{}?", similar.front(), target.substr(slash));
 }
 
 /// The devices that a query's filters leave, and the targets that can be found among them.
@@ -45,8 +74,7 @@ class TargetFinder {
     const auto named = matching([&](const Device& device) { return is_named(device.key, target); });
     const std::string lowered = to_lower(target);
     const auto parts = split(lowered, '/');
-    if (named.empty() && parts.size() > 1 && contains(std::array{"pod", "pods", "po"}, parts.front()))
-      return by_pod(parts);
+    if (named.empty() && parts.size() > 1 && means_pod(parts.front())) return by_pod(parts);
     api::DeviceSelector selector = DRAY_TRY(by_one_target(target, named));
     return std::vector{std::move(selector)};
   }
@@ -104,6 +132,8 @@ class TargetFinder {
     for (const api::DeviceIdentity& card : inventory_cards_of(to_lower(node))) {
       if (query_.whole_cards && card.pci_address == address) return selector_by_id(fleet_, card.card(), card);
     }
+    if (const std::string hint = node_suggestion(fleet_, to_lower(node)); !hint.empty())
+      return fail(Fault::NotFound, "there is no node named \"{}\"{}", node, hint);
     return fail(Fault::NotFound, "no device{} is at PCI address {} on a node named \"{}\" (see: dray get node/{}){}",
                 filters(), address.text(), node, node, plugin_hint(to_lower(node)));
   }
@@ -133,7 +163,10 @@ class TargetFinder {
 
   /// Selects the pod's accelerators, and not its NICs.
   [[nodiscard]] Result<std::vector<api::DeviceSelector>> by_pod(const std::vector<std::string_view>& parts) const {
-    if (parts.size() != 3) return fail(Fault::BadInput, "name a pod with its namespace, as pod/NAMESPACE/NAME");
+    if (parts.size() != 3) {
+      return fail(Fault::BadInput, "name a pod with its namespace, as pod/NAMESPACE/NAME or pod/NAME -n NAMESPACE{}",
+                  pod_suggestion(fleet_, {.name = std::string(parts.back())}));
+    }
     const api::ObjectRef ref{std::string(parts[1]), std::string(parts[2])};
     std::vector<api::DeviceSelector> selectors;
     const api::Pod* pod = find_in(fleet_.pods(), ref);
@@ -156,9 +189,10 @@ class TargetFinder {
                   ref.text(), request.text(), hint.empty() ? "; try again once the pod has started" : hint);
     }
     if (!selectors.empty()) return selectors;
-    return fail(Fault::NotFound, "pod {} {}", ref.text(),
-                pod ? "has not been given a GPU"
-                    : "does not exist, or asks for no device; if it has left, name its card instead (see: dray get)");
+    if (pod) return fail(Fault::NotFound, "pod {} has not been given a GPU", ref.text());
+    const std::string hint = pod_suggestion(fleet_, ref);
+    return fail(Fault::NotFound, "pod {} does not exist, or asks for no device{}", ref.text(),
+                hint.empty() ? "; if it has left, name its card instead (see: dray get)" : hint);
   }
 
   [[nodiscard]] const Device& card_of(const Device& device) const {
@@ -197,7 +231,8 @@ class TargetFinder {
   [[nodiscard]] Result<api::DeviceSelector> by_node(const std::string& node) const {
     const auto taints_it = [&](const auto& entry) { return entry.second.spec.selector.node == node; };
     if (!find_by(devices_, node, &Device::node) && std::ranges::none_of(fleet_.taints(), taints_it)) {
-      return fail(Fault::NotFound, "no device{} is on a node named \"{}\" (see: dray get)", filters(), node);
+      return fail(Fault::NotFound, "no device{} is on a node named \"{}\"{} (see: dray get)", filters(), node,
+                  node_suggestion(fleet_, node));
     }
     const auto can_be_tainted = [&](const Device* device) { return device->node == node && !device->is_anonymous(); };
     if (query_.whole_cards && std::ranges::none_of(devices_, can_be_tainted) &&
@@ -211,7 +246,7 @@ class TargetFinder {
   [[nodiscard]] api::Named<std::string> ids_starting_with(std::string_view text) const {
     api::Named<std::string> ids;
     const auto consider = [&](const std::string& id) {
-      if (starts_with_ignoring_case(id, text) || starts_with_ignoring_case(without_prefix(id), text))
+      if (starts_with_ignoring_case(id, text) || starts_with_ignoring_case(without_id_prefix(id), text))
         ids.emplace(to_lower(id), id);
     };
     for (const Device* device : devices_) {
@@ -233,7 +268,7 @@ class TargetFinder {
       return fail(Fault::NotFound, "\"{}\" is a device's name, which is unique only in its pool; use POOL/DEVICE:{}",
                   text, device_list(namesakes));
     }
-    if (ids.empty() && query_.whole_cards && is_uuid(without_prefix(text))) return by_absent_id(text);
+    if (ids.empty() && query_.whole_cards && is_uuid(without_id_prefix(text))) return by_absent_id(text);
     if (ids.empty()) return not_found(text);
     if (ids.size() > 1) {
       std::vector<std::string> candidates;
@@ -256,7 +291,7 @@ class TargetFinder {
   }
 
   [[nodiscard]] static api::DeviceSelector by_absent_id(std::string_view text) {
-    const std::string_view uuid = without_prefix(text);
+    const std::string_view uuid = without_id_prefix(text);
     return {.ids = {(uuid == text ? "GPU-" : to_upper(text.substr(0, 4))) + to_lower(uuid)}};
   }
 
@@ -309,6 +344,8 @@ class TargetFinder {
     }
     if (const std::string hint = plugin_hint(std::string(text.substr(0, text.find('/')))); !hint.empty())
       return fail(Fault::NotFound, "no device{} matches \"{}\"{}", filters(), text, hint);
+    if (const std::string hint = target_suggestion(fleet_, text); !hint.empty())
+      return fail(Fault::NotFound, "no device{} matches \"{}\"{} (see: dray get)", filters(), text, hint);
     return fail(Fault::NotFound,
                 "no device{} matches \"{}\"; use a hardware ID or its prefix, NODE/PCI-ADDRESS, POOL/DEVICE or "
                 "node/NAME (see: dray get){}",
@@ -336,6 +373,16 @@ Result<std::vector<api::DeviceSelector>> selectors_for(const Fleet& fleet, const
     }
   }
   return selectors;
+}
+
+std::string with_namespace(const Fleet& fleet, std::string_view target, std::string_view ns) {
+  const auto parts = split(trim(target), '/');
+  if (ns.empty() || parts.size() != 2 || !means_pod(parts.front())) return std::string(target);
+  const auto has_that_device = [&](const Pool& pool) {
+    return pool.key.name == parts.front() && pool.find(parts.back());
+  };
+  if (std::ranges::any_of(fleet.pools() | std::views::values, has_that_device)) return std::string(target);
+  return fmt::format("pod/{}/{}", ns, parts.back());
 }
 
 }  // namespace dray::fleet

@@ -15,6 +15,7 @@ _dray() {
     :*) ;;
     *)
       candidate=${candidate%%$'\t'*}
+      [[ $candidate != *= ]] || compopt -o nospace 2>/dev/null
       COMPREPLY+=("$(printf %q "${candidate#"$settled"}")")
       ;;
     esac

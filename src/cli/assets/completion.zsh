@@ -10,7 +10,10 @@ _dray() {
     return
   fi
   candidates=("${(@)${(@)lines[1,-2]//:/\\:}/$'\t'/:}")
-  _describe dray candidates
+  # A word such as jsonpath= goes on, so no space follows it.
+  local -a unfinished=(${(M)candidates:#*=})
+  candidates=(${candidates:#*=})
+  _describe dray candidates -- unfinished -S ''
 }
 
 if [[ ${funcstack[1]} == _dray ]]; then _dray; else compdef _dray dray kubectl-dray; fi

@@ -2,12 +2,14 @@
 
 #include <thread>
 
+#include "api/encoding/json.h"
 #include "base/text.h"
 #include "cli/cluster/cluster.h"
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
 #include "cli/output/device_table.h"
 #include "cli/output/device_text.h"
+#include "cli/output/document_printer.h"
 #include "cli/output/json.h"
 #include "fleet/view.h"
 #include "kube/watch.h"
@@ -24,29 +26,30 @@ using WatchMessage = std::variant<api::Update, kube::WatchHealth>;
 /// Prints each device once, and again whenever what is printed of it changes.
 class ChangePrinter {
  public:
-  ChangePrinter(std::set<fleet::State> states, ListStyle style) : states_(std::move(states)), format_(style.format) {
-    if (!style.no_headers && !is_json_or_yaml(format_) && format_ != Format::Name)
-      rows_.push_back(device_header(is_wide()));
+  ChangePrinter(std::set<fleet::State> states, ListStyle style)
+      : states_(std::move(states)), style_(style), table_(device_table(style)), documents_(style.format) {
+    reserve_for_changes(table_);
   }
 
   void show(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
+    // Ages are counted up to a fixed time here, or a device would seem to change as time passes.
+    const DeviceRows timeless_row_of(snapshot, style_, started_);
     auto before = std::exchange(shown_, {});
+    std::vector<fleet::DeviceView> changed;
     for (const fleet::DeviceView& view : views) {
       const auto earlier = before.extract(view.device.key);
       const bool is_wanted = states_.empty() || states_.contains(view.state);
       if (!is_wanted && !earlier) continue;
-      Entry entry{view.device, fingerprint_of(snapshot, view)};
-      if (!earlier || earlier.mapped().fingerprint != entry.fingerprint) add(snapshot, view);
+      Entry entry{view.device, is_json_or_yaml(style_.format) ? api::to_compact_json(device_json(snapshot, view))
+                                                              : join(timeless_row_of(view), "\t", &Cell::text)};
+      if (!earlier || earlier.mapped().fingerprint != entry.fingerprint) changed.push_back(view);
       if (is_wanted) shown_.emplace(view.device.key, std::move(entry));
     }
     for (const auto& [key, entry] : before) {
-      add(snapshot, {.device = {entry.identity},
-                     .state = fleet::State::Unavailable,
-                     .state_reason = "it is gone, or no longer selected"});
-      if (!rows_.empty()) rows_.back()[state_column] = "Gone";
+      changed.push_back(
+          {.device = {entry.identity}, .state = fleet::State::Unavailable, .state_reason = std::string(gone)});
     }
-    table_.print(rows_);
-    rows_.clear();
+    print(snapshot, changed);
   }
 
  private:
@@ -55,29 +58,32 @@ class ChangePrinter {
     std::string fingerprint;
   };
 
-  [[nodiscard]] bool is_wide() const { return format_ == Format::Wide; }
+  static constexpr std::string_view gone = "it is gone, or no longer selected";
 
-  [[nodiscard]] std::string fingerprint_of(const Snapshot& snapshot, const fleet::DeviceView& view) const {
-    return is_json_or_yaml(format_) ? device_document(snapshot, view, format_)
-                                    : join(device_row(view, is_wide()), "\t", &Cell::text);
-  }
-
-  void add(const Snapshot& snapshot, const fleet::DeviceView& view) {
-    if (is_json_or_yaml(format_)) {
-      print_document(device_document(snapshot, view, format_));
-    } else if (format_ == Format::Name) {
-      print_names({&view, 1});
+  void print(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
+    if (is_json_or_yaml(style_.format)) {
+      const json::array items = api::array_of(views, [&](const auto& view) { return device_json(snapshot, view); });
+      documents_.print_each({items.data(), items.size()});
+    } else if (style_.format == Format::Name) {
+      print_names(views);
     } else {
-      rows_.push_back(device_row(view, is_wide()));
+      const DeviceRows row_of(snapshot, style_, snapshot.time());
+      std::vector<Row> rows;
+      for (const fleet::DeviceView& view : views) {
+        Row& row = rows.emplace_back(row_of(view));
+        if (view.state_reason == gone) row[state_column] = "Gone";
+      }
+      table_.print(std::move(rows));
     }
   }
 
   /// Empty for any state.
   std::set<fleet::State> states_;
-  Format format_;
+  ListStyle style_;
+  Time started_ = os::now();
   std::map<api::DeviceKey, Entry> shown_;
-  std::vector<Row> rows_;
-  Table table_;
+  FittedTable table_;
+  DocumentPrinter documents_;
 };
 
 /// Applies the updates among the messages, and keeps track of the kinds that are not up to date.

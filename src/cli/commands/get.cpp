@@ -1,7 +1,10 @@
 #include <map>
 
+#include "base/flag_reader.h"
 #include "cli/cluster/watch_devices.h"
 #include "cli/commands.h"
+#include "cli/input/completers.h"
+#include "cli/input/flag_values.h"
 #include "cli/input/read_flags.h"
 #include "cli/input/selection.h"
 #include "cli/input/snapshot.h"
@@ -29,16 +32,17 @@ struct Arguments {
     list.declare(flags, list_formats);
     declare_states(flags, states);
     flags.toggle("-w,--watch", "Go on, and print each device again when it changes", watch);
-    declare_group_key(flags, "--sort-by", "Sort", sort_by);
+    flags.value("--sort-by", "KEY", "Sort by " + group_key_choices(), into(sort_by, non_empty))
+        .completed_by(complete_group_keys);
   }
 };
 
-void print_rows(const Views& views, ListStyle style) {
-  const bool wide = style.format == Format::Wide;
+void print_rows(const Snapshot& snapshot, const Views& views, ListStyle style) {
+  const DeviceRows rows_of(snapshot, style, snapshot.time());
   std::vector<Row> rows;
-  if (!style.no_headers) rows.push_back(device_header(wide));
-  for (const fleet::DeviceView& view : views) rows.push_back(device_row(view, wide));
-  print_table(rows);
+  rows.reserve(views.size());
+  for (const fleet::DeviceView& view : views) rows.push_back(rows_of(view));
+  device_table(style).print(std::move(rows));
 }
 
 Views sorted_by(Views views, const fleet::GroupKey& key) {
@@ -75,7 +79,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   } else if (style.format == Format::Name) {
     print_names(views);
   } else {
-    print_rows(views, style);
+    print_rows(snapshot, views, style);
     note_anonymous_devices(views);
   }
   return outcome;
@@ -87,7 +91,9 @@ constexpr std::string_view examples = R"(
   dray get --state Cordoned,Draining -w
   dray get --sort-by memory
   dray get --cel 'device.capacity["gpu.nvidia.com"].memory.isGreaterThan(quantity("40Gi"))'
-  dray get --from dump.json -o name)";
+  dray get --from dump.json -o name
+  dray get -o custom-columns='NODE:.node,ID:.id,PODS:.users[*].pod'
+  dray get --state Free -o jsonpath='{.items[*].id}')";
 
 }  // namespace
 

@@ -10,6 +10,7 @@
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
 #include "cli/output/map_page.h"
+#include "explain/summary.h"
 #include "fleet/view.h"
 
 namespace dray::cli::map_command {
@@ -161,10 +162,26 @@ void print_legend(const std::vector<fleet::DeviceView>& views) {
   print_document("\n" + join(entries, "   ") + "\n");
 }
 
+/// Says what is drawn, if that is not GPUs, and names the drivers whose devices are not drawn.
+void note_other_devices(std::span<const fleet::DeviceView> others, bool are_drawn) {
+  api::Named<std::size_t> by_driver;
+  for (const fleet::DeviceView& view : others) ++by_driver[view.device.key.pool.driver];
+  if (by_driver.empty()) return;
+  const std::string counts =
+      join(by_driver, ", ", [](const auto& entry) { return fmt::format("{} of {}", entry.second, entry.first); });
+  if (are_drawn) return print_note("note: none of these devices is a GPU: " + counts);
+  print_note(fmt::format("note: the map leaves out the devices that are not GPUs: {} (see: dray map --driver {})",
+                         counts, by_driver.begin()->first));
+}
+
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const DeviceFilter filter{.query = arguments.devices.query, .ns = global.ns, .states = arguments.states};
   const Snapshot& snapshot = keep_until_exit(DRAY_TRY(read_snapshot(global, arguments.from)));
-  const auto [views, outcome] = DRAY_TRY(select_current_devices(snapshot, filter));
+  auto [selected, outcome] = DRAY_TRY(select_current_devices(snapshot, filter));
+  const auto [gpus, others] = explain::set_gpus_apart(std::move(selected));
+  // Where --state Free leaves no GPU, a map of free NICs would look like one of free GPUs.
+  const bool draws_others = gpus.empty() && (filter.states.empty() || !filter.query.driver.empty());
+  const std::vector<fleet::DeviceView>& views = draws_others ? others : gpus;
   const std::vector<MapRow> rows = map_rows_of(views);
   if (arguments.format == Format::Html) {
     print_document(map_page(snapshot, rows));
@@ -178,6 +195,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     }
     print_legend(views);
   }
+  note_other_devices(others, draws_others);
   return outcome;
 }
 
@@ -189,7 +207,7 @@ constexpr std::string_view examples = R"(
 }  // namespace
 
 const Command definition{.name = "map",
-                         .summary = "Draw the fleet, in the terminal or as a page",
+                         .summary = "Draw the fleet's GPUs, in the terminal or as a page",
                          .examples = examples,
                          .declare = bind_arguments<Arguments, run>};
 

@@ -9,6 +9,7 @@
 #include "cli/output/console.h"
 #include "cli/output/device_plugin_notes.h"
 #include "cli/output/device_text.h"
+#include "cli/output/fitted_table.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
 #include "fleet/device_uses.h"
@@ -48,32 +49,49 @@ Row row_of(const Snapshot& snapshot, const fleet::Device& device, const fleet::D
   return row;
 }
 
-std::string nobody_uses(const fleet::Fleet& fleet, const std::vector<fleet::Device>& devices,
+std::string nobody_uses(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views,
                         const std::optional<std::string>& ns) {
-  if (devices.empty()) return "No devices found.";
+  if (views.empty()) return "No devices found.";
+  std::vector<fleet::Device> devices;
+  std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
   std::string_view caveat;
-  if (!fleet::unclaimed_uses_of(fleet, devices).empty())
+  if (!fleet::unclaimed_uses_of(snapshot.fleet, devices).empty())
     caveat = devices.front().key.pool.is_device_plugin() ? ", as far as the agent has said" : " through a claim";
-  return fmt::format("Nobody{} uses {}{}.", ns ? " in " + *ns : "", name_of(devices), caveat);
+  const std::string what = fmt::format("{}{}{}", devices.size() > 1 ? "any of the " : "", name_of(devices), caveat);
+  if (!ns) return fmt::format("Nobody uses {}.", what);
+  const auto is_used_by_others = [&](const fleet::DeviceView& view) { return count_hidden_users(snapshot, view) > 0; };
+  return fmt::format("No pod in namespace \"{}\" uses {}.{}", *ns, what,
+                     std::ranges::any_of(views, is_used_by_others)
+                         ? " There are users in other namespaces; to list them, leave out -n."
+                         : "");
+}
+
+FittedTable user_table(ListStyle style) {
+  constexpr std::size_t device = 0;
+  constexpr std::size_t ns = 1;
+  constexpr std::size_t pod = 2;
+  constexpr std::size_t owner = 3;
+  constexpr std::size_t claim = 4;
+  constexpr std::size_t budget = 5;
+  Row header{"DEVICE", "NAMESPACE", "POD", "OWNER", "CLAIM", "BUDGET"};
+  if (style.is_wide()) header.insert(header.end() - 1, {"STATUS", "CONTAINERS", "NODE", "ID"});
+  return {std::move(header),
+          {leave_out(claim), shorten(budget, 20), shorten(owner, 16), leave_out(owner), shorten(pod, 20),
+           shorten(ns, 12), shorten(device, 20), leave_out(budget), shorten(pod, 12), shorten(device, 12)},
+          style};
 }
 
 void print_user_rows(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views, ListStyle style,
                      const std::optional<std::string>& ns) {
-  const bool wide = style.format == Format::Wide;
   std::vector<Row> rows;
   for (const fleet::DeviceView& view : views) {
-    for (const fleet::DeviceUse& use : view.users) rows.push_back(row_of(snapshot, view.device, use, wide));
+    for (const fleet::DeviceUse& use : view.users) rows.push_back(row_of(snapshot, view.device, use, style.is_wide()));
   }
-  if (rows.empty() && snapshot.require(api::Kind::Claim)) {
-    std::vector<fleet::Device> devices;
-    std::ranges::transform(views, std::back_inserter(devices), &fleet::DeviceView::device);
-    print_note(nobody_uses(snapshot.fleet, devices, ns));
+  if (!rows.empty()) {
+    user_table(style).print(std::move(rows));
+  } else if (snapshot.require(api::Kind::Claim)) {
+    print_note(nobody_uses(snapshot, views, ns));
   }
-  if (!style.no_headers && !rows.empty()) {
-    Row& header = *rows.insert(rows.begin(), Row{"DEVICE", "NAMESPACE", "POD", "OWNER", "CLAIM", "BUDGET"});
-    if (wide) header.insert(header.end() - 1, {"STATUS", "CONTAINERS", "NODE", "ID"});
-  }
-  print_table(rows);
 }
 
 /// Notes what evicting the pods would cost, with one line for all pods that cost the same. This is not a column of the
@@ -156,6 +174,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
 constexpr std::string_view examples = R"(
   dray who GPU-20f3
   dray who node/n1 -o wide
+  dray who pod/train-0 -n ml
   dray who --driver gpu.nvidia.com -n ml)";
 
 }  // namespace

@@ -11,16 +11,6 @@
 namespace dray::cli {
 namespace {
 
-std::string names_of(std::span<const Format> formats) {
-  return join(formats, ", ", [](Format format) { return name_of(format); });
-}
-
-Result<Format> parse_format(std::string_view text, std::span<const Format> offered) {
-  const auto format = enum_named<Format>(format_names, to_lower(text));
-  if (format && (format == Format::Table || contains(offered, *format))) return *format;
-  return fail(Fault::BadInput, "unknown format \"{}\"; use one of: {}", text, names_of(offered));
-}
-
 Result<> add_expression(std::vector<api::CelSelector>& expressions, const std::string& text) {
   const std::string source = DRAY_TRY(non_empty(text));
   DRAY_TRY(fleet::Expression::compile(source));
@@ -40,17 +30,6 @@ Result<> add_states(std::set<fleet::State>& states, std::string_view text) {
 
 }  // namespace
 
-FlagHandle declare_format(FlagSet& flags, Format& format, std::span<const Format> offered) {
-  const auto parse = [offered](std::string_view text) { return parse_format(text, offered); };
-  const auto complete = [offered](const CompletionRequest&) {
-    Completions names;
-    for (const Format each : offered) names.add(name_of(each));
-    return names;
-  };
-  return flags.value("-o,--output", "FORMAT", "One of: " + names_of(offered), into(format, parse))
-      .completed_by(complete);
-}
-
 void declare_input_files(FlagSet& flags, std::vector<std::string>& paths) {
   flags.value("--from", "PATH", "Read a dump, a folder or - instead of a cluster; may be repeated", appending_to(paths))
       .completed_by(complete_files)
@@ -65,15 +44,14 @@ void declare_states(FlagSet& flags, std::set<fleet::State>& states) {
       .completed_by([](const CompletionRequest&) { return completions_from(fleet::state_names); });
 }
 
-void declare_group_key(FlagSet& flags, std::string name, std::string_view verb, std::string& key) {
-  std::string help = fmt::format("{} by {}, or an attribute or a capacity", verb, join(fleet::GroupKey::names, ", "));
-  flags.value(std::move(name), "KEY", std::move(help), into(key, non_empty)).completed_by(complete_group_keys);
+std::string group_key_choices() {
+  return join(fleet::GroupKey::names, ", ") + ", an attribute, a capacity or a node label";
 }
 
 void QueryFlags::declare(FlagSet& flags, std::string positional_name) {
   flags.arguments(
       std::move(positional_name),
-      "An ID or its prefix, a serial, NODE/PCI-ADDRESS, [DRIVER/]POOL/DEVICE, pod/NAMESPACE/NAME or node/NAME",
+      "An ID or its prefix, a serial, NODE/PCI-ADDRESS, [DRIVER/]POOL/DEVICE, pod/[NAMESPACE/]NAME or node/NAME",
       query.targets, complete_targets);
   driver_flag =
       flags
@@ -99,11 +77,10 @@ Result<> check_targets_or_all(const fleet::Query& query) {
   return {};
 }
 
-void ListFlags::declare(FlagSet& flags, std::span<const Format> formats) {
-  declare_format(flags, style.format, formats);
+void ListFlags::declare(FlagSet& flags, std::span<const Format::Type> formats) {
+  declare_format(flags, style.format, formats, "Leave out the table's first line");
   devices.declare(flags);
   declare_input_files(flags, from);
-  flags.toggle("--no-headers", "Leave out the table's first line", style.no_headers);
 }
 
 }  // namespace dray::cli

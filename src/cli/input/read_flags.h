@@ -2,7 +2,6 @@
 
 // Groups of flags that say what to read, which devices to select, and how to print them.
 
-#include <array>
 #include <set>
 #include <span>
 #include <string>
@@ -10,18 +9,12 @@
 
 #include "base/result.h"
 #include "cli/input/flag_set.h"
+#include "cli/input/format_flag.h"
 #include "cli/output/format.h"
 #include "fleet/target.h"
 #include "fleet/view.h"
 
 namespace dray::cli {
-
-inline constexpr std::array list_formats{Format::Wide, Format::Json, Format::Yaml, Format::Name};
-inline constexpr std::array report_formats{Format::Wide, Format::Json, Format::Yaml};
-inline constexpr std::array object_formats{Format::Json, Format::Yaml};
-
-/// -o, which also accepts "table". `offered` must outlive the FlagSet.
-FlagHandle declare_format(FlagSet& flags, Format& format, std::span<const Format> offered);
 
 /// --from: the files, folders or "-" to read instead of a cluster.
 void declare_input_files(FlagSet& flags, std::vector<std::string>& paths);
@@ -29,8 +22,8 @@ void declare_input_files(FlagSet& flags, std::vector<std::string>& paths);
 /// --state
 void declare_states(FlagSet& flags, std::set<fleet::State>& states);
 
-/// A flag whose value is a fleet::GroupKey. `verb` starts its help.
-void declare_group_key(FlagSet& flags, std::string name, std::string_view verb, std::string& key);
+/// What a fleet::GroupKey may be, for the help of a flag.
+[[nodiscard]] std::string group_key_choices();
 
 /// The targets on a command line, and the flags that narrow them.
 struct QueryFlags {
@@ -53,7 +46,7 @@ struct ListFlags {
   QueryFlags devices;
   std::vector<std::string> from;
 
-  void declare(FlagSet& flags, std::span<const Format> formats);
+  void declare(FlagSet& flags, std::span<const Format::Type> formats);
 };
 
 }  // namespace dray::cli

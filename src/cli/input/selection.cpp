@@ -1,12 +1,15 @@
 #include "cli/input/selection.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/device_plugin_notes.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
+#include "fleet/target_lookup.h"
 
 namespace dray::cli {
 
@@ -16,6 +19,21 @@ namespace {
 Result<> check_visible(const Snapshot& snapshot, const fleet::Query& query) {
   if (query.node_labels) DRAY_TRY(snapshot.require(api::Kind::Node));
   return query.device_class.empty() ? Result<>() : snapshot.require(api::Kind::DeviceClass);
+}
+
+fleet::Query in_own_namespace(const Snapshot& snapshot, fleet::Query query) {
+  for (std::string& target : query.targets) target = fleet::with_namespace(snapshot.fleet, target, snapshot.ns);
+  return query;
+}
+
+/// dray does not list namespaces, so one that it has not seen may well exist. It speaks up only if another is close.
+void warn_if_misspelt_namespace(const Snapshot& snapshot, const std::string& ns) {
+  Vocabulary seen;
+  for (const api::ObjectRef& claim : snapshot.fleet.claims() | std::views::keys) seen.insert(claim.ns);
+  for (const api::ObjectRef& pod : snapshot.fleet.pods() | std::views::keys) seen.insert(pod.ns);
+  if (seen.contains(ns)) return;
+  if (const std::string hint = suggestion(ns, seen); !hint.empty())
+    warn(fmt::format("dray sees no pod or claim that asks for a device in namespace \"{}\"{}", ns, hint));
 }
 
 /// Keeps the views that are wanted, and warns of the devices and taints that they leave out.
@@ -89,11 +107,12 @@ class ViewCollector {
 };
 
 Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilter& filter, bool hides_unlisted) {
-  fleet::Query query = filter.query;
+  fleet::Query query = in_own_namespace(snapshot, filter.query);
   query.all = query.targets.empty();
   const Result<> sees_slices = snapshot.require(api::Kind::Slice);
   if (snapshot.fleet.pools().empty()) DRAY_TRY(sees_slices);
   warn_if_partial(snapshot.provenance);
+  if (filter.ns) warn_if_misspelt_namespace(snapshot, *filter.ns);
   DRAY_TRY(check_visible(snapshot, query));
   const fleet::Matches matches = DRAY_TRY(fleet::match(snapshot.fleet, query));
   ViewCollector collector(snapshot, filter, hides_unlisted && sees_slices);
@@ -110,7 +129,7 @@ Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilt
 
 Result<fleet::Resolution> resolve(const Snapshot& snapshot, const fleet::Query& query) {
   DRAY_TRY(check_visible(snapshot, query));
-  return fleet::resolve(snapshot.fleet, query);
+  return fleet::resolve(snapshot.fleet, in_own_namespace(snapshot, query));
 }
 
 Result<> check_evaluated(const std::vector<std::string>& errors) {
@@ -135,6 +154,13 @@ Result<fleet::Resolution> resolve_for_tainting(Snapshot& snapshot, fleet::Query 
     for (const std::string& id : selector.ids) snapshot.fleet.recall(id);
   }
   return resolve(snapshot, query);
+}
+
+std::size_t count_hidden_users(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  // No pod holds such a device, and it may have left the fleet, as when a watch says that it has gone.
+  if (view.state == fleet::State::Unavailable) return 0;
+  const std::size_t all = fleet::uses_of(snapshot.fleet, view.device).size();
+  return all - std::min(all, view.users.size());
 }
 
 std::set<const api::Pod*> pods_in(std::span<const fleet::DeviceView> views) {

@@ -16,6 +16,7 @@
 namespace dray::cli {
 
 /// As fleet::resolve, but also fails if the server refused to list a kind that the query depends on.
+/// Here and below, a target pod/NAME is in the snapshot's namespace.
 [[nodiscard]] Result<fleet::Resolution> resolve(const Snapshot& snapshot, const fleet::Query& query);
 
 /// Resolves to whole cards, as taints cover them, and adds to the snapshot the cards that are absent but on record.
@@ -47,6 +48,9 @@ struct SelectedDevices {
 /// As `select_devices`, but leaves out the devices that no ResourceSlice lists any more, unless they are named as a
 /// target or have a DeviceTaint.
 [[nodiscard]] Result<SelectedDevices> select_current_devices(const Snapshot& snapshot, const DeviceFilter& filter);
+
+/// How many of the device's uses its view leaves out, since they are not in the filter's namespace.
+[[nodiscard]] std::size_t count_hidden_users(const Snapshot& snapshot, const fleet::DeviceView& view);
 
 /// The pods that use these devices, as far as they have been read.
 [[nodiscard]] std::set<const api::Pod*> pods_in(std::span<const fleet::DeviceView> views);

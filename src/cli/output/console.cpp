@@ -19,10 +19,23 @@
 namespace dray::cli {
 namespace {
 
-/// The errno of the first write to standard output that failed.
-int& output_error() {
-  static int error = 0;
-  return error;
+struct OutputState {
+  bool has_ended = false;
+  /// Why it has ended, unless its reader has gone away, which is no failure.
+  Result<> outcome;
+};
+
+OutputState& standard_output() {
+  static OutputState state;
+  return state;
+}
+
+std::optional<std::size_t> stated_width() {
+  const auto columns = parse_integer(os::Environment::of_process()["COLUMNS"]);
+  if (columns && *columns > 0) return static_cast<std::size_t>(*columns);
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
+  return std::nullopt;
 }
 
 bool write_to(std::FILE* stream, std::string_view text) {
@@ -56,20 +69,23 @@ std::string painted(std::string_view text, Colour colour) {
 
 bool output_is_closed() {
   pollfd output{.fd = STDOUT_FILENO};
-  return output_error() != 0 || poll(&output, 1, 0) > 0;
+  return standard_output().has_ended || poll(&output, 1, 0) > 0;
 }
 
-std::size_t output_width() {
-  const auto columns = parse_integer(os::Environment::of_process()["COLUMNS"]);
-  if (columns && *columns > 0) return static_cast<std::size_t>(*columns);
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
+std::size_t output_width() { return terminal_width().value_or(stated_width().value_or(100)); }
+
+std::optional<std::size_t> terminal_width() {
+  if (isatty(STDOUT_FILENO) == 0) return std::nullopt;
+  return stated_width().value_or(80);
 }
 
 void print_document(std::string_view document) {
-  if (output_error() != 0) return;
+  if (standard_output().has_ended) return;
   const bool is_written = write_to(stdout, document);
-  if (!is_written) output_error() = errno;
+  if (is_written) return;
+  const int error = errno;
+  if (error != EPIPE) fail_output("cannot write the output: " + std::generic_category().message(error));
+  standard_output().has_ended = true;
 }
 
 void print_line(std::string_view line) { print_document(printable(line) + "\n"); }
@@ -89,10 +105,12 @@ void print_note_once(const std::string& text) {
 
 void warn(std::string_view text) { print_note_once(fmt::format("warning: {}", text)); }
 
-Result<> finish_output() {
-  if (output_error() == 0 || output_error() == EPIPE) return {};
-  return fail(Fault::Rejected, "cannot write the output: {}", std::generic_category().message(output_error()));
+void fail_output(std::string message) {
+  if (standard_output().has_ended) return;
+  standard_output() = {.has_ended = true, .outcome = std::unexpected(Error{Fault::Rejected, std::move(message)})};
 }
+
+Result<> finish_output() { return standard_output().outcome; }
 
 bool confirm(std::string_view question) {
   if (isatty(STDIN_FILENO) == 0) return true;
@@ -104,28 +122,38 @@ bool confirm(std::string_view question) {
 
 Cell::Cell(std::string_view content, Colour shade) : text(printable(content)), colour(shade) {}
 
-void Table::print(const std::vector<Row>& rows, std::size_t indent) {
+void widen_for(std::vector<std::size_t>& widths, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
-    widths_.resize(std::max(widths_.size(), row.size()));
+    widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column)
-      widths_[column] = std::max(widths_[column], count_characters(row[column].text));
+      widths[column] = std::max(widths[column], count_characters(row[column].text));
   }
+}
+
+void print_aligned(const std::vector<Row>& rows, std::span<const std::size_t> widths, std::size_t gap,
+                   std::size_t indent) {
   std::string out;
   for (const Row& row : rows) {
-    std::size_t gap = indent;
+    std::size_t spaces = indent;
     for (std::size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];
-      // The gap is written only before a cell with text, so that no line ends in spaces.
+      // Spaces are written only before a cell with text, so that no line ends in them.
       if (!cell.text.empty()) {
-        out.append(gap, ' ');
-        gap = 0;
+        out.append(spaces, ' ');
+        spaces = 0;
       }
       out += painted(cell.text, cell.colour);
-      gap += widths_[column] - count_characters(cell.text) + 3;
+      spaces += widths[column] - count_characters(cell.text) + gap;
     }
     out += '\n';
   }
   print_document(out);
+}
+
+void Table::print(const std::vector<Row>& rows, std::size_t indent) {
+  widen_for(widths_, rows);
+  for (std::size_t& width : widths_) width = std::max(width, narrowest_column_);
+  print_aligned(rows, widths_, column_gap, indent);
 }
 
 std::string or_none(std::string text) { return text.empty() ? "<none>" : std::move(text); }

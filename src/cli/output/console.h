@@ -3,6 +3,8 @@
 // All that the command line prints goes through here, so that no text from a cluster can control the terminal.
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,14 +28,19 @@ void show_status(std::string_view line);
 /// Prints text on standard output as it is. It must already be escaped, as the JSON and YAML writers do.
 void print_document(std::string_view document);
 
+/// Ends the output: nothing more is printed on standard output, and `finish_output` fails with this message.
+void fail_output(std::string message);
+
 /// Fails if output was lost, other than to a reader that has gone away.
 [[nodiscard]] Result<> finish_output();
 
-/// Whether nobody reads standard output any more.
+/// Whether nobody reads standard output any more, or the output has failed.
 [[nodiscard]] bool output_is_closed();
 
-/// The number of columns, from COLUMNS or else from the terminal; 100 if neither says.
+/// The number of columns, from COLUMNS or else from the terminal; 100 for a pipe if COLUMNS does not say.
 [[nodiscard]] std::size_t output_width();
+/// Likewise, but nothing unless standard output is a terminal. One that does not tell its width has 80.
+[[nodiscard]] std::optional<std::size_t> terminal_width();
 
 /// Asks only on a terminal; elsewhere the answer is yes.
 [[nodiscard]] bool confirm(std::string_view question);
@@ -55,12 +62,24 @@ struct Cell {
 
 using Row = std::vector<Cell>;
 
+inline constexpr std::size_t column_gap = 3;
+
+/// Makes each width at least that of the column's cells, and adds widths for further columns.
+void widen_for(std::vector<std::size_t>& widths, const std::vector<Row>& rows);
+
+/// Prints rows in columns of these widths, which no cell may exceed.
+void print_aligned(const std::vector<Row>& rows, std::span<const std::size_t> widths, std::size_t gap,
+                   std::size_t indent = 0);
+
 /// Rows in aligned columns. Rows that are printed later line up with the earlier ones, unless they are wider.
 class Table {
  public:
+  explicit Table(std::size_t narrowest_column = 0) : narrowest_column_(narrowest_column) {}
+
   void print(const std::vector<Row>& rows, std::size_t indent = 0);
 
  private:
+  std::size_t narrowest_column_;
   std::vector<std::size_t> widths_;
 };
 

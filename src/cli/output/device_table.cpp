@@ -2,43 +2,76 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "cli/input/selection.h"
 #include "cli/output/device_text.h"
+#include "explain/outage.h"
+#include "fleet/cards.h"
 #include "fleet/group_key.h"
 
 namespace dray::cli {
 namespace {
 
-std::string users_cell(const fleet::DeviceView& view, std::size_t most) {
+constexpr std::size_t pool_column = 0;
+constexpr std::size_t device_column = 1;
+constexpr std::size_t driver_column = 2;
+constexpr std::size_t users_column = 5;
+
+constexpr std::string_view hidden_users = "<other-namespaces>";
+
+}  // namespace
+
+FittedTable device_table(ListStyle style) {
+  Row header{"POOL", "DEVICE", "DRIVER", "ID", "STATE", "USERS"};
+  if (style.is_wide())
+    header.insert(header.end(), {"NODE", "PARENT", "TAINTS", "MODEL", "PCI-ADDRESS", "SERIAL", "SINCE", "REASON"});
+  // The ID is never cut, since it is there to be copied.
+  return {std::move(header),
+          {leave_out(driver_column), shorten(users_column, 12), shorten(pool_column, 16), shorten(device_column, 12),
+           shorten(pool_column, 8), shorten(users_column, 6), shorten(device_column, 6)},
+          style};
+}
+
+void reserve_for_changes(FittedTable& table) {
+  table.reserve(state_column, fleet::name_of(fleet::State::Unavailable).size());
+  table.reserve(users_column, hidden_users.size());
+}
+
+DeviceRows::DeviceRows(const Snapshot& snapshot, ListStyle style, Time now)
+    : snapshot_(snapshot), is_wide_(style.is_wide()), now_(now) {
+  if (width_limit(style)) short_ids_.emplace(snapshot.fleet);
+}
+
+Row DeviceRows::operator()(const fleet::DeviceView& view) const {
+  const fleet::Device& device = view.device;
+  Row row{device.key.pool.name,
+          device.key.name,
+          device.key.pool.driver,
+          or_none(short_ids_ ? short_ids_->of(device.id) : device.id),
+          {fleet::name_of(view.state), colour_of(view.state)},
+          users_cell(view)};
+  if (is_wide_) add_wide_cells(row, view);
+  return row;
+}
+
+std::string DeviceRows::users_cell(const fleet::DeviceView& view) const {
   std::vector<std::string> names;
   for (const fleet::DeviceUse& use : view.users) {
     std::string name = name_of(use) + (use.is_admin_access() ? "(admin)" : "");
     if (!contains(names, name)) names.push_back(std::move(name));
   }
+  if (count_hidden_users(snapshot_, view) > 0) names.emplace_back(hidden_users);
+  const std::size_t most = is_wide_ ? names.size() : 3;
   return or_none(join_some(std::move(names), ",", most));
 }
 
-}  // namespace
-
-Row device_header(bool wide) {
-  Row header{"POOL", "DEVICE", "DRIVER", "ID", "STATE", "USERS"};
-  if (wide) header.insert(header.end(), {"NODE", "PARENT", "TAINTS", "MODEL"});
-  return header;
-}
-
-Row device_row(const fleet::DeviceView& view, bool wide) {
+void DeviceRows::add_wide_cells(Row& row, const fleet::DeviceView& view) const {
   const fleet::Device& device = view.device;
-  Row row{device.key.pool.name,
-          device.key.name,
-          device.key.pool.driver,
-          or_none(device.id),
-          {fleet::name_of(view.state), colour_of(view.state)},
-          users_cell(view, wide ? view.users.size() : 3)};
-  if (!wide) return row;
-  const std::string taints =
-      join(view.taints, ",", [](const fleet::AppliedTaint& applied) { return applied.taint.text(); });
-  row.insert(row.end(),
-             {or_none(device.node), or_none(device.parent_id), or_none(taints), or_none(fleet::model_of(device))});
-  return row;
+  const explain::Outage outage = explain::outage_of(snapshot_.fleet, view).value_or(explain::Outage{});
+  for (std::string text :
+       {device.node, device.parent_id, join(view.taints, ",", [](const auto& applied) { return applied.taint.text(); }),
+        fleet::model_of(device), device.pci_address ? device.pci_address->text() : "", fleet::serial_of(device),
+        outage.since ? format_age(now_ - *outage.since) : "", outage.reason})
+    row.emplace_back(or_none(std::move(text)));
 }
 
 }  // namespace dray::cli

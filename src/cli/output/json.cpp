@@ -1,11 +1,13 @@
 #include "cli/output/json.h"
 
 #include "api/codec/codec.h"
-#include "api/encoding/yaml.h"
 #include "cli/input/selection.h"
-#include "cli/output/console.h"
 #include "cli/output/device_text.h"
+#include "cli/output/document_printer.h"
+#include "explain/outage.h"
+#include "fleet/cards.h"
 #include "fleet/device_plugins.h"
+#include "fleet/group_key.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
 
@@ -79,29 +81,6 @@ json::object edit_json(const fleet::Device& device, const fleet::AppliedPatches:
   return out;
 }
 
-json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view) {
-  json::object out = identity_json(view.device);
-  out["state"] = fleet::name_of(view.state);
-  set_if_any(out, "stateReason", json::string(view.state_reason));
-  set_if_any(out, "missing", !view.device.published);
-  if (view.device.reported) out["healthy"] = view.device.reported->healthy;
-  set_if_any(out, "stale", !fleet::why_stale(snapshot.fleet, view.device).empty());
-  out["attributes"] = entries_json(view.device, &api::Device::attributes, api::attribute_json);
-  out["capacity"] = entries_json(view.device, &api::Device::capacity, api::amount_json);
-  if (const auto& patching = view.device.patching) {
-    set_if_any(out, "patches",
-               array_of(patching->edits, [&](const auto& edit) { return edit_json(view.device, edit); }));
-  }
-  out["taints"] = array_of(view.taints, taint_json);
-  out["users"] =
-      array_of(view.users, [&](const fleet::DeviceUse& use) { return use_json(snapshot, view.device, use); });
-  return out;
-}
-
-std::string serialize(const json::value& value, Format format) {
-  return format == Format::Yaml ? api::to_yaml(value) : api::to_pretty_json(value);
-}
-
 void print_items(const Snapshot& snapshot, json::array items, Format format) {
   json::object list;
   list["items"] = std::move(items);
@@ -121,7 +100,7 @@ json::object eviction_json(const plan::EvictionCost& cost) {
   return out;
 }
 
-void print_json(const json::value& value, Format format) { print_document(serialize(value, format)); }
+void print_json(const json::value& value, Format format) { DocumentPrinter(format).print(value); }
 
 void print_report(const Snapshot& snapshot, json::object report, Format format) {
   set_if_any(report, "refused",
@@ -133,8 +112,28 @@ void print_report(const Snapshot& snapshot, json::object report, Format format) 
   print_json(std::move(report), format);
 }
 
-std::string device_document(const Snapshot& snapshot, const fleet::DeviceView& view, Format format) {
-  return (format == Format::Yaml ? "---\n" : "") + serialize(device_json(snapshot, view), format);
+json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  json::object out = identity_json(view.device);
+  out["state"] = fleet::name_of(view.state);
+  set_if_any(out, "stateReason", json::string(view.state_reason));
+  if (const auto outage = explain::outage_of(snapshot.fleet, view))
+    out["outOfService"] = json::object{{"since", api::to_json(outage->since)}, {"reason", outage->reason}};
+  set_if_any(out, "model", json::string(fleet::model_of(view.device)));
+  set_if_any(out, "serial", json::string(fleet::serial_of(view.device)));
+  set_if_any(out, "missing", !view.device.published);
+  if (view.device.reported) out["healthy"] = view.device.reported->healthy;
+  set_if_any(out, "stale", !fleet::why_stale(snapshot.fleet, view.device).empty());
+  out["attributes"] = entries_json(view.device, &api::Device::attributes, api::attribute_json);
+  out["capacity"] = entries_json(view.device, &api::Device::capacity, api::amount_json);
+  if (const auto& patching = view.device.patching) {
+    set_if_any(out, "patches",
+               array_of(patching->edits, [&](const auto& edit) { return edit_json(view.device, edit); }));
+  }
+  out["taints"] = array_of(view.taints, taint_json);
+  out["users"] =
+      array_of(view.users, [&](const fleet::DeviceUse& use) { return use_json(snapshot, view.device, use); });
+  if (const std::size_t hidden = count_hidden_users(snapshot, view); hidden > 0) out["usersInOtherNamespaces"] = hidden;
+  return out;
 }
 
 void print_devices_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format) {

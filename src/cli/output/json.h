@@ -13,7 +13,7 @@
 
 namespace dray::cli {
 
-/// Prints YAML for Format::Yaml, and JSON for any other format.
+/// Prints YAML or applies a template if the format says so, and else prints JSON.
 void print_json(const boost::json::value& value, Format format);
 
 /// Empty for a pod that is in no Job or gang.
@@ -22,8 +22,8 @@ void print_json(const boost::json::value& value, Format format);
 /// Prints a report, with further fields that say what is missing from the snapshot, if anything is.
 void print_report(const Snapshot& snapshot, boost::json::object report, Format format);
 
-/// One item of `print_devices_json` as a document of its own, for a watch.
-[[nodiscard]] std::string device_document(const Snapshot& snapshot, const fleet::DeviceView& view, Format format);
+/// One item of `print_devices_json`.
+[[nodiscard]] boost::json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view);
 
 void print_devices_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format);
 void print_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format);

@@ -5,6 +5,7 @@
 #include "api/encoding/json.h"
 #include "base/text.h"
 #include "cli/assets.h"
+#include "cli/input/selection.h"
 #include "cli/output/device_text.h"
 #include "fleet/group_key.h"
 
@@ -44,6 +45,7 @@ json::array map_device_json(const Snapshot& snapshot, const fleet::DeviceView& v
     return numbered({applied.taint.text(), applied.source.text() + (applied.in_force ? "" : " (not in force)"),
                      applied.request ? applied.request->spec.reason : ""});
   }));
+  out.emplace_back(count_hidden_users(snapshot, view));
   return out;
 }
 

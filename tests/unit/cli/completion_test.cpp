@@ -18,6 +18,7 @@ TEST(Completion, KnowsCommandsFlagsAndTheirValues) {
   EXPECT_THAT(complete({"--context", "prod", "d"}), ElementsAre("describe", "doctor", "drain", "dump", ":4"));
   EXPECT_THAT(complete({"get", "--s"}), ElementsAre("--selector", "--server", "--sort-by", "--state", ":4"));
   EXPECT_THAT(complete({"map", "-o", ""}), ElementsAre("html", "wide", ":4"));
+  EXPECT_THAT(complete({"why", "-o", "j"}), ElementsAre("json", "jsonpath-file=", "jsonpath=", ":4"));
   EXPECT_THAT(complete({"get", "-w", "--state=fr"}), ElementsAre("--state=Free", ":4"));
   EXPECT_THAT(complete({"get", "--from", ""}), ElementsAre(":0"));
 }

@@ -27,7 +27,7 @@ std::string error_in(std::string_view text) { return error_of(read_snapshot(text
 TEST(Files, ReadTheSameHoweverTheyWereSaved) {
   const json::value list = the_dump();
   const json::array& items = list.at("items").as_array();
-  const std::string expected = dray({"get", "--from", dump, "-o", "wide"}).out;
+  const std::string expected = dray({"get", "--from", dump, "-o", "json"}).out;
   const std::string pretty = api::to_pretty_json(list);
   Scratch files;
   for (const std::string& text :
@@ -35,15 +35,15 @@ TEST(Files, ReadTheSameHoweverTheyWereSaved) {
         as_powershell_saves(api::to_yaml(list)), api::to_pretty_json(items), join(items, "\n", api::to_compact_json),
         "# saved by hand\n---\n" + join(items, "---\n", api::to_yaml) + "---\n",
         join(items, "\n---\n", api::to_compact_json), pretty + "# a comment\n"}) {
-    EXPECT_EQ(dray({"get", "--from", files.write("file", text), "-o", "wide"}).out, expected) << text;
-    EXPECT_EQ(dray({"get", "--from", "-", "-o", "wide"}, text).out, expected);
+    EXPECT_EQ(dray({"get", "--from", files.write("file", text), "-o", "json"}).out, expected) << text;
+    EXPECT_EQ(dray({"get", "--from", "-", "-o", "json"}, text).out, expected);
   }
   Scratch folder;
   for (const json::value& item : items)
     folder.write(fmt::format("{}.JSON", &item - items.data()), api::to_pretty_json(item));
   folder.write("empty.yaml", "");
-  EXPECT_EQ(dray({"get", "--from", folder.path(), "-o", "wide"}).out, expected);
-  EXPECT_EQ(shell(fmt::format("dray get -o wide --from <(cat '{}')", dump)).out, expected);
+  EXPECT_EQ(dray({"get", "--from", folder.path(), "-o", "json"}).out, expected);
+  EXPECT_EQ(shell(fmt::format("dray get -o json --from <(cat '{}')", dump)).out, expected);
 }
 
 TEST(Files, AListMayNameItsItemsKindAfterThem) {

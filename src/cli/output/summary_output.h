@@ -1,0 +1,22 @@
+#pragma once
+
+// What `dray summary` prints.
+
+#include <span>
+
+#include "cli/input/snapshot.h"
+#include "cli/output/format.h"
+#include "explain/summary.h"
+#include "fleet/group_key.h"
+
+namespace dray::cli {
+
+/// The rows and the total are of GPUs, and other devices follow apart, by driver. If there is no GPU, the rows are of
+/// those other devices.
+void print_summary_table(const Snapshot& snapshot, const explain::Summary& summary, std::span<const fleet::GroupKey> by,
+                         ListStyle style);
+
+void print_summary_json(const Snapshot& snapshot, const explain::Summary& summary, std::span<const fleet::GroupKey> by,
+                        Format format);
+
+}  // namespace dray::cli
