@@ -4,6 +4,8 @@
 #include "api/encoding/json_stream.h"
 #include "api/encoding/yaml.h"
 #include "api/files/dump.h"
+#include "api/files/misspelt_kind.h"
+#include "api/files/pasted_text.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -71,12 +73,9 @@ class FileReader {
       : text_(text), origin_(origin), sink_(sink) {}
 
   [[nodiscard]] Result<> read() const {
-    if (!trim(text_).starts_with('{') && !trim(text_).starts_with('[')) return read_yaml(DRAY_TRY(parse_yaml(text_)));
-    JsonStream stream(text_);
-    const Result<> outcome = read_json(stream);
-    if (outcome || !stream.is_not_json()) return outcome;
-    const auto flow_style = parse_yaml(text_);
-    return flow_style ? read_yaml(*flow_style) : outcome;
+    const Result<> outcome = read_json_or_yaml();
+    if (!outcome) DRAY_TRY(check_for_pasted_lines(text_));
+    return outcome;
   }
 
   [[nodiscard]] Result<> read_list_part() const {
@@ -96,6 +95,15 @@ class FileReader {
     std::size_t document = 0;
     std::optional<std::size_t> item;
   };
+
+  [[nodiscard]] Result<> read_json_or_yaml() const {
+    if (!trim(text_).starts_with('{') && !trim(text_).starts_with('[')) return read_yaml(DRAY_TRY(parse_yaml(text_)));
+    JsonStream stream(text_);
+    const Result<> outcome = read_json(stream);
+    if (outcome || !stream.is_not_json()) return outcome;
+    const auto flow_style = parse_yaml(text_);
+    return flow_style ? read_yaml(*flow_style) : outcome;
+  }
 
   [[nodiscard]] Result<> read_yaml(const std::vector<json::value>& documents) const {
     for (std::size_t index = 0; index < documents.size(); ++index)
@@ -152,15 +160,30 @@ class FileReader {
       for (const Field& element : item["items"].items()) {
         if (element) read_item(element, ImpliedType::by_list(version, name));
       }
+    } else if (const std::optional<Kind> kind = kind_named(version, name)) {
+      add(*kind, item);
     } else {
-      add(kind_named(version, name), item);
+      refuse_if_mistyped(item, version, name);
     }
   }
 
-  void add(std::optional<Kind> kind, const Field& item) const {
-    if (!kind || kind == Kind::Event) return;
-    if (origin_ == Origin::Manifest) check_manifest(*kind, item);
-    Object object = origin_ == Origin::Manifest ? read_object(*kind, item) : read_stored(*kind, item, sink_.provenance);
+  /// Other kinds are skipped, so a slip in a kind would lose the object without a word.
+  static void refuse_if_mistyped(const Field& item, std::string_view version, std::string_view name) {
+    const std::optional<Kind> meant = kind_mistyped_as(version, name);
+    if (!meant) return;
+    const KindInfo& known = info(*meant);
+    const std::string problem =
+        fmt::format("there is no kind {}{}{}; did you mean {} in {}?", name, version.empty() ? "" : " in ", version,
+                    known.name, api_version(*meant, known.versions.front()));
+    if (const Field culprit = item[equals_ignoring_case(name, known.name) ? "apiVersion" : "kind"])
+      culprit.refuse(problem);
+    item.refuse(problem);
+  }
+
+  void add(Kind kind, const Field& item) const {
+    if (kind == Kind::Event) return;
+    if (origin_ == Origin::Manifest) check_manifest(kind, item);
+    Object object = origin_ == Origin::Manifest ? read_object(kind, item) : read_stored(kind, item, sink_.provenance);
     std::visit([](auto& typed) { normalise_namespace(typed.kind, typed.meta); }, object);
     sink_.add(std::move(object));
   }

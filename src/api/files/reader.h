@@ -37,8 +37,8 @@ struct ObjectSink {
   std::function<void(std::size_t)> passed = [](std::size_t) {};
 };
 
-/// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped. An error
-/// names the line and the field.
+/// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped, unless
+/// they are a slip for one that it knows. An error names the line and the field.
 [[nodiscard]] Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink);
 
 /// Reads one of the runs that `split_list` has cut. An item without a kind of its own is an error here.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+
+namespace dray::api {
+
+/// Fails at the first shell prompt, Markdown fence, no-break space or the like, which come along when objects are
+/// copied from a terminal or a web page. A parser often blames another line, so call this on a text that could not be
+/// read.
+[[nodiscard]] Result<> check_for_pasted_lines(std::string_view text);
+
+}  // namespace dray::api
