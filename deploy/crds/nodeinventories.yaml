@@ -10,14 +10,15 @@ spec:
     listKind: NodeInventoryList
     plural: nodeinventories
     singular: nodeinventory
+    shortNames: [nodeinv]
   versions:
     - name: v1alpha1
       served: true
       storage: true
       additionalPrinterColumns:
-        - {name: Drivers, type: string, jsonPath: '.status.pools[*].driver'}
-        - {name: Devices, type: string, jsonPath: '.status.pools[*].devices'}
-        - {name: State, type: string, jsonPath: '.status.pools[*].state'}
+        - {name: Drivers, type: string, jsonPath: .status.summary.drivers}
+        - {name: Devices, type: string, jsonPath: .status.summary.devices}
+        - {name: State, type: string, jsonPath: .status.summary.states}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
@@ -32,6 +33,10 @@ spec:
             status:
               type: object
               properties:
+                summary:
+                  description: For kubectl get. Each field has one value for each of the pools, with commas between.
+                  type: object
+                  properties: {drivers: {type: string}, devices: {type: string}, states: {type: string}}
                 pools:
                   description: The pools that the node has published under its own name.
                   type: array

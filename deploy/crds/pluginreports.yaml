@@ -10,6 +10,7 @@ spec:
     listKind: PluginReportList
     plural: pluginreports
     singular: pluginreport
+    shortNames: [pluginrep]
   versions:
     - name: v1alpha1
       served: true
@@ -19,6 +20,8 @@ spec:
       additionalPrinterColumns:
         - {name: Agent, type: string, jsonPath: .status.agentPod.name}
         - {name: Withhold, type: string, jsonPath: '.spec.withhold[*].id'}
+        # kubectl shows only the first value that a path finds, so -o wide has the whole list.
+        - {name: All-Withheld, type: string, jsonPath: .spec.withhold, priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:

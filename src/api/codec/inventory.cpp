@@ -1,4 +1,5 @@
 #include "api/codec/codec.h"
+#include "base/text.h"
 
 namespace dray::api {
 namespace {
@@ -49,12 +50,21 @@ json::object record_json(const PoolRecord& record) {
   return out;
 }
 
+/// The columns of `kubectl get`, which shows only the first value that a column's path finds.
+json::object pool_columns_json(const std::vector<PoolRecord>& pools) {
+  return {{"drivers", join(pools, ",", [](const PoolRecord& record) { return record.pool.driver; })},
+          {"devices", join(pools, ",", [](const PoolRecord& record) { return std::to_string(record.devices); })},
+          {"states", join(pools, ",", [](const PoolRecord& record) { return name_of(record.state); })}};
+}
+
 }  // namespace
 
 Inventory read_inventory(const Field& root) {
   return {.meta = read_meta(root), .pools = root["status"]["pools"].list(read_pool_record)};
 }
 
-json::object status_json(const Inventory& inventory) { return {{"pools", array_of(inventory.pools, record_json)}}; }
+json::object status_json(const Inventory& inventory) {
+  return {{"pools", array_of(inventory.pools, record_json)}, {"summary", pool_columns_json(inventory.pools)}};
+}
 
 }  // namespace dray::api
