@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "vendors/vendors.h"
 
 namespace dray::fleet {
 namespace {
@@ -89,6 +90,11 @@ void Counters::take(std::span<const Draw> draws) {
 
 void Counters::give_back(std::span<const Draw> draws) {
   for (const Draw& draw : draws) counters_[draw.counter].left += draw.amount;
+}
+
+bool has_lost_counters(const Device& device) {
+  return device.role == Role::Partition && device.id.empty() && device.published &&
+         device.published->consumes.empty() && vendors::driver_named(device.key.pool.driver).partitions_on_demand;
 }
 
 api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device) {

@@ -52,6 +52,10 @@ class Counters {
   std::vector<Counter> counters_;
 };
 
+/// Whether the device is a partition that overlaps others, and has no counters to tell the scheduler so. An API server
+/// without the feature DRAPartitionableDevices drops them.
+[[nodiscard]] bool has_lost_counters(const Device& device);
+
 /// What is left of each capacity of a device after the shares that are allocated.
 [[nodiscard]] api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device);
 

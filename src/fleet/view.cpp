@@ -11,6 +11,7 @@
 #include "fleet/plugin_reports.h"
 #include "fleet/plugin_usage.h"
 #include "fleet/select.h"
+#include "vendors/autoscalers.h"
 
 namespace dray::fleet {
 namespace {
@@ -104,11 +105,16 @@ std::string why_use_unknown(const Fleet& fleet, const api::Provenance& provenanc
                      requests.front().pod->meta.ref().text(), requests.front().text());
 }
 
-/// A card that is passed through cannot be used in any other way, and the other way round. Null if nothing conflicts.
+/// Whether two entries of one card cannot be used together, though the scheduler does not know that.
+bool exclude_each_other(const Device& a, const Device& b) {
+  return (a.role == Role::Passthrough) != (b.role == Role::Passthrough) ||
+         (a.role == Role::Whole && has_lost_counters(b)) || (b.role == Role::Whole && has_lost_counters(a));
+}
+
+/// An entry that is in use and excludes this device; null if there is none.
 const Device* conflicting_entry(const Fleet& fleet, const Pool& pool, const Device& device) {
   return find_by(pool.devices, true, [&](const Device& other) {
-    return other.card_index == device.card_index &&
-           (other.role == Role::Passthrough) != (device.role == Role::Passthrough) &&
+    return other.card_index == device.card_index && exclude_each_other(device, other) &&
            !fleet.allocations_of(other.key).empty();
   });
 }
@@ -117,6 +123,11 @@ const Device* conflicting_entry(const Fleet& fleet, const Pool& pool, const Devi
 std::string why_closed(const Fleet& fleet, const std::string& name) {
   const api::Node* node = find_in(fleet.nodes(), name);
   if (!node) return name.empty() || fleet.nodes().empty() ? "" : "its node does not exist";
+  for (const api::Taint& taint : node->taints) {
+    if (const std::string_view autoscaler = vendors::autoscaler_removing_with(taint.key); !autoscaler.empty())
+      return fmt::format("{} is removing its node", autoscaler);
+  }
+  if (node->meta.deleting) return "its node is being deleted";
   if (node->unschedulable) return "its node is cordoned";
   if (!node->ready) return "its node is not ready";
   if (find_by(node->taints, api::keys::fence, &api::Taint::key))
@@ -185,6 +196,8 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
   if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};
   if (const Device* other = conflicting_entry(fleet, pool, view.device))
     return {State::Unavailable, "its card is in use as " + other->key.name};
+  if (has_lost_counters(view.device))
+    return {State::Unknown, "it overlaps other partitions, and the API server has dropped the counters that say which"};
   if (auto why = why_use_unknown(fleet, provenance, view.device); !why.empty()) return {State::Unknown, why};
   if (auto why = why_forbidden(provenance, {Kind::Node}); !why.empty()) return {State::Unknown, why};
   return {State::Free, ""};
@@ -229,6 +242,11 @@ DeviceView Viewer::view_of(Device device) {
 
 DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now) {
   return Viewer(fleet, provenance, now).view_of(std::move(device));
+}
+
+bool is_unlisted_while_in_use(const Fleet& fleet, const Device& device) {
+  return !device.published && vendors::driver_named(device.key.pool.driver).drops_devices_in_use &&
+         fleet.pools().at(device.key.pool).complete && !fleet.allocations_of(device.key).empty();
 }
 
 std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance, const Device& device,

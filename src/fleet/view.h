@@ -57,6 +57,8 @@ class Viewer {
 };
 
 [[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);
+/// Whether no slice lists the device only because a pod has it, as is the way of some drivers.
+[[nodiscard]] bool is_unlisted_while_in_use(const Fleet& fleet, const Device& device);
 /// The `taints` of the device's view, without the cost of the rest.
 [[nodiscard]] std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance,
                                                   const Device& device, Time now);

@@ -7,6 +7,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/view.h"
 #include "plan/node/driver_work.h"
 #include "plan/recovery/driver_taints.h"
 #include "plan/recovery/inventory.h"
@@ -254,7 +255,10 @@ api::PoolState observed_state_of(const fleet::Fleet& fleet, const api::PoolKey& 
   const fleet::Pool* found = find_in(fleet.pools(), pool);
   if (!found || found->current.empty()) return PoolState::Missing;
   if (!found->complete) return PoolState::Incomplete;
-  return published_in(*found) == 0 ? PoolState::Empty : PoolState::Present;
+  const auto is_there = [&](const fleet::Device& device) {
+    return device.published || fleet::is_unlisted_while_in_use(fleet, device);
+  };
+  return std::ranges::any_of(found->devices, is_there) ? PoolState::Present : PoolState::Empty;
 }
 
 std::string describe_loss(const api::PoolRecord& record) {
