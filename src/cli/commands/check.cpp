@@ -27,6 +27,7 @@ struct Arguments {
   std::vector<std::string> manifests;
   std::vector<std::string> from;
   plan::Limit limit;
+  bool is_strict = false;
 
   void declare(FlagSet& flags) {
     declare_format(flags, format, report_formats);
@@ -38,6 +39,7 @@ struct Arguments {
     declare_input_files(flags, from);
     flags.value("--max-unavailable", "PERCENT", "The share of each model's cards that may go out of service (25%)",
                 into(limit, plan::Limit::parse));
+    flags.toggle("--strict", "Exit 1 on a warning too, such as an ID that no device has", is_strict);
   }
 };
 
@@ -59,6 +61,11 @@ void print_section(std::string_view title, const std::vector<Row>& rows) {
   print_table(rows, 4);
 }
 
+std::string verdict_on(const Impact& impact) {
+  if (!impact.dangers.empty()) return "DANGEROUS";
+  return impact.warnings.empty() ? "safe" : "safe, but with " + counted(impact.warnings.size(), "warning");
+}
+
 void print_impact(const Impact& impact, bool wide) {
   std::vector<std::string> devices;
   std::vector<Row> pods;
@@ -73,7 +80,7 @@ void print_impact(const Impact& impact, bool wide) {
   std::ranges::transform(impact.broken_claims, std::back_inserter(broken_claims),
                          [](const auto& claim) { return Row{claim.id.text(), claim.reason}; });
 
-  print_line(fmt::format("{}: {}", impact.id.text(), impact.dangers.empty() ? "safe" : "DANGEROUS"));
+  print_line(fmt::format("{}: {}", impact.id.text(), verdict_on(impact)));
   for (const std::string& danger : impact.dangers) print_line("  Danger: " + danger);
   for (const std::string& warning : impact.warnings) print_line("  Warning: " + warning);
   print_line(devices.empty() ? "  Devices: none"
@@ -129,6 +136,19 @@ Result<> check_complete(const Snapshot& snapshot, const std::vector<std::string>
               fleet.unreadable().begin()->first.text());
 }
 
+/// Fails if any of the objects is dangerous or, with --strict, has a warning.
+Result<> judge(const std::vector<Impact>& impacts, bool is_strict) {
+  std::vector<std::string> dangerous;
+  std::vector<std::string> doubtful;
+  for (const Impact& impact : impacts) {
+    if (!impact.dangers.empty()) dangerous.push_back(impact.id.text());
+    if (!impact.warnings.empty()) doubtful.push_back(impact.id.text());
+  }
+  if (!dangerous.empty()) return fail(Fault::Rejected, "dangerous: {}", join(dangerous, ", "));
+  if (!is_strict || doubtful.empty()) return {};
+  return fail(Fault::Rejected, "--strict allows no warnings, and there are some for {}", join(doubtful, ", "));
+}
+
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   std::vector<api::Object> objects;
   DRAY_TRY(read_files(arguments.manifests, api::Origin::Manifest, [&](api::Object object) {
@@ -156,15 +176,12 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   } else {
     for (const Impact& impact : impacts) print_impact(impact, arguments.format == Format::Wide);
   }
-  std::erase_if(impacts, [](const Impact& impact) { return impact.dangers.empty(); });
-  if (impacts.empty()) return {};
-  return fail(Fault::Rejected, "dangerous: {}",
-              join(impacts, ", ", [](const Impact& impact) { return impact.id.text(); }));
+  return judge(impacts, arguments.is_strict);
 }
 
 constexpr std::string_view examples = R"(
   dray check -f taint.yaml
-  dray check -f manifests/ --from dump.json -o json)";
+  dray check -f manifests/ --strict --from dump.json -o json)";
 
 }  // namespace
 

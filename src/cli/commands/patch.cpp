@@ -2,6 +2,7 @@
 
 #include "base/flag_reader.h"
 #include "base/lookup.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/cluster/await_enforced.h"
 #include "cli/cluster/await_removal.h"
@@ -133,6 +134,19 @@ Result<> check_undone(const Snapshot& after, const fleet::Resolution& target, co
   return {};
 }
 
+/// Warns of each NAME- that undoes nothing, because no patch on the target has that entry.
+void warn_of_idle_undos(const fleet::Resolution& target, const plan::PatchRequest& request) {
+  Vocabulary patched;
+  for (const fleet::Device& device : target.devices) {
+    if (!device.patching) continue;
+    for (const fleet::AppliedPatches::Edit& edit : device.patching->edits) patched.insert(edit.name);
+  }
+  for (const std::string& name : request.unset) {
+    if (!patched.empty() && !patched.contains(name))
+      warn(fmt::format("no patch on the target has {}{}", name, suggestion(name, patched)));
+  }
+}
+
 /// Refuses a patch that would not be applied.
 Result<> check_effect(const Snapshot& after, const api::Patch& patch) {
   const plan::PatchEffect effect = plan::effect_of(after.fleet, patch.meta.name);
@@ -215,6 +229,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
       continue;
     }
     DRAY_TRY(written);
+    warn_of_idle_undos(target, request);
     for (const plan::Impact& impact : impacts) print_impact(impact, is_dry_run);
     if (!is_dry_run) DRAY_TRY(await_edits(cluster, edits, deadline));
     for (const plan::PatchEdit& edit : edits) report_edit(snapshot, edit, is_dry_run);

@@ -12,6 +12,7 @@
 #include "fleet/plugin_reports.h"
 #include "plan/conditions.h"
 #include "plan/patch/status.h"
+#include "plan/preview/unknown_names.h"
 #include "plan/taint/coverage.h"
 
 namespace dray::plan {
@@ -76,6 +77,7 @@ class ChangePreview::Assessor {
     note_selector_errors(errors);
 
     note_devices(fleet::devices_in(coverage.selection));
+    note_warnings(unknown_names_in(fleet_, taint.spec.selector));
     if (coverage.selection.empty()) note_why_nothing_matches(taint.spec.selector);
     if (taint.spec.taint.effect == api::Effect::NoExecute && coverage.state != TaintState::Expired)
       evictions_.add_drain(taint, coverage.selection, impact_);
@@ -88,6 +90,7 @@ class ChangePreview::Assessor {
     const fleet::Selection selection = selection_of(fleet_, rule);
     const std::vector<fleet::Device> devices = fleet::devices_in(selection);
     note_devices(devices);
+    note_warnings(unknown_names_in(fleet_, {.filter = rule.selector}));
     note_selector(rule);
     if (rule.taint.effect == api::Effect::None) return {};
     note_limit(selection);
@@ -103,6 +106,8 @@ class ChangePreview::Assessor {
     const PatchEffect effect = effect_of(fleet_, patch.meta.name);
     const std::vector<fleet::Device> devices = fleet::copies_of(effect.devices);
     note_devices(devices);
+    note_warnings(unknown_names_in(fleet_, patch.spec.filter));
+    note_warnings(misspelt_entries_in(fleet_, patch, devices));
     note_selector_errors(effect.failures);
     if (!effect.too_large.empty()) {
       impact_.dangers.push_back(fmt::format(
@@ -131,11 +136,11 @@ class ChangePreview::Assessor {
   }
 
  private:
+  void note_warnings(const std::vector<std::string>& warnings) {
+    impact_.warnings.insert(impact_.warnings.end(), warnings.begin(), warnings.end());
+  }
+
   void note_why_nothing_matches(const api::DeviceSelector& selector) {
-    if (!selector.ids.empty()) {
-      impact_.warnings.emplace_back(
-          "ids takes whole IDs, so check them for a typo, a prefix, a serial or a PCI address");
-    }
     if (selector.filter.is_for_dra() && !fleet::plugin_nodes_of(fleet_).empty()) {
       impact_.warnings.emplace_back(
           "a DRA driver, a class or CEL selects no GPU behind a device plugin; there, driver is the resource, such as "
