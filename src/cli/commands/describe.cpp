@@ -10,6 +10,7 @@
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
+#include "fleet/kubelet_health.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/target.h"
@@ -63,6 +64,8 @@ std::vector<Row> entry_rows(const fleet::Device& device, api::Entries<T> api::De
 
 std::string source_of(const Snapshot& snapshot, const fleet::Pool& pool, const fleet::Device& device) {
   if (!pool.key.is_device_plugin()) {
+    if (fleet::is_unlisted_while_in_use(snapshot.fleet, device))
+      return "its driver, which lists it again once it is free";
     const fleet::SlicePtr slice = pool.slice_of(device);
     return slice ? "ResourceSlice/" + slice->meta.name : "missing: no current ResourceSlice lists it";
   }
@@ -74,6 +77,21 @@ std::string source_of(const Snapshot& snapshot, const fleet::Pool& pool, const f
                      stale.empty() ? "" : " (stale: " + stale + ")");
 }
 
+/// What kubelet and the device plugin say of the device's health; nothing if neither says anything.
+std::vector<std::string> health_of(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  std::vector<std::string> verdicts;
+  for (const fleet::DeviceUse& use : view.users) {
+    if (!use.pod) continue;
+    for (const fleet::UnhealthyReport& report : fleet::unhealthy_reports_of(snapshot.fleet, *use.pod)) {
+      if (!report.device) verdicts.push_back("Perhaps unhealthy; " + report.text() + ", and that may be this device");
+      if (report.device && report.device->key == view.device.key) verdicts.push_back("Unhealthy; " + report.text());
+    }
+  }
+  if (const auto& reported = view.device.reported; reported && (!reported->healthy || verdicts.empty()))
+    verdicts.emplace_back(reported->healthy ? "Healthy" : "Unhealthy, says its device plugin");
+  return verdicts;
+}
+
 void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
   const fleet::Device& device = view.device;
   const fleet::Pool& pool = snapshot.fleet.pools().at(device.key.pool);
@@ -83,8 +101,7 @@ void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
                         {"ID:", or_none(device.id)},
                         {"State:", fmt::format("{}{}", fleet::name_of(view.state), reason)},
                         {"Source:", source_of(snapshot, pool, device)}};
-  if (device.reported)
-    rows.push_back({"Health:", device.reported->healthy ? "Healthy" : "Unhealthy, says its device plugin"});
+  for (const std::string& health : health_of(snapshot, view)) rows.push_back({"Health:", health});
   if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});
   if (device.pci_address) rows.push_back({"PCI address:", device.pci_address->text()});
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {

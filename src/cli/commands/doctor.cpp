@@ -23,7 +23,7 @@ namespace {
 using explain::Diagnosis;
 using explain::Finding;
 
-constexpr auto examined_kinds = with_kinds(scheduling_kinds, api::Kind::Inventory);
+constexpr auto examined_kinds = with_kinds(scheduling_kinds, api::Kind::Inventory, api::Kind::Job, api::Kind::Upgrade);
 
 struct Arguments {
   Format format = Format::Table;
@@ -84,22 +84,22 @@ Examination examine(Snapshot snapshot) {
 }
 
 /// The kinds are not listed at one instant, and a busy cluster is always in the middle of something. So a fault counts
-/// only if a second reading finds it too.
+/// only if a second reading finds it too. That one keeps all pods, since the remedy may depend on a driver's pod.
 Result<Examination> examine_cluster(const GlobalFlags& global) {
   const Cluster cluster = DRAY_TRY(Cluster::connect(global));
-  const auto read_and_examine = [&]() -> Result<Examination> {
-    Snapshot snapshot = DRAY_TRY(cluster.read_permitted({examined_kinds}));
+  const auto read_and_examine = [&](ReadScope scope) -> Result<Examination> {
+    Snapshot snapshot = DRAY_TRY(cluster.read_permitted(scope));
     snapshot.provenance.has_controller = cluster.has_controller();
     return examine(std::move(snapshot));
   };
   std::set<std::pair<std::string_view, std::string>> earlier;
   {
-    Examination first = DRAY_TRY(read_and_examine());
+    Examination first = DRAY_TRY(read_and_examine({examined_kinds}));
     if (std::ranges::none_of(first.diagnosis.findings, is_fault)) return first;
     for (const Finding& finding : first.diagnosis.findings) earlier.emplace(finding.code.name, finding.subject);
   }
   std::this_thread::sleep_for(std::chrono::seconds(1));
-  Examination second = DRAY_TRY(read_and_examine());
+  Examination second = DRAY_TRY(read_and_examine(ReadScope{.kinds = examined_kinds, .all_pods = true}));
   std::erase_if(second.diagnosis.findings, [&](const Finding& finding) {
     return is_fault(finding) && !earlier.contains({finding.code.name, finding.subject});
   });
@@ -113,8 +113,10 @@ Result<Examination> examine_files(const GlobalFlags& global, const std::vector<s
 json::object diagnosis_json(const Diagnosis& diagnosis) {
   json::object out;
   out["items"] = api::array_of(diagnosis.findings, [](const Finding& finding) {
+    const std::string remedy = finding.remedy + (finding.command.empty() ? "" : "; run: " + finding.command);
     return json::object{{"code", finding.code.name}, {"severity", severity_of(finding)}, {"subject", finding.subject},
-                        {"node", finding.node},      {"evidence", finding.evidence},     {"remedy", finding.remedy}};
+                        {"node", finding.node},      {"evidence", finding.evidence},     {"remedy", remedy},
+                        {"command", finding.command}};
   });
   out["skipped"] = api::array_of(diagnosis.skipped, [](const explain::SkippedCheck& skipped) {
     return json::object{{"check", skipped.check}, {"reason", skipped.reason}};
@@ -131,6 +133,7 @@ void print_diagnosis(const Diagnosis& diagnosis, bool wide) {
     print_table({{{severity_of(finding), severity_colour(finding)}, finding.code.name, finding.subject}});
     print_line("  " + finding.evidence);
     if (finding.code.severity != explain::Severity::Note) print_line("  Fix: " + finding.remedy);
+    if (!finding.command.empty()) print_line("  Run: " + finding.command);
     print_line("");
   }
   for (const auto& [code, count] : count_by_code) {

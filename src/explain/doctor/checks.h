@@ -19,6 +19,10 @@ struct CheckContext {
   std::vector<Finding> findings;
 
   void report(Finding finding) { findings.push_back(std::move(finding)); }
+  void report(Code code, std::string subject, std::string node, std::string evidence, Remedy remedy) {
+    report({code, std::move(subject), std::move(node), std::move(evidence), std::move(remedy.advice),
+            std::move(remedy.command)});
+  }
 };
 
 /// The requests and constraints of a claim or a claim template.
@@ -39,6 +43,10 @@ inline constexpr Code selector_fails{"SelectorFails", Severity::Fault};
 
 void check_pools(CheckContext& context);
 void check_nodes_without_pools(CheckContext& context);
+void check_missing_cards(CheckContext& context);
+void check_driver_taints(CheckContext& context);
+void check_kubelet_health(CheckContext& context);
+void check_upgrades(CheckContext& context);
 void check_offered_twice(CheckContext& context);
 void check_device_plugins(CheckContext& context);
 void check_readable(CheckContext& context);

@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/doctor/checks.h"
+#include "explain/doctor/remedies.h"
 #include "fleet/patching.h"
 #include "fleet/select.h"
 #include "plan/overlay/overlay.h"
@@ -61,15 +62,15 @@ std::string staleness_of(const CheckContext& context, const fleet::Pool& pool) {
 }  // namespace
 
 void check_overlays(CheckContext& context) {
-  const std::string remedy = "start the controller (dray controller), or remove all that dray made (dray cleanup)";
+  const Remedy remedy = remedy_for_leftover(context);
   for (const auto& [key, pool] : context.fleet.pools()) {
     const std::string staleness = pool.overlay.empty() ? "" : staleness_of(context, pool);
-    if (!staleness.empty()) context.report({overlay_stale, "overlay of " + key.text(), pool.node, staleness, remedy});
+    if (!staleness.empty()) context.report(overlay_stale, "overlay of " + key.text(), pool.node, staleness, remedy);
   }
   for (const auto& [name, rule] : context.fleet.rules()) {
     if (!plan::is_orphan(context.fleet, rule)) continue;
-    context.report({overlay_stale, "DeviceTaintRule/" + name, "",
-                    fmt::format("it was written for DeviceTaint/{}, which is gone", rule.made_for()), remedy});
+    context.report(overlay_stale, "DeviceTaintRule/" + name, "",
+                   fmt::format("it was written for DeviceTaint/{}, which is gone", rule.made_for()), remedy);
   }
 }
 
@@ -87,6 +88,11 @@ void check_controller(CheckContext& context) {
   };
   add(context.fleet.taints());
   add(context.fleet.patches());
+  for (const auto& [name, upgrade] : context.fleet.upgrades()) {
+    const bool is_over =
+        upgrade.status.is(api::conditions::complete) || (upgrade.spec.aborted && upgrade.status.nodes.empty());
+    if (!is_over) needing_controller.push_back("DriverUpgrade/" + name);
+  }
   for (const auto& [key, pool] : context.fleet.pools()) {
     if (!pool.overlay.empty()) needing_controller.push_back("the overlay of " + key.text());
   }
@@ -94,11 +100,11 @@ void check_controller(CheckContext& context) {
     context.report(
         {no_controller, "the cluster", "",
          "nobody holds the controller's lease, so no controller maintains " + join_some(needing_controller, ", ", 3),
-         "start a controller with: dray controller; if one runs, pass its --leader-elect-namespace to dray doctor"});
+         "if a controller runs, pass its --leader-elect-namespace to dray doctor; otherwise start one",
+         "dray controller"});
   } else if (!without_status.empty()) {
-    context.report({no_controller, "the cluster", "",
-                    "no controller has acted on " + join_some(without_status, ", ", 3),
-                    "start a controller with: dray controller; if one runs, read its log"});
+    context.report(no_controller, "the cluster", "", "no controller has acted on " + join_some(without_status, ", ", 3),
+                   remedy_for_leftover(context));
   }
 }
 

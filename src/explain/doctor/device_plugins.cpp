@@ -3,6 +3,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/doctor/checks.h"
+#include "explain/doctor/remedies.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/plugin_usage.h"
 #include "plan/taint/withholding.h"
@@ -35,12 +36,14 @@ void check_plugin_health(CheckContext& context, const fleet::Pool& pool) {
   if (capacity == 0 && usage.requested() > 0 && !node->allocatable.empty()) {
     context.report({plugin_down, subject, pool.node,
                     fmt::format("pods hold {} of it, but the node no longer has any", usage.requested()),
-                    "check that the device plugin's pod runs on " + pool.node});
+                    fmt::format("check that the device plugin's pod runs on {} (see: {})", pool.node,
+                                command_to_list_pods_on(pool.node))});
   } else if (usage.unhealthy() > 0 && usage.allocatable() == 0) {
     context.report(
         {plugin_down, subject, pool.node, fmt::format("the node has {} {}, of which 0 are healthy", capacity, resource),
-         fmt::format("check that the device plugin's pod runs on {}, and read its log{}", pool.node,
-                     report && is_withholding(*report) ? "; check dray-agent too, which withholds a card there" : "")});
+         fmt::format("check that the device plugin's pod runs on {}, and read its log{} (see: {})", pool.node,
+                     report && is_withholding(*report) ? "; check dray-agent too, which withholds a card there" : "",
+                     command_to_list_pods_on(pool.node))});
   } else if (usage.unhealthy() > 0) {
     std::vector<std::string> names;
     for (const fleet::Device& device : pool.devices) {
@@ -49,8 +52,9 @@ void check_plugin_health(CheckContext& context, const fleet::Pool& pool) {
     context.report({devices_unhealthy, subject, pool.node,
                     fmt::format("the device plugin calls {} of {} unhealthy{}{}", usage.unhealthy(), capacity,
                                 names.empty() ? "" : ": ", join_some(names, ", ", 4)),
-                    "read the log of the device plugin's pod on " + pool.node +
-                        "; most plugins must be restarted once the card is repaired"});
+                    fmt::format("read the log of the device plugin's pod on {}; most plugins must be restarted once "
+                                "the card is repaired (see: {})",
+                                pool.node, command_to_list_pods_on(pool.node))});
   }
 }
 
@@ -63,28 +67,29 @@ void check_late_holders(CheckContext& context, const fleet::Pool& pool) {
     const api::WithheldCard* order = fleet::order_to_withhold(*report, device.card());
     for (const fleet::DeviceUse& use : usage.uses_of(device)) {
       if (!order || use.pod->bound_at <= order->since) continue;
-      context.report({slipped_through, "Pod/" + use.pod->meta.ref().text(), pool.node,
-                      fmt::format("it got {}, which was to be withheld since {}", device.key.short_text(),
-                                  format_time(order->since)),
-                      "move it with: dray drain " + device.key.short_text()});
+      context.report(
+          slipped_through, "Pod/" + use.pod->meta.ref().text(), pool.node,
+          fmt::format("it got {}, which was to be withheld since {}", device.key.short_text(),
+                      format_time(order->since)),
+          remedy_by_draining(context, device, "move the pod off the card", "a pod got it while it was cordoned"));
     }
   }
 }
 
 void check_leftovers(CheckContext& context) {
-  const std::string remedy = "start the controller (dray controller), or remove all that dray made (dray cleanup)";
+  const Remedy remedy = remedy_for_leftover(context);
   for (const auto& [name, node] : context.fleet.nodes()) {
     if (!plan::is_left_closed(node, context.now)) continue;
-    context.report({withholding_left_over, "node " + name, name,
-                    fmt::format("it still has the taint {}, and takes no new pods", api::keys::withholding), remedy});
+    context.report(withholding_left_over, "node " + name, name,
+                   fmt::format("it still has the taint {}, and takes no new pods", api::keys::withholding), remedy);
   }
   for (const auto& [node, report] : context.fleet.plugin_reports()) {
     for (const api::WithheldCard& order : report->spec.withhold) {
       if (!plan::is_orphan(context.fleet, order) || context.fleet.is_forbidden(api::Kind::DeviceTaint)) continue;
       context.report(
-          {withholding_left_over, "node " + node, node,
-           fmt::format("its agent withholds {} for DeviceTaint/{}, which is gone", order.id, join(order.taints, ", ")),
-           remedy});
+          withholding_left_over, "node " + node, node,
+          fmt::format("its agent withholds {} for DeviceTaint/{}, which is gone", order.id, join(order.taints, ", ")),
+          remedy);
     }
   }
 }
@@ -101,9 +106,9 @@ void check_report(CheckContext& context, const api::PluginReport& report) {
            withholds
                ? ". The agent was withholding a card; without it the node may offer no GPU, or offer that card again"
                : ""),
-       fmt::format("start dray-agent there; if it is gone for good, {}run: kubectl delete pluginreport {}",
-                   withholds ? "restart the node's device plugin, which returns the card to service, and " : "",
-                   node)});
+       fmt::format("start dray-agent there. Only if it is gone for good, {}delete its report",
+                   withholds ? "restart the node's device plugin, which returns the card to service, and " : ""),
+       kubectl("delete", {api::Kind::PluginReport, report.meta.ref()})});
 }
 
 }  // namespace

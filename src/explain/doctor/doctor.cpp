@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/absent_devices.h"
 #include "explain/doctor/checks.h"
 #include "fleet/device_plugins.h"
 
@@ -22,6 +23,10 @@ struct Check {
 std::vector<Check> all_checks() {
   return {{"pools", check_pools, {Kind::Slice}},
           {"nodes without pools", check_nodes_without_pools, {Kind::Slice, Kind::Node}},
+          {"missing cards", check_missing_cards, {Kind::Slice, Kind::Inventory}},
+          {"drivers' taints", check_driver_taints, {Kind::Slice, Kind::DeviceTaint}},
+          {"health according to kubelet", check_kubelet_health, {Kind::Pod}},
+          {"upgrades", check_upgrades, {Kind::Upgrade}},
           {"nodes that offer GPUs twice", check_offered_twice, {}},
           {"device plugins", check_device_plugins, {Kind::Node}},
           {"unreadable objects", check_readable, {}},
@@ -36,15 +41,21 @@ std::vector<Check> all_checks() {
           {"known bugs", check_known_bugs, {}}};
 }
 
+/// Whether there is no slice where there should be some.
+bool lacks_slices(const fleet::Fleet& fleet) {
+  const auto has_slices = [](const auto& entry) {
+    return !entry.second.current.empty() || !entry.second.overlay.empty();
+  };
+  return std::ranges::none_of(fleet.pools(), has_slices) && !fleet::has_only_device_plugins(fleet) &&
+         !looks_scaled_to_zero(fleet);
+}
+
 /// Why a check must be skipped; empty if it can run. Only a dump tells an empty kind from one that was not saved.
 std::string reason_to_skip(const Check& check, const fleet::Fleet& fleet, const api::Provenance& provenance) {
-  const std::map<Kind, bool> is_empty{
-      {Kind::Node, fleet.nodes().empty()},
-      {Kind::Pod, fleet.pods().empty()},
-      {Kind::DeviceClass, fleet.classes().empty()},
-      {Kind::Slice, !fleet::has_only_device_plugins(fleet) && std::ranges::all_of(fleet.pools(), [](const auto& entry) {
-         return entry.second.current.empty() && entry.second.overlay.empty();
-       })}};
+  const std::map<Kind, bool> is_empty{{Kind::Node, fleet.nodes().empty()},
+                                      {Kind::Pod, fleet.pods().empty()},
+                                      {Kind::DeviceClass, fleet.classes().empty()},
+                                      {Kind::Slice, lacks_slices(fleet)}};
   for (const Kind kind : check.required_kinds) {
     const std::string_view plural = api::info(kind).plural;
     if (provenance.refused.contains(kind)) return fmt::format("listing {} across the cluster is forbidden", plural);

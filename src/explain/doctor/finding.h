@@ -21,6 +21,13 @@ struct Code {
   Severity severity;
 };
 
+/// What to do. A command that only shows more belongs in the advice, as "(see: COMMAND)".
+struct Remedy {
+  std::string advice;
+  /// A shell command that carries out the advice; empty if it takes a person.
+  std::string command;
+};
+
 struct Finding {
   Code code;
   /// "pool gpu.nvidia.com/n1", "DeviceTaint/inc-4412"
@@ -28,7 +35,9 @@ struct Finding {
   /// Empty unless the finding concerns one node.
   std::string node;
   std::string evidence;
+  /// The two parts of a Remedy.
   std::string remedy;
+  std::string command;
 };
 
 }  // namespace dray::explain

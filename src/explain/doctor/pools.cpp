@@ -4,7 +4,11 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/absent_devices.h"
 #include "explain/doctor/checks.h"
+#include "explain/doctor/driver_pod.h"
+#include "explain/doctor/remedies.h"
+#include "fleet/capacity.h"
 #include "fleet/device_plugins.h"
 #include "plan/recovery/watchdog.h"
 
@@ -16,13 +20,12 @@ constexpr Code pool_lost{"PoolLost", Severity::Fault};
 constexpr Code pool_empty{"PoolEmpty", Severity::Fault};
 constexpr Code pool_incomplete{"PoolIncomplete", Severity::Fault};
 constexpr Code pool_invalid{"PoolInvalid", Severity::Fault};
+constexpr Code counters_dropped{"CountersDropped", Severity::Fault};
+constexpr Code no_devices{"NoDevices", Severity::Note};
 constexpr Code pool_without_node{"PoolWithoutNode", Severity::Warning};
 constexpr Code node_without_pool{"NodeWithoutPool", Severity::Warning};
 
-constexpr std::string_view wait_then_restart_driver =
-    "a gap of up to a minute is normal after a kubelet restart; past that, restart the driver's pod";
-
-std::string on_node(const std::string& node) { return node.empty() ? "" : " on " + node; }
+constexpr std::string_view gap_is_normal = "a gap of up to a minute is normal after a kubelet restart";
 
 /// The evidence that a pool without slices should have some; empty if there is none.
 std::string why_slices_are_expected(const CheckContext& context, const fleet::Pool& pool) {
@@ -32,45 +35,70 @@ std::string why_slices_are_expected(const CheckContext& context, const fleet::Po
   return pool.overlay.empty() ? "a DeviceTaint remembers its devices" : "dray has an overlay of it";
 }
 
+void check_counters(CheckContext& context, const fleet::Pool& pool) {
+  const auto partitions = static_cast<std::size_t>(std::ranges::count_if(pool.devices, fleet::has_lost_counters));
+  if (partitions == 0) return;
+  context.report(
+      {counters_dropped, "pool " + pool.key.text(), pool.node,
+       fmt::format("it has {} to be made on demand, and the API server has dropped the shared counters that "
+                   "say which overlap, so the scheduler can give the same part of a card to several pods",
+                   counted(partitions, "partition")),
+       "turn on the feature gate DRAPartitionableDevices in the API server and the scheduler, and then restart "
+       "the driver's pods; where you cannot, turn off the driver's feature gate DynamicMIG"});
+}
+
+void check_node_of_pool(CheckContext& context, const fleet::Pool& pool) {
+  // Files other than a dump may hold only some of the nodes.
+  if (!context.provenance.taken || pool.node.empty() || context.fleet.nodes().empty() ||
+      context.fleet.nodes().contains(pool.node))
+    return;
+  const auto name_of_slice = [](const fleet::SlicePtr& slice) { return shell_word(slice->meta.name); };
+  context.report(pool_without_node, "pool " + pool.key.text(), pool.node, "there is no node " + pool.node,
+                 {"unless the node is about to register, delete the pool's slices",
+                  "kubectl delete resourceslice " + join(pool.current, " ", name_of_slice)});
+}
+
 void check_pool(CheckContext& context, const fleet::Pool& pool) {
-  const auto report = [&](Code code, std::string evidence, std::string remedy) {
-    context.report({code, "pool " + pool.key.text(), pool.node, std::move(evidence), std::move(remedy)});
+  const auto report = [&](Code code, std::string evidence) {
+    context.report(code, "pool " + pool.key.text(), pool.node, std::move(evidence),
+                   remedy_for_driver(context, pool.key.driver, pool.node));
   };
   if (pool.current.empty()) {
     const std::string expectation = why_slices_are_expected(context, pool);
     if (!expectation.empty())
-      report(pool_missing, "its driver publishes no ResourceSlice, but " + expectation,
-             fmt::format("{}{}", wait_then_restart_driver, on_node(pool.node)));
+      report(pool_missing,
+             fmt::format("its driver publishes no ResourceSlice, but {}; {}", expectation, gap_is_normal));
     return;
   }
   const api::SliceSpec& spec = pool.current.front()->spec;
-  const std::string restart = "restart the driver's pod" + on_node(pool.node);
   const api::KubernetesVersion version = context.snapshot.version();
   if (!pool.complete) {
-    report(pool_incomplete,
-           fmt::format(
-               "generation {} has {} of the {} announced; {}", spec.generation, counted(pool.current.size(), "slice"),
-               spec.slice_count,
-               version.skips_broken_pools() ? "the scheduler skips the pool" : "requests with allocationMode All fail"),
-           "if the pool stays incomplete, " + restart);
-  } else if (std::ranges::none_of(pool.devices,
-                                  [](const fleet::Device& device) { return device.published != nullptr; })) {
-    report(pool_empty, "its driver publishes the pool, but with no device in it",
-           "check that the driver sees the hardware, then " + restart);
+    report(pool_incomplete, fmt::format("generation {} has {} of the {} announced; {}", spec.generation,
+                                        counted(pool.current.size(), "slice"), spec.slice_count,
+                                        version.skips_broken_pools() ? "the scheduler skips the pool"
+                                                                     : "requests with allocationMode All fail"));
+  } else if (plan::observed_state_of(context.fleet, pool.key) == api::PoolState::Empty) {
+    report(pool_empty, "its driver publishes the pool, but with no device in it, so it may not see the hardware");
   }
   if (pool.has_duplicates || (version.validates_counters() && !pool.counter_error.empty())) {
-    report(pool_invalid,
-           fmt::format("{}; {}", pool.has_duplicates ? "a device name repeats" : pool.counter_error,
-                       version.skips_broken_pools() ? "the scheduler skips the pool"
-                                                    : "the scheduler gives up on every pod that it tries on this pool"),
-           "check that the driver does not run twice, then " + restart);
+    report(pool_invalid, fmt::format("{}, as when the driver runs twice; {}",
+                                     pool.has_duplicates ? "a device name repeats" : pool.counter_error,
+                                     version.skips_broken_pools()
+                                         ? "the scheduler skips the pool"
+                                         : "the scheduler gives up on every pod that it tries on this pool"));
   }
-  // Files other than a dump may hold only some of the nodes.
-  if (context.provenance.taken && !pool.node.empty() && !context.fleet.nodes().empty() &&
-      !context.fleet.nodes().contains(pool.node)) {
-    report(pool_without_node, fmt::format("there is no node {}", pool.node),
-           "delete ResourceSlice/" + pool.current.front()->meta.name);
-  }
+  check_counters(context, pool);
+  check_node_of_pool(context, pool);
+}
+
+Remedy remedy_for_lost_pool(const CheckContext& context, const api::PoolRecord& record, const std::string& node) {
+  Remedy remedy = remedy_for_driver(context, record.pool.driver, node);
+  const bool was_restarted = record.repaired_at && record.repaired_at >= record.since;
+  if (was_restarted && !remedy.command.empty())
+    remedy = {fmt::format("a restart has not helped, so read the log of the driver's pod on {}", node)};
+  remedy.advice = fmt::format("if the pool is gone for good, forget it with {}. Otherwise: {}",
+                              kubectl("delete", {api::Kind::Inventory, {.name = node}}), remedy.advice);
+  return remedy;
 }
 
 /// Reports and returns the pools that the watchdog has recorded as lost, and that have not come back since.
@@ -81,12 +109,8 @@ std::set<api::PoolKey> check_lost_pools(CheckContext& context) {
       if (!api::is_loss(record.state) || plan::observed_state_of(context.fleet, record.pool) == api::PoolState::Present)
         continue;
       lost.insert(record.pool);
-      const bool was_restarted = record.repaired_at >= record.since;
-      context.report({pool_lost, "pool " + record.pool.text(), node, plan::describe_loss(record),
-                      fmt::format("{} on {}; if the pool is gone for good, run: kubectl delete nodeinventory {}",
-                                  was_restarted ? "a restart has not helped, so read the log of the driver's pod"
-                                                : "restart the driver's pod",
-                                  node, node)});
+      context.report(pool_lost, "pool " + record.pool.text(), node, plan::describe_loss(record),
+                     remedy_for_lost_pool(context, record, node));
     }
   }
   return lost;
@@ -128,9 +152,9 @@ void check_nodes_of_driver(CheckContext& context, const std::string& driver, con
     if (node.meta.label(gpu_label) == "true" && driver.starts_with("gpu."))
       expectation = fmt::format("it is labelled {}=true", gpu_label);
     if (expectation.empty()) continue;
-    context.report({node_without_pool, "node " + name, name,
-                    fmt::format("it has no pool of {}, but {}", driver, expectation),
-                    std::string(wait_then_restart_driver)});
+    context.report(node_without_pool, "node " + name, name,
+                   fmt::format("it has no pool of {}, but {}; {}", driver, expectation, gap_is_normal),
+                   remedy_for_driver(context, driver, name));
   }
 }
 
@@ -141,11 +165,17 @@ void check_pools(CheckContext& context) {
   for (const auto& [key, pool] : context.fleet.dra_pools()) {
     if (!lost.contains(key)) check_pool(context, pool);
   }
-  if (context.fleet.pools().empty() && !context.fleet.classes().empty()) {
+  if (looks_scaled_to_zero(context.fleet)) {
+    context.report(
+        {no_devices, "the cluster", "",
+         "no ResourceSlice lists a GPU, and no node shows any sign of one. That is normal while the GPU nodes "
+         "are scaled to zero; if there are some, their DRA driver does not run",
+         "if there are GPU nodes, check that the DRA driver's pods run"});
+  } else if (context.fleet.pools().empty() && !context.fleet.classes().empty()) {
     context.report({pool_missing, "the cluster", "",
                     fmt::format("there is no ResourceSlice at all, but there is DeviceClass {}",
                                 context.fleet.classes().begin()->first),
-                    "check that the DRA driver's pods run"});
+                    "check that the DRA driver's pods run (see: kubectl get daemonsets -A)"});
   }
 }
 

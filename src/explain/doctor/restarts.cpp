@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "explain/doctor/checks.h"
+#include "explain/doctor/remedies.h"
 #include "fleet/claim_uses.h"
 #include "plan/recovery/rejected_pods.h"
 
@@ -20,10 +21,11 @@ std::string hazard_text(const api::PluginUse& use) {
                      use.is_stopped ? "is not running" : "has restarted");
 }
 
-std::string remedy_for_rejected(const api::Pod& pod) {
-  const std::string removal = fmt::format("kubectl delete pod {} -n {}", pod.meta.name, pod.meta.ns);
-  if (!pod.meta.controller()) return "nothing re-creates it: save its spec, run " + removal + ", and create it again";
-  return fmt::format("check that {} has replaced it, then: {}", fleet::workload_of(pod), removal);
+Remedy remedy_for_rejected(const api::Pod& pod) {
+  const std::string removal = kubectl("delete", {api::Kind::Pod, pod.meta.ref()});
+  if (!pod.meta.controller())
+    return {"nothing re-creates it, so save its spec, delete it, and create it again", removal};
+  return {fmt::format("check that {} has replaced it, and then delete it", fleet::workload_of(pod)), removal};
 }
 
 }  // namespace
@@ -31,11 +33,11 @@ std::string remedy_for_rejected(const api::Pod& pod) {
 void check_restarts(CheckContext& context) {
   for (const auto& [ref, pod] : context.fleet.pods()) {
     if (pod.is_rejected && !pod.plugin_uses.empty()) {
-      context.report({rejected, "pod " + ref.text(), pod.node,
-                      "kubelet has failed it with UnexpectedAdmissionError, as happens when kubelet restarts before "
-                      "the device plugin of  " +
-                          pod.plugin_uses.front().resource + " has registered again",
-                      remedy_for_rejected(pod)});
+      context.report(rejected, "pod " + ref.text(), pod.node,
+                     "kubelet has failed it with UnexpectedAdmissionError, as happens when kubelet restarts before "
+                     "the device plugin of " +
+                         pod.plugin_uses.front().resource + " has registered again",
+                     remedy_for_rejected(pod));
     }
     const api::PluginUse* hazard = plan::restart_hazard(pod);
     if (!hazard) continue;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "explain/doctor/absent_devices.h"
 #include "explain/doctor/checks.h"
 #include "scheduler/requests.h"
 
@@ -74,8 +75,12 @@ bool check_group(CheckContext& context, const RequestGroup& group) {
     return false;
   }
   if (context.snapshot.devices().empty() || results.any_selected) return false;
+  if (!results.any_in_class && looks_scaled_to_zero(context.fleet)) return false;
   if (request.main_name() != request.name) return true;  // Another alternative may match; see check_alternatives.
-  if (results.any_in_class) {
+  if (const std::string gap = why_devices_may_be_absent(context.fleet, {}); !gap.empty()) {
+    report_group(context, group, selector_matches_nothing, "no device matches it while " + gap,
+                 "bring those devices back first; correct the request only if it still matches none");
+  } else if (results.any_in_class) {
     report_group(context, group, selector_matches_nothing, "no device matches its selectors", "correct the selectors");
   } else {
     report_group(context, group, selector_matches_nothing, "no device is in DeviceClass " + request.device_class,

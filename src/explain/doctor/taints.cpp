@@ -4,14 +4,18 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/absent_devices.h"
 #include "explain/doctor/checks.h"
+#include "explain/doctor/remedies.h"
 #include "fleet/select.h"
 #include "plan/patch/status.h"
+#include "plan/preview/unknown_names.h"
 
 namespace dray::explain {
 namespace {
 
 constexpr Code matches_nothing{"MatchesNothing", Severity::Warning};
+constexpr Code matches_nothing_for_now{"MatchesNothingForNow", Severity::Note};
 constexpr Code matches_everything{"MatchesEverything", Severity::Fault};
 constexpr Code matches_everything_on_purpose{matches_everything.name, Severity::Warning};
 constexpr Code not_in_force{"NotInForce", Severity::Fault};
@@ -30,20 +34,63 @@ void report_selector_errors(CheckContext& context, const std::string& subject, c
                   "guard the attribute with has(), or name the driver"});
 }
 
-void report_no_match(CheckContext& context, const std::string& subject, std::string_view selector) {
-  context.report({matches_nothing, subject, "", fmt::format("no device matches {}", selector),
-                  "correct the selector, or delete the object if the devices are gone for good"});
+/// `criteria` says what the object selects, for the evidence.
+void report_no_match(CheckContext& context, const api::ObjectId& id, const api::DeviceSelector& selector,
+                     std::string_view criteria) {
+  if (const std::string gap = why_devices_may_be_absent(context.fleet, selector); !gap.empty()) {
+    context.report(
+        {matches_nothing_for_now, id.text(), "",
+         fmt::format("no device matches {} while {}; it applies again when its devices are back", criteria, gap),
+         "keep it"});
+    return;
+  }
+  std::string evidence = fmt::format("no device matches {}", criteria);
+  for (const std::string& unknown : plan::unknown_names_in(context.fleet, selector)) evidence += "; " + unknown;
+  context.report({matches_nothing, id.text(), "", std::move(evidence),
+                  "correct the selector. Only if its devices are gone for good, delete it", kubectl("delete", id)});
 }
 
-void report_if_not_in_force(CheckContext& context, const std::string& subject, const api::CommonStatus& status) {
+void report_if_not_in_force(CheckContext& context, const api::ObjectId& id, const api::CommonStatus& status) {
   const api::Condition* enforced = status.condition(api::conditions::enforced);
   if (!enforced || enforced->holds || status.matched == 0 || enforced->reason == api::conditions::pending) return;
-  context.report({not_in_force, subject, "", fmt::format("{}: {}", enforced->reason, enforced->message),
-                  "see: kubectl describe " + subject});
+  Remedy remedy{fmt::format("remove that obstacle, and the controller goes on (see: {})", kubectl("describe", id))};
+  if (enforced->reason == api::conditions::over_limit) {
+    remedy = {"narrow its selector. Only if all those cards are meant to go out of service, override the limit",
+              kubectl_patch(id, R"({"spec":{"overrideLimit":true}})")};
+  }
+  context.report(not_in_force, id.text(), "", fmt::format("{}: {}", enforced->reason, enforced->message),
+                 std::move(remedy));
+}
+
+Remedy remedy_for_blocked_drain(const api::ObjectId& taint, const api::HolderStatus& holder) {
+  const std::string see = fmt::format("(see: dray who {})", shell_word(holder.device.short_text()));
+  const auto consent_to = [&](std::string_view field, std::string_view advice) {
+    return Remedy{fmt::format("{} {}", advice, see),
+                  kubectl_patch(taint, fmt::format(R"({{"spec":{{"eviction":{{"{}":true}}}}}})", field))};
+  };
+  switch (holder.hold) {
+    using enum api::HoldReason;
+    case NoController:
+    case FailsJob:
+      return consent_to("force", "let the pod finish. Only if its work may be lost, force the drain");
+    case EmptyDir:
+      return consent_to("deleteEmptyDirData", "save the pod's local data, and then let the drain delete it");
+    case DaemonSet:
+      return consent_to("ignoreDaemonSets", "tell the drain to ignore the DaemonSet");
+    case DevicePlugin:
+    case DirectAccess:
+    case UnknownResource:
+      return consent_to("ignoreOtherHolders", "move the pod yourself. Only if it does not use the card, ignore it");
+    case Budget:
+      return {"add a replica or loosen the disruption budget, and the drain goes on " + see};
+    default:
+      return {"remove that obstacle, and the drain goes on " + see};
+  }
 }
 
 void check_rule(CheckContext& context, const api::Rule& rule) {
-  const std::string subject = "DeviceTaintRule/" + rule.meta.name;
+  const api::ObjectId id{api::Kind::Rule, rule.meta.ref()};
+  const std::string subject = id.text();
   const api::DeviceSelector selector{.filter = rule.selector};
   std::size_t matched = 0;
   std::vector<std::string> errors;
@@ -61,14 +108,15 @@ void check_rule(CheckContext& context, const api::Rule& rule) {
     context.report({by_accident ? matches_everything : matches_everything_on_purpose, subject, "",
                     fmt::format("{} puts {} on all {}", is_empty ? "its selector is empty or absent, which" : "it",
                                 rule.taint.text(), counted(matched, "device")),
-                    "unless that is intended, delete it"});
+                    "unless that is intended, delete it", kubectl("delete", id)});
   } else if (matched == 0 && errors.empty()) {
-    report_no_match(context, subject, selector.text());
+    report_no_match(context, id, selector, selector.text());
   }
 }
 
 void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
-  const std::string subject = "DeviceTaint/" + taint.meta.name;
+  const api::ObjectId id{api::Kind::DeviceTaint, taint.meta.ref()};
+  const std::string subject = id.text();
   if (taint.spec.expired(context.now)) return;
   std::vector<std::string> errors;
   std::vector<const fleet::Device*> devices = fleet::select(taint.spec.selector, context.fleet, errors);
@@ -77,20 +125,20 @@ void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
   const auto on_dra = std::ranges::count(
       devices, false, [](const fleet::Device* device) { return device->key.pool.is_device_plugin(); });
   report_selector_errors(context, subject, errors);
-  if (matched == 0 && errors.empty()) report_no_match(context, subject, taint.spec.selector.text());
+  if (matched == 0 && errors.empty()) report_no_match(context, id, taint.spec.selector, taint.spec.selector.text());
   if (taint.spec.taint.effect == api::Effect::None) return;
   if (matches_whole_fleet(context, static_cast<std::size_t>(on_dra), taint.spec.selector.is_local()) ||
       (taint.spec.selector.all && matched > 0)) {
     context.report({matches_everything_on_purpose, subject, "",
-                    fmt::format("it selects all {}", counted(matched, "device")),
-                    "unless that is intended, delete it"});
+                    fmt::format("it selects all {}", counted(matched, "device")), "unless that is intended, delete it",
+                    kubectl("delete", id)});
   }
-  report_if_not_in_force(context, subject, taint.status);
+  report_if_not_in_force(context, id, taint.status);
   const api::HolderStatus* blocked =
       find_by(taint.status.pods, true, [](const api::HolderStatus& each) { return api::is_obstacle(each.hold); });
   if (blocked)
-    context.report({drain_blocked, subject, "", fmt::format("{}: {}", blocked->text(), blocked->message),
-                    "see: dray who " + blocked->device.short_text()});
+    context.report(drain_blocked, subject, "", fmt::format("{}: {}", blocked->text(), blocked->message),
+                   remedy_for_blocked_drain(id, *blocked));
 }
 
 }  // namespace
@@ -101,12 +149,12 @@ void check_taints(CheckContext& context) {
   }
   for (const auto& [name, taint] : context.fleet.taints()) check_taint(context, taint);
   for (const auto& [name, patch] : context.fleet.patches()) {
-    const std::string subject = "ResourceSlicePatch/" + name;
+    const api::ObjectId id{api::Kind::Patch, patch.meta.ref()};
     const plan::PatchEffect effect = plan::effect_of(context.fleet, name);
-    report_selector_errors(context, subject, effect.failures);
-    report_if_not_in_force(context, subject, patch.status);
+    report_selector_errors(context, id.text(), effect.failures);
+    report_if_not_in_force(context, id, patch.status);
     if (effect.devices.empty() && effect.too_large.empty() && effect.failures.empty())
-      report_no_match(context, subject, "its filter");
+      report_no_match(context, id, patch.spec.filter, "its filter");
   }
 }
 

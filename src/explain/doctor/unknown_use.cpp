@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "explain/doctor/checks.h"
+#include "explain/doctor/remedies.h"
 #include "fleet/device_plugins.h"
 
 namespace dray::explain {
@@ -25,7 +26,9 @@ void check_offered_twice(CheckContext& context) {
          fmt::format(
              "it offers its GPUs through driver {} and as {} through a device plugin, so two pods can get one card",
              key.driver, fleet::plugin_offer_of(context.fleet, *node, vendors::vendor_of_driver(key.driver))),
-         fmt::format("run dray drain node/{}, and stop either the device plugin or the DRA driver there", pool.node)});
+         fmt::format("empty the node with dray drain node/{}, and then stop either the device plugin or the DRA driver "
+                     "there (see: {})",
+                     pool.node, command_to_list_pods_on(pool.node))});
   }
 }
 
@@ -33,7 +36,8 @@ void check_readable(CheckContext& context) {
   for (const auto& [id, object] : context.fleet.unreadable()) {
     context.report({unreadable, id.text(), object.node,
                     "dray cannot read this object, so the devices that depend on it show as Unknown: " + object.problem,
-                    "correct or delete the object; if it is valid, upgrade dray"});
+                    fmt::format("correct or delete the object; if it is valid, upgrade dray (see: {} -o yaml)",
+                                kubectl("get", id))});
   }
 }
 

@@ -1,57 +1,27 @@
-#include "explain/doctor/doctor.h"
-
-#include "support/testing.h"
-#include "support/world.h"
+#include "unit/explain/doctor_scenario.h"
 
 namespace dray::test {
 namespace {
 
 using api::Kind;
 
-/// A healthy cluster: two nodes of two GPUs, and one pod.
-class Doctor : public testing::Test {
- protected:
-  Doctor() {
-    world.provenance = {.server_minor = 34, .taken = start_of_test, .has_controller = true};
-    world.put(api::DeviceClass{{.name = "gpu"}}, node("n1"), node("n2"), slice("n1", gpus("n1", 2)),
-              slice("n2", gpus("n2", 2)));
-    world.run_pod(pod("a", "ca"), "n1/gpu-0");
-  }
+void add_template(World& world, std::string_view devices) {
+  world.load(fmt::format(
+      "{{kind: ResourceClaimTemplate, metadata: {{name: t, namespace: ml}}, spec: {{spec: {{devices: {{{}}}}}}}}}",
+      devices));
+}
 
-  /// "Fault Code subject: evidence | remedy"
-  [[nodiscard]] std::vector<std::string> findings() const {
-    std::vector<std::string> lines;
-    for (const explain::Finding& each : explain::diagnose(world.fleet, world.provenance, world.now).findings) {
-      lines.push_back(fmt::format("{} {} {}: {} | {}",
-                                  each.code.severity == explain::Severity::Fault ? "Fault" : "Warning", each.code.name,
-                                  each.subject, each.evidence, each.remedy));
-    }
-    return lines;
-  }
+void add_rule(World& world, api::DeviceFilter selector) {
+  world.put(api::Rule{.meta = {.name = "r"},
+                      .selector = std::move(selector),
+                      .taint = {.key = "k", .effect = api::Effect::NoSchedule}});
+}
 
-  void add_template(std::string_view devices) {
-    world.load(fmt::format(
-        "{{kind: ResourceClaimTemplate, metadata: {{name: t, namespace: ml}}, spec: {{spec: {{devices: {{{}}}}}}}}}",
-        devices));
-  }
-
-  void add_rule(api::DeviceFilter selector, api::Effect effect = api::Effect::NoSchedule) {
-    world.put(
-        api::Rule{.meta = {.name = "r"}, .selector = std::move(selector), .taint = {.key = "k", .effect = effect}});
-  }
-
-  void add_partitions() {
-    api::Slice mig = slice("n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"),
-                                  consuming(partition("half", "GPU-m"), "card", "40Gi")});
-    mig.spec.shared_counters = {memory_counter("card", "80Gi")};
-    world.put(mig);
-  }
-
-  World world;
-};
-
-auto only(const std::string& start, const std::string& detail = "") {
-  return ElementsAre(AllOf(StartsWith(start), HasSubstr(detail)));
+void add_partitions(World& world) {
+  api::Slice mig = slice(
+      "n2", {consuming(gpu("whole", "GPU-m"), "card", "80Gi"), consuming(partition("half", "GPU-m"), "card", "40Gi")});
+  mig.spec.shared_counters = {memory_counter("card", "80Gi")};
+  world.put(mig);
 }
 
 TEST_F(Doctor, FindsNothingInAHealthyClusterThatDrayIsAtWorkIn) {
@@ -71,6 +41,7 @@ TEST_F(Doctor, TellsAMissingPoolFromAnEmptyOne) {
   world.put(slice("n1", gpus("n1", 2)));
   EXPECT_THAT(findings(), IsEmpty());
   world.apply({api::Listing{Kind::Slice}, api::Listing{Kind::Claim}});
+  world.put(api::Node{{.name = "n1", .labels = {{"nvidia.com/gpu.count", "2"}}}});
   EXPECT_THAT(findings(), only("Fault PoolMissing the cluster"));
 }
 
@@ -117,7 +88,7 @@ TEST_F(Doctor, FindsDevicesThatAreGoneOrHandedOutTooOften) {
   EXPECT_THAT(findings(), IsEmpty());
   world.put(share("cb", "n1/gpu-0", "48Gi"));
   EXPECT_THAT(findings(), only("Fault Overcommitted", "8Gi more memory"));
-  add_partitions();
+  add_partitions(world);
   world.put(claim("ca", "n2/whole", {"a"}), claim("cb", "n2/half", {"b"}));
   EXPECT_THAT(findings(), only("Fault Overcommitted pool", "card/memory"));
 }
@@ -145,11 +116,11 @@ TEST_F(Doctor, APodIsStuckOnlyWellPastItsGracePeriodAndMustNotBeForced) {
 }
 
 TEST_F(Doctor, FindsRulesAndTaintsThatMatchNothingOrEverything) {
-  add_rule({.pool = "n9"});
+  add_rule(world, {.pool = "n9"});
   EXPECT_THAT(findings(), only("Warning MatchesNothing DeviceTaintRule/r", "pool=n9"));
-  add_rule({});
+  add_rule(world, {});
   EXPECT_THAT(findings(), only("Fault MatchesEverything DeviceTaintRule/r", "all 4 devices"));
-  add_rule({.driver = driver});
+  add_rule(world, {.driver = driver});
   EXPECT_THAT(findings(), only("Warning MatchesEverything"));
   world.remove(Kind::Rule, "r");
   world.put(device_taint("t", {.ids = {"GPU-none"}}), tier_patch("p", "gold", {.node = "n9"}));
@@ -161,15 +132,16 @@ TEST_F(Doctor, FindsRulesAndTaintsThatMatchNothingOrEverything) {
 
 TEST_F(Doctor, FindsSelectorsThatFailOnTodaysDevices) {
   add_template(
+      world,
       R"(requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: "device.attributes['a.com'].x"}}]}])");
   EXPECT_THAT(findings(), only("Fault SelectorFails ResourceClaimTemplate/ml/t", "dray why -n ml template/t"));
-  add_template("requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: 'false'}}]}]");
+  add_template(world, "requests: [{name: r, deviceClassName: gpu, selectors: [{cel: {expression: 'false'}}]}]");
   EXPECT_THAT(findings(), only("Warning SelectorMatchesNothing"));
-  add_template(
-      "requests: [{name: r, firstAvailable: [{name: a, deviceClassName: gpu, selectors: [{cel: {expression: "
-      "'false'}}]}]}]");
+  add_template(world,
+               "requests: [{name: r, firstAvailable: [{name: a, deviceClassName: gpu, selectors: [{cel: {expression: "
+               "'false'}}]}]}]");
   EXPECT_THAT(findings(), only("Warning SelectorMatchesNothing", "any of its alternatives"));
-  add_template("requests: [{name: r, deviceClassName: tpu}]");
+  add_template(world, "requests: [{name: r, deviceClassName: tpu}]");
   EXPECT_THAT(findings(), only("Warning ReferenceMissing", "DeviceClass tpu"));
   world.remove(Kind::ClaimTemplate, "t");
   world.put(api::DeviceClass{{.name = "careless"}, by_cel("g.nope").filter.selectors},
@@ -222,13 +194,13 @@ TEST_F(Doctor, NamesABugOnlyOnTheVersionsThatHaveIt) {
   };
   constexpr const char* all = "requests: [{name: r, deviceClassName: gpu, allocationMode: All}]";
   constexpr const char* tolerant = "requests: [{name: r, deviceClassName: gpu, tolerations: [{operator: Exists}]}]";
-  add_partitions();
+  add_partitions(world);
   api::Pod extended = pod("a", "ca");
   extended.claims[0].extended = true;
   auto devices = gpus("n1", 2);
   devices[0].taints = {{.key = "xid", .effect = api::Effect::NoExecute}};
   world.put(extended, slice("n1", {devices[0], shareable(devices[1], "80Gi")}));
-  add_rule({.device = "whole", .device_class = "gpu"});
+  add_rule(world, {.device = "whole", .device_class = "gpu"});
   for (const auto& [code, has, lacks, request] : std::initializer_list<Case>{
            {"BugAllOfNothing", 32, 33, all},
            {"BugAllWithCounters", 35, 34, all},
@@ -242,7 +214,7 @@ TEST_F(Doctor, NamesABugOnlyOnTheVersionsThatHaveIt) {
            {"BugCountersLeak", 34, 32, ""},
            {"BugExtendedResourceNotEvicted", 34, 33, ""},
            {"BugRuleWidensOnUpgrade", 34, 35, ""}}) {
-    add_template(request);
+    add_template(world, request);
     world.provenance.server_minor = has;
     EXPECT_THAT(findings(), Contains(StartsWith(fmt::format("Warning {} ", code))));
     world.provenance.server_minor = lacks;
