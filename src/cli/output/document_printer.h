@@ -29,7 +29,7 @@ class DocumentPrinter {
 
  private:
   [[nodiscard]] const std::vector<api::jsonpath::Column>* columns() const;
-  Result<> print_text(const json::value& document) const;
+  [[nodiscard]] Result<> print_text(const json::value& document) const;
   Result<> print_rows(std::span<const json::value> items);
 
   /// As in kubectl's tables.

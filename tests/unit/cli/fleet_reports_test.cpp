@@ -55,10 +55,9 @@ dra.net                     1       0        0          0             1      1 (
 }
 
 TEST(GpusLead, AndJsonKeepsItsCountsOfAllDevices) {
-  EXPECT_EQ(on_gpus_and_others({"summary", "--by", "node", "-o",
-                                "jsonpath={.gpus.free}/{.all.free} {.items[0].gpus.free}/{.items[0].free} "
-                                "{.otherDevices[*].driver}"})
-                .out,
+  const std::string format =
+      "jsonpath={.gpus.free}/{.all.free} {.items[0].gpus.free}/{.items[0].free} {.otherDevices[*].driver}";
+  EXPECT_EQ(on_gpus_and_others({"summary", "--by", "node", "-o", format}).out,
             "2/5 0/3 compute-domain.nvidia.com dra.net");
 }
 
