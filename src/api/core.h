@@ -3,6 +3,7 @@
 // The built-in resources, as far as dray needs them.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -117,6 +118,20 @@ struct UnhealthyDevice {
   bool operator==(const UnhealthyDevice&) const = default;
 };
 
+/// What else may keep a pod from starting. Only `dray why` reads it.
+struct Startup {
+  /// Empty for Kubernetes' default scheduler.
+  std::string scheduler;
+  /// The pod has a persistent volume, a host port, or a required affinity or spread between pods.
+  bool has_other_constraints = false;
+  /// Kubelet has prepared the pod's claims, volumes and network.
+  bool has_sandbox = false;
+  /// Why kubelet says that a container waits, such as "ImagePullBackOff"; empty if none does.
+  std::string waiting_reason;
+  /// Kubelet's message for a pod that it has rejected.
+  std::string rejection;
+};
+
 enum class Phase : std::uint8_t { Pending, Running, Finished };
 
 struct Pod {
@@ -152,6 +167,8 @@ struct Pod {
   /// When the pod was bound to its node.
   std::optional<Time> bound_at;
   Placement placement;
+  /// Null for a pod that has started, and in the controller.
+  std::shared_ptr<const Startup> startup;
 };
 
 [[nodiscard]] inline std::optional<ObjectRef> daemon_set_of(const Pod& pod) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/kind.h"
 #include "api/meta.h"
+#include "api/workload.h"
 
 namespace dray::api {
 
@@ -38,6 +40,8 @@ struct Job {
   std::vector<std::string> uncounted_failures;
   /// The Job has succeeded or failed, or is suspended, so the loss of a pod no longer matters to it.
   bool is_over = false;
+  /// The pods that it is to run. Null in the controller, which has no use for that.
+  std::shared_ptr<const Workload> workload;
 };
 
 }  // namespace dray::api

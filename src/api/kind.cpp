@@ -36,6 +36,10 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"Job", "jobs", "batch", stable, true},
     {"PersistentVolumeClaim", "persistentvolumeclaims", "", stable, true},
     {"Lease", "leases", "coordination.k8s.io", stable, true},
+    {"Deployment", "deployments", "apps", stable, true},
+    {"StatefulSet", "statefulsets", "apps", stable, true},
+    {"ResourceQuota", "resourcequotas", "", stable, true},
+    {"Event", "events", "", stable, true},
     {"Event", "events", "", stable, true},
 });
 

@@ -27,6 +27,12 @@ enum class Kind : std::uint8_t {
   Job,
   VolumeClaim,
   Lease,
+  Deployment,
+  StatefulSet,
+  Quota,
+  /// Events, as dray reads them: only those of type Warning.
+  Warning,
+  /// Events, as dray writes them.
   Event,
 };
 

@@ -13,6 +13,7 @@
 #include "api/plugin_report.h"
 #include "api/slice_patch.h"
 #include "api/upgrade.h"
+#include "api/workload.h"
 
 namespace dray::api {
 
@@ -29,9 +30,9 @@ struct Unreadable {
 /// Anything that dray reads from a cluster or a file.
 ///
 /// It is a class, and not an alias, so that the code to copy and destroy it is compiled once instead of in every file.
-struct Object
-    : std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch, DaemonSet,
-                   Revision, Upgrade, Inventory, PluginReport, Job, VolumeClaim, Lease, Unreadable> {
+struct Object : std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch,
+                             DaemonSet, Revision, Upgrade, Inventory, PluginReport, Job, VolumeClaim, Lease, Workload,
+                             Quota, Warning, Unreadable> {
   using variant::variant;
 
   Object();

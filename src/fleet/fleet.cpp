@@ -153,6 +153,13 @@ bool Fleet::is_to_be_evicted(const api::Pod& pod) const { return taints_evicting
 
 std::vector<const api::Pod*> Fleet::pods_in(const Gang& gang) const { return look_up(pods_, pods_by_gang_, gang); }
 
+std::vector<const api::Warning*> Fleet::warnings_about(api::Kind kind, const api::Meta& object) const {
+  auto found = look_up(warnings_, warnings_by_object_, {kind, object.ref()});
+  std::erase_if(found, [&](const api::Warning* each) { return !api::same_uid(each->about_uid, object.uid); });
+  std::ranges::stable_sort(found, std::greater{}, &api::Warning::last_seen);
+  return found;
+}
+
 std::vector<const api::Unreadable*> Fleet::unreadable_on(const std::string& node) const {
   using enum api::Kind;
   std::vector<const api::Unreadable*> found;

@@ -46,7 +46,7 @@ struct Changes {
 /// class.
 [[nodiscard]] bool is_relevant_to_upgrades(const api::Object& object);
 
-/// Frees the parts of a pod that only `dray why` reads.
+/// Frees the parts of a pod or a Job that only `dray why` reads.
 void drop_scheduling_details(api::Object& object);
 
 /// The devices of a cluster, joined with everything that refers to them.
@@ -96,6 +96,11 @@ class Fleet {
 
   [[nodiscard]] const std::map<api::ObjectRef, api::Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::VolumeClaim>& volume_claims() const { return volume_claims_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Workload>& deployments() const { return deployments_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Workload>& stateful_sets() const { return stateful_sets_; }
+  [[nodiscard]] const std::map<api::ObjectRef, api::Quota>& quotas() const { return quotas_; }
+  /// The Warning events about one object, the latest first.
+  [[nodiscard]] std::vector<const api::Warning*> warnings_about(api::Kind kind, const api::Meta& object) const;
   /// The objects that could not be decoded. They are in no other store, but must not be taken for deleted.
   [[nodiscard]] const std::map<api::ObjectId, api::Unreadable>& unreadable() const { return unreadable_; }
   /// Whether the server would not list a kind, so that the lack of such objects proves nothing.
@@ -151,6 +156,7 @@ class Fleet {
   void index(const api::Patch& patch, Link link);
   void index(const api::DeviceClass& device_class, Link link);
   void index(const api::Inventory& inventory, Link link);
+  void index(const api::Warning& warning, Link link);
   void index(const PluginReportPtr& report, Link /*link*/) { changes_.plugin_nodes.insert(report->meta.name); }
   void index(const api::Job& /*job*/, Link /*link*/) { changes_.workloads = true; }
   void index(const api::VolumeClaim& /*claim*/, Link /*link*/) { changes_.workloads = true; }
@@ -191,6 +197,10 @@ class Fleet {
   api::Named<PluginReportPtr> plugin_reports_;
   std::map<api::ObjectRef, api::Job> jobs_;
   std::map<api::ObjectRef, api::VolumeClaim> volume_claims_;
+  std::map<api::ObjectRef, api::Workload> deployments_;
+  std::map<api::ObjectRef, api::Workload> stateful_sets_;
+  std::map<api::ObjectRef, api::Quota> quotas_;
+  std::map<api::ObjectRef, api::Warning> warnings_;
   std::map<api::ObjectId, api::Unreadable> unreadable_;
   std::set<api::Kind> forbidden_;
 
@@ -212,6 +222,7 @@ class Fleet {
   /// By a pod's UID: the DeviceTaints whose status lists the pod as one to evict.
   std::map<std::string, std::set<std::string>> taints_evicting_;
   std::map<Gang, std::set<api::ObjectRef>> pods_by_gang_;
+  std::map<api::ObjectId, std::set<api::ObjectRef>> warnings_by_object_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
   std::map<std::string, std::set<std::string>> rules_by_pool_name_;
   Expressions expressions_;

@@ -80,6 +80,12 @@ void Fleet::stage(api::Object object) {
                    },
                    [&](api::Job& job) { store(jobs_, ref, std::move(job)); },
                    [&](api::VolumeClaim& claim) { store(volume_claims_, ref, std::move(claim)); },
+                   [&](api::Workload& workload) {
+                     auto& objects = workload.kind == api::Kind::Deployment ? deployments_ : stateful_sets_;
+                     store(objects, ref, std::move(workload));
+                   },
+                   [&](api::Quota& quota) { store(quotas_, ref, std::move(quota)); },
+                   [&](api::Warning& warning) { store(warnings_, ref, std::move(warning)); },
                    [&](api::Unreadable& unreadable) {
                      drop({unreadable.kind, ref});
                      store(unreadable_, {unreadable.kind, ref}, unreadable);
@@ -126,6 +132,10 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == PluginReport) visit(plugin_reports_);
   if (kind == Job) visit(jobs_);
   if (kind == VolumeClaim) visit(volume_claims_);
+  if (kind == Deployment) visit(deployments_);
+  if (kind == StatefulSet) visit(stateful_sets_);
+  if (kind == Quota) visit(quotas_);
+  if (kind == Warning) visit(warnings_);
 }
 
 void Fleet::drop(const api::ObjectId& id) {
@@ -190,6 +200,12 @@ void Fleet::index(const api::Pod& pod, Link link) {
 }
 
 void Fleet::index(const api::Inventory& inventory, Link /*link*/) { changes_.inventories.insert(inventory.meta.name); }
+
+void Fleet::index(const api::Warning& warning, Link link) {
+  if (!warning.about_kind) return;
+  update_set_index(warnings_by_object_, {*warning.about_kind, {warning.meta.ns, warning.about}}, warning.meta.ref(),
+                   link == Link::Add);
+}
 
 void Fleet::index(const api::Budget& /*budget*/, Link /*link*/) { changes_.budgets = true; }
 

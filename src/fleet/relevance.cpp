@@ -24,6 +24,7 @@ bool is_relevant(const api::Object& object) {
   return std::visit(
       Match{[](const api::Pod& pod) { return is_relevant(pod); }, [](const api::Job& job) { return !job.is_over; },
             [](const api::VolumeClaim& claim) { return !claim.selected_node.empty(); },
+            [](const api::Workload& workload) { return workload.pod_template && is_relevant(*workload.pod_template); },
             [](const auto&) { return true; }},
       object);
 }
@@ -36,8 +37,10 @@ bool is_relevant_to_upgrades(const api::Object& object) {
 }
 
 void drop_scheduling_details(api::Object& object) {
+  if (auto* job = std::get_if<api::Job>(&object)) job->workload.reset();
   auto* pod = std::get_if<api::Pod>(&object);
   if (!pod) return;
+  pod->startup.reset();
   api::keep_if(pod->requests, [](const auto& request) { return api::is_extended_resource(request.first); });
   // Every pod has two of these. The node taints that dray asks about are NoSchedule.
   std::erase_if(pod->tolerations, [](const api::Toleration& each) { return each.effect == api::Effect::NoExecute; });

@@ -45,10 +45,12 @@ Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
 
 Result<std::string> list_pages(Client& client, const ListRequest& request, const ItemSink& sink) {
   const std::string path = DRAY_TRY(path_of(client, request.kind, {.ns = request.ns}, request.stop));
+  ListSelector only = request.only;
+  only.is_warning = request.kind == api::Kind::Warning;
   sink.start();
   PageEnd end;
   do {
-    std::string page = fmt::format("{}?limit={}{}", path, request.page_size, request.only.query());
+    std::string page = fmt::format("{}?limit={}{}", path, request.page_size, only.query());
     if (!end.next.empty()) page += "&continue=" + escape_for_url(end.next);
     const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
     end = DRAY_TRY(from_server(api::info(request.kind).plural, read_page(body, sink)));
@@ -62,6 +64,7 @@ std::string ListSelector::query() const {
   std::vector<std::string> fields;
   if (!name.empty()) fields.push_back("metadata.name=" + name);
   if (!node.empty() || is_unbound) fields.push_back("spec.nodeName=" + node);
+  if (is_warning) fields.emplace_back("type=Warning");
   return (fields.empty() ? "" : "&fieldSelector=" + escape_for_url(join(fields, ","))) +
          (labels.empty() ? "" : "&labelSelector=" + escape_for_url(labels));
 }

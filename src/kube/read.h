@@ -35,6 +35,8 @@ struct ListSelector {
   bool is_unbound = false;
   /// A label selector, in the syntax of kubectl's -l.
   std::string labels;
+  /// Only events of type Warning. A list of Kind::Warning implies it.
+  bool is_warning = false;
 
   /// The selectors as URL parameters, such as "&fieldSelector=...".
   [[nodiscard]] std::string query() const;

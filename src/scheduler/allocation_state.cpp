@@ -64,7 +64,7 @@ bool AllocationState::consumes_counters(const DeviceInfo& device) const {
   if (device.counter_draws.empty()) return false;
   if (!device.spec->shareable || node_.version().charges_counters_for_each_share()) return true;
   const bool consumed_by_others =
-      node_.version().remembers_counters_of_shared_devices() && !device.uses.empty() && !ignore_.allocations;
+      node_.version().remembers_counters_of_shared_devices() && device.is_occupied && !ignore_.allocations;
   return !consumed_by_others && !find_by(assignments_, &device, &Assignment::device);
 }
 

@@ -27,11 +27,14 @@ FilterFailure cordon_failure(const api::Node& node) {
                     : "when the work on it is done, run: dray uncordon node/" + node.meta.name};
 }
 
-std::string remedy_for(const api::Taint& taint) {
+std::string remedy_for(const api::Taint& taint, const std::string& node) {
   if (taint.key == api::keys::fence) return "wait; dray removes this taint once a shared claim on the node is released";
   if (taint.key == api::keys::withholding)
     return "wait; dray removes this taint once the node shows that a card is withheld";
-  return "add a toleration to the pod, or remove the taint";
+  // Kubernetes sets these for a node's conditions, and would set them again.
+  if (taint.key.starts_with("node.kubernetes.io/"))
+    return fmt::format("repair the node, and Kubernetes removes the taint (see: kubectl describe node {})", node);
+  return fmt::format("add this to the pod's tolerations: {{key: {}, operator: Exists}}", taint.key);
 }
 
 FilterFailure insufficient(const api::Node& node, const std::string& resource, const Quantity& needed,
@@ -40,7 +43,7 @@ FilterFailure insufficient(const api::Node& node, const std::string& resource, c
   const Quantity* capacity = find_in(node.extended_capacity, resource);
   FilterFailure failure{
       Cause::Node, fmt::format("has too little {} free; the pod needs {}", resource, needed.text()),
-      "request less, or move other pods off the node",
+      needed > allocatable ? "request less" : "request less, or move other pods off the node",
       fmt::format("has {} of {} {} free; the pod needs {}", Quantity::of(std::max<Quantity::Nanos>(free, 0)).text(),
                   (capacity ? *capacity : allocatable).text(), resource, needed.text())};
   if (!api::is_extended_resource(resource)) return failure;
@@ -86,11 +89,14 @@ NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vect
   for (const api::LabelRequirement& label : pod->placement.node_labels)
     label_hints_[label.key] = hint_for_label(fleet, label);
   for (const auto& [ref, other] : fleet.pods()) {
-    if (other.node.empty() || other.phase == api::Phase::Finished) continue;
-    auto& requested = requested_[other.node];
-    requested[pods_resource] += Quantity::nanos_per_unit;
-    for (const auto& [name, amount] : other.requests) requested[name] += amount.nanos();
+    if (!other.node.empty() && other.phase != api::Phase::Finished) add_pod(other, other.node);
   }
+}
+
+void NodeFilter::add_pod(const api::Pod& other, const std::string& node) {
+  auto& requested = requested_[node];
+  requested[pods_resource] += Quantity::nanos_per_unit;
+  for (const auto& [name, amount] : other.requests) requested[name] += amount.nanos();
 }
 
 std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const {
@@ -131,7 +137,7 @@ void NodeFilter::check_taints(const api::Node& node, std::vector<FilterFailure>&
         (node.unschedulable && taint.same_as(cordon)))
       continue;
     failures.push_back({Cause::Node, fmt::format("has the taint {}, which the pod does not tolerate", taint.text()),
-                        remedy_for(taint)});
+                        remedy_for(taint, node.meta.name)});
   }
 }
 

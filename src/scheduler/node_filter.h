@@ -43,6 +43,9 @@ class NodeFilter {
   NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vector<const api::Claim*> allocated_claims,
              std::span<const PendingClaim> pending_claims);
 
+  /// Counts what another pod takes of a node's resources.
+  void add_pod(const api::Pod& other, const std::string& node);
+
   [[nodiscard]] std::vector<FilterFailure> failures_on(const api::Node& node) const;
 
  private:

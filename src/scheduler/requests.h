@@ -24,6 +24,10 @@ struct PendingClaim {
   std::vector<api::Constraint> constraints;
   /// Set if the claim stands for an extended resource. A node that has it from a device plugin needs no claim.
   std::string extended_resource;
+  /// Kubernetes has yet to make the claim from its template.
+  bool awaits_creation = false;
+  /// Null unless the claim exists.
+  const api::Claim* object = nullptr;
 };
 
 /// How a device compares with a request, leaving aside whether it is tainted or allocated.

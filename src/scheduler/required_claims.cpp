@@ -6,6 +6,8 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "scheduler/gpu_nodes.h"
+#include "vendors/vendors.h"
 
 namespace dray::scheduler {
 namespace {
@@ -52,12 +54,17 @@ std::string remedy_for_unknown_resource(const fleet::Fleet& fleet, const std::st
   }
   if (const std::string hint = suggestion(resource, offered); !hint.empty())
     return "correct the resource's name" + hint;
+  if (vendors::vendor_of_resource(resource) && lacks_gpu_nodes(fleet))
+    return "no node shows any sign of a GPU: add one that has GPUs and their device plugin, or see why the autoscaler "
+           "does not";
   const std::string others = offered.empty() ? ""
                                              : fmt::format("request one that is offered ({}), ",
                                                            join_some({offered.begin(), offered.end()}, ", ", 5));
   if (fleet.classes().empty()) return others + (others.empty() ? "" : "or ") + "run a device plugin for it";
-  return fmt::format("{}request the devices through a claim, or set extendedResourceName: {} in a DeviceClass", others,
-                     resource);
+  return fmt::format(
+      "{}request the devices through a claim, or have DRA serve it by setting spec.extendedResourceName to {} in the "
+      "devices' DeviceClass",
+      others, resource);
 }
 
 void add_pod_claim(RequiredClaims& required, const fleet::Fleet& fleet, const api::Pod& pod,
@@ -75,6 +82,7 @@ void add_pod_claim(RequiredClaims& required, const fleet::Fleet& fleet, const ap
     required.add(fleet, *claim);
   } else if (const auto* source = find_in(fleet.claim_templates(), api::ObjectRef{ns, pod_claim.from_template})) {
     required.add(fleet, *source);
+    required.pending.back().awaits_creation = pod_claim.name.empty();
   } else if (!pod_claim.from_template.empty()) {
     required.obstacles.push_back(
         {Cause::MissingTemplate,
@@ -123,7 +131,11 @@ void RequiredClaims::add(const fleet::Fleet& fleet, const api::Claim& claim) {
                          "create the claim again once the last pod that uses it is gone"});
   }
   if (claim.allocations.empty()) {
-    add_pending_claim(*this, fleet, {"claim " + claim.meta.name, claim.requests, claim.constraints});
+    add_pending_claim(*this, fleet,
+                      {.label = "claim " + claim.meta.name,
+                       .requests = claim.requests,
+                       .constraints = claim.constraints,
+                       .object = &claim});
   } else {
     allocated.push_back(&claim);
   }
@@ -131,7 +143,10 @@ void RequiredClaims::add(const fleet::Fleet& fleet, const api::Claim& claim) {
 
 void RequiredClaims::add(const fleet::Fleet& fleet, const api::ClaimTemplate& claim_template) {
   add_pending_claim(*this, fleet,
-                    {"template " + claim_template.meta.name, claim_template.requests, claim_template.constraints});
+                    {.label = "template " + claim_template.meta.name,
+                     .requests = claim_template.requests,
+                     .constraints = claim_template.constraints,
+                     .awaits_creation = true});
 }
 
 }  // namespace dray::scheduler

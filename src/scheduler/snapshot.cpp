@@ -102,6 +102,7 @@ void Snapshot::read_current_state(DeviceInfo& device, PoolInfo& pool, const api:
     device.taints.push_back({.taint = taint, .source = {api::Kind::Slice, device.slice->meta.ref()}});
   }
   std::erase_if(device.uses, [](const fleet::ClaimUse& use) { return use.allocation->admin_access; });
+  device.is_occupied = !device.uses.empty();
   device.allocated_whole =
       std::ranges::any_of(device.uses, [](const fleet::ClaimUse& use) { return !use.allocation->is_share; });
   if (!device.spec->shareable) return;
@@ -109,6 +110,18 @@ void Snapshot::read_current_state(DeviceInfo& device, PoolInfo& pool, const api:
   const bool has_only_shares = !device.allocated_whole && !device.uses.empty();
   if (has_only_shares && !version_.remembers_counters_of_shared_devices())
     pool.counters.give_back(device.counter_draws);
+}
+
+void Snapshot::occupy(const DeviceInfo& device, const api::Entries<Quantity>* share) {
+  DeviceInfo& taken = devices_.at(device.index);
+  if (!taken.is_occupied && !taken.counter_draws.empty()) {
+    const auto pool = std::ranges::find(pools_, taken.pool, [](const PoolInfo& each) { return &each; });
+    pool->counters.take(taken.counter_draws);
+  }
+  taken.is_occupied = true;
+  taken.allocated_whole = !share;
+  if (!share) return;
+  for (const auto& [name, amount] : *share) taken.capacity_left[name] = taken.capacity_left[name] - amount;
 }
 
 PoolInfo& Snapshot::add_pool(const std::string& node, PoolInfo pool) {

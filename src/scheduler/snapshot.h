@@ -41,6 +41,8 @@ struct DeviceInfo {
   bool hidden_by_overlay = false;
   /// The claims that occupy the device, which claims with admin access do not.
   std::vector<fleet::ClaimUse> uses;
+  /// Some claim has the device or a share of it.
+  bool is_occupied = false;
   /// A claim has the whole device, not just a share.
   bool allocated_whole = false;
   /// Set only for a device that can be shared.
@@ -94,6 +96,9 @@ class Snapshot {
   /// Nodes that have only a name, for input that lacks Node objects: one for each node that a device is tied to, or
   /// a single one if no device is tied to any.
   [[nodiscard]] api::Named<api::Node> placeholder_nodes() const;
+
+  /// Takes a device as allocated from now on, to see what else would fit then. `share` is null for a whole device.
+  void occupy(const DeviceInfo& device, const api::Entries<Quantity>* share);
 
   [[nodiscard]] NodeReach reach_of(const api::Node& node) const;
   /// One entry for each node that does or could exist: the fleet's, those that only slices name, and one for each node

@@ -1,9 +1,15 @@
+{{- define "dray.whyRules" -}}
+# For `why`, to say why a pod or a claim has not been created, or has not started.
+- {apiGroups: [""], resources: [events, resourcequotas], verbs: [list]}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list]}
+{{- end -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "dray.metadata" (list $ "viewer") | nindent 2 }}
 rules:
   {{- include "dray.viewerRules" . | nindent 2 }}
+  {{- include "dray.whyRules" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -11,6 +17,7 @@ metadata:
   {{- include "dray.metadata" (list $ "operator") | nindent 2 }}
 rules:
   {{- include "dray.viewerRules" . | nindent 2 }}
+  {{- include "dray.whyRules" . | nindent 2 }}
   - apiGroups: [dray.dev]
     resources: [devicetaints, driverupgrades, resourceslicepatches]
     verbs: [create, update, patch, delete]

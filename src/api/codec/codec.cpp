@@ -156,10 +156,17 @@ Object read_object(Kind kind, const Field& root) {
       return read_volume_claim(root);
     case Kind::Lease:
       return read_lease(root);
+    case Kind::Deployment:
+    case Kind::StatefulSet:
+      return read_workload(kind, root);
+    case Kind::Quota:
+      return read_quota(root);
+    case Kind::Warning:
+      return read_warning(root);
     case Kind::Event:
       break;
   }
-  throw std::logic_error("dray does not read events");
+  throw std::logic_error("events are read as Kind::Warning");
 }
 
 Object read_or_unreadable(Kind kind, const Field& root) {

@@ -58,6 +58,11 @@ void check_manifest(Kind kind, const Field& root);
 
 [[nodiscard]] Node read_node(const Field& root);
 [[nodiscard]] Pod read_pod(const Field& root);
+/// A workload's pod template, as a pending pod that has the workload's name.
+[[nodiscard]] Pod read_pod_template(const Field& root, const Meta& workload);
+[[nodiscard]] Workload read_workload(Kind kind, const Field& root);
+[[nodiscard]] Quota read_quota(const Field& root);
+[[nodiscard]] Warning read_warning(const Field& root);
 [[nodiscard]] Budget read_budget(const Field& root);
 [[nodiscard]] Job read_job(const Field& root);
 [[nodiscard]] VolumeClaim read_volume_claim(const Field& root);

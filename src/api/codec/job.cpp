@@ -30,14 +30,13 @@ FailureRule read_failure_rule(const Field& field) {
 
 Job read_job(const Field& root) {
   const Field spec = root["spec"];
-  const auto holds = [&](std::string_view type) { return is_true(condition_of(root, type)); };
-  Job job{
-      .meta = read_meta(root),
-      .failure_rules = spec["podFailurePolicy"]["rules"].list(read_failure_rule),
-      .failed = root["status"]["failed"].integer(),
-      .uncounted_failures = root["status"]["uncountedTerminatedPods"]["failed"].texts(),
-      .is_over = spec["suspend"].flag() ||
-                 std::ranges::any_of(std::array{"Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"}, holds)};
+  const auto workload = std::make_shared<const Workload>(read_workload(Kind::Job, root));
+  Job job{.meta = workload->meta,
+          .failure_rules = spec["podFailurePolicy"]["rules"].list(read_failure_rule),
+          .failed = root["status"]["failed"].integer(),
+          .uncounted_failures = root["status"]["uncountedTerminatedPods"]["failed"].texts(),
+          .is_over = workload->state != Workload::State::Active,
+          .workload = workload};
   job.meta.labels = {};
   if (const Field limit = spec["backoffLimitPerIndex"]) job.backoff_limit_per_index = limit.integer();
   if (spec["backoffLimit"] || !job.backoff_limit_per_index)

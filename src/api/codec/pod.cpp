@@ -170,30 +170,41 @@ std::vector<std::string> read_volume_claims(const Field& root) {
   return names;
 }
 
-}  // namespace
-
-Placement read_placement(const Field& root) {
+bool has_other_constraints(const Field& root) {
   const Field spec = root["spec"];
-  const Field scheduled = condition_of(root, "PodScheduled");
-  Placement placement{.node_labels = read_exact_labels(spec["nodeSelector"]),
-                      .affinity = read_node_selector(
-                          spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]),
-                      .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].text(); }),
-                      .scheduler_message = scheduled["message"].text(),
-                      .was_gated = scheduled["reason"].view() == "SchedulingGated",
-                      .nominated_node = root["status"]["nominatedNodeName"].text(),
-                      .volume_claims = read_volume_claims(root)};
-  if (scheduled["reason"].view() == "Unschedulable")
-    placement.unschedulable_since = scheduled["lastTransitionTime"].time().value_or(Time{});
-  return placement;
+  const auto has_host_port = [](const Container& container) {
+    return std::ranges::any_of(container.field["ports"].items(),
+                               [](const Field& port) { return port["hostPort"].integer() > 0; });
+  };
+  const auto is_required = [&](std::string_view affinity) {
+    return !spec["affinity"][affinity]["requiredDuringSchedulingIgnoredDuringExecution"].items().empty();
+  };
+  const auto is_strict = [](const Field& spread) { return spread["whenUnsatisfiable"].view() == "DoNotSchedule"; };
+  return !read_volume_claims(root).empty() || std::ranges::any_of(containers_of(spec), has_host_port) ||
+         is_required("podAffinity") || is_required("podAntiAffinity") ||
+         std::ranges::any_of(spec["topologySpreadConstraints"].items(), is_strict);
 }
 
-Pod read_pod(const Field& root) {
+Startup read_startup(const Field& root) {
+  const std::string_view scheduler = root["spec"]["schedulerName"].view();
+  Startup startup{.scheduler = std::string(scheduler == "default-scheduler" ? "" : scheduler),
+                  .has_other_constraints = has_other_constraints(root),
+                  .has_sandbox = is_true(condition_of(root, "PodReadyToStartContainers")),
+                  .rejection = root["status"]["message"].text()};
+  for (const std::string_view containers : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field& container : root["status"][containers].items()) {
+      if (startup.waiting_reason.empty()) startup.waiting_reason = container["state"]["waiting"]["reason"].text();
+    }
+  }
+  return startup;
+}
+
+Pod read_pod_with(Meta meta, const Field& root) {
   const Field spec = root["spec"];
   const Field status = root["status"];
 
   const Field annotations = root["metadata"]["annotations"];
-  Pod pod{.meta = read_meta(root),
+  Pod pod{.meta = std::move(meta),
           .node = spec["nodeName"].text(),
           .phase = read_phase(status["phase"].view()),
           .ready = is_true(condition_of(root, "Ready")),
@@ -219,9 +230,38 @@ Pod read_pod(const Field& root) {
   } else {
     pod.bound_at = condition_of(root, "PodScheduled")["lastTransitionTime"].time();
   }
+  if (pod.node.empty() || pod.phase == Phase::Pending || pod.is_rejected)
+    pod.startup = std::make_shared<const Startup>(read_startup(root));
   if (const Field extended = status["extendedResourceClaimStatus"]) {
     pod.claims.push_back(read_extended_claim(extended, spec));
   }
+  return pod;
+}
+
+}  // namespace
+
+Placement read_placement(const Field& root) {
+  const Field spec = root["spec"];
+  const Field scheduled = condition_of(root, "PodScheduled");
+  Placement placement{.node_labels = read_exact_labels(spec["nodeSelector"]),
+                      .affinity = read_node_selector(
+                          spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]),
+                      .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].text(); }),
+                      .scheduler_message = scheduled["message"].text(),
+                      .was_gated = scheduled["reason"].view() == "SchedulingGated",
+                      .nominated_node = root["status"]["nominatedNodeName"].text(),
+                      .volume_claims = read_volume_claims(root)};
+  if (scheduled["reason"].view() == "Unschedulable")
+    placement.unschedulable_since = scheduled["lastTransitionTime"].time().value_or(Time{});
+  return placement;
+}
+
+Pod read_pod(const Field& root) { return read_pod_with(read_meta(root), root); }
+
+Pod read_pod_template(const Field& root, const Meta& workload) {
+  Pod pod = read_pod_with(
+      {.ns = workload.ns, .name = workload.name, .labels = root["metadata"]["labels"].map(&Field::loose_text)}, root);
+  pod.phase = Phase::Pending;
   return pod;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "api/core.h"
+#include "api/workload.h"
 #include "base/text.h"
 
 namespace dray::api {
@@ -20,42 +21,48 @@ constexpr auto meta_paths =
 constexpr auto node_paths =
     std::to_array<std::string_view>({"spec.unschedulable", "spec.taints", "status.allocatable", "status.capacity",
                                      "status.conditions.type", "status.conditions.status"});
-constexpr auto pod_paths = std::to_array<std::string_view>({"spec.nodeName",
-                                                            "spec.nodeSelector",
-                                                            "spec.affinity",
-                                                            "spec.tolerations",
-                                                            "spec.resourceClaims",
-                                                            "spec.containers.name",
-                                                            "spec.containers.resources",
-                                                            "spec.initContainers.name",
-                                                            "spec.initContainers.resources",
-                                                            "spec.initContainers.restartPolicy",
-                                                            "spec.volumes.name",
-                                                            "spec.volumes.emptyDir",
-                                                            "status.phase",
-                                                            "status.reason",
-                                                            "status.conditions.type",
-                                                            "status.conditions.status",
-                                                            "status.containerStatuses.name",
-                                                            "status.containerStatuses.restartCount",
-                                                            "status.containerStatuses.state.running",
-                                                            "status.initContainerStatuses.name",
-                                                            "status.initContainerStatuses.restartCount",
-                                                            "status.initContainerStatuses.state.running",
-                                                            "status.resourceClaimStatuses",
-                                                            "status.extendedResourceClaimStatus",
-                                                            "spec.schedulingGates",
-                                                            "spec.overhead",
-                                                            "spec.resources",
-                                                            "spec.runtimeClassName",
-                                                            "spec.schedulingGroup",
-                                                            "spec.containers.volumeMounts.name",
-                                                            "spec.containers.volumeMounts.mountPath",
-                                                            "spec.initContainers.volumeMounts.name",
-                                                            "spec.initContainers.volumeMounts.mountPath"});
+/// Of a pod, and of a workload's pod template.
+constexpr auto pod_spec_paths =
+    std::to_array<std::string_view>({"nodeName",
+                                     "nodeSelector",
+                                     "affinity",
+                                     "tolerations",
+                                     "resourceClaims",
+                                     "containers.name",
+                                     "containers.resources",
+                                     "initContainers.name",
+                                     "initContainers.resources",
+                                     "initContainers.restartPolicy",
+                                     "volumes.name",
+                                     "volumes.emptyDir",
+                                     "volumes.persistentVolumeClaim.claimName",
+                                     "volumes.ephemeral.volumeClaimTemplate.spec.storageClassName",
+                                     "schedulerName",
+                                     "schedulingGates",
+                                     "overhead",
+                                     "resources",
+                                     "restartPolicy",
+                                     "runtimeClassName",
+                                     "schedulingGroup",
+                                     "topologySpreadConstraints",
+                                     "containers.ports.hostPort",
+                                     "containers.volumeMounts.name",
+                                     "containers.volumeMounts.mountPath",
+                                     "initContainers.volumeMounts.name",
+                                     "initContainers.volumeMounts.mountPath"});
+constexpr auto pod_status_paths = std::to_array<std::string_view>(
+    {"status.phase", "status.reason", "status.conditions.type", "status.conditions.status", "status.conditions.reason",
+     "status.conditions.lastTransitionTime", "status.resourceClaimStatuses", "status.extendedResourceClaimStatus"});
+constexpr auto container_status_paths = std::to_array<std::string_view>(
+    {"name", "restartCount", "state.running", "state.waiting.reason", "allocatedResourcesStatus"});
 constexpr auto job_paths = std::to_array<std::string_view>(
-    {"spec.backoffLimit", "spec.backoffLimitPerIndex", "spec.podFailurePolicy", "spec.suspend", "status.failed",
-     "status.uncountedTerminatedPods", "status.conditions.type", "status.conditions.status"});
+    {"spec.backoffLimit", "spec.backoffLimitPerIndex", "spec.podFailurePolicy", "spec.suspend", "spec.parallelism",
+     "spec.completions", "status.active", "status.succeeded", "status.failed", "status.uncountedTerminatedPods",
+     "status.conditions.type", "status.conditions.status"});
+constexpr auto workload_paths = std::to_array<std::string_view>(
+    {"spec.replicas", "spec.paused", "spec.podManagementPolicy", "status.conditions.type", "status.conditions.status"});
+constexpr auto warning_paths = std::to_array<std::string_view>(
+    {"involvedObject", "type", "reason", "lastTimestamp", "eventTime", "series.lastObservedTime"});
 constexpr auto claim_paths = std::to_array<std::string_view>(
     {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
      "status.allocation.nodeSelector", "status.allocation.allocationTimestamp", "status.reservedFor"});
@@ -69,9 +76,14 @@ Paths paths_of(Kind kind) {
     case Kind::Node:
       return node_paths;
     case Kind::Pod:
-      return pod_paths;
+      return pod_status_paths;
     case Kind::Job:
       return job_paths;
+    case Kind::Deployment:
+    case Kind::StatefulSet:
+      return workload_paths;
+    case Kind::Warning:
+      return warning_paths;
     case Kind::Claim:
       return claim_paths;
     case Kind::ClaimTemplate:
@@ -97,13 +109,29 @@ void copy_path(const json::value& from, std::span<const std::string_view> path, 
   }
 }
 
-/// Keeps the message of the condition PodScheduled only, since the others may quote a container's output.
-void copy_scheduler_message(const json::value& pod, json::value& kept) {
-  const auto conditions = Field(&pod)["status"]["conditions"].items();
+void copy_paths(const json::value& from, std::string_view prefix, Paths paths, json::value& to) {
+  for (const std::string_view path : paths) {
+    const std::string whole = std::string(prefix).append(path);
+    copy_path(from, split(whole, '.'), to);
+  }
+}
+
+/// Keeps the messages that are about scheduling, quotas and devices. Any other may quote an image, a variable or a
+/// container's output.
+void copy_messages(Kind kind, const json::value& object, json::value& kept) {
+  constexpr std::array<std::string_view, 1> message{"message"};
+  const Field root(&object);
+  if (kind == Kind::Warning &&
+      (root["reason"].view() == reasons::claim_not_prepared || is_about_quota(root["message"].loose_text())))
+    copy_path(object, message, kept);
+  if (kind == Kind::Pod && root["status"]["reason"].view() == "UnexpectedAdmissionError")
+    copy_paths(object, "status.", message, kept);
+  if (kind != Kind::Pod && kind != Kind::Deployment) return;
+  const auto conditions = root["status"]["conditions"].items();
   for (std::size_t index = 0; index < conditions.size(); ++index) {
-    if (conditions[index]["type"].view() != "PodScheduled") continue;
-    copy_path(*conditions[index].raw(), std::array<std::string_view, 1>{"message"},
-              kept.at("status").at("conditions").at(index));
+    const Field& condition = conditions[index];
+    if (kind == Kind::Pod ? condition["type"].view() == "PodScheduled" : is_about_quota(condition["message"].view()))
+      copy_path(*condition.raw(), message, kept.at("status").at("conditions").at(index));
   }
 }
 
@@ -141,11 +169,16 @@ json::value without_secrets(Kind kind, std::string_view version, const json::val
     if (key.starts_with(keys::prefix) || key == volcano_group_annotation || key == index_failures_annotation)
       copy_path(object, std::array<std::string_view, 3>{"metadata", "annotations", key}, kept);
   }
-  for (const std::string_view path : paths_of(kind)) copy_path(object, split(path, '.'), kept);
+  copy_paths(object, "", paths_of(kind), kept);
+  copy_messages(kind, object, kept);
   if (kind == Kind::Pod) {
-    copy_scheduler_message(object, kept);
+    copy_paths(object, "spec.", pod_spec_paths, kept);
+    copy_paths(object, "status.containerStatuses.", container_status_paths, kept);
+    copy_paths(object, "status.initContainerStatuses.", container_status_paths, kept);
     copy_direct_access(object, kept);
   }
+  if (kind == Kind::Job || kind == Kind::Deployment || kind == Kind::StatefulSet)
+    copy_paths(object, "spec.template.spec.", pod_spec_paths, kept);
   return kept;
 }
 

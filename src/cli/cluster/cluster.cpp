@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/spinner.h"
@@ -53,8 +54,9 @@ Result<Snapshot> Cluster::read_permitted(ReadScope scope) const {
   Snapshot snapshot{.fleet = fleet::Fleet(ids_), .ns = ns_};
   std::mutex mutex;
   snapshot.provenance = DRAY_TRY(list_each_kind(scope.kinds, [&](api::Kind kind, const std::string& ns) -> Result<> {
-    kube::Listed listed =
-        DRAY_TRY(kube::list(client(), {.kind = kind, .ns = ns, .keep = scope.all_pods ? nullptr : fleet::is_relevant}));
+    kube::Listed listed = DRAY_TRY(kube::list(client(), {.kind = kind,
+                                                         .ns = contains(scope.local_kinds, kind) ? ns_ : ns,
+                                                         .keep = scope.all_pods ? nullptr : fleet::is_relevant}));
     const std::scoped_lock lock(mutex);
     for (api::Object& object : listed.objects) snapshot.fleet.stage(std::move(object));
     Spinner::count(listed.objects.size());

@@ -16,7 +16,45 @@ namespace {
 
 using api::Kind;
 
-constexpr auto dumped_kinds = with_kinds(scheduling_kinds, Kind::Inventory, Kind::Job);
+constexpr auto dumped_kinds = with_kinds(scheduling_kinds, Kind::Inventory, Kind::Job, Kind::Quota, Kind::Warning,
+                                         Kind::Deployment, Kind::StatefulSet);
+
+struct DumpItem {
+  api::ObjectId id;
+  /// For a Warning, the object that it is about.
+  std::optional<api::ObjectId> about;
+  json::value content;
+};
+
+using ItemsByKind = std::map<Kind, std::vector<DumpItem>>;
+
+bool is_dumped(const api::Object& object) {
+  if (const auto* warning = std::get_if<api::Warning>(&object)) return warning->about_kind.has_value();
+  const auto* job = std::get_if<api::Job>(&object);
+  const bool is_suspended = job && job->workload->state == api::Workload::State::Suspended;
+  return is_suspended ? fleet::is_relevant(*job->workload) : fleet::is_relevant(object);
+}
+
+std::optional<api::ObjectId> subject_of(const api::Object& object) {
+  const auto* warning = std::get_if<api::Warning>(&object);
+  if (!warning || !warning->about_kind) return std::nullopt;
+  return api::ObjectId{*warning->about_kind, {warning->meta.ns, warning->about}};
+}
+
+/// The items in the order of `dumped_kinds`, without the events about objects that are not among them.
+json::array joined(ItemsByKind items_by_kind) {
+  std::set<api::ObjectId> ids;
+  for (const auto& [kind, items] : items_by_kind) {
+    for (const DumpItem& item : items) ids.insert(item.id);
+  }
+  json::array all;
+  for (const Kind kind : dumped_kinds) {
+    for (DumpItem& item : items_by_kind.at(kind)) {
+      if (!item.about || ids.contains(*item.about)) all.push_back(std::move(item.content));
+    }
+  }
+  return all;
+}
 
 struct Arguments {
   /// Anything but YAML is printed as JSON.
@@ -27,20 +65,20 @@ struct Arguments {
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const Cluster cluster = DRAY_TRY(Cluster::connect(global));
-  std::map<Kind, json::array> items_by_kind;
+  ItemsByKind items_by_kind;
   for (const Kind kind : dumped_kinds) items_by_kind.try_emplace(kind);
 
   api::Provenance provenance =
       DRAY_TRY(cluster.list_each_kind(dumped_kinds, [&](Kind kind, const std::string& ns) -> Result<> {
-        json::array& items = items_by_kind.at(kind);
+        std::vector<DumpItem>& items = items_by_kind.at(kind);
         const std::string version = DRAY_TRY(cluster.client().version_of(kind));
         const auto add = [&](const api::Field& item) {
           const api::Object object = api::read_or_unreadable(kind, item);
           if (const auto* unreadable = std::get_if<api::Unreadable>(&object)) {
             warn(kube::explain(*unreadable).message);
-            items.push_back(api::dump_item(*unreadable, version));
-          } else if (fleet::is_relevant(object)) {
-            items.push_back(api::without_secrets(kind, version, *item.raw()));
+            items.push_back({.id = api::id_of(object), .content = api::dump_item(*unreadable, version)});
+          } else if (is_dumped(object)) {
+            items.push_back({api::id_of(object), subject_of(object), api::without_secrets(kind, version, *item.raw())});
           }
         };
         DRAY_TRY(
@@ -51,10 +89,8 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     return listing_forbidden(Kind::Slice);
   warn_if_partial(provenance);
 
-  json::array all;
-  for (const Kind kind : dumped_kinds) std::ranges::move(items_by_kind.at(kind), std::back_inserter(all));
   provenance.has_controller = cluster.has_controller();
-  print_json(api::make_dump(std::move(all), provenance), arguments.format);
+  print_json(api::make_dump(joined(std::move(items_by_kind)), provenance), arguments.format);
   return {};
 }
 

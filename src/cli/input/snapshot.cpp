@@ -1,5 +1,6 @@
 #include "cli/input/snapshot.h"
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cli/cluster/cluster.h"
 #include "cli/input/files.h"
@@ -29,6 +30,8 @@ Result<Snapshot> read_snapshot(const GlobalFlags& global, std::span<const std::s
       snapshot.fleet.stage(std::move(object));
       Spinner::count(1);
     }));
+    std::erase_if(snapshot.provenance.refused,
+                  [&](api::Kind kind) { return contains(workload_kinds, kind) && !contains(scope.kinds, kind); });
     snapshot.finish_reading();
   }
   // Only a dump says when it was taken, and a dump without claims is from a cluster without any.

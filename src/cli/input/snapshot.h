@@ -52,12 +52,17 @@ inline constexpr auto eviction_kinds = with_kinds(fleet_kinds, api::Kind::Job);
 inline constexpr auto drain_kinds = with_kinds(eviction_kinds, api::Kind::VolumeClaim, api::Kind::Inventory);
 /// The kinds that bear on scheduling.
 inline constexpr auto scheduling_kinds = with_kinds(fleet_kinds, api::Kind::ClaimTemplate);
+/// The kinds that tell why a pod or a claim has not been created, or has not started. Only `why` reads them.
+inline constexpr std::array workload_kinds{api::Kind::Quota, api::Kind::Warning, api::Kind::Deployment,
+                                           api::Kind::StatefulSet};
 
 /// What a command needs to have in its snapshot.
 struct ReadScope {
   std::span<const api::Kind> kinds = fleet_kinds;
   /// Also keep the pods that use no device.
   bool all_pods = false;
+  /// Those of `kinds` that are needed only in the user's namespace.
+  std::span<const api::Kind> local_kinds;
 };
 
 /// Reads the files of --from or, if there are none, as much of the cluster as the user may.

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ enum class Answer : std::uint8_t { Allocated, Fits, DoesNotFit, Unknown };
 /// Scripts read these names in the JSON of `dray why`, so they must not change.
 inline constexpr std::array<std::string_view, 4> answer_names{"Allocated", "Fits", "DoesNotFit", "Unknown"};
 
+[[nodiscard]] inline std::string_view name_of(Answer answer) { return answer_names.at(std::to_underlying(answer)); }
+
 struct Explanation {
   api::ObjectId subject;
   Answer answer = Answer::Unknown;
@@ -36,6 +39,16 @@ struct Explanation {
   std::vector<Obstacle> obstacles;
   std::optional<NearestMiss> nearest_miss;
   std::vector<std::string> notes;
+
+  /// `obstacles`, followed by those of the nearest miss.
+  [[nodiscard]] std::vector<Obstacle> all_obstacles() const;
+
+  /// Makes the answer DoesNotFit, for obstacles that come before any that are known so far.
+  void hold_back(std::string reason, std::span<const Obstacle> first);
+  /// Makes the answer Unknown.
+  void withdraw(std::string reason);
+  /// Keeps the answer Fits, but no longer says that devices are not the obstacle.
+  void qualify_fit(std::string_view doubt);
 };
 
 }  // namespace dray::explain

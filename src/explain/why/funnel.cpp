@@ -59,7 +59,10 @@ Reasons taints_against(const RequestInfo& request, const DeviceInfo& device) {
   Reasons sources;
   for (const fleet::AppliedTaint* applied : device.untolerated_taints(*request.spec))
     sources.insert(applied->source.text());
-  if (device.hidden_by_overlay && sources.empty()) sources.emplace("left out by dray's overlay");
+  if (!device.hidden_by_overlay || !sources.empty()) return sources;
+  for (const fleet::AppliedTaint& applied : device.taints)
+    sources.insert(applied.source.text() + " despite the toleration");
+  if (sources.empty()) sources.emplace("hidden by dray along with a tainted device");
   return sources;
 }
 

@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/why/plugin_requests.h"
+#include "explain/why/taint_remedy.h"
 #include "scheduler/replay.h"
 
 namespace dray::explain {
@@ -30,24 +31,31 @@ std::string names_of(const std::vector<fleet::ClaimUse>& uses) {
   return join_some(std::move(names), ", ", 3);
 }
 
+/// The start of a remedy that names the toleration which would help; empty if none would.
+std::string toleration_for(const DeviceInfo& device, const fleet::AppliedTaint& applied) {
+  if (device.hidden_by_overlay) return "";
+  const bool evicts = applied.request && applied.request->spec.taint.effect == api::Effect::NoExecute;
+  return fmt::format("create the claim anew with the toleration {{key: {}, operator: Exists}} in its request{}; or: ",
+                     applied.taint.key, evicts ? ", which covers both NoSchedule and NoExecute" : "");
+}
+
 Obstacle taint_obstacle(const DeviceInfo& device, const fleet::AppliedTaint& applied) {
-  const std::string name = device.key.short_text();
-  std::string message = fmt::format("{} has the taint {} from {}", name, applied.taint.text(), applied.source.text());
-  std::string remedy = applied.source.kind == api::Kind::Slice ? "wait for the device's driver to remove the taint"
-                                                               : "delete " + applied.source.text();
-  const api::DeviceTaint* device_taint = applied.request;
-  if (device_taint) {
-    if (!device_taint->spec.reason.empty()) message += fmt::format(" ({})", device_taint->spec.reason);
-    if (applied.taint.key == api::keys::cordoned) remedy = "once the device is healthy, run: dray uncordon " + name;
-  }
-  if (device.hidden_by_overlay) {
-    remedy += "; on this cluster dray hides tainted devices from the scheduler, so a toleration cannot help";
-  } else if (device_taint && device_taint->spec.taint.effect == api::Effect::NoExecute) {
-    remedy += "; or tolerate both NoSchedule and NoExecute in the request, as a toleration without an effect does";
-  } else {
-    remedy += "; or tolerate the taint in the request";
-  }
-  return {Cause::Tainted, message, remedy};
+  std::string message =
+      fmt::format("{} has the taint {} from {}", device.key.short_text(), applied.taint.text(), applied.source.text());
+  if (applied.request && !applied.request->spec.reason.empty())
+    message += fmt::format(" ({})", applied.request->spec.reason);
+  if (device.hidden_by_overlay)
+    message += "; a toleration cannot help, since on this cluster dray hides tainted devices from the scheduler";
+  const bool is_only_in_overlay = applied.source.kind == api::Kind::Slice && device.slice->is_overlay() &&
+                                  applied.source.ref == device.slice->meta.ref();
+  if (is_only_in_overlay)
+    return {Cause::Tainted, message, "the taint is left over, and dray's controller removes it (see: dray doctor)"};
+  // A cordon or a fault means that the device is not to be used, so tolerating it is no remedy.
+  const bool is_out_of_service =
+      applied.taint.key.starts_with(api::keys::prefix) || applied.source.kind == api::Kind::Slice;
+  return {Cause::Tainted, message,
+          (is_out_of_service ? "" : toleration_for(device, applied)) +
+              remedy_for(applied, device.key.pool.driver, device.node_name())};
 }
 
 /// The uses of the devices that consume the same counters as this one.
@@ -100,8 +108,11 @@ std::vector<Obstacle> obstacles_to(const std::vector<Assignment>& assignments, c
         device.untolerated_taints(device.hidden_by_overlay ? api::DeviceRequest{} : *assignment.request->spec);
     for (const fleet::AppliedTaint* applied : taints) add(taint_obstacle(device, *applied));
     if (device.hidden_by_overlay && taints.empty()) {
-      add({Cause::Tainted, fmt::format("dray's overlay hides {} from the scheduler", device.key.short_text()),
-           "remove the taints from the devices that share its counters; if there are none, see: dray doctor"});
+      add({Cause::Tainted,
+           fmt::format("dray hides {} from the scheduler, though it has no taint itself", device.key.short_text()),
+           fmt::format("lift the taints of the devices that share its counters (see: dray get node/{}); if there are "
+                       "none, check that dray's controller runs",
+                       node.name())});
     }
     if (const Rejection rejection = state.rejection_of(assignment); rejection == Rejection::None) {
       state.add(assignment);

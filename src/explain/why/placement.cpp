@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/why/constraint.h"
 #include "explain/why/plugin_requests.h"
 #include "explain/why/shortage.h"
 #include "scheduler/prediction.h"
@@ -159,7 +160,7 @@ class Placement {
       out_.obstacles.push_back(why_no_node_would_do());
     }
     note_allocated_claims();
-    blame_node_if_devices_suit();
+    blame_node_if_devices_suit(budget);
   }
 
   [[nodiscard]] Obstacle why_no_node_would_do() const {
@@ -182,14 +183,30 @@ class Placement {
     }
   }
 
-  void blame_node_if_devices_suit() {
+  /// Whether the pod would fit on this node if its devices were free, healthy and untainted.
+  [[nodiscard]] bool lacks_only_devices(const NodeInfo& node, scheduler::SearchBudget& budget) const {
+    const auto is_about_devices = [](const scheduler::FilterFailure& failure) {
+      return failure.cause == Cause::Count && failure.could_have_enough;
+    };
+    return std::ranges::all_of(filter_.failures_on(*node.object), is_about_devices) &&
+           search(node, {.taints = true, .allocations = true}, budget).fit != Fit::No;
+  }
+
+  void blame_node_if_devices_suit(scheduler::SearchBudget& budget) {
     const auto is_about_node = [](const Obstacle& obstacle) { return obstacle.cause == Cause::Node; };
     const std::optional<NearestMiss>& miss = out_.nearest_miss;
     if (!out_.obstacles.empty() || !miss || !std::ranges::all_of(miss->obstacles, is_about_node)) return;
-    out_.summary = requests_.empty() && plugin_requests_.empty()
-                       ? "devices are not the obstacle: it cannot use any node"
-                       : fmt::format("devices are not the obstacle: node {} has suitable ones, but it cannot run there",
-                                     miss->node);
+    if (requests_.empty() && plugin_requests_.empty()) {
+      out_.summary = "devices are not the obstacle: it cannot use any node";
+    } else if (std::ranges::any_of(all_nodes_,
+                                   [&](const NodeInfo& node) { return lacks_only_devices(node, budget); })) {
+      out_.summary = fmt::format(
+          "the nodes that it can use have too few free devices, and it cannot run on node {}, which has enough",
+          miss->node);
+    } else {
+      out_.summary =
+          fmt::format("devices are not the obstacle: node {} has suitable ones, but it cannot run there", miss->node);
+    }
   }
 
   const scheduler::Snapshot& snapshot_;

@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/why/taint_remedy.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/plugin_usage.h"
 
@@ -24,7 +25,7 @@ std::size_t largest_capacity_of(const fleet::Fleet& fleet, const std::string& re
   return largest;
 }
 
-/// The DeviceTaints for which the agent withholds devices of this pool.
+/// The names of the DeviceTaints for which the agent withholds devices of this pool.
 std::set<std::string> taints_withholding(const fleet::Fleet& fleet, const fleet::Pool& pool) {
   std::set<std::string> taints;
   const api::PluginReport* report = fleet.plugin_report_of(pool.node);
@@ -32,7 +33,7 @@ std::set<std::string> taints_withholding(const fleet::Fleet& fleet, const fleet:
     const bool is_withheld = device.reported && device.reported->withheld;
     const api::WithheldCard* order = is_withheld ? fleet::order_to_withhold(*report, device.card()) : nullptr;
     if (!order) continue;
-    for (const std::string& taint : order->taints) taints.insert("DeviceTaint/" + taint);
+    taints.insert(order->taints.begin(), order->taints.end());
   }
   return taints;
 }
@@ -59,6 +60,10 @@ Obstacle holders_obstacle(const fleet::Fleet& fleet, const fleet::Pool& pool, co
 }
 
 }  // namespace
+
+bool asks_for_gpus(const api::Pod& pod) {
+  return std::ranges::any_of(fleet::plugin_requests_of(pod), &fleet::PluginRequest::vendor);
+}
 
 std::vector<fleet::PluginRequest> requests_to_plugins(const fleet::Fleet& fleet, const api::Pod& pod) {
   std::vector<fleet::PluginRequest> requests = fleet::plugin_requests_of(pod);
@@ -101,7 +106,7 @@ Funnel funnel_of(const fleet::PluginRequest& request, const fleet::Fleet& fleet,
       held_by_namespace[other.pod->meta.ns] += other.resource == request.resource ? other.gpus() : 0;
   }
   healthy.losses = by_size(unhealthy_by_node);
-  untainted.losses.assign(taints.begin(), taints.end());
+  for (const std::string& taint : taints) untainted.losses.push_back("DeviceTaint/" + taint);
   free.losses = by_size(held_by_namespace);
 
   Funnel funnel{.claim = "resource " + request.resource,
@@ -158,11 +163,16 @@ std::vector<Obstacle> plugin_obstacles(const scheduler::FilterFailure& failure, 
          fmt::format("check the device plugin's pod on {0}, and read its log (see: dray doctor node/{0})", node)});
   }
   const auto taints = taints_withholding(fleet, *pool);
-  if (!taints.empty() && (!are_pods_enough || usage.withheld() >= failure.shortfall)) {
-    obstacles.push_back({Cause::Tainted,
-                         fmt::format("{}dray withholds {} for {}", lead(), usage.withheld(), join(taints, ", ")),
-                         "once the card is healthy, delete " + *taints.begin() +
-                             "; a toleration does not help behind a device plugin"});
+  if (!are_pods_enough || usage.withheld() >= failure.shortfall) {
+    for (const std::string& name : taints) {
+      const api::DeviceTaint* taint = find_in(fleet.taints(), name);
+      obstacles.push_back(
+          {Cause::Tainted,
+           fmt::format("{}dray withholds {} for DeviceTaint/{}{}; a toleration does not help behind a device plugin",
+                       lead(), usage.withheld(), name, taints.size() > 1 ? " and others" : ""),
+           taint ? remedy_for(*taint)
+                 : "that DeviceTaint is gone, and dray's controller returns the card (see: dray doctor)"});
+    }
   }
   return obstacles;
 }

@@ -11,6 +11,9 @@
 
 namespace dray::explain {
 
+/// Whether the pod has a limit such as nvidia.com/gpu.
+[[nodiscard]] bool asks_for_gpus(const api::Pod& pod);
+
 /// The pod's requests for accelerators that a device plugin offers on some node.
 [[nodiscard]] std::vector<fleet::PluginRequest> requests_to_plugins(const fleet::Fleet& fleet, const api::Pod& pod);
 

@@ -5,6 +5,9 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/why/misspelling.h"
+#include "fleet/device_plugins.h"
+#include "scheduler/gpu_nodes.h"
+#include "vendors/vendors.h"
 
 namespace dray::explain {
 namespace {
@@ -62,6 +65,27 @@ Obstacle too_small(const RequestInfo& request, const DeviceList& selected) {
           "request less capacity"};
 }
 
+/// For a request whose class has no device at all. `problem` says so.
+Obstacle no_devices(Cause cause, const std::string& problem, const RequestInfo& request, const fleet::Fleet& fleet) {
+  // Drivers name their classes after themselves.
+  const std::string& name = request.spec->device_class;
+  if (vendors::driver_named(name).is_accelerator && scheduler::lacks_gpu_nodes(fleet)) {
+    return {
+        cause, problem + ", and no node shows any sign of a GPU",
+        "add a node that has GPUs and their DRA driver; an autoscaler may not scale a pool up from zero for a claim, "
+        "so keep one node in the pool. If such a node is there already, check its driver (see: dray doctor)"};
+  }
+  std::string remedy = "check that the class's DRA driver runs and publishes ResourceSlices (see: dray doctor)";
+  const vendors::Vendor* vendor = vendors::vendor_of_driver(name);
+  const auto has_plugin = [&](const auto& entry) {
+    return !fleet::plugin_offer_of(fleet, entry.second, vendor).empty();
+  };
+  if (vendor && std::ranges::any_of(fleet.nodes(), has_plugin))
+    remedy += "; or ask the device plugin instead of using a claim, with a limit such as " +
+              std::string(vendor->resources.front());
+  return {cause, problem, remedy};
+}
+
 /// For a request that no device in the fleet matches.
 Obstacle nothing_matches(const RequestInfo& request, const Snapshot& snapshot) {
   const api::DeviceRequest& spec = *request.spec;
@@ -93,9 +117,11 @@ Obstacle nothing_matches(const RequestInfo& request, const Snapshot& snapshot) {
             hint_or(hint, "guard the attribute with has(), or use another class")};
   }
   if (in_class.empty()) {
-    return {Cause::EmptyClass, fmt::format("{}: no device is in DeviceClass {}", request.label(), spec.device_class),
-            "check that the class's DRA driver runs and publishes ResourceSlices (see: dray doctor)" +
-                (hint.empty() ? "" : "; " + hint)};
+    Obstacle obstacle = no_devices(
+        Cause::EmptyClass, fmt::format("{}: no device is in DeviceClass {}", request.label(), spec.device_class),
+        request, snapshot.fleet());
+    if (!hint.empty()) obstacle.remedy += "; " + hint;
+    return obstacle;
   }
   return {Cause::NoMatch, fmt::format("{}: no device in its class matches its selectors", request.label()),
           hint_or(hint, "change the selectors")};
@@ -104,7 +130,7 @@ Obstacle nothing_matches(const RequestInfo& request, const Snapshot& snapshot) {
 /// For a request that no node could meet, even with all devices untainted and free.
 Obstacle too_few(const RequestInfo& request, const Snapshot& snapshot, std::span<const NodeInfo> nodes) {
   if (snapshot.devices().empty())
-    return {Cause::NoSlices, "no ResourceSlice lists any device", "check that a DRA driver runs (see: dray doctor)"};
+    return no_devices(Cause::NoSlices, "no ResourceSlice lists any device", request, snapshot.fleet());
   if (!contains(request.device_matches, DeviceMatch::Matches)) return nothing_matches(request, snapshot);
   const auto best =
       std::ranges::max_element(nodes, {}, [&](const NodeInfo& node) { return node.count_matching(request); });
@@ -131,30 +157,6 @@ Obstacle too_few(const RequestInfo& request, const Snapshot& snapshot, std::span
           fmt::format("ask for at most {}, and spread the work over several pods", most)};
 }
 
-Obstacle unmet_constraint(const api::Constraint& constraint, const RequestInfo& request, const NodeInfo& node) {
-  const std::string subject =
-      fmt::format("{}: {} {}", request.claim->label, constraint.distinct ? "distinctAttribute" : "matchAttribute",
-                  constraint.attribute);
-  std::map<std::string, std::size_t> count_by_value;
-  for (const DeviceInfo* device : node.devices) {
-    const bool is_constrained = node.any_request(
-        [&](const RequestInfo& each) { return contains(each.constraints, &constraint) && each.matches(*device); });
-    const api::Attribute* value = constrained_value(*device, constraint);
-    if (is_constrained) ++count_by_value[value ? api::text_of(*value) : "<absent>"];
-  }
-  if (count_by_value.size() == 1 && count_by_value.contains("<absent>")) {
-    return {Cause::Constraint, subject + " names an attribute that the devices lack",
-            "correct the attribute's name" + suggestion(constraint.attribute, attribute_names(node.devices))};
-  }
-  std::vector<std::string> groups;
-  groups.reserve(count_by_value.size());
-  for (const auto& [value, count] : count_by_value) groups.push_back(fmt::format("{} with the value {}", count, value));
-  return {Cause::Constraint,
-          fmt::format("{} cannot be met with the devices that are left; of all matching devices, node {} has {}",
-                      subject, node.name(), join_some(groups, ", ", 6)),
-          "drop the constraint, or ask for fewer devices"};
-}
-
 }  // namespace
 
 std::vector<Obstacle> shortages(std::span<const Alternatives> requests, const Snapshot& snapshot,
@@ -173,24 +175,6 @@ std::vector<Obstacle> shortages(std::span<const Alternatives> requests, const Sn
     }
   }
   return obstacles;
-}
-
-std::vector<Obstacle> blocking_constraints(std::span<const NodeInfo> nodes, scheduler::Ignore ignore,
-                                           scheduler::SearchBudget& budget) {
-  scheduler::Ignore also_constraints = ignore;
-  also_constraints.constraints = true;
-  for (const NodeInfo& node : nodes) {
-    if (!node.any_request([](const RequestInfo& request) { return !request.constraints.empty(); })) continue;
-    const scheduler::SearchResult found = search(node, also_constraints, budget);
-    if (found.fit != Fit::Yes || search(node, ignore, budget).fit != Fit::No) continue;
-    scheduler::AllocationState state(node, ignore);
-    for (const scheduler::Assignment& assignment : found.assignments) {
-      if (const api::Constraint* broken = state.violated_constraint(assignment))
-        return {unmet_constraint(*broken, *assignment.request, node)};
-      state.add(assignment);
-    }
-  }
-  return {};
 }
 
 Obstacle no_common_node(std::span<const Alternatives> requests, std::span<const NodeInfo> nodes) {

@@ -16,11 +16,6 @@ namespace dray::explain {
                                                          std::span<const scheduler::NodeInfo> nodes,
                                                          scheduler::SearchBudget& budget);
 
-/// The constraint that alone keeps the pod off one of these nodes, once the rules in `ignore` are left out; if any.
-[[nodiscard]] std::vector<scheduler::Obstacle> blocking_constraints(std::span<const scheduler::NodeInfo> nodes,
-                                                                    scheduler::Ignore ignore,
-                                                                    scheduler::SearchBudget& budget);
-
 /// The obstacle for requests that can each be met, but not on the same node.
 [[nodiscard]] scheduler::Obstacle no_common_node(std::span<const scheduler::Alternatives> requests,
                                                  std::span<const scheduler::NodeInfo> nodes);

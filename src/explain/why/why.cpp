@@ -1,8 +1,15 @@
 #include "explain/why/why.h"
 
+#include <algorithm>
+
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/why/claim_creation.h"
+#include "explain/why/gang.h"
+#include "explain/why/kubelet.h"
 #include "explain/why/placement.h"
+#include "explain/why/plugin_requests.h"
+#include "explain/why/unseen.h"
 #include "fleet/device_plugins.h"
 #include "fleet/plugin_usage.h"
 #include "scheduler/required_claims.h"
@@ -12,32 +19,17 @@ namespace {
 
 using api::Kind;
 using scheduler::Cause;
-using scheduler::names_in;
+using scheduler::PendingClaim;
 using scheduler::RequiredClaims;
 
-/// Why an object of this kind may exist although dray has not seen it; empty if dray would have seen it.
-std::string why_unseen(const fleet::Fleet& fleet, const api::Provenance& provenance, Kind kind, const std::string& ns) {
-  const std::string_view plural = api::info(kind).plural;
-  const bool saw_some = (kind == Kind::Claim && !names_in(fleet.claims(), ns).empty()) ||
-                        (kind == Kind::Pod && !names_in(fleet.pods(), ns).empty()) ||
-                        (kind == Kind::ClaimTemplate && !names_in(fleet.claim_templates(), ns).empty()) ||
-                        (kind == Kind::DeviceClass && !fleet.classes().empty());
-  if (saw_some) return "";
-  if (provenance.refused.contains(kind))
-    return fmt::format("you may not be allowed to list {}{}", plural, api::info(kind).namespaced ? " in " + ns : "");
-  return provenance.taken || kind != Kind::DeviceClass ? "" : fmt::format("the input holds no {}", plural);
-}
-
 /// Fills in the answer and returns true if a claim, a template or a class is missing or unusable.
-bool report_missing(const fleet::Fleet& fleet, const api::Provenance& provenance, const RequiredClaims& claims,
-                    Explanation& out) {
+bool report_missing(const Evidence& evidence, const RequiredClaims& claims, Explanation& out) {
   const std::map<Cause, Kind> kinds{{Cause::MissingClaim, Kind::Claim},
                                     {Cause::MissingTemplate, Kind::ClaimTemplate},
                                     {Cause::MissingClass, Kind::DeviceClass}};
   for (const Obstacle& obstacle : claims.obstacles) {
-    const std::string unseen = kinds.contains(obstacle.cause)
-                                   ? why_unseen(fleet, provenance, kinds.at(obstacle.cause), out.subject.ref.ns)
-                                   : "";
+    const std::string unseen =
+        kinds.contains(obstacle.cause) ? evidence.why_unseen(kinds.at(obstacle.cause), out.subject.ref.ns) : "";
     if (unseen.empty()) {
       out.obstacles.push_back(obstacle);
     } else {
@@ -55,15 +47,15 @@ bool report_missing(const fleet::Fleet& fleet, const api::Provenance& provenance
   return !claims.obstacles.empty();
 }
 
-void report_allocation(const fleet::Fleet& fleet, const api::Provenance& provenance, const RequiredClaims& claims,
-                       const std::string& node, Explanation& out) {
+void report_allocation(const Evidence& evidence, const RequiredClaims& claims, const std::string& node,
+                       Explanation& out) {
   out.answer = Answer::Allocated;
   if (!node.empty()) out.nodes = {node};
   for (const api::Claim* claim : claims.allocated) {
     for (const api::Allocation& allocation : claim->allocations) {
       out.devices.push_back(allocation.device);
-      if (provenance.refused.contains(Kind::Slice) ||
-          fleet.pools().at(allocation.device.pool).find(allocation.device.name)->published)
+      if (evidence.provenance.refused.contains(Kind::Slice) ||
+          evidence.fleet.pools().at(allocation.device.pool).find(allocation.device.name)->published)
         continue;
       out.notes.push_back(
           fmt::format("no current ResourceSlice lists {} (see: dray doctor)", allocation.device.short_text()));
@@ -71,87 +63,32 @@ void report_allocation(const fleet::Fleet& fleet, const api::Provenance& provena
   }
 }
 
-void report_bound(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::Pod& pod,
-                  const RequiredClaims& claims, Explanation& out) {
-  if (pod.phase == api::Phase::Pending && report_missing(fleet, provenance, claims, out)) return;
-  report_allocation(fleet, provenance, claims, pod.node, out);
-  for (const fleet::Pool* pool : fleet.plugin_pools_of(pod.node)) {
-    const fleet::PluginUsage usage(fleet, *pool);
+void report_bound(const Evidence& evidence, const api::Pod& pod, const RequiredClaims& claims, Explanation& out) {
+  if (pod.phase == api::Phase::Pending && report_missing(evidence, claims, out)) return;
+  report_allocation(evidence, claims, pod.node, out);
+  for (const fleet::Pool* pool : evidence.fleet.plugin_pools_of(pod.node)) {
+    const fleet::PluginUsage usage(evidence.fleet, *pool);
     for (const fleet::Device& device : pool->devices) {
       const std::vector<fleet::DeviceUse> uses = usage.uses_of(device);
       if (device.reported && find_by(uses, &pod, &fleet::DeviceUse::pod)) out.devices.push_back(device.key);
     }
   }
-  out.summary = fmt::format("it {} node {}", pod.phase == api::Phase::Finished ? "has finished on" : "is on", pod.node);
-  if (pod.phase != api::Phase::Pending) return;
-  if (claims.pending.empty()) {
-    out.notes.emplace_back(
-        "the pod is scheduled; if it does not start, its events show whether the driver can prepare the devices");
+  if (pod.phase != api::Phase::Pending || claims.pending.empty()) {
+    report_kubelet_verdict(evidence, pod, out);
+    return;
+  }
+  const PendingClaim& claim = claims.pending.front();
+  if (!claim.object && !claim.awaits_creation) {
+    out.withdraw(fmt::format("dray cannot tell: it is on node {}, and dray has not seen the claim made from {}",
+                             pod.node, claim.label));
     return;
   }
   out.answer = Answer::DoesNotFit;
-  out.obstacles.push_back({Cause::ClaimUnusable,
-                           fmt::format("{} is not allocated, since a pod with spec.nodeName bypasses the scheduler",
-                                       claims.pending.front().label),
-                           "use a nodeSelector on kubernetes.io/hostname instead"});
-}
-
-/// Whether the pod has a limit such as nvidia.com/gpu.
-bool asks_for_gpus(const api::Pod& pod) {
-  return std::ranges::any_of(fleet::plugin_requests_of(pod), &fleet::PluginRequest::vendor);
-}
-
-/// Notes what dray had to assume, and turns an answer that depends on unreadable objects into Unknown.
-void note_assumptions(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::Pod* pod,
-                      Explanation& out) {
-  const auto withdraw = [&](std::string_view why) {
-    out.answer = Answer::Unknown;
-    out.summary = fmt::format("dray cannot tell: {}", why);
-    out.nodes.clear();
-    out.devices.clear();
-  };
-  const bool asks_a_plugin = pod && asks_for_gpus(*pod);
-  const bool chooses_nodes = pod && (pod->placement.affinity || !pod->placement.node_labels.empty());
-  if (fleet.nodes().empty() && chooses_nodes) {
-    withdraw("the pod has a nodeSelector or node affinity, and dray has seen no Node objects");
-    out.nearest_miss.reset();
-    out.unusable_nodes.clear();
-  } else if (fleet.nodes().empty() && asks_a_plugin && fleet.classes().empty()) {
-    withdraw("only Node objects show what device plugins offer, and dray has seen none");
-    out.obstacles.clear();
-  } else if (fleet.nodes().empty()) {
-    out.notes.emplace_back("dray has seen no Node objects, so it takes every node that has devices to be usable");
-  }
-  // Objects that dray could not list can only take devices away, so DoesNotFit stands. The exception is a selector
-  // error, since the scheduler does not evaluate selectors on a device that is allocated.
-  const bool could_change =
-      out.answer == Answer::Fits || find_by(out.obstacles, Cause::SelectorFails, &Obstacle::cause);
-  for (const Kind kind : {Kind::DeviceTaint, Kind::Rule, Kind::Pod, Kind::Node, Kind::Claim}) {
-    if (!provenance.refused.contains(kind)) continue;
-    if (could_change && (kind != Kind::Pod || asks_a_plugin) && kind != Kind::DeviceTaint)
-      withdraw(fmt::format("listing {} across the cluster is forbidden", api::info(kind).plural));
-    if (kind != Kind::Claim) continue;
-    out.nearest_miss.reset();
-    for (Funnel& funnel : out.funnels)
-      std::erase_if(funnel.stages, [](const Stage& stage) {
-        return stage.type == Stage::Type::Free || stage.type == Stage::Type::OnOneNode;
-      });
-  }
-  if (!provenance.server_minor)
-    out.notes.push_back(fmt::format("the input does not give the server's version; assuming {}",
-                                    api::KubernetesVersion(std::nullopt).text()));
-}
-
-template <class T>
-Result<const T*> find_subject(const std::map<api::ObjectRef, T>& objects, const api::ObjectRef& ref,
-                              std::string_view unseen) {
-  if (const T* found = find_in(objects, ref)) return found;
-  if (!unseen.empty())
-    return fail(Fault::Forbidden, "cannot see {} {}; {}", api::info(T::kind).name, ref.text(), unseen);
-  const auto* elsewhere = find_by(objects, ref.name, [](const auto& entry) { return entry.first.name; });
-  return fail(
-      Fault::NotFound, "there is no {} {} in namespace {}{}", api::info(T::kind).name, ref.name, ref.ns,
-      elsewhere ? "; there is one with: -n " + elsewhere->first.ns : suggestion(ref.name, names_in(objects, ref.ns)));
+  out.summary = "it is on node " + pod.node;
+  out.obstacles.push_back(
+      {Cause::ClaimUnusable,
+       fmt::format("{} is not allocated, since a pod with spec.nodeName bypasses the scheduler", claim.label),
+       "use a nodeSelector on kubernetes.io/hostname instead"});
 }
 
 void note_waiting_pods(const fleet::Fleet& fleet, const api::Claim& claim, Explanation& out) {
@@ -163,69 +100,131 @@ void note_waiting_pods(const fleet::Fleet& fleet, const api::Claim& claim, Expla
                         claim.meta.ns, pods.front()->meta.name));
 }
 
-void report_pending(const fleet::Fleet& fleet, const api::Provenance& provenance, const RequiredClaims& claims,
-                    const api::Pod* pod, Time now, Explanation& out) {
-  const auto is_forbidden = [&](Kind kind) { return provenance.refused.contains(kind); };
-  if (report_missing(fleet, provenance, claims, out)) return;
-  if (pod && (pod->phase == api::Phase::Finished || pod->meta.deleting)) {
-    out.answer = Answer::DoesNotFit;
-    out.summary = "devices are not the obstacle: it has ended, or is being deleted";
-  } else if (pod && !pod->placement.gates.empty()) {
-    out.answer = Answer::DoesNotFit;
-    out.summary = "devices are not the obstacle: it has scheduling gates";
-    out.obstacles.push_back(
-        {Cause::Gated,
-         "the scheduler ignores the pod until these scheduling gates are removed: " + join(pod->placement.gates, ", "),
-         "check the controller that set the gates, such as a job queue"});
-  } else if (is_forbidden(Kind::Slice) || is_forbidden(Kind::DeviceClass)) {
+/// Whether the claims can be allocated, once they exist and the scheduler tries.
+void report_placement(const Evidence& evidence, const RequiredClaims& claims, const api::Pod* pod, Explanation& out) {
+  const api::Provenance& provenance = evidence.provenance;
+  if (report_missing(evidence, claims, out)) return;
+  if (provenance.refused.contains(Kind::Slice) || provenance.refused.contains(Kind::DeviceClass)) {
     out.summary = "dray cannot tell: listing resourceslices or deviceclasses is forbidden";
-  } else {
-    const scheduler::Snapshot snapshot(fleet, provenance, now);
-    explain_placement(snapshot, claims, pod, out);
-    note_assumptions(fleet, provenance, pod, out);
-    for (const scheduler::PendingClaim& pending : claims.pending) {
-      if (pending.requests.empty())
-        out.notes.push_back(pending.label + " requests no device; is a field misspelt or misplaced?");
-    }
+    return;
   }
+  explain_placement(evidence.snapshot, claims, pod, out);
+  allow_for_unseen_objects(evidence, pod, out);
+  for (const PendingClaim& pending : claims.pending) {
+    if (pending.requests.empty())
+      out.notes.push_back(pending.label + " requests no device; is a field misspelt or misplaced?");
+  }
+}
+
+/// Why devices may be the obstacle although the pod fits by the rules that dray checks; empty if they cannot be.
+std::string doubt_about_fit(const api::Pod& pod) {
+  const std::string& message = pod.placement.scheduler_message;
+  const auto is_short = [&](const fleet::PluginRequest& each) {
+    return message.contains("Insufficient " + each.resource);
+  };
+  if (pod.startup && !pod.startup->scheduler.empty())
+    return fmt::format("scheduler {} places it, by rules and queues that dray does not see", pod.startup->scheduler);
+  if (message.contains("allocate all claims") || message.contains("resourceclaim") ||
+      std::ranges::any_of(fleet::plugin_requests_of(pod), is_short))
+    return "the scheduler found none when it last tried; they have become free since, or a rule that dray does not "
+           "check keeps the pod from them";
+  if (message.empty() && pod.startup && pod.startup->has_other_constraints)
+    return "its volumes, ports, or affinity or spread between pods may keep it from them";
+  return "";
+}
+
+/// Whether the scheduler has written down its choice of devices for the pod, which it does before it binds the pod.
+bool awaits_binding(const api::Pod& pod, const RequiredClaims& claims) {
+  return claims.pending.empty() && !claims.allocated.empty() &&
+         std::ranges::all_of(claims.allocated, [&](const api::Claim* claim) {
+           const api::Consumer* consumer = find_by(claim->reserved_for, pod.meta.name, &api::Consumer::name);
+           return consumer && api::same_uid(consumer->uid, pod.meta.uid);
+         });
+}
+
+void report_waiting(const Evidence& evidence, const api::Pod& pod, const RequiredClaims& claims, Explanation& out) {
+  report_placement(evidence, claims, &pod, out);
+  if (const std::string doubt = doubt_about_fit(pod); out.answer == Answer::Fits && !doubt.empty())
+    out.qualify_fit(doubt);
+  if (out.answer == Answer::Fits && awaits_binding(pod, claims))
+    out.qualify_fit(
+        "the scheduler has reserved them and not bound it yet; it may wait for a volume, or for a device to be "
+        "attached");
+  weigh_gang(evidence, pod, out);
+  weigh_claim_creation(evidence, claims, &pod, out);
+  if (pod.placement.gates.empty()) return;
+  const Obstacle gates{
+      Cause::Gated,
+      "the scheduler ignores the pod until these scheduling gates are removed: " + join(pod.placement.gates, ", "),
+      "check the controller that set the gates, such as a job queue, which may itself wait for devices or quota"};
+  out.hold_back("it has scheduling gates", {&gates, 1});
+}
+
+Explanation explain_claim(const Evidence& evidence, const api::Claim& claim) {
+  Explanation out{.subject = {Kind::Claim, claim.meta.ref()}};
+  RequiredClaims claims;
+  claims.add(evidence.fleet, claim);
+  if (claim.allocations.empty()) {
+    report_placement(evidence, claims, nullptr, out);
+    if (out.answer == Answer::Fits && !evidence.fleet.pods_naming(claim.meta.ref()).empty())
+      out.qualify_fit("its pod may be kept from them");
+    note_waiting_pods(evidence.fleet, claim, out);
+  } else {
+    report_allocation(evidence, claims, claim.node, out);
+    out.summary = "it has its devices";
+  }
+  return out;
+}
+
+Explanation explain_claim_template(const Evidence& evidence, const api::ClaimTemplate& claim_template) {
+  Explanation out{.subject = {Kind::ClaimTemplate, claim_template.meta.ref()}};
+  RequiredClaims claims;
+  claims.add(evidence.fleet, claim_template);
+  report_placement(evidence, claims, nullptr, out);
+  weigh_claim_creation(evidence, claims, nullptr, out);
+  return out;
 }
 
 }  // namespace
 
+Explanation explain_pod(const Evidence& evidence, const api::Pod& pod) {
+  Explanation out{.subject = {Kind::Pod, pod.meta.ref()}};
+  RequiredClaims claims;
+  claims.add(evidence.fleet, pod);
+  if (is_waiting(pod)) {
+    report_waiting(evidence, pod, claims, out);
+  } else if (pod.node.empty()) {
+    out.hold_back("it has ended, or is being deleted", {});
+  } else {
+    report_bound(evidence, pod, claims, out);
+  }
+  if (pod.claims.empty() && claims.pending.empty() && !asks_for_gpus(pod))
+    out.notes.emplace_back("it asks for no GPU, through DRA or a device plugin");
+  if (out.answer == Answer::Fits)
+    out.notes.emplace_back("dray does not check volumes, ports, or affinity and spread between pods");
+  if (const std::string& message = pod.placement.scheduler_message; !message.empty())
+    out.notes.push_back("the scheduler last said: " + message);
+  return out;
+}
+
+Explanation explain_pod_template(const Evidence& evidence, const api::Pod& pod) {
+  Explanation out{.subject = {Kind::Pod, pod.meta.ref()}};
+  RequiredClaims claims;
+  claims.add(evidence.fleet, pod);
+  report_placement(evidence, claims, &pod, out);
+  if (const std::string doubt = doubt_about_fit(pod); out.answer == Answer::Fits && !doubt.empty())
+    out.notes.push_back("a pod of it finds free devices, but " + doubt);
+  return out;
+}
+
 Result<Explanation> why(const fleet::Fleet& fleet, const api::Provenance& provenance, const api::ObjectId& subject,
                         Time now) {
-  Explanation out{.subject = subject};
-  RequiredClaims claims;
-  const std::string unseen = why_unseen(fleet, provenance, subject.kind, subject.ref.ns);
-  if (subject.kind == Kind::ClaimTemplate) {
-    claims.add(fleet, *DRAY_TRY(find_subject(fleet.claim_templates(), subject.ref, unseen)));
-    report_pending(fleet, provenance, claims, nullptr, now, out);
-  } else if (subject.kind == Kind::Claim) {
-    const api::Claim& claim = *DRAY_TRY(find_subject(fleet.claims(), subject.ref, unseen));
-    claims.add(fleet, claim);
-    if (claim.allocations.empty()) {
-      report_pending(fleet, provenance, claims, nullptr, now, out);
-      note_waiting_pods(fleet, claim, out);
-    } else {
-      report_allocation(fleet, provenance, claims, claim.node, out);
-      out.summary = "it has its devices";
-    }
-  } else {
-    const api::Pod& pod = *DRAY_TRY(find_subject(fleet.pods(), subject.ref, unseen));
-    claims.add(fleet, pod);
-    if (pod.node.empty()) {
-      report_pending(fleet, provenance, claims, &pod, now, out);
-    } else {
-      report_bound(fleet, provenance, pod, claims, out);
-    }
-    if (pod.claims.empty() && claims.pending.empty() && !asks_for_gpus(pod))
-      out.notes.emplace_back("it asks for no GPU, through DRA or a device plugin");
-    if (out.answer == Answer::Fits)
-      out.notes.emplace_back("dray does not check volumes, ports, quotas, or affinity and spread between pods");
-    if (const std::string& message = pod.placement.scheduler_message; !message.empty())
-      out.notes.push_back("the scheduler last said: " + message);
-  }
-  return out;
+  const Evidence evidence(fleet, provenance, now);
+  DRAY_TRY(check_subject(evidence, subject));
+  if (subject.kind == Kind::ClaimTemplate)
+    return explain_claim_template(evidence, fleet.claim_templates().at(subject.ref));
+  if (subject.kind == Kind::Claim) return explain_claim(evidence, fleet.claims().at(subject.ref));
+  return explain_pod(evidence, fleet.pods().at(subject.ref));
 }
 
 }  // namespace dray::explain

@@ -1,0 +1,39 @@
+#include "explain/why/claim_creation.h"
+
+#include "base/lookup.h"
+#include "explain/why/quota.h"
+
+namespace dray::explain {
+
+void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredClaims& claims, const api::Pod* pod,
+                          Explanation& out) {
+  const scheduler::PendingClaim* awaited = find_by(claims.pending, true, &scheduler::PendingClaim::awaits_creation);
+  if (!awaited) return;
+  const std::string& ns = out.subject.ref.ns;
+  const std::string problem =
+      pod ? fmt::format("its claim has not been created from {}", awaited->label) : "no claim can be created from it";
+
+  QuotaCost cost;
+  cost.add_claims(claims.pending, 1);
+  std::vector<Obstacle> refusals =
+      quota_obstacles(evidence.fleet, ns, cost, pod ? "the pod needs" : "a claim needs", pod);
+  const api::Warning* failure =
+      pod ? evidence.latest_warning(api::Kind::Pod, pod->meta, api::reasons::claim_not_created) : nullptr;
+  if (refusals.empty() && failure)
+    refusals = {creation_obstacle("the last attempt to create the claim failed", failure->message, pod->meta)};
+  if (!refusals.empty()) {
+    out.hold_back(refusals.front().cause == scheduler::Cause::Quota ? problem + ", because of a quota" : problem,
+                  refusals);
+    return;
+  }
+
+  if (out.answer != Answer::Fits) return;
+  if (pod && evidence.is_settled(pod->meta)) {
+    out.withdraw(fmt::format("dray cannot tell why {}{}", problem, evidence.unseen_causes(ns)));
+    out.notes.emplace_back("kube-controller-manager creates claims from templates; its log may say more");
+  } else if (const std::string unseen = evidence.why_unseen(api::Kind::Quota, ns); !unseen.empty()) {
+    out.qualify_fit("a quota may refuse the claim, and " + unseen);
+  }
+}
+
+}  // namespace dray::explain

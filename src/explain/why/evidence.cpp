@@ -1,0 +1,73 @@
+#include "explain/why/evidence.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "scheduler/required_claims.h"
+
+namespace dray::explain {
+namespace {
+
+using api::Kind;
+
+constexpr Duration time_to_settle = std::chrono::seconds(10);
+
+bool has_seen_any(const fleet::Fleet& fleet, Kind kind, const std::string& ns) {
+  const auto has_some = [&](const auto& objects) {
+    const auto first = objects.lower_bound({.ns = ns});
+    return first != objects.end() && first->first.ns == ns;
+  };
+  if (kind == Kind::DeviceClass) return !fleet.classes().empty();
+  if (kind == Kind::Quota) return has_some(fleet.quotas());
+  return kind != Kind::Warning && with_subjects(fleet, kind, has_some);
+}
+
+}  // namespace
+
+std::string Evidence::why_unseen(Kind kind, const std::string& ns) const {
+  const api::KindInfo& info = api::info(kind);
+  if (has_seen_any(fleet, kind, ns)) return "";
+  if (provenance.refused.contains(kind))
+    return fmt::format("you may not be allowed to list {}{}", info.plural, info.namespaced ? " in " + ns : "");
+  // Only a dump and a live read are known to hold every kind.
+  if (provenance.taken) return "";
+  if (kind == Kind::Warning) return "the input may lack its events";
+  return kind == Kind::DeviceClass || kind == Kind::Quota ? fmt::format("the input holds no {}", info.plural) : "";
+}
+
+std::string Evidence::unseen_causes(const std::string& ns) const {
+  std::string text;
+  for (const Kind kind : {Kind::Quota, Kind::Warning}) {
+    if (const std::string unseen = why_unseen(kind, ns); !unseen.empty()) text += "; " + unseen;
+  }
+  return text;
+}
+
+const api::Warning* Evidence::latest_warning(Kind kind, const api::Meta& object, std::string_view reason) const {
+  const auto warnings = fleet.warnings_about(kind, object);
+  const auto* found = find_by(warnings, reason, &api::Warning::reason);
+  return found ? *found : nullptr;
+}
+
+bool Evidence::is_settled(const api::Meta& object) const {
+  return object.created && now - *object.created >= time_to_settle;
+}
+
+Result<> check_subject(const Evidence& evidence, const api::ObjectId& subject) {
+  const std::string_view kind = api::info(subject.kind).name;
+  const api::ObjectRef& ref = subject.ref;
+  if (const api::Unreadable* unreadable = find_in(evidence.fleet.unreadable(), subject))
+    return fail(Fault::Rejected, "{} cannot be read: {}", subject.text(), unreadable->problem);
+  return with_subjects(evidence.fleet, subject.kind, [&](const auto& objects) -> Result<> {
+    if (objects.contains(ref)) return {};
+    if (const std::string unseen = evidence.why_unseen(subject.kind, ref.ns); !unseen.empty())
+      return fail(Fault::Forbidden, "cannot see {} {}; {}", kind, ref.text(), unseen);
+    const auto* elsewhere = find_by(objects, ref.name, [](const auto& entry) { return entry.first.name; });
+    return fail(Fault::NotFound, "there is no {} {} in namespace {}{}", kind, ref.name, ref.ns,
+                elsewhere ? "; there is one with: -n " + elsewhere->first.ns
+                          : suggestion(ref.name, scheduler::names_in(objects, ref.ns)));
+  });
+}
+
+}  // namespace dray::explain
