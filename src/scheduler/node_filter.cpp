@@ -12,6 +12,7 @@ namespace {
 
 /// The entry of a node's allocatable resources that limits how many pods it runs.
 constexpr const char* pods_resource = "pods";
+constexpr std::string_view hostname_label = "kubernetes.io/hostname";
 
 bool is_usable_from(const api::Claim& allocated, const api::Node& node) {
   if (allocated.nodes) return api::matches(*allocated.nodes, node.meta);
@@ -117,12 +118,16 @@ std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const 
     failures.push_back(
         {.cause = Cause::Node,
          .reason = fmt::format("lacks the label {}={} of the pod's nodeSelector", label.key, join(label.values, ",")),
-         .remedy = "change the nodeSelector, or label the node" + hint.text,
+         .remedy = fmt::format("change the nodeSelector{}{}", label.key == hostname_label ? "" : ", or label the node",
+                               hint.text),
+         .is_unselected = true,
          .is_misspelling = !hint.meant.empty() && api::matches(hint.meant, node.meta.labels)});
   }
   if (placement.affinity && !api::matches(*placement.affinity, node.meta)) {
-    failures.push_back(
-        {Cause::Node, "does not match the pod's node affinity", "change the affinity, or label the node"});
+    failures.push_back({.cause = Cause::Node,
+                        .reason = "does not match the pod's node affinity",
+                        .remedy = "change the affinity, or label the node",
+                        .is_unselected = true});
   }
   check_resources(node, failures);
   return failures;

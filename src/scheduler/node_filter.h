@@ -24,6 +24,8 @@ struct FilterFailure {
   std::string resource;
   std::size_t shortfall = 0;
   bool could_have_enough = true;
+  /// The pod's nodeSelector or node affinity asks for other nodes.
+  bool is_unselected = false;
   /// The node has the label that a misspelt nodeSelector probably means.
   bool is_misspelling = false;
 

@@ -167,7 +167,7 @@ TEST_P(WhyWorkloadRemedies, AQuotaIsRaisedForAJobThatHasNoPods) {
 }
 
 TEST_P(WhyWorkloadRemedies, AQuotaThatDrayDoesNotWeighIsQuoted) {
-  add_node("n1", gpus("n1", 1));
+  add_node("n1", gpus("n1", 2));
   add_quota("limits.cpu: 1");
   add_workload("StatefulSet", "replicas: 1");
   deploy({});
@@ -175,6 +175,10 @@ TEST_P(WhyWorkloadRemedies, AQuotaThatDrayDoesNotWeighIsQuoted) {
     await_why(subject, "must specify limits.cpu");
     expect_same_from_a_dump(subject);
   }
+  const std::string advice = await_why("", "Workloads that lack pods");
+  ASSERT_EQ(plane.kubectl({"delete", "quota/q", "-n", "ml"}).status, 0);
+  run_fixes_in(advice);
+  EXPECT_TRUE(eventually([&] { return running().size() == 2; })) << advice << events();
 }
 
 TEST_P(WhyWorkloadRemedies, ASuspendedJobIsResumed) {

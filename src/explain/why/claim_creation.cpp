@@ -4,6 +4,20 @@
 #include "explain/why/quota.h"
 
 namespace dray::explain {
+namespace {
+
+/// For a failure to create a pod's claim, where no quota that dray has seen is in the way now.
+Obstacle obstacle_from(const api::Warning& failure, const fleet::Fleet& fleet, const api::ObjectId& pod) {
+  for (const api::Quota* quota : in_namespace(fleet.quotas(), pod.ref.ns)) {
+    if (!failure.message.contains(fmt::format("exceeded quota: {},", quota->meta.name))) continue;
+    return {scheduler::Cause::NotCreated,
+            fmt::format("ResourceQuota {} refused the claim, but has room for it now", quota->meta.name),
+            how_to_retry(pod)};
+  }
+  return creation_obstacle("the last attempt to create the claim failed", failure.message, pod);
+}
+
+}  // namespace
 
 void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredClaims& claims, const api::Pod* pod,
                           Explanation& out) {
@@ -19,8 +33,7 @@ void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredCla
       quota_obstacles(evidence.fleet, ns, cost, pod ? "the pod needs" : "a claim needs", pod);
   const api::Warning* failure =
       pod ? evidence.latest_warning(api::Kind::Pod, pod->meta, api::reasons::claim_not_created) : nullptr;
-  if (refusals.empty() && failure)
-    refusals = {creation_obstacle("the last attempt to create the claim failed", failure->message, pod->meta)};
+  if (refusals.empty() && failure) refusals = {obstacle_from(*failure, evidence.fleet, out.subject)};
   if (!refusals.empty()) {
     out.hold_back(refusals.front().cause == scheduler::Cause::Quota ? problem + ", because of a quota" : problem,
                   refusals);

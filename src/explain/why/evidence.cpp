@@ -23,7 +23,37 @@ bool has_seen_any(const fleet::Fleet& fleet, Kind kind, const std::string& ns) {
   return kind != Kind::Warning && with_subjects(fleet, kind, has_some);
 }
 
+std::optional<api::ObjectId> workload_of(const api::Pod& pod) {
+  const api::Owner* owner = pod.meta.controller();
+  if (!owner) return std::nullopt;
+  // A Deployment names each of its ReplicaSets after itself and the hash in their pods' labels.
+  const std::string suffix = fmt::format("-{}", pod.meta.label("pod-template-hash"));
+  if (owner->kind == "ReplicaSet" && owner->name.ends_with(suffix))
+    return api::ObjectId{Kind::Deployment, {pod.meta.ns, owner->name.substr(0, owner->name.size() - suffix.size())}};
+  const std::optional<Kind> kind = api::kind_named(owner->api_version, owner->kind);
+  if (!kind) return std::nullopt;
+  return api::ObjectId{*kind, {pod.meta.ns, owner->name}};
+}
+
 }  // namespace
+
+Evidence::Evidence(const fleet::Fleet& seen, const api::Provenance& source, Time time)
+    : fleet(seen), provenance(source), now(time), snapshot(seen, source, time) {
+  for (const auto& [ref, pod] : fleet.pods()) {
+    if (pod.phase == api::Phase::Finished || pod.meta.deleting) continue;
+    if (const auto workload = workload_of(pod)) pods_by_workload[*workload].push_back(&pod);
+  }
+}
+
+std::vector<const api::Pod*> Evidence::pods_of(const api::Workload& workload) const {
+  const auto* named = find_in(pods_by_workload, api::ObjectId{workload.kind, workload.meta.ref()});
+  std::vector<const api::Pod*> pods = named ? *named : std::vector<const api::Pod*>{};
+  // The pods of a deleted workload of the same name may still be there.
+  std::erase_if(pods, [&](const api::Pod* pod) {
+    return workload.kind != Kind::Deployment && !api::same_uid(pod->meta.controller()->uid, workload.meta.uid);
+  });
+  return pods;
+}
 
 std::string Evidence::why_unseen(Kind kind, const std::string& ns) const {
   const api::KindInfo& info = api::info(kind);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "scheduler/snapshot.h"
 
@@ -9,8 +11,7 @@ namespace dray::explain {
 
 /// All that an explanation is drawn from. It points into the fleet and the provenance.
 struct Evidence {
-  Evidence(const fleet::Fleet& seen, const api::Provenance& source, Time time)
-      : fleet(seen), provenance(source), now(time), snapshot(seen, source, time) {}
+  Evidence(const fleet::Fleet& seen, const api::Provenance& source, Time time);
 
   /// Why an object of this kind may exist although dray has not seen it; empty if dray would have seen it.
   [[nodiscard]] std::string why_unseen(api::Kind kind, const std::string& ns) const;
@@ -21,11 +22,14 @@ struct Evidence {
                                                    std::string_view reason) const;
   /// Whether Kubernetes' controllers have had ample time to act on an object since its creation.
   [[nodiscard]] bool is_settled(const api::Meta& object) const;
+  /// The pods that the workload's controller has made, and that have not ended and are not being deleted.
+  [[nodiscard]] std::vector<const api::Pod*> pods_of(const api::Workload& workload) const;
 
   const fleet::Fleet& fleet;
   const api::Provenance& provenance;
   Time now;
   scheduler::Snapshot snapshot;
+  std::map<api::ObjectId, std::vector<const api::Pod*>> pods_by_workload;
 };
 
 /// The objects of one namespace.

@@ -80,8 +80,8 @@ std::optional<Obstacle> obstacle_to_starting(const Evidence& evidence, const api
 }
 
 void report_pod_not_started(const Evidence& evidence, const api::Pod& pod, Explanation& out) {
-  out.summary = fmt::format("it is on node {}{}, but has not started", pod.node,
-                            pod.bound_at ? " since " + format_time(*pod.bound_at) : "");
+  out.summary = fmt::format("it is on node {}, but has not started{}", pod.node,
+                            pod.bound_at ? " since it was placed there at " + format_time(*pod.bound_at) : "");
   if (std::optional<Obstacle> obstacle = obstacle_to_starting(evidence, pod, out.devices)) {
     out.obstacles.push_back(*std::move(obstacle));
   } else if (pod.startup && pod.startup->has_sandbox) {

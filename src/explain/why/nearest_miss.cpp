@@ -162,9 +162,9 @@ std::size_t cost_of(const NearestMiss& miss) {
 std::optional<NearestMiss> nearest_miss(std::span<const NodeInfo> nodes, const scheduler::NodeFilter& filter,
                                         scheduler::SearchBudget& budget) {
   std::optional<NearestMiss> nearest;
-  // The nodes that a misspelt label was meant for come first. Of two with the same kinds of obstacle, the one that
-  // lacks fewer devices is nearer.
-  std::tuple<bool, std::size_t, std::size_t> least_cost;
+  // The nodes that a misspelt label was meant for come first, and then those that the pod selects. Of two with the same
+  // kinds of obstacle, the one that lacks fewer devices is nearer.
+  std::tuple<bool, bool, std::size_t, std::size_t> least_cost;
   for (const NodeInfo& node : nodes) {
     const std::vector<scheduler::FilterFailure> failures = filter.failures_on(*node.object);
     if (!std::ranges::all_of(failures, &scheduler::FilterFailure::could_have_enough)) continue;
@@ -181,7 +181,8 @@ std::optional<NearestMiss> nearest_miss(std::span<const NodeInfo> nodes, const s
       shortfall += failure.shortfall;
     }
     std::ranges::move(obstacles_to(found.assignments, node), std::back_inserter(miss.obstacles));
-    const std::tuple cost(std::ranges::none_of(failures, &scheduler::FilterFailure::is_misspelling), cost_of(miss),
+    const std::tuple cost(std::ranges::none_of(failures, &scheduler::FilterFailure::is_misspelling),
+                          std::ranges::any_of(failures, &scheduler::FilterFailure::is_unselected), cost_of(miss),
                           shortfall);
     if (miss.obstacles.empty() || (nearest && cost >= least_cost)) continue;
     nearest = std::move(miss);

@@ -19,11 +19,11 @@ std::vector<const api::Workload*> all_workloads(const fleet::Fleet& fleet) {
   return workloads;
 }
 
-bool lacks_gpu_pods(const fleet::Fleet& fleet, const api::Workload& workload) {
+bool lacks_gpu_pods(const Evidence& evidence, const api::Workload& workload) {
   const bool has_ended =
       workload.state == api::Workload::State::Succeeded || workload.state == api::Workload::State::Failed;
   return !has_ended && workload.pod_template && may_want_gpus(*workload.pod_template) &&
-         (workload.creation_failure || pods_of(fleet, workload).size() < workload.wanted);
+         (workload.creation_failure || evidence.pods_of(workload).size() < workload.wanted);
 }
 
 void note_unseen_kinds(const Evidence& evidence, Overview& out) {
@@ -53,7 +53,7 @@ Result<Overview> explain_all_pending(const Evidence& evidence, const std::string
   }
   Overview out{.ns = ns, .pending = pending.size(), .causes = group_by_cause(evidence, pending)};
   for (const api::Workload* workload : all_workloads(fleet)) {
-    if (is_in_scope(workload->meta) && lacks_gpu_pods(fleet, *workload))
+    if (is_in_scope(workload->meta) && lacks_gpu_pods(evidence, *workload))
       out.workloads.push_back(explain_workload(evidence, *workload));
   }
   note_unseen_kinds(evidence, out);

@@ -17,7 +17,8 @@ bool have_same_answer(const scheduler::WaitingPod& a, const scheduler::WaitingPo
   const bool are_replicas = a.pod->meta.controller() && a.pod->meta.owners == b.pod->meta.owners &&
                             fleet::gang_of(*a.pod) == fleet::gang_of(*b.pod);
   const bool awaits_claim = find_by(a.claims.pending, true, &scheduler::PendingClaim::awaits_creation) != nullptr;
-  return (are_replicas || (of_a.answer == Answer::DoesNotFit && !awaits_claim)) && a.is_like(b);
+  const bool finds_no_node = of_a.answer == Answer::DoesNotFit && !awaits_claim && a.pod->placement.gates.empty();
+  return (are_replicas || finds_no_node) && a.is_like(b);
 }
 
 std::vector<SimilarPods> explain_each(const Evidence& evidence, std::span<const api::Pod* const> pods) {

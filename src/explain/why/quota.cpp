@@ -94,24 +94,31 @@ std::vector<Obstacle> quota_obstacles(const fleet::Fleet& fleet, const std::stri
     obstacles.push_back(
         {Cause::Quota,
          fmt::format("ResourceQuota {} has {}", quota->meta.name, join(entries, "; and it has ", figures)),
-         "use less in the namespace; or, to raise the quota for all that wait, run: " +
+         "use less in the namespace, or raise the quota; Kubernetes then tries again within 17 minutes. To make room "
+         "for all that wait, run: " +
              command_to_raise(*quota, with_rival_claims(cost, fleet, ns, asker))});
   }
   return obstacles;
 }
 
-Obstacle creation_obstacle(std::string_view lead, std::string_view error, const api::Meta& about) {
-  std::string message = error.empty() ? std::string(lead) : fmt::format("{}: {}", lead, error);
+Obstacle creation_obstacle(std::string_view lead, std::string_view error, const api::ObjectId& owner) {
+  const std::string message = error.empty() ? std::string(lead) : fmt::format("{}: {}", lead, error);
   if (api::is_about_quota(error)) {
-    return {Cause::Quota, std::move(message),
-            fmt::format("meet that quota or raise it, and Kubernetes tries again by itself (see: kubectl describe "
-                        "resourcequota -n {})",
-                        about.ns)};
+    return {Cause::Quota, message,
+            fmt::format("meet that quota or raise it (see: kubectl describe resourcequota -n {}); then {}",
+                        owner.ref.ns, how_to_retry(owner))};
   }
-  return {Cause::NotCreated, std::move(message),
-          fmt::format("correct what the API server refuses, and Kubernetes tries again by itself (see: kubectl events "
-                      "-n {} --types Warning)",
-                      about.ns)};
+  return {Cause::NotCreated, message,
+          fmt::format("correct what the API server refuses (see: kubectl events -n {} --types Warning); then {}",
+                      owner.ref.ns, how_to_retry(owner))};
+}
+
+std::string how_to_retry(const api::ObjectId& owner) {
+  // Controllers back off for up to 1,000 s, and a change to a quota does not wake them. Any change to the owner does.
+  return fmt::format(
+      "wait up to 17 minutes for Kubernetes to try again; or, to have it try now, run: kubectl annotate {}/{} -n {} "
+      "--overwrite dray.dev/retried=$(date +%s)",
+      to_lower(api::info(owner.kind).name), owner.ref.name, owner.ref.ns);
 }
 
 }  // namespace dray::explain

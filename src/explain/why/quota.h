@@ -25,8 +25,11 @@ struct QuotaCost {
                                                                const QuotaCost& cost, std::string_view needs,
                                                                const api::Pod* asker);
 
-/// The obstacle for an object whose creation Kubernetes has reported as failed. `lead` says what failed.
+/// The obstacle for a claim or a pod that Kubernetes has failed to create for `owner`. `lead` says what failed.
 [[nodiscard]] scheduler::Obstacle creation_obstacle(std::string_view lead, std::string_view error,
-                                                    const api::Meta& about);
+                                                    const api::ObjectId& owner);
+
+/// How to end the wait of a controller that has failed to create something for `owner`. It ends in a command.
+[[nodiscard]] std::string how_to_retry(const api::ObjectId& owner);
 
 }  // namespace dray::explain

@@ -15,18 +15,6 @@ using api::Kind;
 using scheduler::Cause;
 using State = api::Workload::State;
 
-bool owns(const api::Workload& workload, const api::Pod& pod) {
-  const api::Owner* owner = pod.meta.controller();
-  if (!owner) return false;
-  // A Deployment names each of its ReplicaSets after itself and the hash in their pods' labels.
-  if (workload.kind == Kind::Deployment) {
-    return owner->kind == "ReplicaSet" &&
-           owner->name == fmt::format("{}-{}", workload.meta.name, pod.meta.label("pod-template-hash"));
-  }
-  return owner->name == workload.meta.name && api::kind_named(owner->api_version, owner->kind) == workload.kind &&
-         api::same_uid(owner->uid, workload.meta.uid);
-}
-
 /// "job/train -n ml"
 std::string kubectl_name_of(const api::Workload& workload) {
   return fmt::format("{}/{} -n {}", to_lower(api::info(workload.kind).name), workload.meta.name, workload.meta.ns);
@@ -75,7 +63,7 @@ Answer less_hopeful(Answer a, Answer b) {
 class WorkloadInquiry {
  public:
   WorkloadInquiry(const Evidence& evidence, const api::Workload& workload)
-      : evidence_(evidence), workload_(workload), pods_(pods_of(evidence.fleet, workload)) {
+      : evidence_(evidence), workload_(workload), pods_(evidence.pods_of(workload)) {
     const auto pending =
         static_cast<std::size_t>(std::ranges::count_if(pods_, [](const api::Pod* pod) { return is_pending(*pod); }));
     counts_ = {.wanted = workload.wanted,
@@ -134,7 +122,8 @@ class WorkloadInquiry {
     if (counts_.wanted == 0 && pods_.empty()) return {scaled_to_zero(workload_)};
     std::vector<Obstacle> obstacles = exceeded_quotas();
     if (const std::string* error = latest_creation_error(); error && obstacles.empty())
-      obstacles = {creation_obstacle("the last attempt to create a pod failed", *error, workload_.meta)};
+      obstacles = {
+          creation_obstacle("the last attempt to create a pod failed", *error, {workload_.kind, workload_.meta.ref()})};
     // A paused Deployment still replaces and scales the pods of a rollout that had begun.
     const bool is_stopped = workload_.state == State::Suspended && (workload_.kind == Kind::Job || pods_.empty());
     if (is_stopped) obstacles.insert(obstacles.begin(), suspension_of(workload_));
@@ -185,14 +174,6 @@ class WorkloadInquiry {
 }  // namespace
 
 bool is_workload(Kind kind) { return kind == Kind::Job || kind == Kind::Deployment || kind == Kind::StatefulSet; }
-
-std::vector<const api::Pod*> pods_of(const fleet::Fleet& fleet, const api::Workload& workload) {
-  std::vector<const api::Pod*> pods = in_namespace(fleet.pods(), workload.meta.ns);
-  std::erase_if(pods, [&](const api::Pod* pod) {
-    return pod->phase == api::Phase::Finished || pod->meta.deleting || !owns(workload, *pod);
-  });
-  return pods;
-}
 
 WorkloadExplanation explain_workload(const Evidence& evidence, const api::Workload& workload) {
   const auto only = [&](Answer answer, std::string summary) {

@@ -29,7 +29,4 @@ struct WorkloadExplanation {
 [[nodiscard]] WorkloadExplanation explain_workload(const Evidence& evidence, const api::Workload& workload);
 [[nodiscard]] Result<WorkloadExplanation> explain_workload(const Evidence& evidence, const api::ObjectId& subject);
 
-/// The pods that the workload's controller has made and that have not ended.
-[[nodiscard]] std::vector<const api::Pod*> pods_of(const fleet::Fleet& fleet, const api::Workload& workload);
-
 }  // namespace dray::explain

@@ -59,6 +59,13 @@ TEST_F(WhyRemedy, NamesAToleratedTaintThatAnOverlayEnforces) {
   EXPECT_THAT(why_pod().funnels.at(0).text(), HasSubstr("3 untainted (DeviceTaint/held despite the toleration)"));
 }
 
+TEST_F(WhyRemedy, TheNearestMissIsANodeThatThePodSelects) {
+  world.put(api::Node{.meta = {.name = "n2", .labels = {{"kubernetes.io/hostname", "n2"}}}}, slice("n2", gpus("n2", 2)),
+            claim("a", "n2/gpu-0", {"a"}), claim("b", "n2/gpu-1", {"b"}));
+  add_pod("p", fmt::format("{}, nodeSelector: {{kubernetes.io/hostname: n2}}", uses_two));
+  EXPECT_THAT(obstacle_lines(why_pod()), StartsWith("InUse: n2/gpu-0"));
+}
+
 TEST_F(WhyRemedy, DoesNotAdviseToleratingADeadNodeOrMovingPodsOffOneThatIsTooSmall) {
   world.load(
       "{kind: Node, metadata: {name: n1}, spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}, "

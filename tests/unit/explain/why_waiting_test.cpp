@@ -64,6 +64,14 @@ TEST_F(WhyQuota, QuotesTheEventOrAdmitsThatItCannotTell) {
   EXPECT_THAT(obstacle_lines(why_pod()), AllOf(StartsWith("NotCreated: "), HasSubstr("denied by a policy")));
 }
 
+TEST_F(WhyQuota, SaysHowToEndTheBackoffOnceTheQuotaHasRoom) {
+  add_pod("p", uses_two);
+  add_quota("gpu.deviceclass.resource.k8s.io/devices: 2");
+  add_warning("kind: Pod, name: p", "FailedResourceClaimCreation", "exceeded quota: q, requested: 2");
+  EXPECT_THAT(obstacle_lines(why_pod()),
+              AllOf(HasSubstr("has room for it now"), HasSubstr("run: kubectl annotate pod/p -n ml")));
+}
+
 class WhyGang : public WhyOnOneNode {
  protected:
   void add_members(int count, std::string_view spec, std::string_view meta) {

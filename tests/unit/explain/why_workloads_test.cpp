@@ -23,7 +23,7 @@ class WhyWorkload : public WhyOnOneNode {
   explain::WorkloadExplanation why_workload(Kind kind, std::string_view spec, std::string_view pod_spec = uses_two,
                                             std::string_view status = "", std::string_view meta = "") {
     world.load(yaml_of(kind, spec, pod_spec, status, meta));
-    return must(explain_workload(evidence(), {kind, {"ml", "w"}}));
+    return must(explain_workload(evidence(), api::ObjectId{kind, {"ml", "w"}}));
   }
 
   static std::string owned_by(std::string_view kind, std::string_view name) {
@@ -79,7 +79,8 @@ TEST_F(WhyWorkload, QuotesTheControllerOrAdmitsThatItCannotTell) {
 
   world.provenance.refused = {Kind::Pod, Kind::StatefulSet};
   EXPECT_THAT(why_workload(Kind::Job, "").overall.summary, HasSubstr("may not be allowed to list pods"));
-  EXPECT_THAT(error_of(explain_workload(evidence(), {Kind::StatefulSet, {"ml", "w"}})), StartsWith("cannot see"));
+  EXPECT_THAT(error_of(explain_workload(evidence(), api::ObjectId{Kind::StatefulSet, {"ml", "w"}})),
+              StartsWith("cannot see"));
 }
 
 TEST_F(WhyWorkload, SaysWhoCanResumeOneThatIsSuspended) {
@@ -115,7 +116,7 @@ TEST_F(WhyWorkload, ADumpKeepsWhatIsNeededAndNoSecret) {
   EXPECT_THAT(dumped(Kind::Warning, "{reason: FailedPrepareDynamicResources, message: no socket}"),
               HasSubstr("no socket"));
   world.load(deployment);
-  const auto found = must(explain_workload(evidence(), {Kind::Deployment, {"ml", "w"}}));
+  const auto found = must(explain_workload(evidence(), api::ObjectId{Kind::Deployment, {"ml", "w"}}));
   EXPECT_EQ(found.pods.missing, 2);
   EXPECT_THAT(obstacle_lines(found.overall), StartsWith("NotCreated: "));
   EXPECT_THAT(found.overall.funnels, SizeIs(1));
