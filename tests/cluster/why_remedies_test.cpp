@@ -104,7 +104,7 @@ TEST_P(WhyRemedies, APartitionOfACordonedCardReturnsWithTheCard) {
 TEST_P(WhyRemedies, ACordonThatIsWiderThanTheDeviceIsLiftedWhole) {
   add_node("n1", gpus("n1", 2));
   start_controller();
-  must_dray({"cordon", "--driver", driver, "--all", "--override-limit"});
+  must_dray({"cordon", "--driver", driver, "--override-limit"});
   deploy({.kind = "Pod"});
   expect_fix("pod/app", "from all 2 devices", 1);
 }
