@@ -6,6 +6,7 @@
 #include "base/lookup.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "vendors/autoscalers.h"
 
 namespace dray::scheduler {
 namespace {
@@ -32,6 +33,8 @@ std::string remedy_for(const api::Taint& taint, const std::string& node) {
   if (taint.key == api::keys::fence) return "wait; dray removes this taint once a shared claim on the node is released";
   if (taint.key == api::keys::withholding)
     return "wait; dray removes this taint once the node shows that a card is withheld";
+  if (const std::string_view autoscaler = vendors::autoscaler_removing_with(taint.key); !autoscaler.empty())
+    return fmt::format("{} is removing this node; add another like it", autoscaler);
   // Kubernetes sets these for a node's conditions, and would set them again.
   if (taint.key.starts_with("node.kubernetes.io/"))
     return fmt::format("repair the node, and Kubernetes removes the taint (see: kubectl describe node {})", node);

@@ -202,7 +202,8 @@ TEST_P(WhyWorkloadRemedies, APodIsMovedOffTheDeviceThatKubeletCallsUnhealthy) {
   // The server drops this part of a status unless ResourceHealthStatus is on, so it is added to a copy of the pod.
   json::value copy = must(api::parse_json(plane.kubectl({"get", "pod/app", "-n", "ml", "-o", "json"}).out));
   copy.at("status").as_object()["containerStatuses"] = must(api::parse_json(
-      R"([{"allocatedResourcesStatus": [{"resources": [{"resourceID": "x/gpu=gpu-0", "health": "Unhealthy"}]}]}])"));
+      R"([{"allocatedResourcesStatus": [{"name": "claim:gpu", "resources": [{"resourceID": "gpu-0",
+ "health": "Unhealthy"}]}]}])"));
   Scratch files;
   run_fixes_in(must_dray({"why", "pod/app", "--from", files.write("dump.json", must_dray({"dump"})), "--from",
                           files.write("pod.json", api::to_compact_json(copy))}));

@@ -140,7 +140,7 @@ Result<> print(const Result<Report>& report, const Snapshot& snapshot, Format fo
   if (is_json_or_yaml(format)) {
     print_report(snapshot, explanation_json(*report), format);
   } else {
-    print_explanation(*report, format == Format::Wide);
+    print_explanation(*report, format == Format::Type::Wide);
   }
   return {};
 }

@@ -1,9 +1,12 @@
 #include "explain/why/kubelet.h"
 
+#include <array>
 #include <set>
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/remedies.h"
+#include "fleet/kubelet_health.h"
 
 namespace dray::explain {
 namespace {
@@ -18,30 +21,18 @@ std::string command_to_describe(const api::Pod& pod) {
   return fmt::format("kubectl describe pod {} -n {}", pod.meta.name, pod.meta.ns);
 }
 
-/// Kubelet knows a DRA device by a name that ends in that of the slice, and a plugin's by its ID. Null if none of the
-/// pod's devices has the name.
-const api::DeviceKey* device_called(const std::string& id, const fleet::Fleet& fleet,
-                                    std::span<const api::DeviceKey> devices) {
-  const std::string_view last_part = std::string_view(id).substr(id.find_last_of("=/") + 1);
-  return find_by(devices, true, [&](const api::DeviceKey& key) {
-    const fleet::Device* device = fleet.pools().at(key.pool).find(key.name);
-    return key.name == last_part || last_part.ends_with("-" + key.name) || (device && device->id == last_part);
-  });
-}
-
-Obstacle unhealthy_obstacle(const api::UnhealthyDevice& reported, const api::DeviceKey* device, const api::Pod& pod) {
+Obstacle unhealthy_obstacle(const Evidence& evidence, const fleet::UnhealthyReport& report) {
+  const api::UnhealthyDevice& reported = *report.reported;
   const std::string message =
-      fmt::format("kubelet reports {} as unhealthy{}", device ? device->short_text() : reported.id,
+      fmt::format("kubelet reports {} as unhealthy{}", report.device ? report.device->key.short_text() : reported.id,
                   reported.message.empty() ? "" : ": " + reported.message);
-  if (!device) {
+  if (!report.device) {
     return {Cause::Unhealthy, message,
-            fmt::format("find the device, drain it, and have it repaired (see: dray who node/{})", pod.node)};
+            fmt::format("find the device, drain it, and have it repaired (see: dray who node/{})", report.pod->node)};
   }
-  return {Cause::Unhealthy, message,
-          fmt::format("have the device repaired; to {} and keep others off it, run: dray drain {}{}",
-                      pod.meta.controller() ? "move its pods" : "end this pod, which nothing will create again,",
-                      device->pool.is_device_plugin() ? device->short_text() : device->text(),
-                      pod.meta.controller() ? "" : " --force")};
+  const Remedy drain = remedy_by_draining({evidence.fleet, evidence.provenance, evidence.snapshot, evidence.now},
+                                          *report.device, "drain the card, and have it repaired", "unhealthy");
+  return {Cause::Unhealthy, message, fmt::format("{}; run: {}", drain.advice, drain.command)};
 }
 
 Obstacle unprepared_obstacle(const api::Warning& warning, const api::Pod& pod,
@@ -109,11 +100,11 @@ void report_rejection(const api::Pod& pod, Explanation& out) {
 
 void report_kubelet_verdict(const Evidence& evidence, const api::Pod& pod, Explanation& out) {
   out.summary = fmt::format("it {} node {}", pod.phase == api::Phase::Finished ? "has finished on" : "is on", pod.node);
-  if (!pod.unhealthy_devices.empty() && pod.phase == api::Phase::Running) out.summary += ", on an unhealthy device";
+  const std::vector<fleet::UnhealthyReport> unhealthy = fleet::unhealthy_reports_of(evidence.fleet, pod);
+  if (!unhealthy.empty()) out.summary += ", on an unhealthy device";
   if (pod.is_rejected) report_rejection(pod, out);
   if (pod.phase == api::Phase::Pending) report_pod_not_started(evidence, pod, out);
-  for (const api::UnhealthyDevice& reported : pod.unhealthy_devices)
-    out.obstacles.push_back(unhealthy_obstacle(reported, device_called(reported.id, evidence.fleet, out.devices), pod));
+  for (const fleet::UnhealthyReport& report : unhealthy) out.obstacles.push_back(unhealthy_obstacle(evidence, report));
 }
 
 }  // namespace dray::explain

@@ -1,6 +1,9 @@
 #include "explain/why/taint_remedy.h"
 
 #include "base/text.h"
+#include "explain/doctor/driver_pod.h"
+#include "explain/doctor/remedies.h"
+#include "vendors/vendors.h"
 
 namespace dray::explain {
 
@@ -13,7 +16,8 @@ std::string remedy_for(const api::DeviceTaint& taint) {
   const bool is_cordon_of_one_id = taint.spec.taint.key == api::keys::cordoned && taint.meta.made_by_dray() &&
                                    selector.ids.size() == 1 && selector == api::DeviceSelector{.ids = selector.ids};
   if (is_cordon_of_one_id)
-    return fmt::format("{}once the card is fit for use, run: dray uncordon {}", expiry, selector.ids.front());
+    return fmt::format("{}once the card is fit for use, run: dray uncordon {}", expiry,
+                       shell_word(selector.ids.front()));
   const std::size_t covered = taint.status.devices.size();
   return fmt::format("{}to lift the taint{}, run: kubectl delete devicetaint {}", expiry,
                      covered > 1 ? fmt::format(" from all {} devices that it covers", covered) : "", taint.meta.name);
@@ -24,6 +28,7 @@ std::string remedy_for(const fleet::AppliedTaint& applied, const std::string& dr
   if (applied.source.kind == api::Kind::Rule)
     return "to lift the taint from every device that the rule selects, run: kubectl delete devicetaintrule " +
            applied.source.ref.name;
+  if (applied.taint.key == vendors::driver_named(driver).lost_card_taint) return std::string(lost_card_advice);
   return fmt::format(
       "the driver has set the taint, and may keep it for as long as it runs: repair the device, and then restart the "
       "pod of driver {}{}",

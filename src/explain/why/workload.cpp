@@ -7,6 +7,7 @@
 #include "explain/why/gang.h"
 #include "explain/why/quota.h"
 #include "explain/why/why.h"
+#include "fleet/kubelet_health.h"
 
 namespace dray::explain {
 namespace {
@@ -74,7 +75,9 @@ class WorkloadInquiry {
 
   [[nodiscard]] WorkloadExplanation run() const {
     std::vector<const api::Pod*> troubled = pods_;
-    std::erase_if(troubled, [](const api::Pod* pod) { return !is_pending(*pod) && pod->unhealthy_devices.empty(); });
+    std::erase_if(troubled, [&](const api::Pod* pod) {
+      return !is_pending(*pod) && fleet::unhealthy_reports_of(evidence_.fleet, *pod).empty();
+    });
     WorkloadExplanation out{explain_missing_pods(), counts_, group_by_cause(evidence_, troubled)};
     Explanation& overall = out.overall;
     for (const CauseGroup& group : out.causes) {

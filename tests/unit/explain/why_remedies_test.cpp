@@ -48,6 +48,12 @@ TEST_F(WhyRemedy, DoesNotWaitForADriverToLiftItsTaint) {
   world.put(tainted);
   EXPECT_THAT(obstacles_to(all_four),
               AllOf(HasSubstr("restart the pod of driver gpu.example.com on node n1"), Not(HasSubstr("wait"))));
+
+  world.remove(api::Kind::Slice, "n1-slice-0");
+  api::Slice lost = h100s("n1", 4);
+  lost.spec.devices[2].taints = {{.key = "gpu.nvidia.com/gpu-lost", .effect = api::Effect::NoSchedule}};
+  world.put(lost);
+  EXPECT_THAT(obstacles_to(all_four), HasSubstr("do not restart the driver's pod"));
 }
 
 TEST_F(WhyRemedy, NamesAToleratedTaintThatAnOverlayEnforces) {

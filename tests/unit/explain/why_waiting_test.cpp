@@ -202,7 +202,7 @@ TEST_F(WhyBound, ShowsKubeletsVerdictOnADeviceAndOnARejectedPod) {
                   with_status("phase: Running, containerStatuses: [{allocatedResourcesStatus: [{name: 'claim:c', "
                               "resources: [{resourceID: example.com/gpu=gpu-1, health: Unhealthy, message: hot}]}]}]")),
               AllOf(StartsWith("Unhealthy: kubelet reports n1/gpu-1 as unhealthy: hot"),
-                    HasSubstr("run: dray drain gpu.example.com/n1/gpu-1")));
+                    HasSubstr("run: dray drain GPU-n1-1 --reason unhealthy --force")));
   EXPECT_THAT(obstacle_lines(with_status("phase: Failed, reason: UnexpectedAdmissionError, message: none is healthy")),
               StartsWith("Rejected: kubelet says: none is healthy"));
 }
