@@ -15,7 +15,7 @@ target_link_libraries(simulated-kubelet PRIVATE simulated_kubelet)
 # So that the compiler and the linter see it; ./dev fuzz builds the real thing.
 add_library(fuzz_targets OBJECT fuzz/cel_fuzzer.cpp fuzz/parser_fuzzer.cpp)
 target_include_directories(fuzz_targets PRIVATE .)
-target_link_libraries(fuzz_targets PRIVATE dray_fleet dray_kube dray_kubelet)
+target_link_libraries(fuzz_targets PRIVATE dray_calendar dray_fleet dray_kube dray_kubelet)
 
 add_subdirectory(nvml)
 
@@ -48,6 +48,7 @@ function(unit_tests module)
 endfunction()
 
 unit_tests(api)
+unit_tests(calendar)
 unit_tests(cel)
 unit_tests(kube LINKS PkgConfig::httplib RUNS dray)
 unit_tests(fleet LINKS dray_explain RUNS dray)
@@ -70,7 +71,7 @@ test_program(cluster FOLDERS cluster node
 set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
-              Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134)
+              Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134 Time134 TimeRules134)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()

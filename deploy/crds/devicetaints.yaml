@@ -10,6 +10,7 @@ spec:
     listKind: DeviceTaintList
     plural: devicetaints
     singular: devicetaint
+    shortNames: [dtaint]
     categories: [dray]
   versions:
     - name: v1alpha1
@@ -28,6 +29,8 @@ spec:
         - {name: Expires, type: string, jsonPath: .spec.expiresAt, priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Reason, type: string, jsonPath: .spec.reason}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status', priority: 1}
+        - {name: Starts, type: string, jsonPath: .spec.startAt, priority: 1}
       schema:
         openAPIV3Schema:
           description: >-
@@ -49,9 +52,9 @@ spec:
                   type: object
                   x-kubernetes-validations:
                     - rule: >-
-                        (has(self.all) && self.all) != (has(self.ids) || has(self.node) || has(self.driver) ||
-                        has(self.pool) || has(self.device) || has(self.deviceClassName) || has(self.selectors))
-                      message: "give either criteria (ids, node, driver, pool, device, deviceClassName, selectors) or all: true; an empty selector is invalid"
+                        (has(self.all) && self.all) != (has(self.ids) || has(self.node) || has(self.nodeSelector) ||
+                        has(self.driver) || has(self.pool) || has(self.device) || has(self.deviceClassName) || has(self.selectors))
+                      message: "give either criteria (ids, node, nodeSelector, driver, pool, device, deviceClassName, selectors) or all: true; an empty selector is invalid"
                   properties:
                     ids:
                       description: >-
@@ -62,6 +65,24 @@ spec:
                       maxItems: 64
                       items: {type: string, minLength: 1, maxLength: 64}
                     node: {description: The node that the device is attached to., type: string, minLength: 1, maxLength: 253}
+                    nodeSelector:
+                      description: The labels of the device's node. The taint follows nodes that get or lose them.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: has(self.matchLabels) || has(self.matchExpressions)
+                          message: "an empty nodeSelector is invalid; for every node, say all: true"
+                      properties:
+                        matchLabels: {type: object, minProperties: 1, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          minItems: 1
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties:
+                              key: {type: string, minLength: 1}
+                              operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                              values: {type: array, items: {type: string}}
                     driver: {description: The name of a DRA driver or of a device plugin's resource., type: string, minLength: 1, maxLength: 63}
                     pool: {description: The pool's name., type: string, minLength: 1, maxLength: 253}
                     device: {description: The device's name in its pool., type: string, minLength: 1, maxLength: 63}
@@ -103,6 +124,11 @@ spec:
                   description: Why. It is shown by dray describe and in the events of evicted pods.
                   type: string
                   maxLength: 1024
+                startAt:
+                  description: When the taint starts to apply. Until then its reason is Planned, and its status says whom it would hit.
+                  type: string
+                  format: date-time
+                  pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
                 expiresAt:
                   description: When the taint stops applying. The object stays, with the reason Expired.
                   type: string
@@ -125,6 +151,23 @@ spec:
                         Report the cards as drained beside pods that dray does not evict, such as those that tolerate
                         the taint, reach the card directly, or may have it from a device plugin.
                       type: boolean
+                    evictTolerating:
+                      description: Also evict pods whose claims tolerate the taint, and hide the cards from such claims.
+                      type: boolean
+                    waitForJobs:
+                      description: >-
+                        How long after the drain first reached it a pod that runs to completion (restartPolicy Never or
+                        OnFailure) may stay, such as 6h. It is told by an event and the annotation dray.dev/eviction-deadline.
+                      type: string
+                      maxLength: 32
+                      pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$'
+                    waitForJobsFrom:
+                      description: >-
+                        waitForJobs counts from no sooner than this. dray drain sets it when it changes that duration
+                        for a drain that is under way.
+                      type: string
+                      format: date-time
+                      pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
                     ignoreBudgetsAfter:
                       description: >-
                         How long after the drain first reached a pod to delete it if a disruption budget still holds
@@ -148,6 +191,7 @@ spec:
                   description: >-
                     Enforced: the scheduler has been told. Drained: the devices are released. Blocked: the fleet's limit
                     or a pod is in the way, as the reason says. SelectorError: the class or CEL fails on some devices.
+                    Ready: the taint is in force and, for NoExecute, the devices are released.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -198,17 +242,22 @@ spec:
                         description: >-
                           What keeps it there: NoController, FailsJob, EmptyDir, DaemonSet, DevicePlugin, DirectAccess,
                           UnknownResource, Tolerates, Unreadable, DisruptionBudget, Refused, Stuck, SharedClaim,
-                          NotEnforced, Toleration, Evicting, Terminating, Releasing, Arriving, or Exempt if it may stay.
+                          NotEnforced, Planned, Finishing, Toleration, Evicting, Terminating, Releasing, Arriving, or
+                          Exempt if it may stay.
                         type: string
                       message: {type: string}
+                      deadline:
+                        description: When the drain stops waiting for the pod's job, its toleration or its budget.
+                        type: string
+                        format: date-time
                 inForceSince:
                   description: Since when the scheduler has been told of all of status.devices.
                   type: string
                   format: date-time
                 evictingSince:
                   description: >-
-                    When evictions began. Tolerations and ignoreBudgetsAfter count from it, except for a pod or a card
-                    that came later.
+                    When evictions began. Tolerations, waitForJobs and ignoreBudgetsAfter count from it, except for a
+                    pod or a card that came later.
                   type: string
                   format: date-time
                 lateCards:
@@ -225,6 +274,9 @@ spec:
                   format: date-time
                 schedulerIgnoresTaints:
                   description: A tainted device was allocated, so the controller hides devices instead of tainting them.
+                  type: boolean
+                ignoresTolerations:
+                  description: Some of the devices are hidden or withheld instead of tainted, so no toleration lets a new pod get them.
                   type: boolean
                 admitted:
                   description: Present once the taint has passed the safety limit. It then keeps the cards in status.devices.

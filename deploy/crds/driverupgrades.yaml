@@ -10,6 +10,7 @@ spec:
     listKind: DriverUpgradeList
     plural: driverupgrades
     singular: driverupgrade
+    shortNames: [dupgrade]
     categories: [dray]
   versions:
     - name: v1alpha1
@@ -24,6 +25,8 @@ spec:
         - {name: Blocked, type: string, jsonPath: '.status.conditions[?(@.type=="Blocked")].status'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Why, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Blocked")].message'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status', priority: 1}
+        - {name: Window, type: string, jsonPath: .spec.window, priority: 1}
       schema:
         openAPIV3Schema:
           description: >-
@@ -65,6 +68,17 @@ spec:
                   x-kubernetes-validations:
                     - rule: "type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^([1-9][0-9]?|100)%$')"
                       message: must be a number from 1, or from 1% to 100%
+                startAt:
+                  description: Start on no node before this time.
+                  type: string
+                  format: date-time
+                  pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
+                window:
+                  description: >-
+                    Start on nodes and evict only at these times, such as "Mon-Fri 22:00-06:00 Europe/Berlin". When it
+                    closes, nodes whose pods have left are finished, and those that still wait for pods are reopened.
+                  type: string
+                  maxLength: 256
                 drivers:
                   description: Evict and validate only for these DRA drivers and their vendors' device plugins. Empty for all.
                   type: array
@@ -127,7 +141,7 @@ spec:
               properties:
                 observedGeneration: {description: The generation that this status is about., type: integer, format: int64}
                 conditions:
-                  description: 'Complete: every selected node is up to date, which ends the upgrade. Blocked: it needs a person or a budget.'
+                  description: 'Complete: every selected node is up to date, which ends the upgrade. Ready: the same. Blocked: it needs a person or a budget.'
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

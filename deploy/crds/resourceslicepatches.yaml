@@ -10,6 +10,7 @@ spec:
     listKind: ResourceSlicePatchList
     plural: resourceslicepatches
     singular: resourceslicepatch
+    shortNames: [dpatch]
     categories: [dray]
   versions:
     - name: v1alpha1
@@ -24,6 +25,7 @@ spec:
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Enforced")].reason'}
         - {name: Errors, type: string, jsonPath: '.status.conditions[?(@.type=="SelectorError")].status'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status', priority: 1}
       schema:
         openAPIV3Schema:
           description: >-
@@ -117,7 +119,7 @@ spec:
               properties:
                 observedGeneration: {description: The generation that this status is about., type: integer, format: int64}
                 conditions:
-                  description: 'Enforced: the scheduler sees the patch. SelectorError: the class or CEL fails on some devices, which are skipped.'
+                  description: 'Enforced: the scheduler sees the patch. SelectorError: the class or CEL fails on some devices, which are skipped. Ready: as Enforced.'
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

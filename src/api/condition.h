@@ -26,12 +26,18 @@ inline constexpr std::string_view enforced = "Enforced";
 inline constexpr std::string_view drained = "Drained";
 inline constexpr std::string_view blocked = "Blocked";
 inline constexpr std::string_view complete = "Complete";
+/// The one condition that all of dray's resources have: what the spec asks for has been done.
+inline constexpr std::string_view ready = "Ready";
 /// The condition that says that some devices are not selected, because a class or a CEL expression fails on them.
 inline constexpr std::string_view selector_error = "SelectorError";
 /// The reason of an Enforced condition that is false only until the controller's writes have gone through.
 inline constexpr std::string_view pending = "Pending";
 /// The reason of a Drained condition that is false only because the scheduler may not have heard of the taint yet.
 inline constexpr std::string_view settling = "Settling";
+/// The reason of a taint that is not in force, or an upgrade that does not start, because its startAt has not come.
+inline constexpr std::string_view planned = "Planned";
+/// The reason of an upgrade that starts on no node until its window opens.
+inline constexpr std::string_view outside_window = "OutsideWindow";
 /// The reason of the conditions of a taint that would exceed the fleet's limit.
 inline constexpr std::string_view over_limit = "OverLimit";
 }  // namespace conditions

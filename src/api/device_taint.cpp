@@ -17,6 +17,7 @@ std::string DeviceSelector::text() const {
   };
   add("ids", join(lowered, "+"));
   add("node", node);
+  add("nodeSelector", text_of(node_labels));
   add("driver", filter.driver);
   add("pool", filter.pool);
   add("device", filter.device);
@@ -28,10 +29,18 @@ std::string DeviceSelector::text() const {
 
 Result<> check(const DeviceSelector& selector) {
   if (contains(selector.ids, "")) return fail(Fault::BadInput, "the selector has an empty ID");
-  if (!selector.all && !selector.is_local() && selector.filter.driver.empty() && !selector.filter.needs_cel()) {
+  if (!selector.all && !selector.is_local() && selector.node_labels.empty() && selector.filter.driver.empty() &&
+      !selector.filter.needs_cel()) {
     return fail(Fault::BadInput, "the selector is empty; name some devices, or say all: true");
   }
   return {};
+}
+
+std::optional<Time> DeviceTaintSpec::next_change(Time now) const {
+  if (expired(now)) return std::nullopt;
+  std::optional<Time> next = expires_at;
+  if (is_planned(now)) keep_earliest(next, start_at);
+  return next;
 }
 
 bool needs_consent(HoldReason hold) {
@@ -45,11 +54,12 @@ bool is_immovable(HoldReason hold) {
 }
 
 bool is_to_be_evicted(HoldReason hold) {
-  return hold != HoldReason::Exempt && hold != HoldReason::Arriving && !is_immovable(hold);
+  return hold != HoldReason::Exempt && hold != HoldReason::Arriving && hold != HoldReason::Planned &&
+         !is_immovable(hold);
 }
 
 bool is_obstacle(HoldReason hold) {
-  return needs_consent(hold) || is_immovable(hold) ||
+  return needs_a_person(hold) ||
          contains(std::array{HoldReason::Budget, HoldReason::Refused, HoldReason::Stuck, HoldReason::SharedClaim},
                   hold);
 }

@@ -11,6 +11,7 @@
 
 #include "api/condition.h"
 #include "api/dra.h"
+#include "api/labels.h"
 #include "base/pci_address.h"
 #include "base/result.h"
 
@@ -19,6 +20,8 @@ namespace dray::api {
 struct DeviceSelector {
   std::vector<std::string> ids;
   std::string node;
+  /// The labels that a device's node must have.
+  LabelSelector node_labels;
   DeviceFilter filter;
   bool all = false;
 
@@ -27,6 +30,10 @@ struct DeviceSelector {
   /// Whether the selector is confined to named devices, pools or nodes.
   [[nodiscard]] bool is_local() const {
     return !ids.empty() || !filter.device.empty() || !node.empty() || !filter.pool.empty();
+  }
+  /// Whether the selector stands for all the GPUs of some nodes.
+  [[nodiscard]] bool means_whole_nodes() const {
+    return (!node.empty() || !node_labels.empty()) && ids.empty() && filter == DeviceFilter{};
   }
   /// A canonical form, such as "ids=GPU-20f3..., node=n1". The case and the order of the IDs do not affect it.
   [[nodiscard]] std::string text() const;
@@ -51,6 +58,12 @@ struct EvictionPolicy {
   std::optional<Duration> ignore_budgets_after;
   /// `ignore_budgets_after` counts from this time at the earliest, even for a pod that the drain reached before it.
   std::optional<Time> ignore_budgets_from;
+  /// How long a pod that runs to completion may stay after the drain has reached it, but counted from no sooner than
+  /// `wait_for_jobs_from`.
+  Duration wait_for_jobs{};
+  std::optional<Time> wait_for_jobs_from;
+  /// A claim's tolerations neither keep its pod on the card nor let a new pod get it.
+  bool evict_tolerating = false;
   bool operator==(const EvictionPolicy&) const = default;
 };
 
@@ -58,11 +71,20 @@ struct DeviceTaintSpec {
   DeviceSelector selector;
   Taint taint;
   std::string reason;
+  std::optional<Time> start_at;
   std::optional<Time> expires_at;
   bool override_limit = false;
   EvictionPolicy eviction;
 
   [[nodiscard]] bool expired(Time now) const { return expires_at && *expires_at <= now; }
+  [[nodiscard]] bool is_planned(Time now) const { return start_at > now && !expired(now); }
+  /// Whether the taint has started, and has not expired.
+  [[nodiscard]] bool applies_at(Time now) const { return !is_planned(now) && !expired(now); }
+  /// The next time after `now` at which the taint starts or expires.
+  [[nodiscard]] std::optional<Time> next_change(Time now) const;
+  [[nodiscard]] bool overrides_tolerations() const {
+    return taint.effect == Effect::NoExecute && eviction.evict_tolerating;
+  }
   bool operator==(const DeviceTaintSpec&) const = default;
 };
 
@@ -98,6 +120,8 @@ enum class HoldReason : std::uint8_t {
   Stuck,
   SharedClaim,
   NotEnforced,
+  Planned,
+  Finishing,
   Toleration,
   Evicting,
   Terminating,
@@ -109,13 +133,16 @@ enum class HoldReason : std::uint8_t {
 inline constexpr auto hold_names = std::to_array<std::string_view>(
     {"NoController", "FailsJob",   "EmptyDir",         "DaemonSet", "DevicePlugin", "DirectAccess", "UnknownResource",
      "Tolerates",    "Unreadable", "DisruptionBudget", "Refused",   "Stuck",        "SharedClaim",  "NotEnforced",
-     "Toleration",   "Evicting",   "Terminating",      "Releasing", "Arriving",     "Exempt"});
+     "Planned",      "Finishing",  "Toleration",       "Evicting",  "Terminating",  "Releasing",    "Arriving",
+     "Exempt"});
 
 [[nodiscard]] inline std::string_view name_of(HoldReason hold) { return hold_names.at(std::to_underlying(hold)); }
 /// Whether the pod can be evicted, or left in place, only if the user gives a flag such as --force.
 [[nodiscard]] bool needs_consent(HoldReason hold);
 /// Whether the drain will never evict this pod, or cannot read it, so that waiting is of no use.
 [[nodiscard]] bool is_immovable(HoldReason hold);
+/// Whether the pod stays until a person steps in.
+[[nodiscard]] inline bool needs_a_person(HoldReason hold) { return needs_consent(hold) || is_immovable(hold); }
 /// Whether the drain evicts this pod, now or once nothing holds it back.
 [[nodiscard]] bool is_to_be_evicted(HoldReason hold);
 /// Whether this reason blocks the drain, as opposed to being a normal stage of an eviction.
@@ -130,6 +157,8 @@ struct HolderStatus {
   DeviceKey device;
   HoldReason hold = HoldReason::Evicting;
   std::string message;
+  /// When the wait ends, for a pod that may finish or tolerates the taint for a time, or whose budget is to be ignored.
+  std::optional<Time> deadline;
 
   /// "pod ml/train-0" or "claim ml/shared".
   [[nodiscard]] std::string text() const;
@@ -169,6 +198,8 @@ struct DeviceTaintStatus : CommonStatus {
   std::optional<Time> expires_at;
   /// A device was allocated in spite of this taint, so overlays now leave devices out instead of tainting them.
   bool scheduler_ignores_taints = false;
+  /// Some of the devices are hidden or withheld rather than tainted, so no toleration lets a new pod get them.
+  bool ignores_tolerations = false;
   bool operator==(const DeviceTaintStatus&) const = default;
 };
 

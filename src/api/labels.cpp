@@ -1,6 +1,7 @@
 #include "api/labels.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -84,7 +85,33 @@ bool holds(const LabelRequirement& requirement, const Labels& labels) {
   std::unreachable();
 }
 
+std::string requirement_text(const LabelRequirement& each) {
+  using enum LabelRequirement::Operator;
+  const std::string values = join(std::set(each.values.begin(), each.values.end()), ",");
+  switch (each.op) {
+    case In:
+      return each.is_equality() ? each.key + "=" + values : fmt::format("{} in ({})", each.key, values);
+    case NotIn:
+      return each.values.size() == 1 ? each.key + "!=" + values : fmt::format("{} notin ({})", each.key, values);
+    case Exists:
+      return each.key;
+    case DoesNotExist:
+      return "!" + each.key;
+    case Gt:
+      return each.key + ">" + values;
+    case Lt:
+      return each.key + "<" + values;
+  }
+  std::unreachable();
+}
+
 }  // namespace
+
+std::string text_of(const LabelSelector& selector) {
+  std::set<std::string> terms;
+  for (const LabelRequirement& each : selector) terms.insert(requirement_text(each));
+  return join(terms, ",");
+}
 
 bool matches(const LabelSelector& selector, const Labels& labels) {
   return std::ranges::all_of(selector, [&](const auto& requirement) { return holds(requirement, labels); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,13 +17,22 @@ struct LabelRequirement {
   std::string key;
   Operator op = Operator::In;
   std::vector<std::string> values;
+
+  /// Whether it is of the form KEY=VALUE.
+  [[nodiscard]] bool is_equality() const { return op == Operator::In && values.size() == 1; }
   bool operator==(const LabelRequirement&) const = default;
 };
+
+inline constexpr std::array<std::string_view, 6> label_operator_names{"In",           "NotIn", "Exists",
+                                                                      "DoesNotExist", "Gt",    "Lt"};
 
 /// All requirements must hold, so an empty selector matches everything.
 using LabelSelector = std::vector<LabelRequirement>;
 
 [[nodiscard]] bool matches(const LabelSelector& selector, const Labels& labels);
+
+/// The selector in the syntax of kubectl's -l. The order of its requirements does not affect the text.
+[[nodiscard]] std::string text_of(const LabelSelector& selector);
 
 struct NodeSelectorTerm {
   LabelSelector labels;

@@ -84,6 +84,13 @@ inline constexpr std::string_view cordoned_by = "dray.dev/cordoned-by";
 inline constexpr std::string_view upgrade = "dray.dev/upgrade";
 /// On a node that dray has cordoned in order to drain it.
 inline constexpr std::string_view draining = "dray.dev/draining";
+/// On a node: the NodeOrder that is in force, and the one that is to start later.
+inline constexpr std::string_view order = "dray.dev/order";
+inline constexpr std::string_view planned_order = "dray.dev/planned-order";
+/// On a pod that a drain lets finish: when it will be evicted if it has not.
+inline constexpr std::string_view eviction_deadline = "dray.dev/eviction-deadline";
+/// On the controller's Lease: its --max-unavailable.
+inline constexpr std::string_view max_unavailable = "dray.dev/max-unavailable";
 /// The key of the taints that agents set.
 inline constexpr std::string_view unhealthy = "dray.dev/unhealthy";
 /// A label on an agent's DeviceTaints: a digest of its node's name.

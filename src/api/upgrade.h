@@ -85,6 +85,9 @@ struct UpgradeSpec {
   std::vector<std::string> operand_labels;
   std::vector<std::string> plugin_labels;
   StepTimeouts timeouts;
+  std::optional<Time> start_at;
+  /// A calendar::Window, which stays text for the same reason; empty for any time.
+  std::string window;
   bool paused = false;
   bool aborted = false;
   /// Raising this number makes the controller retry the nodes that have failed.

@@ -27,6 +27,7 @@ ObjectId target_of(const Write& write) {
                           [](const MergePatch& patch) { return id_of(patch.from); },
                           [](const SetStatus& set) { return ObjectId{kind_with_status(set), set.meta.ref()}; },
                           [](const EditNode& edit) { return ObjectId{Kind::Node, edit.from.meta.ref()}; },
+                          [](const SetPodDeadline& set) { return ObjectId{Kind::Pod, set.pod.ref()}; },
                           [](const RemoveDriver& remove) { return ObjectId{Kind::Pod, remove.pod.ref()}; },
                           [](const SetNodeTaints& set) { return ObjectId{Kind::Node, set.meta.ref()}; }},
                     write);
@@ -37,7 +38,7 @@ std::string describe(const Write& write) {
       Match{[](const Put& put) { return meta_of(put.object).resource_version.empty() ? "create" : "update"; },
             [](const Remove&) { return "delete"; }, [](const MergePatch&) { return "update"; },
             [](const EditNode&) { return "update"; }, [](const RemoveDriver&) { return "delete"; },
-            [](const SetStatus&) { return "set the status of"; },
+            [](const SetPodDeadline&) { return "annotate"; }, [](const SetStatus&) { return "set the status of"; },
             [](const SetNodeTaints&) { return "set the taints of"; }},
       write);
   return fmt::format("{} {}", verb, target_of(write).text());

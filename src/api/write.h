@@ -45,6 +45,12 @@ struct EditNode {
   Node to;
 };
 
+/// Sets or removes the annotation that tells a pod when it will be evicted.
+struct SetPodDeadline {
+  Meta pod;
+  std::optional<Time> deadline;
+};
+
 /// Deletes a driver's pod. It first lists the node's pods, and fails if one that may use a device is not in `known`.
 struct RemoveDriver {
   Meta pod;
@@ -56,7 +62,7 @@ struct RemoveDriver {
 };
 
 /// One change to the cluster. Like Object, it is a class and not an alias so that its copying is compiled only once.
-struct Write : std::variant<Put, Remove, MergePatch, SetStatus, SetNodeTaints, EditNode, RemoveDriver> {
+struct Write : std::variant<Put, Remove, MergePatch, SetStatus, SetNodeTaints, EditNode, SetPodDeadline, RemoveDriver> {
   using variant::variant;
 
   Write(const Write& other);

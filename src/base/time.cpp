@@ -122,6 +122,11 @@ std::string format_age(Duration age) {
   return fmt::format("{}s", std::max(age, Duration{}) / 1s);
 }
 
+std::string format_time_from(Time time, Time now) {
+  return time > now ? fmt::format("{} (in {})", format_time(time), format_age(time - now))
+                    : fmt::format("{} ({} ago)", format_time(time), format_age(now - time));
+}
+
 void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time) {
   if (time && (!earliest || *time < *earliest)) earliest = time;
 }

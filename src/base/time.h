@@ -36,6 +36,9 @@ inline constexpr std::chrono::seconds longest_duration = std::chrono::years(1000
 /// The duration rounded down for people to read: "45s", "12m", "3d".
 [[nodiscard]] std::string format_age(Duration age);
 
+/// The time, and how far it is from `now`: "2027-01-09T21:00:00Z (in 3d)", or "... (5m ago)".
+[[nodiscard]] std::string format_time_from(Time time, Time now);
+
 /// Sets `earliest` to `time` if `time` is earlier, or if `earliest` is not set yet.
 void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time);
 

@@ -8,7 +8,9 @@
 
 #include <fmt/core.h>
 
+#include "base/result.h"
 #include "base/time.h"
+#include "cli/output/format.h"
 
 namespace dray::cli {
 
@@ -19,8 +21,15 @@ struct WriteOptions {
   DryRun dry_run = DryRun::None;
   /// Empty to wait for ever.
   std::optional<Duration> timeout = std::chrono::minutes(1);
+  /// From -o, in the commands that can print the objects which they would write.
+  Format manifest_format = Format::Table;
 
   [[nodiscard]] bool is_dry_run() const { return dry_run != DryRun::None; }
+  [[nodiscard]] bool prints_manifest() const { return manifest_format != Format::Table; }
+  [[nodiscard]] Result<> check() const {
+    if (is_dry_run() || !prints_manifest()) return {};
+    return fail(Fault::BadInput, "--output applies only to a dry run, as in: --dry-run -o yaml");
+  }
 };
 
 /// "cordoned node/n1", or "would cordon node/n1 (dry run)".

@@ -1,6 +1,8 @@
 #include "controller/all_controllers.h"
 
 #include "controller/fences.h"
+#include "controller/node_orders.h"
+#include "controller/notices.h"
 #include "controller/overlays.h"
 #include "controller/patches.h"
 #include "controller/rejected_pods.h"
@@ -17,7 +19,8 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   auto rules = std::make_unique<RuleController>(runtime);
   auto fences = std::make_unique<FenceController>(runtime);
   auto withholding = std::make_unique<WithholdingController>(runtime);
-  auto taints = std::make_unique<TaintController>(runtime, *overlays, *rules, *fences, *withholding);
+  auto notices = std::make_unique<NoticeController>(runtime);
+  auto taints = std::make_unique<TaintController>(runtime, *overlays, *rules, *fences, *withholding, *notices);
   auto patches = std::make_unique<PatchController>(runtime, *overlays);
 
   Controllers all;
@@ -26,8 +29,10 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   all.push_back(std::move(withholding));
   all.push_back(std::move(taints));
   all.push_back(std::move(patches));
-  // After the taints, which say where fences are needed: otherwise a restart would lift those that stand.
+  all.push_back(std::make_unique<NodeOrderController>(runtime, *notices));
+  // After the drains, which say where fences and notices are needed: otherwise a restart would lift those that stand.
   all.push_back(std::move(fences));
+  all.push_back(std::move(notices));
   all.push_back(std::make_unique<UpgradeController>(runtime));
   all.push_back(std::make_unique<WatchdogController>(runtime, settings.watchdog, settings.watches_slices));
   if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));

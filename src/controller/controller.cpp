@@ -32,7 +32,8 @@ Result<> lead(kube::LeaderElection& election, Mailbox& mailbox, Health& health, 
 
 Result<> run(const kube::Config& config, kube::ClientOptions client_options, const Settings& settings,
              const std::stop_token& stop) {
-  const kube::LeaseSettings lease = settings.election.value_or(kube::LeaseSettings{});
+  kube::LeaseSettings lease = settings.election.value_or(kube::LeaseSettings{});
+  lease.annotations.emplace(api::keys::max_unavailable, fmt::format("{}%", settings.limit.percent));
   client_options.on_warning = [](std::string_view warning) { log::warn("the server warns: {}", warning); };
   kube::Client lease_client(config, {.timeout = lease.duration / 3,
                                      .plugin_timeout = client_options.plugin_timeout,

@@ -27,14 +27,15 @@ std::size_t count_tainted_devices(const plan::Coverage& coverage) {
 }  // namespace
 
 TaintController::TaintController(const Runtime& runtime, OverlayController& overlays, RuleController& rules,
-                                 FenceController& fences, WithholdingController& withholding)
+                                 FenceController& fences, WithholdingController& withholding, NoticeController& notices)
     : KeyedController(runtime),
       failures_{.overlays = overlays.errors(),
                 .rules = rules.errors(),
                 .fences = fences.errors(),
                 .evictions = runtime.evictor.refusals(),
                 .withholding = withholding.errors()},
-      fences_(fences) {
+      fences_(fences),
+      notices_(notices) {
   overlays.on_error_change([this](const api::PoolKey& pool) {
     for (const std::string& taint : state().coverage.active_on(pool)) queue().add(taint);
   });
@@ -53,13 +54,22 @@ Actions TaintController::reconcile(const std::string& name, Time now) {
   const fleet::Fleet& fleet = state().fleet;
   holds_.erase(name);
   const api::DeviceTaint* taint = find_in(fleet.taints(), name);
+  const api::ObjectId id{api::Kind::DeviceTaint, {.name = name}};
   if (!taint) {
+    notices_.request(id, {});
     fences_.request(name, {});
     return {};
   }
 
   const plan::TaintPlan plan = plan::plan_taint(state().at(now), *taint, failures_);
   fences_.request(name, plan.drain.fences);
+  // A pod is told only a deadline that a restarted controller would keep.
+  if (plan.status.evicting_since == taint->status.evicting_since &&
+      plan.status.late_cards == taint->status.late_cards) {
+    notices_.request(id, plan::notices_of(plan.drain, [&](const plan::Holder& holder) {
+                       return plan::eviction_cause(fleet, *taint, holder.device);
+                     }));
+  }
   for (const plan::Holder& holder : plan.drain.everyone()) ++holds_[name][holder.hold];
 
   Actions actions{.can_wait = !plan.status_is_urgent, .requeue_at = plan.revisit};

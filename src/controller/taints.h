@@ -4,6 +4,7 @@
 #include <string>
 
 #include "controller/fences.h"
+#include "controller/notices.h"
 #include "controller/overlays.h"
 #include "controller/rules.h"
 #include "controller/withholding.h"
@@ -15,7 +16,7 @@ namespace dray::controller {
 class TaintController final : public KeyedController<std::string> {
  public:
   TaintController(const Runtime& runtime, OverlayController& overlays, RuleController& rules, FenceController& fences,
-                  WithholdingController& withholding);
+                  WithholdingController& withholding, NoticeController& notices);
 
   void enqueue(const Changes& changes) override;
   void measure() const override;
@@ -25,6 +26,7 @@ class TaintController final : public KeyedController<std::string> {
 
   plan::TaintFailures failures_;
   FenceController& fences_;
+  NoticeController& notices_;
   /// By DeviceTaint: how many pods are still on its devices, for each reason.
   api::Named<std::map<api::HoldReason, std::size_t>> holds_;
 };

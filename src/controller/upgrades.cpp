@@ -25,7 +25,10 @@ std::string state_label_of(const api::Upgrade& upgrade) {
   if (upgrade.status.is(api::conditions::complete)) return "complete";
   if (upgrade.spec.aborted) return "aborted";
   if (upgrade.status.is(api::conditions::blocked)) return "blocked";
-  return upgrade.spec.paused ? "paused" : "progressing";
+  if (upgrade.spec.paused) return "paused";
+  const api::Condition* complete = upgrade.status.condition(api::conditions::complete);
+  const std::string_view reason = complete ? std::string_view(complete->reason) : "";
+  return reason == api::conditions::planned || reason == api::conditions::outside_window ? "waiting" : "progressing";
 }
 
 }  // namespace
@@ -116,7 +119,8 @@ void UpgradeController::add_node_writes(const std::string& node, std::vector<api
 }
 
 void UpgradeController::measure() const {
-  api::Named<std::size_t> upgrades{{"complete", 0}, {"aborted", 0}, {"blocked", 0}, {"paused", 0}, {"progressing", 0}};
+  api::Named<std::size_t> upgrades{{"complete", 0}, {"aborted", 0},     {"blocked", 0},
+                                   {"paused", 0},   {"progressing", 0}, {"waiting", 0}};
   api::Named<std::size_t> nodes{{"pending", 0}, {"in_progress", 0}, {"failed", 0}, {"done", 0}};
   Duration longest{};
   for (const auto& [name, upgrade] : state().fleet.upgrades()) {

@@ -15,7 +15,7 @@ Outage outage_by_taint(const fleet::AppliedTaint& applied) {
   const api::DeviceTaint* request = applied.request;
   if (!request) return outage;
   const Result<Time> requested = parse_time(request->meta.annotation(api::keys::requested_at));
-  outage.since = requested ? *requested : request->meta.created;
+  outage.since = std::max(requested ? *requested : request->meta.created, request->spec.start_at);
   if (!request->spec.reason.empty()) outage.reason = request->spec.reason;
   return outage;
 }

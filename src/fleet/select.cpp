@@ -10,8 +10,8 @@
 namespace dray::fleet {
 namespace {
 
-bool may_select_in(const api::DeviceSelector& selector, const Pool& pool) {
-  const bool on_another_node = !selector.node.empty() && !pool.node.empty() && selector.node != pool.node;
+bool may_select_in(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
+  const bool on_another_node = !pool.node.empty() && !selects_node(selector, fleet, pool.node);
   const bool lacks_attributes = selector.filter.needs_cel() && pool.key.is_device_plugin();
   return !on_another_node && !lacks_attributes && selector.filter.admits(pool.key) && api::check(selector);
 }
@@ -34,9 +34,8 @@ bool has_the_name(const api::DeviceSelector& selector, const Pool& pool, const D
   return named && (named->key == device.key || (named->role != Role::Partition && shares_card_with(device, *named)));
 }
 
-bool has_the_names(const api::DeviceSelector& selector, const Pool& pool, const Device& device) {
-  return (selector.node.empty() || selector.node == device.node) &&
-         (selector.ids.empty() || has_an_id(selector, pool, device)) &&
+bool has_the_names(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool, const Device& device) {
+  return selects_node(selector, fleet, device.node) && (selector.ids.empty() || has_an_id(selector, pool, device)) &&
          (selector.filter.device.empty() || has_the_name(selector, pool, device));
 }
 
@@ -54,7 +53,7 @@ bool is_held_by_taint(const api::DeviceTaint& taint, const Device& device) {
 /// `owner` is the DeviceTaint that has this selector, or null. It keeps the devices in its status if CEL fails on them.
 bool selector_picks(const api::DeviceSelector& selector, const api::DeviceTaint* owner, const Fleet& fleet,
                     const Pool& pool, const Device& device) {
-  if (!has_the_names(selector, pool, device)) return false;
+  if (!has_the_names(selector, fleet, pool, device)) return false;
   if (!selector.filter.needs_cel()) return true;
   if (device.effective) {
     if (const Result<bool> passed = passes(fleet, selector.filter, pool.key.driver, *device.effective)) return *passed;
@@ -76,13 +75,14 @@ std::vector<const Device*> whole_cards_of(const Pool& pool, const std::vector<co
 /// devices are left out, since nothing can be done to one of them alone.
 std::vector<const Device*> plugin_cards_in(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
   std::vector<const Device*> entries;
-  if (!selector.node.empty() && selector.node != pool.node) return entries;
+  if (!selects_node(selector, fleet, pool.node)) return entries;
   std::set<std::uint16_t> cards;
   for (const Pool* sibling : fleet.plugin_pools_of(pool.node)) {
-    if (!may_select_in(selector, *sibling) || (sibling != &pool && vendor_of(sibling->key) != vendor_of(pool.key)))
+    if (!may_select_in(selector, fleet, *sibling) ||
+        (sibling != &pool && vendor_of(sibling->key) != vendor_of(pool.key)))
       continue;
     for (const Device& device : sibling->devices) {
-      if (!device.is_anonymous() && has_the_names(selector, *sibling, device)) cards.insert(device.card_number);
+      if (!device.is_anonymous() && has_the_names(selector, fleet, *sibling, device)) cards.insert(device.card_number);
     }
   }
   for (const Device& device : pool.devices) {
@@ -98,12 +98,12 @@ bool add_entry(Selection& selection, const api::DeviceSelector& selector, const 
     if (!cards.empty()) selection.emplace(pool.key, copies_of(cards));
     return !cards.empty();
   }
-  if (!may_select_in(selector, pool)) return false;
+  if (!may_select_in(selector, fleet, pool)) return false;
   std::vector<const Device*> picked;
   for (const Device& device : pool.devices) {
     if (selector_picks(selector, owner, fleet, pool, device)) picked.push_back(&device);
   }
-  if (picked.empty() && !selects_whole(selector, pool)) return false;
+  if (picked.empty() && !selects_whole(selector, fleet, pool)) return false;
   selection.emplace(pool.key, copies_of(owner && covers_whole_cards(*owner) ? whole_cards_of(pool, picked) : picked));
   return true;
 }
@@ -111,10 +111,10 @@ bool add_entry(Selection& selection, const api::DeviceSelector& selector, const 
 template <class Keep>
 void for_each_match(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool,
                     std::vector<std::string>& errors, Keep keep) {
-  if (!may_select_in(selector, pool)) return;
+  if (!may_select_in(selector, fleet, pool)) return;
   const bool needs_cel = selector.filter.needs_cel();
   for (const Device& device : pool.devices) {
-    if ((needs_cel && !device.effective) || !has_the_names(selector, pool, device)) continue;
+    if ((needs_cel && !device.effective) || !has_the_names(selector, fleet, pool, device)) continue;
     const Result<bool> passed = needs_cel ? passes(fleet, selector.filter, pool.key.driver, *device.effective) : true;
     if (!passed) errors.push_back(fmt::format("{}: {}", device.key.text(), passed.error().message));
     if (passed == true) keep(device);
@@ -143,7 +143,7 @@ bool selects(const api::DeviceTaint& taint, const Fleet& fleet, const Pool& pool
     return !device.is_anonymous() && std::ranges::any_of(plugin_cards_in(selector, fleet, pool),
                                                          [&](const Device* each) { return each->key == device.key; });
   }
-  if (!may_select_in(selector, pool)) return false;
+  if (!may_select_in(selector, fleet, pool)) return false;
   if (!covers_whole_cards(taint)) return selector_picks(selector, &taint, fleet, pool, device);
   return std::ranges::any_of(pool.devices, [&](const Device& other) {
     return shares_card_with(device, other) && selector_picks(selector, &taint, fleet, pool, other);
@@ -161,9 +161,15 @@ bool reselect(Selection& selection, const api::DeviceTaint& taint, const Fleet& 
   return (pool && add_entry(selection, taint.spec.selector, &taint, fleet, *pool)) || had_entry;
 }
 
-bool selects_whole(const api::DeviceSelector& selector, const Pool& pool) {
-  return !selector.picks_devices() && may_select_in(selector, pool) &&
-         (selector.node.empty() || selector.node == pool.node);
+bool selects_node(const api::DeviceSelector& selector, const Fleet& fleet, const std::string& name) {
+  if (!selector.node.empty() && selector.node != name) return false;
+  if (selector.node_labels.empty()) return true;
+  const api::Node* node = find_in(fleet.nodes(), name);
+  return node && api::matches(selector.node_labels, node->meta.labels);
+}
+
+bool selects_whole(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool) {
+  return !selector.picks_devices() && may_select_in(selector, fleet, pool) && selects_node(selector, fleet, pool.node);
 }
 
 std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,

@@ -34,8 +34,11 @@ using Selection = std::map<api::PoolKey, std::vector<Device>>;
 /// Brings one pool's entry in the selection up to date. Returns whether the pool has, or had, an entry.
 bool reselect(Selection& selection, const api::DeviceTaint& taint, const Fleet& fleet, const api::PoolKey& key);
 
+/// Whether the node has the name and the labels that the selector asks for, if it asks for any.
+[[nodiscard]] bool selects_node(const api::DeviceSelector& selector, const Fleet& fleet, const std::string& name);
+
 /// Whether a selector picks whatever this pool holds, now or later.
-[[nodiscard]] bool selects_whole(const api::DeviceSelector& selector, const Pool& pool);
+[[nodiscard]] bool selects_whole(const api::DeviceSelector& selector, const Fleet& fleet, const Pool& pool);
 
 /// "DRIVER/POOL/DEVICE: what went wrong", for each device of the pool on which the class or CEL fails.
 [[nodiscard]] std::vector<std::string> selection_errors(const api::DeviceSelector& selector, const Fleet& fleet,

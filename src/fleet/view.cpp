@@ -18,12 +18,13 @@ namespace {
 
 using api::Kind;
 
-/// Whether the taint has expired, or the safety limit holds it back from this device's card while it may keep others.
+/// Whether the taint is planned or has expired, or the safety limit holds it back from this device's card while it may
+/// keep others.
 bool is_dormant(const api::DeviceTaint& taint, const Device& device, Time now) {
   const api::Condition* enforced = taint.status.condition(api::conditions::enforced);
   const auto is_it = [&](const api::DeviceIdentity& held) { return is_same_card(held, device); };
   const bool is_over_limit = enforced && enforced->reason == api::conditions::over_limit;
-  return taint.spec.expired(now) ||
+  return !taint.spec.applies_at(now) ||
          (is_over_limit && (!taint.status.admitted || std::ranges::none_of(taint.status.devices, is_it)));
 }
 

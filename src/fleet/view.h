@@ -33,7 +33,7 @@ struct DeviceView {
   /// Why the state is Unavailable or Unknown.
   std::string state_reason;
   std::vector<AppliedTaint> taints;
-  /// DeviceTaints that select the device but have expired or exceed the fleet's limit.
+  /// DeviceTaints that select the device but are planned, have expired or exceed the fleet's limit.
   std::vector<const api::DeviceTaint*> dormant;
   std::vector<DeviceUse> users;
   /// Whether the device is InUse and could take another share.

@@ -40,6 +40,7 @@ Result<> LeaderElection::try_acquire_or_renew(const std::stop_token& stop) {
   }
   lease.renewed = os::now();
   lease.duration = settings_.duration;
+  lease.meta.annotations = settings_.annotations;
   DRAY_TRY(put(client_, lease, {.stop = stop}));
   safe_until_ = start + (settings_.duration * 2 / 3);
   return {};

@@ -14,6 +14,8 @@ namespace dray::kube {
 struct LeaseSettings {
   api::ObjectRef lease{.ns = "kube-system", .name = "dray-controller"};
   Duration duration = std::chrono::seconds(15);
+  /// What the holder tells the Lease's readers of itself.
+  api::Labels annotations;
 };
 
 /// Leader election on a Lease. Expiry is timed on the local clock, so hosts' clocks need not agree.

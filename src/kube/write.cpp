@@ -80,6 +80,14 @@ class Writer {
     return patch(Kind::Node, write.from.meta, api::merge_patch(fields(write.from), fields(write.to)));
   }
 
+  /// The status subresource takes annotations too, and the right to patch it cannot change what a pod runs.
+  Result<> operator()(const api::SetPodDeadline& write) {
+    json::object annotations;
+    annotations[api::keys::eviction_deadline] = api::to_json(write.deadline);
+    return patch(Kind::Pod, write.pod, json::object{{"metadata", {{"annotations", std::move(annotations)}}}},
+                 "/status");
+  }
+
   Result<> operator()(const api::RemoveDriver& write) {
     for (const api::Object& object : DRAY_TRY(list(client_, {.kind = Kind::Pod,
                                                              .only = {.node = write.node},
@@ -94,11 +102,11 @@ class Writer {
   }
 
  private:
-  Result<> patch(Kind kind, const api::Meta& meta, json::value body) {
+  Result<> patch(Kind kind, const api::Meta& meta, json::value body, std::string_view subresource = "") {
     json::value& metadata = body.as_object()["metadata"];
     (metadata.is_object() ? metadata.get_object() : metadata.emplace_object())["resourceVersion"] =
         meta.resource_version;
-    DRAY_TRY(send("PATCH", {kind, meta.ref()}, "", body));
+    DRAY_TRY(send("PATCH", {kind, meta.ref()}, subresource, body));
     return {};
   }
 

@@ -1,1 +1,1 @@
-dray_module(plan PUBLIC dray_fleet dray_scheduler)
+dray_module(plan PUBLIC dray_calendar dray_fleet dray_scheduler)

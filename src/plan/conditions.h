@@ -18,6 +18,11 @@ struct ConditionValue {
 [[nodiscard]] api::Condition condition(std::string_view type, const ConditionValue& value, const api::Meta& meta,
                                        const api::CommonStatus& stored, Time now);
 
+/// The value of a stored condition.
+[[nodiscard]] inline ConditionValue value_of(const api::Condition& condition) {
+  return {condition.holds, condition.reason, condition.message};
+}
+
 /// The value of the condition SelectorError, given how many devices the selector fails on and the first error.
 [[nodiscard]] ConditionValue selector_error_value(std::size_t failures, std::string_view first);
 

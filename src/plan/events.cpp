@@ -5,15 +5,8 @@
 namespace dray::plan {
 namespace {
 
-std::string eviction_cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::DeviceKey& key) {
-  const fleet::Pool* pool = find_in(fleet.pools(), key.pool);
-  const fleet::Device* device = pool ? pool->find(key.name) : nullptr;
-  const std::string id = device && !device->card().empty() ? fmt::format(" ({})", device->card()) : "";
-  return fmt::format("device {}{} has taint {} from DeviceTaint {}{}{}", key.text(), id, taint.spec.taint.text(),
-                     taint.meta.name, taint.spec.reason.empty() ? "" : ": ", taint.spec.reason);
-}
-
 bool deserves_event(const api::Condition& condition, const api::Condition* before) {
+  if (condition.type == api::conditions::ready) return false;  // It only sums up the others.
   const bool changed = !before || before->holds != condition.holds || before->reason != condition.reason;
   if (condition.type == api::conditions::enforced) {
     return changed && condition.reason != api::conditions::pending && condition.reason != api::conditions::over_limit;
@@ -27,7 +20,7 @@ std::vector<api::Event> condition_events(const Resource& resource, const api::Co
   for (const api::Condition& condition : status.conditions) {
     if (!deserves_event(condition, resource.status.condition(condition.type))) continue;
     const bool is_normal =
-        contains(std::array{"Rule", "Overlay", "Withheld", "Expired", "Preview"}, condition.reason) ||
+        contains(std::array{"Rule", "Overlay", "Withheld", "Expired", "Preview", "Planned"}, condition.reason) ||
         condition.type == api::conditions::drained;
     events.push_back({.about_kind = Resource::kind,
                       .about = resource.meta.ref(),
@@ -41,6 +34,14 @@ std::vector<api::Event> condition_events(const Resource& resource, const api::Co
 }
 
 }  // namespace
+
+std::string eviction_cause(const fleet::Fleet& fleet, const api::DeviceTaint& taint, const api::DeviceKey& key) {
+  const fleet::Pool* pool = find_in(fleet.pools(), key.pool);
+  const fleet::Device* device = pool ? pool->find(key.name) : nullptr;
+  const std::string id = device && !device->card().empty() ? fmt::format(" ({})", device->card()) : "";
+  return fmt::format("device {}{} has taint {} from DeviceTaint {}{}{}", key.text(), id, taint.spec.taint.text(),
+                     taint.meta.name, taint.spec.reason.empty() ? "" : ": ", taint.spec.reason);
+}
 
 std::vector<api::Event> events_for(const api::Patch& patch, const api::PatchStatus& status, Time now) {
   return condition_events(patch, status, now);

@@ -45,9 +45,10 @@ std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const flee
   return violation_by(fleet, by_model(selection));
 }
 
-std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const std::string& node,
-                                           const api::CardCounts& cards) const {
-  return violation_by(fleet, by_model(fleet, node, cards));
+std::string UnavailableCards::violation_by(const fleet::Fleet& fleet, const api::Named<api::CardCounts>& nodes) const {
+  UnavailableCards together;
+  for (const auto& [node, cards] : nodes) together.add(fleet, node, cards, "");
+  return violation_by(fleet, together.out_);
 }
 
 UnavailableCards::CardsByModel UnavailableCards::by_model(const fleet::Selection& selection) const {

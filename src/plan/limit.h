@@ -1,6 +1,6 @@
 #pragma once
 
-// The one safety limit, which taints and upgrades share.
+// The one safety limit, which taints, upgrades and nodes that are chosen by their labels share.
 
 #include <cstddef>
 #include <map>
@@ -37,8 +37,8 @@ class UnavailableCards {
   /// Why taking these cards out too would break the limit; empty if it would not. Cards that are out already never
   /// break it.
   [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const fleet::Selection& selection) const;
-  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const std::string& node,
-                                         const api::CardCounts& cards) const;
+  /// The same for all the cards of some nodes, by node.
+  [[nodiscard]] std::string violation_by(const fleet::Fleet& fleet, const api::Named<api::CardCounts>& nodes) const;
 
  private:
   struct NodeCards {

@@ -35,6 +35,12 @@ Outcome ControlPlane::kubectl(std::vector<std::string> arguments, std::string_vi
       .wait();
 }
 
+std::unique_ptr<Process> ControlPlane::start_shell(const std::string& command) const {
+  const std::string path = fmt::format("PATH=$(dirname '{}'):'{}':$PATH; ", DRAY_PROGRAM, file("bin"));
+  return std::make_unique<Process>(std::vector<std::string>{"/bin/bash", "-c", path + command},
+                                   api::Named<std::string>{{"KUBECONFIG", file("kubeconfig")}});
+}
+
 void ControlPlane::create(std::string_view yaml) const {
   output_of(kubectl({"create", "--validate=false", "-f", "-"}, fmt::format("---\n{}", yaml)));
 }

@@ -37,6 +37,8 @@ class ControlPlane {
   [[nodiscard]] kube::Client& client() const { return *client_; }
 
   [[nodiscard]] Outcome kubectl(std::vector<std::string> arguments, std::string_view input = "") const;
+  /// Runs a shell command as the admin, with dray and kubectl on its PATH.
+  [[nodiscard]] std::unique_ptr<Process> start_shell(const std::string& command) const;
   /// Creates the objects in a YAML text; a failure ends the test.
   void create(std::string_view yaml) const;
   /// The CRDs, and the chart's service accounts, roles and policies.

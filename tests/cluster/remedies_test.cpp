@@ -18,11 +18,7 @@ class Terminal {
   explicit Terminal(const ControlPlane& plane, std::string doctor = "dray doctor")
       : plane_(plane), doctor_(std::move(doctor)) {}
 
-  [[nodiscard]] std::unique_ptr<Process> start(const std::string& command) const {
-    const std::string path = fmt::format("PATH=$(dirname '{}'):'{}':$PATH; ", DRAY_PROGRAM, plane_.file("bin"));
-    return std::make_unique<Process>(std::vector<std::string>{"/bin/bash", "-c", path + command},
-                                     api::Named<std::string>{{"KUBECONFIG", plane_.file("kubeconfig")}});
-  }
+  [[nodiscard]] std::unique_ptr<Process> start(const std::string& command) const { return plane_.start_shell(command); }
   [[nodiscard]] Outcome run(const std::string& command) const { return start(command)->wait(); }
 
   /// The lines of doctor's first finding with this code; empty if there is none.

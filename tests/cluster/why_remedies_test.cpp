@@ -35,9 +35,7 @@ class WhyRemedies : public Scenario {
     }
     ASSERT_THAT(commands, Not(IsEmpty())) << output;
     for (const std::string& command : commands) {
-      const std::string script =
-          fmt::format("PATH=$(dirname '{}'):'{}':$PATH; {}", DRAY_PROGRAM, plane.file("bin"), command);
-      const Outcome outcome = Process({"/bin/bash", "-c", script}, {{"KUBECONFIG", plane.file("kubeconfig")}}).wait();
+      const Outcome outcome = plane.start_shell(command)->wait();
       EXPECT_EQ(outcome.status, 0) << command << ": " << outcome;
     }
   }

@@ -9,6 +9,8 @@
 #include "api/jsonpath/evaluator.h"
 #include "api/jsonpath/parser.h"
 #include "base/text.h"
+#include "calendar/start_time.h"
+#include "calendar/window.h"
 #include "cel/kubernetes.h"
 #include "fleet/fleet.h"
 #include "gpu/counters.h"
@@ -86,16 +88,22 @@ void jsonpath(std::string_view text) {
   }
 }
 
+void times(std::string_view text) {
+  constexpr Time now{std::chrono::days(20'000)};
+  if (const auto window = calendar::Window::parse(text)) require(window->is_open(window->next_open(now)));
+  if (const auto start = calendar::parse_start_time(text, now)) require(*start > now);
+}
+
 }  // namespace
 }  // namespace dray
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto parser =
-      dray::api::Named<void (*)(std::string_view)>{{"quantity", dray::quantity},     {"version", dray::version},
-                                                   {"objects", dray::objects},       {"kubeconfig", dray::kubeconfig},
-                                                   {"watch", dray::watch},           {"counters", dray::counters},
-                                                   {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}}
+      dray::api::Named<void (*)(std::string_view)>{
+          {"quantity", dray::quantity},     {"version", dray::version},   {"objects", dray::objects},
+          {"kubeconfig", dray::kubeconfig}, {"watch", dray::watch},       {"counters", dray::counters},
+          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times}}
           .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;

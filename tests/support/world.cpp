@@ -13,6 +13,12 @@
 
 namespace dray::test {
 
+api::Pod with_deadline(api::Pod pod, std::optional<Time> deadline) {
+  pod.meta.annotations.erase(std::string(api::keys::eviction_deadline));
+  if (deadline) pod.meta.annotations.emplace(api::keys::eviction_deadline, format_time(*deadline));
+  return pod;
+}
+
 void World::apply(std::vector<api::Update> updates) {
   plan::StaleKeys stale;
   coverage_.refresh(fleet, fleet.apply(std::move(updates)), now, stale);
@@ -54,6 +60,7 @@ void World::perform(const api::Write& write) {
               put(amend.to);
             },
             [&](const api::EditNode& edit) { put(edit.to); },
+            [&](const api::SetPodDeadline& set) { put(with_deadline(fleet.pods().at(set.pod.ref()), set.deadline)); },
             [&](const api::RemoveDriver&) { apply({api::target_of(write)}); },
             [&](const api::SetStatus& set) {
               const std::string& name = set.meta.name;

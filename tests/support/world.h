@@ -15,6 +15,9 @@ inline constexpr api::Features hiding_overlays{.server_minor = 34};
 inline constexpr api::Features tainting_overlays{.slice_taints = true, .per_device_nodes = true, .server_minor = 36};
 inline constexpr api::Features taint_rules{.rules = true, .slice_taints = true, .server_minor = 34};
 
+/// The pod after a SetPodDeadline.
+[[nodiscard]] api::Pod with_deadline(api::Pod pod, std::optional<Time> deadline);
+
 /// A fleet whose plans are carried out on the spot, for testing decisions. It schedules and evicts nothing.
 class World {
  public:

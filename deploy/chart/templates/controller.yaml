@@ -70,7 +70,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
-  # To set the condition DisruptionTarget on a pod before deleting it.
+  # To set the condition DisruptionTarget on a pod before deleting it, and to tell a job its deadline.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # To tell which pods wait for a volume, and what an eviction costs a Job.
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch]}

@@ -52,7 +52,7 @@ spec:
       reason: Forbidden
     - expression: >-
         !variables.updates || (
-        ['selector', 'expiresAt'].all(f, object.spec[?f] == oldObject.spec[?f]) &&
+        ['selector', 'startAt', 'expiresAt'].all(f, object.spec[?f] == oldObject.spec[?f]) &&
         ['labels', 'ownerReferences', 'finalizers'].all(f, object.metadata[?f] == oldObject.metadata[?f]) &&
         object.spec.taint.key == oldObject.spec.taint.key &&
         (variables.selectsOwnNode || object.spec.taint.effect == oldObject.spec.taint.effect))

@@ -29,4 +29,6 @@ rules:
   - {apiGroups: [apps], resources: [controllerrevisions, daemonsets], verbs: [list]}
   # To cordon and drain a node.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
-  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [events, pods/eviction], verbs: [create]}
+  # To tell a job its deadline while no controller runs.
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}

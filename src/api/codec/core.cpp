@@ -8,9 +8,8 @@ namespace dray::api {
 namespace {
 
 LabelRequirement read_requirement(const Field& field) {
-  constexpr std::array<std::string_view, 6> operators{"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
-  const auto op = enum_named<LabelRequirement::Operator>(operators, field["operator"].view());
-  if (!op) field.refuse("the operator must be one of " + join(operators, ", "));
+  const auto op = enum_named<LabelRequirement::Operator>(label_operator_names, field["operator"].view());
+  if (!op) field.refuse("the operator must be one of " + join(label_operator_names, ", "));
   return {.key = field.required("key"), .op = *op, .values = field["values"].list(&Field::loose_text)};
 }
 

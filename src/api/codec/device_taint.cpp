@@ -1,4 +1,5 @@
 #include "api/codec/codec.h"
+#include "api/codec/drain_rules.h"
 #include "base/lookup.h"
 
 namespace dray::api {
@@ -8,19 +9,33 @@ json::object key_json(const DeviceKey& key) {
   return {{"driver", key.pool.driver}, {"pool", key.pool.name}, {"device", key.name}};
 }
 
+EvictionPolicy read_eviction_policy(const Field& field) {
+  return {.consent = read_consent(field),
+          .ignore_budgets_after = read_duration(field["ignoreBudgetsAfter"]),
+          .ignore_budgets_from = field["ignoreBudgetsFrom"].time(),
+          .wait_for_jobs = read_duration(field["waitForJobs"]).value_or(Duration{}),
+          .wait_for_jobs_from = field["waitForJobsFrom"].time(),
+          .evict_tolerating = field["evictTolerating"].flag()};
+}
+
+json::object eviction_policy_json(const EvictionPolicy& policy) {
+  json::object out = consent_json(policy.consent);
+  if (policy.ignore_budgets_after) out["ignoreBudgetsAfter"] = format_duration(*policy.ignore_budgets_after);
+  set_if_any(out, "ignoreBudgetsFrom", to_json(policy.ignore_budgets_from));
+  if (policy.wait_for_jobs > Duration{}) out["waitForJobs"] = format_duration(policy.wait_for_jobs);
+  set_if_any(out, "waitForJobsFrom", to_json(policy.wait_for_jobs_from));
+  set_if_any(out, "evictTolerating", policy.evict_tolerating);
+  return out;
+}
+
 DeviceTaintSpec read_taint_spec(const Field& field) {
-  const Field eviction = field["eviction"];
-  DeviceTaintSpec spec{
-      .selector = read_selector(field["selector"]),
-      .taint = read_taint(field["taint"]),
-      .reason = field["reason"].text(),
-      .expires_at = field["expiresAt"].time(),
-      .override_limit = field["overrideLimit"].flag(),
-      .eviction = {.consent = read_consent(eviction), .ignore_budgets_from = eviction["ignoreBudgetsFrom"].time()}};
-  if (const Field after = eviction["ignoreBudgetsAfter"]) {
-    spec.eviction.ignore_budgets_after = after.unwrap(parse_duration(after.view()));
-  }
-  return spec;
+  return {.selector = read_selector(field["selector"]),
+          .taint = read_taint(field["taint"]),
+          .reason = field["reason"].text(),
+          .start_at = field["startAt"].time(),
+          .expires_at = field["expiresAt"].time(),
+          .override_limit = field["overrideLimit"].flag(),
+          .eviction = read_eviction_policy(field["eviction"])};
 }
 
 Condition read_condition(const Field& field) {
@@ -56,7 +71,8 @@ HolderStatus read_holder(const Field& field) {
           .claim = field["claim"].text(),
           .device = read_device_key(field),
           .hold = enum_named<HoldReason>(hold_names, field["hold"].view()).value_or(HoldReason::Refused),
-          .message = field["message"].text()};
+          .message = field["message"].text(),
+          .deadline = field["deadline"].time()};
 }
 
 json::object holder_json(const HolderStatus& holder) {
@@ -67,6 +83,7 @@ json::object holder_json(const HolderStatus& holder) {
   out["claim"] = holder.claim;
   out["hold"] = name_of(holder.hold);
   out["message"] = holder.message;
+  set_if_any(out, "deadline", to_json(holder.deadline));
   return out;
 }
 
@@ -80,6 +97,7 @@ DeviceTaintStatus read_status(const Field& field) {
   status.late_cards = field["lateCards"].list(read_late_card);
   status.expires_at = field["expiresAt"].time();
   status.scheduler_ignores_taints = field["schedulerIgnoresTaints"].flag();
+  status.ignores_tolerations = field["ignoresTolerations"].flag();
   if (const Field admitted = field["admitted"]) {
     status.admitted = {.selector_digest = admitted["selectorDigest"].text(),
                        .nodes = admitted["nodes"].count(),
@@ -132,6 +150,7 @@ DeviceTaint read_device_taint(const Field& root) {
 DeviceSelector read_selector(const Field& field) {
   return {.ids = field["ids"].texts(),
           .node = field["node"].text(),
+          .node_labels = read_label_selector(field["nodeSelector"]),
           .filter = read_filter(field),
           .all = field["all"].flag()};
 }
@@ -140,6 +159,7 @@ json::object selector_json(const DeviceSelector& selector) {
   json::object out = filter_json(selector.filter);
   set_if_any(out, "ids", array_of(selector.ids, std::identity{}));
   set_if_any(out, "node", json::string(selector.node));
+  set_if_any(out, "nodeSelector", label_selector_json(selector.node_labels));
   set_if_any(out, "all", selector.all);
   return out;
 }
@@ -157,15 +177,12 @@ json::object common_status_json(const CommonStatus& status) {
 }
 
 json::object spec_json(const DeviceTaintSpec& spec) {
-  json::object eviction = consent_json(spec.eviction.consent);
-  if (const auto after = spec.eviction.ignore_budgets_after) eviction["ignoreBudgetsAfter"] = format_duration(*after);
-  set_if_any(eviction, "ignoreBudgetsFrom", to_json(spec.eviction.ignore_budgets_from));
-
   json::object out{{"selector", selector_json(spec.selector)}, {"taint", taint_json(spec.taint)}};
   set_if_any(out, "reason", json::string(spec.reason));
+  set_if_any(out, "startAt", to_json(spec.start_at));
   set_if_any(out, "expiresAt", to_json(spec.expires_at));
   set_if_any(out, "overrideLimit", spec.override_limit);
-  set_if_any(out, "eviction", std::move(eviction));
+  set_if_any(out, "eviction", eviction_policy_json(spec.eviction));
   return out;
 }
 
@@ -173,6 +190,7 @@ json::object status_json(const DeviceTaintStatus& status) {
   json::object out = common_status_json(status);
   out["podsLeft"] = status.pods_left;
   set_if_any(out, "schedulerIgnoresTaints", status.scheduler_ignores_taints);
+  set_if_any(out, "ignoresTolerations", status.ignores_tolerations);
   set_if_any(out, "devices", array_of(status.devices, identity_json));
   set_if_any(out, "pods", array_of(status.pods, holder_json));
   set_if_any(out, "inForceSince", to_json(status.in_force_since));

@@ -39,10 +39,13 @@ void check_manifest(Kind kind, const Field& root) {
     check_expressions(spec["deviceSelector"]);
     check_taint(spec);
   } else if (kind == Kind::DeviceTaint) {
-    allow_only(spec, {"selector", "taint", "reason", "expiresAt", "overrideLimit", "eviction"});
-    allow_only(spec["selector"], {"ids", "node", "driver", "pool", "device", "deviceClassName", "selectors", "all"});
-    allow_only(spec["eviction"], {"force", "deleteEmptyDirData", "ignoreDaemonSets", "ignoreOtherHolders",
-                                  "ignoreBudgetsAfter", "ignoreBudgetsFrom"});
+    allow_only(spec, {"selector", "taint", "reason", "startAt", "expiresAt", "overrideLimit", "eviction"});
+    allow_only(spec["selector"],
+               {"ids", "node", "nodeSelector", "driver", "pool", "device", "deviceClassName", "selectors", "all"});
+    allow_only(spec["selector"]["nodeSelector"], {"matchLabels", "matchExpressions"});
+    allow_only(spec["eviction"],
+               {"force", "deleteEmptyDirData", "ignoreDaemonSets", "ignoreOtherHolders", "ignoreBudgetsAfter",
+                "ignoreBudgetsFrom", "waitForJobs", "waitForJobsFrom", "evictTolerating"});
     check_expressions(spec["selector"]);
     check_taint(spec);
   } else if (kind == Kind::Patch) {

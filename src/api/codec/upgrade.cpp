@@ -1,4 +1,5 @@
 #include "api/codec/codec.h"
+#include "api/codec/drain_rules.h"
 #include "base/lookup.h"
 #include "base/text.h"
 
@@ -28,25 +29,22 @@ Step read_step(const Field& field) {
 }
 
 UpgradeSpec read_upgrade_spec(const Field& field) {
-  const Field eviction = field["eviction"];
   UpgradeSpec spec{.daemon_set = {field["daemonSet"]["namespace"].text(), field["daemonSet"]["name"].text()},
                    .node_selector = field["nodeSelector"].map(&Field::loose_text),
                    .max_parallel = field["maxParallel"] ? field["maxParallel"].count() : 1,
-                   .drain = {.drivers = field["drivers"].texts(),
-                             .resources = field["deviceResources"].texts(),
-                             .runtime_classes = field["runtimeClasses"].texts(),
-                             .consent = read_consent(eviction)},
+                   .drain = read_drain_rules(field),
                    .override_limit = field["overrideLimit"].flag(),
                    .wait_for_pods = field["waitForPods"].text(),
                    .expect = field["expect"].text(),
                    .operand_labels = field["operandLabels"].texts(),
                    .plugin_labels = field["pluginLabels"].texts(),
+                   .start_at = field["startAt"].time(),
+                   .window = field["window"].text(),
                    .paused = field["paused"].flag(),
                    .aborted = field["aborted"].flag(),
                    .attempt = field["attempt"].integer()};
   if (const Field limit = field["maxUnavailable"])
     spec.max_unavailable = limit.unwrap(NodeCount::parse(limit.loose_text()));
-  if (const Field grace = eviction["gracePeriodSeconds"]) spec.drain.grace_period = read_seconds(grace);
   for (const auto& [name, member] : timeout_fields) {
     if (const Field given = field["timeoutSeconds"][name]) spec.timeouts.*member = read_seconds(given);
   }
@@ -131,21 +129,18 @@ json::object spec_json(const UpgradeSpec& spec) {
                    {"maxParallel", spec.max_parallel}};
   out["maxUnavailable"] = limit.is_percent ? json::value(fmt::format("{}%", limit.number)) : json::value(limit.number);
   set_if_any(out, "nodeSelector", object_of(spec.node_selector, std::identity{}));
-  set_if_any(out, "drivers", texts(spec.drain.drivers));
-  set_if_any(out, "deviceResources", texts(spec.drain.resources));
-  set_if_any(out, "runtimeClasses", texts(spec.drain.runtime_classes));
+  add_drain_rules(out, spec.drain);
   set_if_any(out, "waitForPods", json::string(spec.wait_for_pods));
   set_if_any(out, "expect", json::string(spec.expect));
   set_if_any(out, "operandLabels", texts(spec.operand_labels));
   set_if_any(out, "pluginLabels", texts(spec.plugin_labels));
   set_if_any(out, "overrideLimit", spec.override_limit);
+  set_if_any(out, "startAt", to_json(spec.start_at));
+  set_if_any(out, "window", json::string(spec.window));
   set_if_any(out, "paused", spec.paused);
   set_if_any(out, "aborted", spec.aborted);
   if (spec.attempt != 0) out["attempt"] = spec.attempt;
 
-  json::object eviction = consent_json(spec.drain.consent);
-  if (spec.drain.grace_period) eviction["gracePeriodSeconds"] = spec.drain.grace_period->count();
-  set_if_any(out, "eviction", std::move(eviction));
   json::object& timeouts = out["timeoutSeconds"].emplace_object();
   for (const auto& [name, member] : timeout_fields) timeouts[name] = (spec.timeouts.*member).count();
   return out;

@@ -14,6 +14,9 @@
 #include "cli/output/console.h"
 #include "cli/output/device_plugin_notes.h"
 #include "cli/output/device_text.h"
+#include "cli/output/drain_notes.h"
+#include "cli/output/manifest.h"
+#include "cli/output/taint_notes.h"
 #include "fleet/device_plugins.h"
 #include "os/clock.h"
 
@@ -41,7 +44,10 @@ Result<> check_evictable(const Snapshot& snapshot, const TaintEdits& edits) {
     holder.lacking.force = false;
   }
   std::erase_if(holders, [](const plan::Holder& holder) { return holder.lacking == api::Consent{}; });
-  if (std::ranges::none_of(holders, api::needs_consent, &plan::Holder::hold)) return {};
+  if (std::ranges::none_of(holders, api::needs_consent, &plan::Holder::hold)) {
+    warn_of_consent_at_deadline(holders);
+    return {};
+  }
   std::vector<std::string> lines;
   std::ranges::transform(holders, std::back_inserter(lines), holder_line);
   return fail(Fault::Rejected, "cannot drain:\n  {}\nTo go ahead, add: {}", join_some(std::move(lines), "\n  ", 20),
@@ -101,17 +107,19 @@ Result<> check_still_in_force(const Cluster& cluster, const Snapshot& before, co
 }
 
 void report_enforced(const Snapshot& snapshot, const api::DeviceTaint& taint, bool changed, const AddTaint& command) {
-  std::string what = "cordoned";
-  if (command.purpose == TaintPurpose::Custom) what = "tainted " + taint.spec.taint.text();
-  if (command.purpose == TaintPurpose::Cordon && taint.spec.taint.effect == api::Effect::NoExecute)
-    what = "cordoned and being drained";
+  const bool evicts = taint.spec.taint.effect == api::Effect::NoExecute;
+  std::string what = command.purpose == TaintPurpose::Custom ? "tainted " + taint.spec.taint.text() : "cordoned";
+  if (command.purpose == TaintPurpose::Cordon && evicts) what = "cordoned and being drained";
+  if (const auto start = command.request.start_at) {
+    what = fmt::format("to be {} at {}", command.purpose != TaintPurpose::Custom && evicts ? "drained" : what,
+                       format_time_from(*start, os::now()));
+  }
   const auto devices = fleet::devices_in(fleet::select(taint, snapshot.fleet));
   print_line(fmt::format("{} {}{} by DeviceTaint/{}{}", name_of(devices), changed ? "" : "already ", what,
                          taint.meta.name,
                          taint.spec.expires_at ? " until " + format_time(*taint.spec.expires_at) : ""));
-  if (command.request.expires_at && command.request.expires_at != taint.spec.expires_at) {
-    warn("--expires-in cannot shorten a taint that is already there; remove that first");
-  }
+  note_what_stays(taint, command.request);
+  if (command.purpose == TaintPurpose::Custom) warn_if_tolerations_fail(taint);
 }
 
 void report_holders(const Snapshot& snapshot, const TaintEdits& edits, api::Effect effect) {
@@ -170,13 +178,17 @@ Result<> follow_drain(const Cluster& cluster, const Snapshot& snapshot, const Ta
                       const std::vector<std::string>& names, const Deadline& deadline) {
   std::vector<api::HolderStatus> initial;
   for (const plan::Holder& holder : holders_of(snapshot, edits)) {
-    // These two holds depend on timing that only the controller knows, so its status reports them.
-    if (holder.hold != api::HoldReason::Arriving && holder.hold != api::HoldReason::FailsJob) initial.push_back(holder);
+    // These depend on timing that only the controller knows, so its status reports them.
+    if (holder.hold != api::HoldReason::Arriving && holder.hold != api::HoldReason::FailsJob && !holder.deadline)
+      initial.push_back(holder);
   }
-  const std::size_t exempt = DRAY_TRY(await_drained(cluster, names, initial, deadline));
   std::vector<fleet::Device> devices;
   for (const plan::TaintEdit& edit : edits)
     std::ranges::move(fleet::devices_in(fleet::select(edit.taint, snapshot.fleet)), std::back_inserter(devices));
+  // A device that has left its slice is known only through its claim, and vanishes as that is released.
+  const bool may_vanish = std::ranges::any_of(devices, std::not_fn(&fleet::Device::published));
+  const std::size_t exempt = DRAY_TRY(
+      await_drained(cluster, names, initial, may_vanish ? NoDevices::IsAccepted : NoDevices::IsAFailure, deadline));
   print_line(fmt::format("{} drained{}", name_of(devices),
                          exempt > 0 ? ", except for " + counted(exempt, "pod") + " that may stay" : ""));
   return {};
@@ -189,7 +201,8 @@ Result<> await_and_report(const Cluster& cluster, const Snapshot& snapshot, cons
   std::vector<std::string> names;
   for (const plan::TaintEdit& edit : edits) names.push_back(edit.taint.meta.name);
   // Report the costs before anything can fail, since some of the taints may start evicting while others are refused.
-  if (command.purpose == TaintPurpose::Drain && evictable) report_eviction_costs(snapshot, edits);
+  const bool drains_now = command.purpose == TaintPurpose::Drain && !command.request.start_at;
+  if (drains_now && evictable) report_eviction_costs(snapshot, edits);
   auto enforced = await_enforced<api::DeviceTaint>(cluster, names, deadline);
   if (!enforced && !evictable)
     enforced.error().message += "\nIt is only a cordon, since dray " + evictable.error().message;
@@ -199,12 +212,17 @@ Result<> await_and_report(const Cluster& cluster, const Snapshot& snapshot, cons
     report_enforced(snapshot, taints[index], edits[index].write.has_value(), command);
   }
   DRAY_TRY(evictable);
-  if (command.purpose == TaintPurpose::Drain) return follow_drain(cluster, snapshot, edits, names, deadline);
-  report_holders(snapshot, edits, taints.front().spec.taint.effect);
+  if (drains_now) return follow_drain(cluster, snapshot, edits, names, deadline);
+  if (command.request.start_at) {
+    print_forecast(snapshot, edits);
+  } else {
+    report_holders(snapshot, edits, taints.front().spec.taint.effect);
+  }
   return {};
 }
 
-Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const fleet::Query& query) {
+Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const AddTaint& command) {
+  const fleet::Query& query = command.query;
   warn_of_untainted_nodes(snapshot, query);
   fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, query));
   DRAY_TRY(within("nothing was changed", check_evaluated(target.errors)));
@@ -217,34 +235,56 @@ Result<fleet::Resolution> resolve_taint_target(Snapshot& snapshot, const fleet::
   DRAY_TRY(check_can_withhold(snapshot, query, target.devices));
   warn_if_partial(snapshot.provenance);
   for (const fleet::Device& device : target.devices) warn_if_offered_twice(snapshot, device);
+  if (command.follows_labels) target.selectors = {plan::selector_of_labels(query)};
   return target;
+}
+
+Result<> check_arguments(const GlobalFlags& global, const AddTaint& command) {
+  DRAY_TRY(command.write.check());
+  if (auto valid = fleet::check(command.query); !valid)
+    return std::unexpected(with_pods_at_risk(valid.error(), global, command.request.taint));
+  if (command.follows_labels && (!command.query.node_labels || !command.query.targets.empty()))
+    return fail(Fault::BadInput, "--follow-labels needs -l and no target, as in: -l rack=r1 --follow-labels");
+  return {};
+}
+
+void print_dry_run(const Snapshot& snapshot, const TaintEdits& edits, const WriteOptions& write) {
+  if (!write.prints_manifest()) return print_preview(snapshot, edits);
+  std::vector<api::Object> taints;
+  for (const plan::TaintEdit& edit : edits) taints.emplace_back(edit.taint);
+  print_manifests(std::move(taints), write.manifest_format);
 }
 
 }  // namespace
 
 Result<> add_taint(const GlobalFlags& global, const AddTaint& command) {
-  if (auto valid = fleet::check(command.query); !valid)
-    return std::unexpected(with_pods_at_risk(valid.error(), global, command.request.taint));
+  DRAY_TRY(check_arguments(global, command));
   const Deadline deadline(command.write.timeout);
   const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
   const bool evicts = command.request.taint.effect == api::Effect::NoExecute;
   constexpr auto cordon_kinds = with_kinds(fleet_kinds, api::Kind::Inventory);
   Snapshot snapshot = DRAY_TRY(evicts ? cluster.read(drain_kinds) : cluster.read(cordon_kinds));
-  const fleet::Resolution target = DRAY_TRY(resolve_taint_target(snapshot, command.query));
+  const fleet::Resolution target = DRAY_TRY(resolve_taint_target(snapshot, command));
 
   plan::TaintRequest request = command.request;
   request.user = cluster.user();
   const TaintEdits planned = plan_taint_edits(snapshot, target, request);
-  const bool is_drain = command.purpose == TaintPurpose::Drain;
-  const Result<> evictable = is_drain ? check_evictable(snapshot, planned) : Result<>{};
-  const Result<> no_busy_plugin_node = is_drain && !request.eviction.consent.ignore_other_holders
+  for (const plan::TaintEdit& edit : planned) {
+    if (edit.write && std::holds_alternative<api::MergePatch>(*edit.write) && !command.write.prints_manifest())
+      warn_if_managed_elsewhere(edit.taint);
+  }
+  // The pods of today are no reason to refuse a drain that starts later.
+  const bool drains_now = command.purpose == TaintPurpose::Drain && !request.start_at;
+  const Result<> evictable = drains_now ? check_evictable(snapshot, planned) : Result<>{};
+  const Result<> no_busy_plugin_node = drains_now && !planned.front().taint.spec.eviction.consent.ignore_other_holders
                                            ? check_no_busy_plugin_node(snapshot, command.query)
                                            : Result<>{};
   if (command.write.is_dry_run()) {
     DRAY_TRY(perform_taint_edits(cluster, planned, command.write.dry_run));
-    const Result<> movable = is_drain ? check_movable(snapshot, planned) : Result<>{};
-    print_preview(std::move(snapshot), planned);
+    const Result<> movable = drains_now ? check_movable(snapshot, planned) : Result<>{};
+    print_dry_run(snapshot, planned, command.write);
+    warn_if_over_limit(std::move(snapshot), planned, cluster.limit());
     DRAY_TRY(evictable);
     DRAY_TRY(movable);
     return no_busy_plugin_node;
@@ -255,6 +295,7 @@ Result<> add_taint(const GlobalFlags& global, const AddTaint& command) {
   const TaintEdits unknown = take_unknown_cards(snapshot, edits);
   DRAY_TRY(await_and_report(cluster, snapshot, edits, command, evictable, deadline));
   DRAY_TRY(report_unknown_cards(cluster, snapshot, unknown, command.purpose));
+  if (request.start_at) warn_if_over_limit(std::move(snapshot), planned, cluster.limit());
   return no_busy_plugin_node;
 }
 

@@ -24,9 +24,12 @@ struct AddTaint {
   fleet::Query query;
   plan::TaintRequest request;
   WriteOptions write;
+  /// Make one DeviceTaint that has the query's node labels, instead of one for each node that has them now.
+  bool follows_labels = false;
 };
 
-/// Creates or changes a DeviceTaint for each target, and waits until the controller has put it in force.
+/// Creates or changes a DeviceTaint for each target, and waits until the controller has put it in force, or has
+/// seen that it is planned.
 [[nodiscard]] Result<> add_taint(const GlobalFlags& global, const AddTaint& command);
 
 }  // namespace dray::cli

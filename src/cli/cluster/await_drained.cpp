@@ -17,6 +17,7 @@ namespace {
 
 using Taints = std::vector<api::DeviceTaint>;
 
+/// The reminders of a drain that takes hours come further and further apart.
 constexpr Duration reminder_interval = std::chrono::seconds(30);
 
 /// Finds the holders by reading the cluster, and not from the taints' status, which may be older than the pods on the
@@ -38,10 +39,6 @@ Result<std::vector<api::HolderStatus>> read_holders(const Cluster& cluster, cons
 bool is_settling(const api::DeviceTaint& taint) {
   const api::Condition* drained = taint.status.condition(api::conditions::drained);
   return drained && drained->reason == api::conditions::settling;
-}
-
-bool needs_a_person(const api::HolderStatus& holder) {
-  return api::is_immovable(holder.hold) || api::needs_consent(holder.hold);
 }
 
 /// Prints a line whenever something about a holder changes.
@@ -82,7 +79,7 @@ class DrainProgress {
       if (cluster.lacks_controller())
         warn(fmt::format("no controller holds the lease; if none is running, {}", how_to_start_controller));
     }
-    if (is_quiet_for(reminder_interval)) {
+    if (is_quiet_for(std::max(reminder_interval, std::chrono::floor<Duration>(deadline.elapsed() / 4)))) {
       print(fmt::format("still waiting for {} after {}", counted(left_, "pod"),
                         format_age(std::chrono::floor<Duration>(deadline.elapsed()))));
       has_checked_lease_ = false;
@@ -100,7 +97,8 @@ class DrainProgress {
 
   /// Whether every remaining holder will stay until a person steps in, so that waiting is of no use.
   [[nodiscard]] bool is_stuck() const {
-    return left_ > 0 && std::cmp_equal(std::ranges::count_if(latest_, needs_a_person), left_);
+    return left_ > 0 &&
+           std::cmp_equal(std::ranges::count_if(latest_, api::needs_a_person, &api::HolderStatus::hold), left_);
   }
 
   [[nodiscard]] std::size_t left() const { return left_; }
@@ -132,11 +130,12 @@ std::string holder_line(const api::HolderStatus& holder) {
 }
 
 Result<std::size_t> await_drained(const Cluster& cluster, const std::vector<std::string>& names,
-                                  const std::vector<api::HolderStatus>& initial, const Deadline& deadline) {
+                                  const std::vector<api::HolderStatus>& initial, NoDevices no_devices,
+                                  const Deadline& deadline) {
   DrainProgress progress;
   progress.update(initial, std::nullopt);
   for (;;) {
-    const Taints taints = DRAY_TRY(await_enforced<api::DeviceTaint>(cluster, names, deadline));
+    const Taints taints = DRAY_TRY(await_enforced<api::DeviceTaint>(cluster, names, deadline, no_devices));
     std::vector<api::HolderStatus> holders;
     std::size_t left = 0;
     for (const api::DeviceTaint& taint : taints) {

@@ -45,12 +45,13 @@ Result<std::vector<Resource>> read_named(const Cluster& cluster, const std::vect
 /// Whether the resource is in force yet. Fails if waiting will not help. While the write `is_recent`, the reasons that
 /// often pass by themselves are not yet failures.
 template <class Resource>
-Result<bool> is_enforced(const Resource& resource, bool is_recent) {
+Result<bool> is_enforced(const Resource& resource, bool is_recent, NoDevices no_devices) {
   const api::Condition* enforced = resource.status.condition(api::conditions::enforced);
   if (!resource.status.describes_current_spec(resource.meta) || !enforced ||
       enforced->reason == api::conditions::pending)
     return false;
-  if (enforced->holds || enforced->reason == "Preview") return true;
+  if (enforced->holds || enforced->reason == "Preview" || enforced->reason == api::conditions::planned) return true;
+  if (enforced->reason == "NoDevices" && no_devices == NoDevices::IsAccepted) return true;
   if (is_recent &&
       contains(std::array{"NoDevices", "WriteFailed", "PoolIncomplete", "NoAgent", "NotWithheld"}, enforced->reason))
     return false;
@@ -68,8 +69,8 @@ struct EnforcementState {
   bool has_stale_status = false;
 
   template <class Resource>
-  void add(const Resource& resource, bool is_recent) {
-    const Result<bool> enforced = is_enforced(resource, is_recent);
+  void add(const Resource& resource, bool is_recent, NoDevices no_devices) {
+    const Result<bool> enforced = is_enforced(resource, is_recent, no_devices);
     if (!enforced) failures.push_back(enforced.error().message);
     if (enforced == false) waiting.push_back(resource_name(resource));
     if (enforced == true) in_force.push_back(resource_name(resource) + " IS in force, and goes ahead");
@@ -81,13 +82,13 @@ struct EnforcementState {
 
 template <class Resource>
 Result<std::vector<Resource>> await_enforced(const Cluster& cluster, const std::vector<std::string>& names,
-                                             const Deadline& deadline) {
+                                             const Deadline& deadline, NoDevices no_devices) {
   const Deadline since_written(std::nullopt);
   for (;;) {
     const bool is_recent = since_written.elapsed() < controller_response_time;
     std::vector<Resource> resources = DRAY_TRY(read_named<Resource>(cluster, names));
     EnforcementState state;
-    for (const Resource& resource : resources) state.add(resource, is_recent);
+    for (const Resource& resource : resources) state.add(resource, is_recent, no_devices);
     if (!resources.empty() && state.waiting.empty()) {
       if (state.failures.empty()) return resources;
       std::ranges::move(state.in_force, std::back_inserter(state.failures));
@@ -108,8 +109,8 @@ Result<std::vector<Resource>> await_enforced(const Cluster& cluster, const std::
 }
 
 template Result<std::vector<api::DeviceTaint>> await_enforced(const Cluster&, const std::vector<std::string>&,
-                                                              const Deadline&);
+                                                              const Deadline&, NoDevices);
 template Result<std::vector<api::Patch>> await_enforced(const Cluster&, const std::vector<std::string>&,
-                                                        const Deadline&);
+                                                        const Deadline&, NoDevices);
 
 }  // namespace dray::cli

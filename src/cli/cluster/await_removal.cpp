@@ -31,7 +31,8 @@ Result<> perform_removals(const Cluster& cluster, const std::vector<api::Write>&
 
 std::string summary_of(const api::DeviceTaint& taint) {
   const std::string_view user = taint.meta.annotation(api::keys::requested_by);
-  return fmt::format("DeviceTaint/{} ({}{}{}{}{})", taint.meta.name, taint.spec.taint.text(),
+  const std::string start = taint.spec.start_at ? " from " + format_time(*taint.spec.start_at) : "";
+  return fmt::format("DeviceTaint/{} ({}{}{}{}{}{})", taint.meta.name, taint.spec.taint.text(), start,
                      user.empty() ? "" : ", by ", user, taint.spec.reason.empty() ? "" : ": ", taint.spec.reason);
 }
 

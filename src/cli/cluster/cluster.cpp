@@ -90,6 +90,12 @@ std::string Cluster::user() const {
   return fmt::format("{}@{} (unverified)", os::Environment::of_process()["USER"], os::host_name());
 }
 
+plan::Limit Cluster::limit() const {
+  const auto lease = kube::get(client(), {api::Kind::Lease, lease_});
+  const std::string_view share = lease ? api::meta_of(*lease).annotation(api::keys::max_unavailable) : "";
+  return plan::Limit::parse(share).value_or(plan::Limit{});
+}
+
 std::optional<bool> Cluster::has_controller() const {
   const Result<bool> held = kube::lease_is_held(client(), lease_);
   return held ? std::optional(*held) : std::nullopt;

@@ -13,6 +13,7 @@
 #include "cli/write_options.h"
 #include "fleet/fleet.h"
 #include "kube/client.h"
+#include "plan/limit.h"
 
 namespace dray::cli {
 
@@ -45,6 +46,8 @@ class Cluster {
   /// Whether a controller holds the Lease; empty if the Lease cannot be read.
   [[nodiscard]] std::optional<bool> has_controller() const;
   [[nodiscard]] bool lacks_controller() const { return has_controller() == false; }
+  /// The controller's safety limit; the default if no Lease shows another.
+  [[nodiscard]] plan::Limit limit() const;
 
  private:
   Cluster(const GlobalFlags& global, const kube::Config& config);

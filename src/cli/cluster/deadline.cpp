@@ -16,9 +16,9 @@ os::Steady::duration Deadline::poll_interval() const {
   return std::clamp<os::Steady::duration>(elapsed() / 4, 30ms, 500ms);
 }
 
-Result<> Deadline::wait(std::string_view waiting_for) const {
+Result<> Deadline::wait(std::string_view waiting_for, Duration at_least) const {
   DRAY_TRY(check(waiting_for));
-  std::this_thread::sleep_for(poll_interval());
+  std::this_thread::sleep_for(std::max<os::Steady::duration>(poll_interval(), at_least));
   return {};
 }
 

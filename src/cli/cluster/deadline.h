@@ -16,7 +16,7 @@ class Deadline {
 
   [[nodiscard]] os::Steady::duration elapsed() const { return os::Steady::now() - start_; }
   /// Sleeps until the next poll is due. Once the time is up it fails instead, saying what it was waiting for.
-  [[nodiscard]] Result<> wait(std::string_view waiting_for) const;
+  [[nodiscard]] Result<> wait(std::string_view waiting_for, Duration at_least = {}) const;
   /// As `wait`, after a write that lost to another writer. The pause is random, so that the two do not collide again.
   [[nodiscard]] Result<> wait_after_conflict(std::string_view waiting_for) const;
 

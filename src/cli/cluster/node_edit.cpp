@@ -1,37 +1,27 @@
 #include "cli/cluster/node_edit.h"
 
+#include "base/spelling.h"
 #include "cli/output/console.h"
 #include "kube/read.h"
 #include "kube/unreadable.h"
 #include "plan/node/edits.h"
 
 namespace dray::cli {
-namespace {
 
-Result<> cordon_node(const Cluster& cluster, const std::string& name, const NodeCordon& cordon,
-                     const Deadline& deadline) {
-  const std::string user = cordon.nodes.is_in_driver_pod ? driver_pod_owner : cluster.user();
-  const api::Node before =
-      DRAY_TRY(edit_node(cluster, name, cordon.dry_run, deadline, [&](api::Node& node) -> Result<> {
-        if (!node.unschedulable || !cordon.nodes.is_in_driver_pod) plan::cordon(node, user, cordon.reason);
-        if (cordon.is_for_drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
-        return {};
-      }));
-  if (!before.unschedulable) {
-    print_line(action_message(cordon.dry_run, "cordon", "cordoned", "node/" + name));
-  } else {
-    print_line(fmt::format("node/{} is already cordoned{}", name,
-                           api::cordon_owner(before).empty() ? ", not by dray, which will not undo that" : ""));
-  }
-  return {};
+Result<api::Node> read_node(const Cluster& cluster, const std::string& name) {
+  Result<api::Object> node = kube::get(cluster.client(), {api::Kind::Node, {.name = name}});
+  if (!failed_with(node, Fault::NotFound)) return std::get<api::Node>(DRAY_TRY(std::move(node)));
+  Vocabulary names;
+  for (const api::Object& each :
+       kube::list(cluster.client(), {.kind = api::Kind::Node}).value_or(kube::Listed{}).objects)
+    names.insert(api::meta_of(each).name);
+  return fail(Fault::NotFound, "node \"{}\" not found{}", name, suggestion(name, names));
 }
-
-}  // namespace
 
 Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, DryRun dry_run, const Deadline& deadline,
                             const std::function<Result<>(api::Node&)>& change) {
   const auto attempt = [&]() -> Result<api::Node> {
-    auto node = std::get<api::Node>(DRAY_TRY(kube::get(cluster.client(), {api::Kind::Node, {.name = name}})));
+    api::Node node = DRAY_TRY(read_node(cluster, name));
     api::Node changed = node;
     DRAY_TRY(change(changed));
     for (const api::Write& write : plan::writes_for(node, std::move(changed)))
@@ -51,7 +41,9 @@ Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upg
   const auto restore = [&](api::Node& node) -> Result<> {
     if (upgrade.empty() || api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{}).upgrade == upgrade)
       plan::release(node);
-    if (upgrade.empty()) plan::uncordon(node);
+    if (!upgrade.empty()) return {};
+    plan::uncordon(node);
+    node.meta.annotations.erase(std::string(api::keys::planned_order));
     return {};
   };
   std::size_t count = 0;
@@ -75,11 +67,6 @@ Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upg
   }
   if (unrestored) return fail(unrestored->fault, "a node is not restored: {}", unrestored->message);
   return count;
-}
-
-Result<> cordon_nodes(const Cluster& cluster, const NodeCordon& cordon, const Deadline& deadline) {
-  for (const std::string& name : cordon.nodes.names) DRAY_TRY(cordon_node(cluster, name, cordon, deadline));
-  return {};
 }
 
 }  // namespace dray::cli

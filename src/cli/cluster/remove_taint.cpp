@@ -1,5 +1,7 @@
 #include "cli/cluster/remove_taint.h"
 
+#include <algorithm>
+
 #include "base/lookup.h"
 #include "cli/cluster/await_removal.h"
 #include "cli/cluster/cluster.h"
@@ -8,6 +10,7 @@
 #include "cli/input/snapshot.h"
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
+#include "cli/output/taint_notes.h"
 #include "fleet/select.h"
 
 namespace dray::cli {
@@ -66,6 +69,27 @@ void warn_of_missing_agents(const fleet::Fleet& fleet, const std::set<std::strin
   }
 }
 
+/// The plans are called off only if nothing is in force or the command says so: returning a card on Wednesday must not
+/// cancel Saturday's maintenance.
+std::vector<api::DeviceTaint> chosen_taints(const Snapshot& snapshot, fleet::Resolution target,
+                                            const RemoveTaint& command) {
+  if (command.query.node_labels && command.query.targets.empty())
+    target.selectors.push_back(plan::selector_of_labels(command.query));
+  std::vector<api::DeviceTaint> taints = plan::taints_to_remove(snapshot.fleet, target, command.removal);
+  const auto is_planned = [&](const api::DeviceTaint& taint) { return taint.spec.is_planned(snapshot.time()); };
+  const auto is_in_force = [&](const api::DeviceTaint& taint) { return taint.spec.applies_at(snapshot.time()); };
+  if (command.only_plans) {
+    std::erase_if(taints, std::not_fn(is_planned));
+  } else if (std::ranges::any_of(taints, is_in_force)) {
+    for (const api::DeviceTaint& taint : taints) {
+      if (is_planned(taint))
+        warn(summary_of(taint) + " stays; to call it off, run: kubectl delete devicetaint " + taint.meta.name);
+    }
+    std::erase_if(taints, is_planned);
+  }
+  return taints;
+}
+
 }  // namespace
 
 Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
@@ -76,14 +100,19 @@ Result<> remove_taint(const GlobalFlags& global, const RemoveTaint& command) {
   DRAY_TRY(cluster.client().version_of(api::Kind::DeviceTaint));
   Snapshot snapshot = DRAY_TRY(cluster.read());
   const fleet::Resolution target = DRAY_TRY(resolve_for_tainting(snapshot, command.query));
-  const auto removed = plan::taints_to_remove(snapshot.fleet, target, removal);
+  const auto removed = chosen_taints(snapshot, target, command);
   if (removed.empty() && target.devices.empty()) {
     return fail(
         Fault::NotFound, "{} (see: dray get)",
         command.query.targets.empty() ? "no device passes the filters" : "no device or DeviceTaint matches the target");
   }
   warn_if_partial(snapshot.provenance);
+  std::ranges::for_each(removed, warn_if_managed_elsewhere);
   DRAY_TRY(remove_taints(cluster, snapshot, removed, command.write.dry_run));
+  if (command.only_plans) {
+    if (removed.empty()) print_line("nothing is planned for " + name_of(target.devices));
+    return {};
+  }
 
   const bool is_dry_run = command.write.is_dry_run();
   if (!is_dry_run) snapshot = DRAY_TRY(await_removal(cluster, RemovedBy::Controller, deadline));

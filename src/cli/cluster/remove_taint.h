@@ -14,6 +14,8 @@ struct RemoveTaint {
   WriteOptions write;
   /// Report the devices as "uncordoned" and not as "untainted".
   bool is_uncordon = false;
+  /// Call off the planned taints, and leave those that have started.
+  bool only_plans = false;
 };
 
 /// Deletes the matching DeviceTaints of the target, waits until they have no effect, and names the taints that remain.

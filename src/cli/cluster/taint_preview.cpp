@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
-#include "plan/drain/drain.h"
+#include "cli/output/drain_notes.h"
+#include "plan/drain/timed_drains.h"
 #include "plan/taint/coverage.h"
 
 namespace dray::cli {
@@ -17,8 +18,7 @@ std::string forecast_for(const Snapshot& snapshot, const plan::Holder& holder, a
   const std::string where = fmt::format("{} on {}", holder.text(), holder.device.short_text());
   if (effect != api::Effect::NoExecute) return where + " would keep running";
   if (!pod || holder.hold != api::HoldReason::Evicting) {
-    const bool stays =
-        holder.hold == api::HoldReason::Exempt || api::is_immovable(holder.hold) || api::needs_consent(holder.hold);
+    const bool stays = holder.hold == api::HoldReason::Exempt || api::needs_a_person(holder.hold);
     return fmt::format("{} would {}: {}{}", where, stays ? "stay" : "be waited for", holder.message, holder.remark());
   }
   const std::string budgets = join(snapshot.fleet.budgets_of(*pod), "", [](const api::Budget* budget) {
@@ -28,20 +28,6 @@ std::string forecast_for(const Snapshot& snapshot, const plan::Holder& holder, a
                      snapshot.fleet.is_forbidden(api::Kind::Budget) ? "might" : "would",
                      or_none(fleet::workload_of(*pod)), budgets,
                      holder.is_plain_eviction() ? "" : ": " + holder.message, holder.remark());
-}
-
-void warn_if_over_limit(Snapshot& snapshot, std::span<const plan::TaintEdit> edits) {
-  std::vector<api::Update> updates;
-  for (const plan::TaintEdit& edit : edits) updates.emplace_back(edit.taint);
-  snapshot.fleet.apply(std::move(updates));
-  const auto coverage = plan::Coverage::of(snapshot.fleet, {}, snapshot.time());
-  for (const plan::TaintEdit& edit : edits) {
-    const plan::TaintCoverage& of_taint = coverage.taints().at(edit.taint.meta.name);
-    if (of_taint.state != plan::TaintState::OverLimit && of_taint.held_back.empty()) continue;
-    warn(fmt::format(
-        "a controller with the default --max-unavailable would block DeviceTaint/{}: {} (see --override-limit)",
-        edit.taint.meta.name, of_taint.reason));
-  }
 }
 
 }  // namespace
@@ -55,31 +41,47 @@ std::vector<plan::Holder> holders_of(const Snapshot& snapshot, std::span<const p
       std::ranges::move(devices, std::back_inserter(selection[pool]));
     }
   }
-  const api::DeviceTaint& taint = edits.front().taint;
-  api::DeviceTaintSpec spec = taint.spec;
-  spec.taint.effect = api::Effect::NoExecute;
-  const Time now = snapshot.time();
-  const plan::CardScope scope{.spec = spec,
-                              .selection = selection,
-                              .closed_at = taint.status.in_force_since.value_or(now),
-                              .evicting_since = taint.status.evicting_since.value_or(now),
-                              .late_cards = taint.status.late_cards};
-  return plan::plan_drain(snapshot.fleet, scope, {}, now).everyone();
+  return plan::expected_drain(snapshot.fleet, edits.front().taint, selection, snapshot.time()).everyone();
 }
 
-void print_preview(Snapshot snapshot, std::span<const plan::TaintEdit> edits) {
+void print_forecast(const Snapshot& snapshot, std::span<const plan::TaintEdit> edits) {
+  const api::DeviceTaintSpec& spec = edits.front().taint.spec;
+  const bool evicts = spec.taint.effect == api::Effect::NoExecute;
+  const bool is_planned_drain = evicts && spec.is_planned(snapshot.time());
+  const std::vector<plan::Holder> holders = holders_of(snapshot, edits);
+  if (is_planned_drain) print_line(holders.empty() ? "No pod uses the devices today." : planned_drain_heading);
+  for (const plan::Holder& holder : holders) {
+    if (holder.hold != api::HoldReason::Arriving || evicts)
+      print_line(forecast_for(snapshot, holder, spec.taint.effect));
+  }
+  if (is_planned_drain) warn_of_consent_at_start(holders);
+}
+
+void print_preview(const Snapshot& snapshot, std::span<const plan::TaintEdit> edits) {
   for (const plan::TaintEdit& edit : edits) {
     const auto devices = fleet::devices_in(fleet::select(edit.taint, snapshot.fleet));
     const std::string action =
         edit.write ? "would " + api::describe(*edit.write) : "already recorded as DeviceTaint/" + edit.taint.meta.name;
-    print_line(fmt::format("{}: {} on {} (dry run)", action, edit.taint.spec.taint.text(), name_of(devices)));
+    const std::optional<Time> start = edit.taint.spec.start_at;
+    print_line(fmt::format(
+        "{}: {} on {}{} (dry run)", action, edit.taint.spec.taint.text(), name_of(devices),
+        start > snapshot.time() ? ", from " + format_time_from(start.value_or(Time{}), snapshot.time()) : ""));
   }
-  const api::Effect effect = edits.front().taint.spec.taint.effect;
-  for (const plan::Holder& holder : holders_of(snapshot, edits)) {
-    if (holder.hold != api::HoldReason::Arriving || effect == api::Effect::NoExecute)
-      print_line(forecast_for(snapshot, holder, effect));
+  print_forecast(snapshot, edits);
+}
+
+void warn_if_over_limit(Snapshot snapshot, std::span<const plan::TaintEdit> edits, plan::Limit limit) {
+  std::vector<api::Update> updates;
+  for (const plan::TaintEdit& edit : edits) updates.emplace_back(edit.taint);
+  snapshot.fleet.apply(std::move(updates));
+  const Time start = std::max(snapshot.time(), edits.front().taint.spec.start_at.value_or(Time{}));
+  const auto coverage = plan::Coverage::of(snapshot.fleet, limit, start);
+  for (const plan::TaintEdit& edit : edits) {
+    const plan::TaintCoverage& of_taint = coverage.taints().at(edit.taint.meta.name);
+    if (of_taint.state != plan::TaintState::OverLimit && of_taint.held_back.empty()) continue;
+    warn(fmt::format("the safety limit would block DeviceTaint/{}: {} (see --override-limit)", edit.taint.meta.name,
+                     of_taint.reason));
   }
-  warn_if_over_limit(snapshot, edits);
 }
 
 Error with_pods_at_risk(Error refusal, const GlobalFlags& global, const api::Taint& taint) {

@@ -6,6 +6,7 @@
 #include "cli/input/global_flags.h"
 #include "cli/input/snapshot.h"
 #include "plan/drain/drain.h"
+#include "plan/limit.h"
 #include "plan/taint/edit.h"
 
 namespace dray::cli {
@@ -14,8 +15,13 @@ namespace dray::cli {
 /// NoExecute.
 [[nodiscard]] std::vector<plan::Holder> holders_of(const Snapshot& snapshot, std::span<const plan::TaintEdit> edits);
 
+/// Says what would become of each pod on the devices of these taints.
+void print_forecast(const Snapshot& snapshot, std::span<const plan::TaintEdit> edits);
 /// Names each device, pod and budget that these edits would affect.
-void print_preview(Snapshot snapshot, std::span<const plan::TaintEdit> edits);
+void print_preview(const Snapshot& snapshot, std::span<const plan::TaintEdit> edits);
+
+/// Warns of the taints that the limit would hold back at their start.
+void warn_if_over_limit(Snapshot snapshot, std::span<const plan::TaintEdit> edits, plan::Limit limit);
 
 /// Adds to the refusal of an empty target the pods that a DeviceTaintRule would have hit, since Kubernetes takes an
 /// empty selector for all devices.

@@ -32,11 +32,65 @@ void print_plugin_preview(const plan::UpgradeTarget& target, const api::Node& no
   }
 }
 
+std::string gang_names_of(const plan::Batch& batch) {
+  return join(batch.gangs, ", ", [](const fleet::Gang& gang) { return fmt::format("{} in {}", gang.text(), gang.ns); });
+}
+
+/// How many nodes the upgrade's own limits let it work on at a time.
+std::size_t most_nodes_at_once(const plan::UpgradeTarget& target) {
+  const api::UpgradeSpec& spec = target.upgrade.spec;
+  const std::size_t unavailable = spec.max_unavailable.of(plan::nodes_of(target).size());
+  return spec.max_parallel == 0 ? unavailable : std::min(spec.max_parallel, unavailable);
+}
+
+api::Named<api::CardCounts> cards_of(const plan::UpgradeTarget& target, std::span<const api::Node* const> nodes) {
+  api::Named<api::CardCounts> cards;
+  for (const api::Node* node : nodes)
+    cards[node->meta.name] = plan::cards_on(target.fleet, node->meta.name, target.upgrade.spec.drain);
+  return cards;
+}
+
+/// Warns where the limits allow fewer nodes at a time than --max-parallel asks for, or than a gang spans.
+void warn_of_narrow_limits(const plan::UpgradeTarget& target, const plan::UnavailableCards& unavailable) {
+  const api::UpgradeSpec& spec = target.upgrade.spec;
+  const std::size_t at_once = most_nodes_at_once(target);
+  const auto violation_by = [&](std::span<const api::Node* const> nodes) {
+    return spec.override_limit ? "" : unavailable.violation_by(target.fleet, cards_of(target, nodes));
+  };
+  const auto queue = plan::queue_of(target, plan::nodes_of(target));
+  if (std::min(spec.max_parallel, queue.size()) > at_once) {
+    warn(fmt::format("--max-parallel is {}, but --max-unavailable allows only {} at a time", spec.max_parallel,
+                     counted(at_once, "node")));
+  }
+  if (const std::string violation = violation_by(std::span(queue).first(std::min(at_once, queue.size())));
+      at_once > 1 && !violation.empty()) {
+    warn(fmt::format("the safety limit may allow fewer than {} nodes at a time: {} (see --override-limit)", at_once,
+                     violation));
+  }
+  for (const plan::Batch& batch : plan::batches_of(target, queue)) {
+    const std::size_t size = batch.nodes.size();
+    std::string flags = size > at_once ? fmt::format(" --max-parallel {0} --max-unavailable {0}", size) : "";
+    if (!violation_by(batch.nodes).empty()) flags += " --override-limit";
+    if (size == 1 || flags.empty()) continue;
+    warn(
+        fmt::format("the {} nodes of {} cannot go together, so its pods may restart more than once; to allow that, "
+                    "use:{}",
+                    size, gang_names_of(batch), flags));
+  }
+}
+
 void print_upgrade_preview(const plan::UpgradeTarget& target, Time now) {
   const auto nodes = plan::nodes_of(target);
   const auto queue = plan::queue_of(target, nodes);
   print_line(fmt::format("would upgrade {} of {}{} (dry run)", queue.size(), counted(nodes.size(), "node"),
                          queue.empty() ? ": none runs an outdated driver" : ", in this order"));
+  if (!target.schedule.is_open(now)) print_line("it would start at " + target.schedule.next_open_text(now));
+  for (const plan::Batch& batch : plan::batches_of(target, nodes)) {
+    if (batch.nodes.size() == 1) continue;
+    print_line(fmt::format("as far as the limits allow, {} would go together, for {}",
+                           join(batch.nodes, ", ", [](const api::Node* node) { return node->meta.name; }),
+                           gang_names_of(batch)));
+  }
   std::set<const api::Pod*> evicted;
   for (const api::Node* node : queue) {
     const std::string reason = plan::why_off_limits(target, *node);
@@ -101,18 +155,13 @@ void warn_of_lacking_consent(const plan::UpgradeTarget& target, Time now) {
 
 /// Cards that are already out of service, such as one bad GPU in a small fleet, may leave no room under the limit for
 /// any other node.
-void warn_if_upgrade_over_limit(const plan::UpgradeTarget& target, Time now) {
+void warn_if_upgrade_over_limit(const plan::UpgradeTarget& target, const plan::UnavailableCards& unavailable) {
   if (target.upgrade.spec.override_limit) return;
-  const plan::UnavailableCards unavailable = plan::Coverage::of(target.fleet, {}, now).unavailable_cards();
   for (const api::Node* node : plan::queue_of(target, plan::nodes_of(target))) {
-    const std::string& name = node->meta.name;
-    const std::string violation =
-        unavailable.violation_by(target.fleet, name, plan::cards_on(target.fleet, name, target.upgrade.spec.drain));
+    const std::string violation = unavailable.violation_by(target.fleet, cards_of(target, {&node, 1}));
     if (violation.empty()) continue;
-    return warn(
-        fmt::format("a controller with the default --max-unavailable would hold back node/{} and any like it: {} (see "
-                    "--override-limit)",
-                    name, violation));
+    return warn(fmt::format("the safety limit would hold back node/{} and any like it: {} (see --override-limit)",
+                            node->meta.name, violation));
   }
 }
 
@@ -134,7 +183,7 @@ void warn_of_failing_expectation(const plan::UpgradeTarget& target) {
 
 }  // namespace
 
-Result<> preview_upgrade(const Cluster& cluster, const api::Upgrade& upgrade, DryRun dry_run,
+Result<> preview_upgrade(const Cluster& cluster, const api::Upgrade& upgrade, const WriteOptions& write,
                          const Deadline& deadline) {
   for (;; DRAY_TRY(deadline.wait("Kubernetes to record the DaemonSet's template"))) {
     const Snapshot snapshot = DRAY_TRY(cluster.read_permitted({.kinds = preview_kinds, .all_pods = true}));
@@ -146,8 +195,10 @@ Result<> preview_upgrade(const Cluster& cluster, const api::Upgrade& upgrade, Dr
     warn_of_weak_validation(*target);
     warn_of_failing_expectation(*target);
     warn_of_lacking_consent(*target, snapshot.time());
-    warn_if_upgrade_over_limit(*target, snapshot.time());
-    if (dry_run != DryRun::None) print_upgrade_preview(*target, snapshot.time());
+    const auto unavailable = plan::Coverage::of(snapshot.fleet, cluster.limit(), snapshot.time()).unavailable_cards();
+    warn_if_upgrade_over_limit(*target, unavailable);
+    warn_of_narrow_limits(*target, unavailable);
+    if (write.is_dry_run() && !write.prints_manifest()) print_upgrade_preview(*target, snapshot.time());
     return {};
   }
 }

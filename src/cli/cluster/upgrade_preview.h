@@ -10,7 +10,7 @@ namespace dray::cli {
 
 /// Before an upgrade is created: refuses what the controller would refuse, and warns of what would hold the upgrade up
 /// or weaken its validation. For a dry run, also prints what would happen on each node.
-[[nodiscard]] Result<> preview_upgrade(const Cluster& cluster, const api::Upgrade& upgrade, DryRun dry_run,
+[[nodiscard]] Result<> preview_upgrade(const Cluster& cluster, const api::Upgrade& upgrade, const WriteOptions& write,
                                        const Deadline& deadline);
 
 }  // namespace dray::cli

@@ -6,6 +6,7 @@
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/deadline.h"
 #include "cli/cluster/node_edit.h"
+#include "cli/cluster/pod_notices.h"
 #include "cli/commands.h"
 #include "cli/input/flag_values.h"
 #include "cli/input/snapshot.h"
@@ -180,6 +181,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const std::size_t restored = DRAY_TRY(restore_nodes(cluster, "", dry_run, Deadline(arguments.write.timeout)));
   const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
   if (!is_dry_run) {
+    withdraw_notices(cluster, "");
     const Deadline deadline(arguments.write.timeout);
     Snapshot cleaned = DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, deadline));
     DRAY_TRY(await_hand_back(cluster, cleaned, {}, deadline));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input/read_flags.h"
@@ -10,12 +11,14 @@
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
+#include "cli/output/taint_notes.h"
 #include "fleet/kubelet_health.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/target.h"
 #include "fleet/view.h"
 #include "plan/drain/eviction_cost.h"
+#include "plan/drain/timed_drains.h"
 
 namespace dray::cli::describe_command {
 namespace {
@@ -104,6 +107,11 @@ void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
   for (const std::string& health : health_of(snapshot, view)) rows.push_back({"Health:", health});
   if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});
   if (device.pci_address) rows.push_back({"PCI address:", device.pci_address->text()});
+  const api::Node* node = find_in(snapshot.fleet.nodes(), device.node);
+  if (const auto order = node ? api::planned_order_of(*node) : std::nullopt) {
+    rows.push_back({"Planned:", fmt::format("a {} of its node at {}, by {}", order->noun(),
+                                            format_time_from(order->start_at, snapshot.time()), order->requested_by)});
+  }
   if (const auto overlay = pool.overlay_in_force(); !overlay.empty()) {
     rows.push_back(
         {"Overlay:", join(overlay, ", ", [](const auto& copy) { return "ResourceSlice/" + copy->meta.name; })});
@@ -130,8 +138,7 @@ void print_entries(const fleet::Device& device) {
 void print_device_taint(const api::DeviceTaint& taint, Time now) {
   const auto who_and_when = [&](std::string_view by, std::string_view at) {
     const auto when = parse_time(taint.meta.annotation(at));
-    const std::string ago = when ? fmt::format(" at {} ({} ago)", format_time(*when), format_age(now - *when)) : "";
-    return fmt::format("{}{}", taint.meta.annotation(by), ago);
+    return fmt::format("{}{}", taint.meta.annotation(by), when ? " at " + format_time_from(*when, now) : "");
   };
   std::vector<Row> rows;
   const auto add = [&](const std::string& label, const std::string& text) {
@@ -140,10 +147,13 @@ void print_device_taint(const api::DeviceTaint& taint, Time now) {
   add("Reason", taint.spec.reason);
   add("Requested by", who_and_when(api::keys::requested_by, api::keys::requested_at));
   add("Changed by", who_and_when(api::keys::changed_by, api::keys::changed_at));
+  add("Starts", taint.spec.start_at ? format_time_from(*taint.spec.start_at, now) : "");
+  add("Drain flags", taint.spec.taint.effect == api::Effect::NoExecute ? flags_of(taint.spec.eviction) : "");
   add("Expires", taint.spec.expires_at ? format_time(*taint.spec.expires_at) : "");
   if (!taint.status.describes_current_spec(taint.meta)) add("Status", "no controller has acted on its latest change");
   for (const api::Condition& condition : taint.status.conditions) {
-    if (condition.reason == "NotRequested" || condition.message.empty()) continue;
+    if (condition.type == api::conditions::ready || condition.reason == "NotRequested" || condition.message.empty())
+      continue;
     add(condition.type, fmt::format("{}: {}", condition.holds ? "True" : "False", condition.message));
   }
   print_table(rows, 4);
@@ -161,12 +171,15 @@ void print_taints(const fleet::DeviceView& view, Time now) {
   }
 }
 
-void print_uses(const Snapshot& snapshot, const fleet::DeviceView& view) {
-  const std::string_view no_users =
-      snapshot.require(view.device.key.pool.is_device_plugin() ? api::Kind::Pod : api::Kind::Claim)
-          ? "Users: <none>"
-          : "Users: <unknown>";
-  print_line(view.users.empty() ? no_users : "Users:");
+std::string_view users_heading(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  if (!view.users.empty()) return "Users:";
+  if (count_hidden_users(snapshot, view) > 0) return "Users: <other-namespaces>";
+  const api::Kind holders = view.device.key.pool.is_device_plugin() ? api::Kind::Pod : api::Kind::Claim;
+  return snapshot.require(holders) ? "Users: <none>" : "Users: <unknown>";
+}
+
+void print_uses(const Snapshot& snapshot, const fleet::DeviceView& view, const plan::PodDeadlines& deadlines) {
+  print_line(users_heading(snapshot, view));
   plan::EvictionCosts costs(snapshot.fleet, pods_in({&view, 1}));
   for (const fleet::DeviceUse& use : view.users) {
     print_line(fmt::format("  {}{}{}", name_of(use), use.is_admin_access() ? " (admin access)" : "",
@@ -179,6 +192,8 @@ void print_uses(const Snapshot& snapshot, const fleet::DeviceView& view) {
         {"Budget:", budgets_of(snapshot, use)}};
     if (const std::string cost = use.pod ? costs.of(*use.pod).text() : ""; !cost.empty())
       rows.push_back({"Eviction:", cost});
+    if (const auto* deadline = find_in(deadlines, api::ObjectRef{use.ns(), use.pod_name}))
+      rows.push_back({"Deadline:", deadline->text(snapshot.time())});
     print_table(rows, 4);
   }
 }
@@ -196,12 +211,13 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   } else if (format == Format::Name) {
     print_names(views);
   } else {
+    const plan::PodDeadlines deadlines = plan::deadlines_in(snapshot.fleet, snapshot.time());
     for (const fleet::DeviceView& view : views) {
       if (&view != views.data()) print_line("");
       print_identity(snapshot, view);
       if (view.device.published) print_entries(view.device);
       print_taints(view, snapshot.time());
-      print_uses(snapshot, view);
+      print_uses(snapshot, view, deadlines);
     }
   }
   return outcome;

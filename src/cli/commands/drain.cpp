@@ -7,8 +7,8 @@
 #include "cli/cluster/add_taint.h"
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/deadline.h"
+#include "cli/cluster/node_cordon.h"
 #include "cli/cluster/node_drain.h"
-#include "cli/cluster/node_edit.h"
 #include "cli/commands.h"
 #include "cli/input/flag_values.h"
 #include "cli/input/node_targets.h"
@@ -27,6 +27,7 @@ struct Arguments {
   TaintFlags taint;
   WriteOptions write{.timeout = std::nullopt};
   FlagHandle timeout_flag;
+  FlagHandle output_flag;
   EvictionFlags eviction;
   NodeDrainFlags node_drain;
   std::optional<api::LabelSelector> pod_selector;
@@ -38,6 +39,7 @@ struct Arguments {
     targets.declare(flags);
     taint.declare(flags);
     timeout_flag = declare_write_options(flags, write);
+    output_flag = declare_manifest_format(flags, write);
     eviction.declare(flags);
     node_only_flags = flags.group([&] {
       node_drain.declare(flags);
@@ -53,12 +55,13 @@ Result<> run_on_devices(const Arguments& arguments, const GlobalFlags& global) {
   DRAY_TRY(arguments.node_only_flags.refuse("applies only to node/NAME"));
   plan::TaintRequest request =
       arguments.taint.request_for({.key = std::string(api::keys::cordoned), .effect = api::Effect::NoExecute});
-  request.eviction = arguments.eviction.policy();
+  request.eviction = arguments.eviction.request;
   request.only_escalate = true;
   return add_taint(global, {.purpose = TaintPurpose::Drain,
                             .query = arguments.targets.query,
                             .request = std::move(request),
-                            .write = arguments.write});
+                            .write = arguments.write,
+                            .follows_labels = arguments.taint.follows_labels});
 }
 
 /// Takes the same words as Go's strconv.ParseBool.
@@ -83,7 +86,7 @@ Result<> read_variable(const os::Environment& environment, std::string_view name
 
 /// Fills in the flags that were not given from the environment variables of NVIDIA's k8s-driver-manager.
 Result<Arguments> with_driver_manager_variables(Arguments arguments, const os::Environment& environment) {
-  ConsentFlags& consent = arguments.eviction.consent_flags;
+  plan::ConsentRequest& consent = arguments.eviction.request.consent;
   if (!consent.force.has_value()) DRAY_TRY(read_variable(environment, "DRAIN_USE_FORCE", consent.force, parse_bool));
   if (!consent.delete_empty_dir_data.has_value())
     DRAY_TRY(read_variable(environment, "DRAIN_DELETE_EMPTYDIR_DATA", consent.delete_empty_dir_data, parse_bool));
@@ -107,49 +110,56 @@ Result<std::string> reason_to_skip(const Arguments& arguments, const NodeTargets
   return fmt::format("kernel module {} is not loaded, so no pod can be using it", arguments.kernel_module);
 }
 
-NodeDrain node_drain_for(const Arguments& arguments, const NodeTargets& nodes) {
-  api::Consent consent = arguments.eviction.consent_flags.consent();
+plan::NodeDrainRequest node_drain_for(const Arguments& arguments, const NodeTargets& nodes) {
+  plan::NodeDrainRequest drain{.rules = arguments.node_drain.rules(arguments.targets.query.driver),
+                               .consent = arguments.eviction.request.consent,
+                               .pod_selector = arguments.pod_selector.value_or(api::LabelSelector{}),
+                               .wait_for_jobs = arguments.eviction.request.wait_for_jobs};
   // k8s-driver-manager always leaves DaemonSets' pods in place.
-  consent.ignore_daemon_sets = arguments.eviction.consent_flags.ignore_daemon_sets.value_or(nodes.is_in_driver_pod);
-  return {.nodes = nodes.names,
-          .rules = arguments.node_drain.rules(arguments.targets.query.driver, consent),
-          .pod_selector = arguments.pod_selector.value_or(api::LabelSelector{}),
-          .dry_run = arguments.write.dry_run};
+  if (nodes.is_in_driver_pod) drain.consent.ignore_daemon_sets = drain.consent.ignore_daemon_sets.value_or(true);
+  return drain;
 }
 
 Result<> run_on_nodes(const Arguments& given, const GlobalFlags& global, const NodeTargets& nodes,
                       const os::Environment& environment) {
   DRAY_TRY(given.taint.device_only_flags.refuse(applies_to_devices_only));
-  DRAY_TRY(given.eviction.ignore_budgets_flag.refuse(applies_to_devices_only));
+  DRAY_TRY(given.eviction.device_only_flags.refuse(applies_to_devices_only));
+  DRAY_TRY(given.output_flag.refuse(nodes_have_no_manifest));
   const Arguments arguments = DRAY_TRY(with_driver_manager_variables(given, environment));
   const std::string skipped = DRAY_TRY(reason_to_skip(arguments, nodes, environment));
   if (!skipped.empty()) {
     print_line("nothing to do: " + skipped);
     return {};
   }
-  const NodeDrain drain = node_drain_for(arguments, nodes);
+  plan::OrderRequest request = arguments.taint.request_for_nodes();
+  const plan::NodeDrainRequest& drain = request.drain.emplace(node_drain_for(arguments, nodes));
   const Cluster cluster = DRAY_TRY(Cluster::connect(global));
   const Deadline deadline(arguments.write.timeout);
   DRAY_TRY(check_drained_drivers(cluster, drain.rules));
+  const NodeCommand command = DRAY_TRY(prepare_node_command(cluster, nodes, request, arguments.write.dry_run));
+  if (request.start_at) {
+    DRAY_TRY(plan_for_later(cluster, command, deadline));
+    return preview_planned_drain(cluster, command, deadline);
+  }
   // All nodes are cordoned before any is drained, so that no pod moves from one of them to the next.
-  const NodeCordon cordon{
-      .nodes = nodes, .reason = arguments.taint.reason, .is_for_drain = true, .dry_run = drain.dry_run};
-  DRAY_TRY(cordon_nodes(cluster, cordon, deadline));
-  return drain_nodes(cluster, drain, deadline);
+  DRAY_TRY(cordon_nodes(cluster, command, deadline));
+  return drain_nodes(cluster, command, deadline);
 }
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   DRAY_TRY(refuse_namespace(global));
   const os::Environment environment = os::Environment::of_process();
   const NodeTargets nodes = DRAY_TRY(node_targets_or_own_node(arguments.targets, environment));
-  return nodes.names.empty() ? run_on_devices(arguments, global) : run_on_nodes(arguments, global, nodes, environment);
+  return nodes.empty() ? run_on_devices(arguments, global) : run_on_nodes(arguments, global, nodes, environment);
 }
 
 constexpr std::string_view examples = R"(
   dray drain GPU-20f3 --dry-run
   dray drain GPU-20f3 --timeout 10m
   dray drain GPU-20f3 --force --delete-emptydir-data
-  dray drain node/n1 --ignore-daemonsets --driver gpu.nvidia.com)";
+  dray drain GPU-20f3 --wait-for-jobs 6h
+  dray drain node/n1 --ignore-daemonsets --driver gpu.nvidia.com
+  dray drain node -l rack=r1 --start-at "Sat 06:00 Europe/Berlin")";
 
 }  // namespace
 

@@ -16,6 +16,7 @@
 #include "cli/input/write_flags.h"
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
+#include "cli/output/manifest.h"
 #include "cli/write_options.h"
 #include "fleet/patching.h"
 #include "fleet/target.h"
@@ -43,6 +44,7 @@ struct Arguments {
   void declare(FlagSet& flags) {
     devices.declare(flags, "TARGET_AND_CHANGES");
     declare_write_options(flags, write);
+    declare_manifest_format(flags, write);
     devices.declare_all(flags);
     flags.value("--hide", "DOMAIN/NAME", "Hide one of the driver's attributes; may be repeated",
                 appending_to(request.hide));
@@ -101,12 +103,16 @@ std::string_view outcome_text(plan::PodOutcome outcome) {
   std::unreachable();
 }
 
-/// A patch evicts a pod only if the patched values make a NoExecute taint select the pod's device.
-void print_impact(const plan::Impact& impact, bool is_dry_run) {
+void warn_of_impact(const plan::Impact& impact) {
   for (const std::string& danger : impact.dangers) warn(danger);
   for (const std::string& warning : impact.warnings) warn(warning);
   for (const plan::BrokenClaim& claim : impact.broken_claims)
     warn(fmt::format("{}: {}", claim.id.text(), claim.reason));
+}
+
+/// A patch evicts a pod only if the patched values make a NoExecute taint select the pod's device.
+void print_impact(const plan::Impact& impact, bool is_dry_run) {
+  warn_of_impact(impact);
   for (const auto& [ref, pod] : impact.pods) {
     if (!is_dry_run && pod.outcome == plan::PodOutcome::Stays) continue;
     print_line(fmt::format("pod {} on {} {} {}{}{}", ref.text(), pod.device.short_text(), is_dry_run ? "would" : "will",
@@ -191,6 +197,17 @@ void report_edit(const Snapshot& after, const plan::PatchEdit& edit, bool is_dry
   }
 }
 
+Result<> print_patch_manifests(const PatchEdits& edits, const std::vector<plan::Impact>& impacts, Format format) {
+  std::ranges::for_each(impacts, warn_of_impact);
+  std::vector<api::Object> patches;
+  for (const plan::PatchEdit& edit : edits) {
+    if (!edit.patch.spec.empty()) patches.emplace_back(edit.patch);
+  }
+  if (patches.empty()) return fail(Fault::BadInput, "there is no manifest to print, since no patch would be left");
+  print_manifests(std::move(patches), format);
+  return {};
+}
+
 Result<> await_edits(const Cluster& cluster, const PatchEdits& edits, const Deadline& deadline) {
   std::vector<std::string> names;
   for (const plan::PatchEdit& edit : edits) {
@@ -208,6 +225,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   DRAY_TRY(take_changes(query, request));
   DRAY_TRY(check_targets_or_all(query));
   DRAY_TRY(fleet::check(query));
+  DRAY_TRY(arguments.write.check());
   const Deadline deadline(arguments.write.timeout);
   const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Slice));
   DRAY_TRY(cluster.client().version_of(api::Kind::Patch));
@@ -230,6 +248,8 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     }
     DRAY_TRY(written);
     warn_of_idle_undos(target, request);
+    if (arguments.write.prints_manifest())
+      return print_patch_manifests(edits, impacts, arguments.write.manifest_format);
     for (const plan::Impact& impact : impacts) print_impact(impact, is_dry_run);
     if (!is_dry_run) DRAY_TRY(await_edits(cluster, edits, deadline));
     for (const plan::PatchEdit& edit : edits) report_edit(snapshot, edit, is_dry_run);

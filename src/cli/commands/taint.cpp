@@ -16,12 +16,14 @@ struct Arguments {
   QueryFlags devices;
   TaintFlags taint;
   WriteOptions write;
+  FlagHandle output_flag;
   EvictionFlags eviction;
 
   void declare(FlagSet& flags) {
     devices.declare(flags, "TARGET_AND_TAINT");
     taint.declare(flags);
     declare_write_options(flags, write);
+    output_flag = declare_manifest_format(flags, write);
     eviction.declare(flags);
     devices.declare_all(flags);
   }
@@ -47,13 +49,18 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   if (word.ends_with('-')) {
     const plan::TaintRemoval removal = DRAY_TRY(parse_removal(word));
     DRAY_TRY(check_targets_or_all(query));
+    DRAY_TRY(arguments.output_flag.refuse("does not apply to removing a taint"));
+    if (arguments.taint.start_at) return fail(Fault::BadInput, "--start-at does not apply to removing a taint");
     return remove_taint(global, {.query = query, .removal = removal, .write = arguments.write});
   }
   plan::TaintRequest request = arguments.taint.request_for(DRAY_TRY(api::parse_taint(word)));
-  request.eviction = arguments.eviction.policy();
+  request.eviction = arguments.eviction.request;
   DRAY_TRY(check_targets_or_all(query));
-  return add_taint(global,
-                   {.purpose = TaintPurpose::Custom, .query = query, .request = request, .write = arguments.write});
+  return add_taint(global, {.purpose = TaintPurpose::Custom,
+                            .query = query,
+                            .request = request,
+                            .write = arguments.write,
+                            .follows_labels = arguments.taint.follows_labels});
 }
 
 constexpr std::string_view examples = R"(

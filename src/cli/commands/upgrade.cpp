@@ -3,10 +3,7 @@
 #include <array>
 #include <ranges>
 
-#include "base/flag_reader.h"
-#include "base/lookup.h"
 #include "base/text.h"
-#include "base/time.h"
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/deadline.h"
 #include "cli/cluster/node_edit.h"
@@ -14,188 +11,107 @@
 #include "cli/cluster/upgrade_status.h"
 #include "cli/commands.h"
 #include "cli/input/completers.h"
-#include "cli/input/flag_values.h"
 #include "cli/input/read_flags.h"
 #include "cli/input/snapshot.h"
+#include "cli/input/upgrade_flags.h"
 #include "cli/input/write_flags.h"
 #include "cli/output/console.h"
 #include "cli/output/format.h"
+#include "cli/output/manifest.h"
 #include "cli/write_options.h"
 #include "kube/read.h"
 #include "kube/unreadable.h"
 #include "os/clock.h"
 #include "plan/taint/edit.h"
+#include "plan/upgrade/schedule.h"
 
 namespace dray::cli::upgrade_command {
 namespace {
 
 using api::Kind;
 
-enum class Action : std::uint8_t { Start, Status, Pause, Resume, Abort };
-
-struct ActionWords {
-  Action action;
-  std::string_view name;
-  std::string_view past_tense;
-};
-
-constexpr auto actions = std::to_array<ActionWords>({{Action::Start, "start", "started"},
-                                                     {Action::Status, "status", ""},
-                                                     {Action::Pause, "pause", "paused"},
-                                                     {Action::Resume, "resume", "resumed"},
-                                                     {Action::Abort, "abort", "aborted"}});
-
-Completions complete_action_or_name(const CompletionRequest& request) {
-  if (!request.follows_argument) return completions_from(actions | std::views::transform(&ActionWords::name));
+Completions complete_upgrade_name(const CompletionRequest& request) {
+  if (request.follows_argument) return {};
   const Snapshot snapshot = request.read({Kind::Upgrade});
   return completions_from(snapshot.fleet.upgrades() | std::views::keys);
 }
 
-Result<api::ObjectRef> parse_object_ref(std::string_view text) {
-  const auto parts = split(trim(text), '/');
-  if (parts.size() != 2 || contains(parts, "")) return fail(Fault::BadInput, "\"{}\" is not NAMESPACE/NAME", text);
-  return api::ObjectRef{std::string(parts.front()), std::string(parts.back())};
-}
-
-Result<api::Labels> parse_exact_labels(const std::string& text) {
-  api::Labels labels;
-  for (const api::LabelRequirement& each : DRAY_TRY(parse_selector(text))) {
-    if (each.op != api::LabelRequirement::Operator::In || each.values.size() != 1 ||
-        !labels.emplace(each.key, each.values.front()).second) {
-      return fail(Fault::BadInput, "an upgrade selects nodes by KEY=VALUE alone, each key once");
-    }
-  }
-  return labels;
-}
-
-Result<> set_step_timeout(api::StepTimeouts& timeouts, std::string_view text) {
-  const api::Named<std::chrono::seconds*> steps{{"waitforpods", &timeouts.wait_for_pods},
-                                                {"evict", &timeouts.evict},
-                                                {"pause", &timeouts.pause},
-                                                {"replace", &timeouts.replace},
-                                                {"validate", &timeouts.validate}};
-  const auto sides = split(text, '=');
-  const auto* step = find_in(steps, to_lower(sides.front()));
-  if (!step || sides.size() != 2) return fail(Fault::BadInput, "\"{}\" is not STEP=DURATION, such as evict=1h", text);
-  **step = std::chrono::ceil<std::chrono::seconds>(DRAY_TRY(parse_duration(sides.back())));
-  if (**step < std::chrono::seconds(1)) return fail(Fault::BadInput, "use at least 1s");
-  return {};
-}
-
-/// The flags that describe a new upgrade, which only `start` takes.
-struct SpecFlags {
-  /// All of the spec but its `drain`.
-  api::UpgradeSpec spec;
-  FlagHandle daemon_set_flag;
-  std::string drivers;
-  ConsentFlags consent_flags;
-  NodeDrainFlags node_drain;
-
-  void declare(FlagSet& flags) {
-    daemon_set_flag =
-        flags.value("--daemonset", "NAMESPACE/NAME", "The driver's DaemonSet, whose update strategy must be OnDelete",
-                    into(spec.daemon_set, parse_object_ref));
-    flags.value("-l,--selector", "LABELS", "Only the nodes with these labels, as KEY=VALUE,...",
-                into(spec.node_selector, parse_exact_labels));
-    flags.value("--max-parallel", "NUMBER", "Nodes at a time; 0 is any number (1)",
-                into(spec.max_parallel, parse_count));
-    flags.value("--max-unavailable", "NODES",
-                "A number or a share of the nodes that may be cordoned or not ready (25%)",
-                into(spec.max_unavailable, api::NodeCount::parse));
-    flags.value("--driver", "NAME,...", "Evict and validate only for these DRA drivers", into(drivers, non_empty))
-        .completed_by(complete_drivers);
-    flags.value("--wait-for-pods", "LABELS", "Let the jobs with these labels finish before evicting",
-                into(spec.wait_for_pods, non_empty));
-    flags.value("--expect", "EXPRESSION", "A CEL selector that each device must meet afterwards",
-                into(spec.expect, non_empty));
-    flags.value("--operand-label", "PATTERN",
-                "Node labels that pause operands (nvidia.com/gpu.deploy.*); may be repeated",
-                appending_to(spec.operand_labels));
-    flags.value("--plugin-label", "PATTERN",
-                "Node labels that pause the DRA plugin, after the operands (nvidia.com/gpu.deploy.dra-driver)",
-                appending_to(spec.plugin_labels));
-    flags.value("--step-timeout", "STEP=DURATION",
-                "For waitForPods (24h), evict (30m), pause (5m), replace (20m) or validate (10m); may be repeated",
-                [this](const std::string& text) { return set_step_timeout(spec.timeouts, text); });
-    consent_flags.declare(flags);
-    flags.toggle("--override-limit", "Go ahead even if too many cards would be out of service", spec.override_limit);
-    node_drain.declare(flags);
-  }
-
-  [[nodiscard]] api::UpgradeSpec whole_spec() const {
-    api::UpgradeSpec whole = spec;
-    whole.drain = node_drain.rules(drivers, consent_flags.consent());
-    return whole;
-  }
-};
-
-struct Arguments {
-  Format format = Format::Table;
-  FlagHandle format_flag;
+/// What every action takes.
+struct CommonArguments {
   std::vector<std::string> words;
   WriteOptions write;
   FlagHandle timeout_flag;
-  bool watch = false;
-  FlagHandle watch_flags;
-  SpecFlags new_upgrade;
-  FlagHandle start_only_flags;
+  /// Whether to go on until the upgrade ends or halts.
+  bool follows = false;
+
+  void declare(FlagSet& flags) {
+    flags.arguments("NAME", "The upgrade's name", words, complete_upgrade_name);
+    timeout_flag = declare_write_options(flags, write);
+  }
+
+  void declare_following(FlagSet& flags) {
+    flags.toggle("--wait", "Wait until the upgrade ends or halts", follows);
+    flags.toggle("-w,--watch", "The same as --wait", follows);
+  }
+
+  [[nodiscard]] Result<std::string> name_for(std::string_view action) const {
+    if (words.size() != 1 || trim(words.front()).empty())
+      return fail(Fault::BadInput, "write: dray upgrade {} NAME", action);
+    return to_lower(trim(words.front()));
+  }
+
+  /// An upgrade takes hours, so the default timeout does not apply to following one.
+  [[nodiscard]] Deadline deadline() const {
+    return Deadline(follows && !timeout_flag.was_given() ? std::nullopt : write.timeout);
+  }
+};
+
+struct StartArguments : CommonArguments {
+  UpgradeFlags upgrade;
+
+  void declare(FlagSet& flags) {
+    upgrade.declare(flags);
+    CommonArguments::declare(flags);
+    declare_manifest_format(flags, write);
+    declare_following(flags);
+  }
+};
+
+struct StatusArguments : CommonArguments {
+  Format format = Format::Table;
+  FlagHandle format_flag;
 
   void declare(FlagSet& flags) {
     format_flag = declare_format(flags, format, object_formats);
-    flags.arguments("ACTION_AND_NAME", "start, status, pause, resume or abort, and the upgrade's name", words,
-                    complete_action_or_name);
-    timeout_flag = declare_write_options(flags, write);
-    watch_flags = flags.group([&] {
-      flags.toggle("-w,--watch", "For status: go on until the upgrade ends or halts", watch);
-      flags.toggle("--wait", "For start and resume: wait until the upgrade ends or halts", watch);
-    });
-    start_only_flags = flags.group([&] { new_upgrade.declare(flags); });
+    CommonArguments::declare(flags);
+    declare_following(flags);
   }
 };
 
-/// The positional arguments: what to do, and to which upgrade.
-struct Request {
-  ActionWords verb;
-  /// Empty for the status of all upgrades.
-  std::string name;
+struct ResumeArguments : CommonArguments {
+  void declare(FlagSet& flags) {
+    CommonArguments::declare(flags);
+    declare_following(flags);
+  }
 };
 
-Result<Request> parse_request(const std::vector<std::string>& words) {
-  const ActionWords* verb = words.empty() ? nullptr : find_by(actions, to_lower(words.front()), &ActionWords::name);
-  if (!verb) {
-    return fail(Fault::BadInput, "{}say what to do: {} (see: dray upgrade --help)",
-                words.empty() ? "" : fmt::format("\"{}\" is not an action; ", words.front()),
-                join(actions, ", ", &ActionWords::name));
-  }
-  const bool has_name = words.size() == 2 && !trim(words.back()).empty();
-  if (!has_name && (words.size() > 1 || verb->action != Action::Status))
-    return fail(Fault::BadInput, "write: dray upgrade {} NAME", words.front());
-  return Request{.verb = *verb, .name = has_name ? to_lower(trim(words.back())) : ""};
-}
-
-Result<> check_flags(const Arguments& arguments, Action action) {
-  if (action != Action::Start)
-    DRAY_TRY(arguments.start_only_flags.refuse(
-        "applies only to start; to change a running upgrade: kubectl edit driverupgrade"));
-  if (action != Action::Status || arguments.watch)
-    DRAY_TRY(arguments.format_flag.refuse("applies only to status, without --watch"));
-  if (action == Action::Pause || action == Action::Abort)
-    DRAY_TRY(arguments.watch_flags.refuse("applies only to start, status and resume"));
-  if (action == Action::Start && !arguments.new_upgrade.daemon_set_flag.was_given())
+Result<> start(const StartArguments& arguments, const GlobalFlags& global) {
+  const std::string name = DRAY_TRY(arguments.name_for("start"));
+  DRAY_TRY(arguments.write.check());
+  if (!arguments.upgrade.daemon_set_flag.was_given())
     return fail(Fault::BadInput, "name the driver with --daemonset NAMESPACE/NAME");
-  return {};
-}
-
-Result<> start(const Cluster& cluster, const std::string& name, const Arguments& arguments, const Deadline& deadline) {
-  api::Upgrade upgrade{.meta = {.name = name}, .spec = arguments.new_upgrade.whole_spec()};
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
+  const Deadline deadline = arguments.deadline();
+  api::Upgrade upgrade{.meta = {.name = name}, .spec = arguments.upgrade.whole_spec()};
   plan::record_requester(upgrade.meta, false, cluster.user(), os::now());
-  DRAY_TRY(preview_upgrade(cluster, upgrade, arguments.write.dry_run, deadline));
+  DRAY_TRY(preview_upgrade(cluster, upgrade, arguments.write, deadline));
   const Result<> created = cluster.perform(api::Put{upgrade}, arguments.write.dry_run);
   if (failed_with(created, Fault::Conflict)) {
     return fail(Fault::Conflict, "{} exists; choose another name, or: kubectl delete driverupgrade {}",
                 upgrade_title(upgrade), upgrade.meta.name);
   }
   DRAY_TRY(created);
+  if (arguments.write.prints_manifest()) print_manifests({upgrade}, arguments.write.manifest_format);
   if (arguments.write.is_dry_run()) return {};
 
   const api::UpgradeStatus status = DRAY_TRY(await_upgrade_status(cluster, upgrade.meta.name, deadline)).status;
@@ -207,24 +123,34 @@ Result<> start(const Cluster& cluster, const std::string& name, const Arguments&
   }
   print_line(fmt::format("started {}: {} to upgrade, {} up to date", upgrade_title(upgrade),
                          counted(status.matched - status.up_to_date, "node"), status.up_to_date));
-  return arguments.watch ? follow_upgrade(cluster, upgrade.meta.name, deadline) : Result<>();
+  const plan::Schedule schedule = DRAY_TRY(plan::Schedule::of(upgrade.spec));
+  if (!schedule.is_open(os::now())) print_line("it starts on no node until " + schedule.next_open_text(os::now()));
+  return arguments.follows ? follow_upgrade(cluster, upgrade.meta.name, deadline) : Result<>();
 }
+
+/// A change to an upgrade that has been started.
+struct Change {
+  std::string_view verb;
+  std::string_view past_tense;
+  bool pauses = false;
+  bool aborts = false;
+};
 
 /// Records a pause, a resumption or an abort in the upgrade's spec. This may take a few tries, since the controller
 /// keeps writing the status.
-Result<> update_spec(const Cluster& cluster, const std::string& name, Action action, DryRun dry_run,
+Result<> update_spec(const Cluster& cluster, const std::string& name, const Change& change, DryRun dry_run,
                      const Deadline& deadline) {
   for (;; DRAY_TRY(deadline.wait("the upgrade to be updated"))) {
     const api::Upgrade before = DRAY_TRY(read_upgrade(cluster, name));
     if (before.status.is(api::conditions::complete))
       return fail(Fault::Rejected, "{} is complete; to change the driver again, start another", upgrade_title(before));
-    if (before.spec.aborted && action != Action::Abort)
+    if (before.spec.aborted && !change.aborts)
       return fail(Fault::Rejected, "{} has been aborted; start another", upgrade_title(before));
     api::Upgrade after = before;
     plan::record_requester(after.meta, true, cluster.user(), os::now());
-    after.spec.aborted = action == Action::Abort;
-    after.spec.paused = action == Action::Pause;
-    if (action == Action::Resume) ++after.spec.attempt;
+    after.spec.aborted = change.aborts;
+    after.spec.paused = change.pauses;
+    if (!change.aborts && !change.pauses) ++after.spec.attempt;
     const Result<> result = cluster.perform(api::MergePatch{before, after}, dry_run);
     if (!failed_with(result, Fault::Conflict)) return result;
   }
@@ -234,13 +160,14 @@ bool has_unvalidated_driver(const api::NodeProgress& node) {
   return node.step == api::Step::ReplaceDriver || node.step == api::Step::Resume || node.step == api::Step::Validate;
 }
 
-Result<> pause_resume_or_abort(const Cluster& cluster, const Request& request, const Arguments& arguments,
-                               const Deadline& deadline) {
+Result<> change_upgrade(const Change& change, const CommonArguments& arguments, const GlobalFlags& global) {
+  const std::string name = DRAY_TRY(arguments.name_for(change.verb));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global, Kind::Upgrade));
+  const Deadline deadline = arguments.deadline();
   const DryRun dry_run = arguments.write.dry_run;
-  const std::string& name = request.name;
-  const bool aborts = request.verb.action == Action::Abort;
+  const bool aborts = change.aborts;
   const api::Upgrade before = DRAY_TRY(read_upgrade(cluster, name));
-  DRAY_TRY(update_spec(cluster, name, request.verb.action, dry_run, deadline));
+  DRAY_TRY(update_spec(cluster, name, change, dry_run, deadline));
   for (const api::NodeProgress& node : before.status.nodes) {
     if (aborts && has_unvalidated_driver(node)) {
       warn(
@@ -255,8 +182,20 @@ Result<> pause_resume_or_abort(const Cluster& cluster, const Request& request, c
     if (!aborts) DRAY_TRY(answered);
   }
   if (aborts) DRAY_TRY(restore_nodes(cluster, name, dry_run, deadline));
-  print_line(action_message(dry_run, request.verb.name, request.verb.past_tense, upgrade_title(before)));
-  return arguments.watch && dry_run == DryRun::None ? follow_upgrade(cluster, name, deadline) : Result<>();
+  print_line(action_message(dry_run, change.verb, change.past_tense, upgrade_title(before)));
+  return arguments.follows && dry_run == DryRun::None ? follow_upgrade(cluster, name, deadline) : Result<>();
+}
+
+Result<> pause(const CommonArguments& arguments, const GlobalFlags& global) {
+  return change_upgrade({.verb = "pause", .past_tense = "paused", .pauses = true}, arguments, global);
+}
+
+Result<> resume(const ResumeArguments& arguments, const GlobalFlags& global) {
+  return change_upgrade({.verb = "resume", .past_tense = "resumed"}, arguments, global);
+}
+
+Result<> abort(const CommonArguments& arguments, const GlobalFlags& global) {
+  return change_upgrade({.verb = "abort", .past_tense = "aborted", .aborts = true}, arguments, global);
 }
 
 /// Follows the named upgrade or, with an empty name, each upgrade that has not been aborted, one after the other.
@@ -269,23 +208,44 @@ Result<> follow_upgrades(const Cluster& cluster, const std::string& name, const 
   return {};
 }
 
-Result<> run(const Arguments& arguments, const GlobalFlags& global) {
-  const Request request = DRAY_TRY(parse_request(arguments.words));
-  const Action action = request.verb.action;
-  DRAY_TRY(check_flags(arguments, action));
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global, action == Action::Start ? Kind::Node : Kind::Upgrade));
-  // An upgrade takes hours, so the default timeout does not apply to following one.
-  const bool waits_for_ever = arguments.watch && !arguments.timeout_flag.was_given();
-  const Deadline deadline(waits_for_ever ? std::nullopt : arguments.write.timeout);
-  if (action == Action::Start) return start(cluster, request.name, arguments, deadline);
-  if (action != Action::Status) return pause_resume_or_abort(cluster, request, arguments, deadline);
-  return arguments.watch ? follow_upgrades(cluster, request.name, deadline)
-                         : print_upgrades(cluster, request.name, arguments.format);
+Result<> report_status(const StatusArguments& arguments, const GlobalFlags& global) {
+  const std::string name = arguments.words.empty() ? "" : DRAY_TRY(arguments.name_for("status"));
+  if (arguments.follows) DRAY_TRY(arguments.format_flag.refuse("does not apply with --watch"));
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global, Kind::Upgrade));
+  return arguments.follows ? follow_upgrades(cluster, name, arguments.deadline())
+                           : print_upgrades(cluster, name, arguments.format);
 }
+
+constexpr std::string_view start_examples = R"(
+  dray upgrade start r580 --daemonset gpu-operator/driver --dry-run
+  dray upgrade start r580 --daemonset gpu-operator/driver --max-parallel 2 --wait
+  dray upgrade start r580 --daemonset gpu-operator/driver --window "Mon-Fri 22:00-06:00 Europe/Berlin"
+  dray upgrade start r580 --daemonset gpu-operator/driver --dry-run -o yaml)";
+
+const std::array actions{
+    Command{.name = "start",
+            .summary = "Bring each node's driver to its DaemonSet's present template, after draining the node's GPUs",
+            .examples = start_examples,
+            .declare = bind_arguments<StartArguments, start>},
+    Command{.name = "status",
+            .summary = "Show how far one upgrade or all have come, and what each node waits for",
+            .examples = "\n  dray upgrade status\n  dray upgrade status r580 -w",
+            .declare = bind_arguments<StatusArguments, report_status>},
+    Command{.name = "pause",
+            .summary = "Start on no further node and evict nobody; nodes that are already empty are finished",
+            .examples = "\n  dray upgrade pause r580",
+            .declare = bind_arguments<CommonArguments, pause>},
+    Command{.name = "resume",
+            .summary = "Go on after a pause, and try the nodes that have failed again",
+            .examples = "\n  dray upgrade resume r580 --wait",
+            .declare = bind_arguments<ResumeArguments, resume>},
+    Command{.name = "abort",
+            .summary = "Stop for good and undo the cordons and labels; drivers stay as they are",
+            .examples = "\n  dray upgrade abort r580",
+            .declare = bind_arguments<CommonArguments, abort>}};
 
 constexpr std::string_view examples = R"(
   dray upgrade start r580 --daemonset gpu-operator/driver --dry-run
-  dray upgrade start r580 --daemonset gpu-operator/driver --max-parallel 2 --wait
   dray upgrade status r580 -w
   dray upgrade abort r580)";
 
@@ -294,6 +254,6 @@ constexpr std::string_view examples = R"(
 const Command definition{.name = "upgrade",
                          .summary = "Replace a driver node by node: start, status, pause, resume or abort",
                          .examples = examples,
-                         .declare = bind_arguments<Arguments, run>};
+                         .actions = actions};
 
 }  // namespace dray::cli::upgrade_command

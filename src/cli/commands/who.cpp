@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input/read_flags.h"
@@ -16,6 +17,7 @@
 #include "fleet/target.h"
 #include "fleet/view.h"
 #include "plan/drain/eviction_cost.h"
+#include "plan/drain/timed_drains.h"
 
 namespace dray::cli::who_command {
 namespace {
@@ -109,6 +111,14 @@ void note_eviction_costs(const Snapshot& snapshot, const std::vector<fleet::Devi
   }
 }
 
+void note_deadlines(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views) {
+  const std::set<const api::Pod*> listed = pods_in(views);
+  for (const auto& [ref, deadline] : plan::deadlines_in(snapshot.fleet, snapshot.time())) {
+    if (listed.contains(find_in(snapshot.fleet.pods(), ref)))
+      print_note(fmt::format("note: {} must leave by {}", ref.text(), deadline.text(snapshot.time())));
+  }
+}
+
 /// Warns of the pods that may use these devices and are not in the table, which a drain would name too.
 void warn_of_other_uses(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views,
                         const std::optional<std::string>& ns) {
@@ -160,8 +170,9 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   } else {
     print_user_rows(snapshot, views, arguments.list.style, global.ns);
     note_anonymous_devices(views);
+    note_eviction_costs(snapshot, views);
+    note_deadlines(snapshot, views);
   }
-  if (!is_json_or_yaml(format) && format != Format::Name) note_eviction_costs(snapshot, views);
   warn_of_other_uses(snapshot, views, global.ns);
   note_if_one_partition(snapshot, views);
   DRAY_TRY(outcome);

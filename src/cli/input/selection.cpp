@@ -54,13 +54,14 @@ class ViewCollector {
       if (!applied.in_force) not_in_force_.insert(applied.source.text());
     }
     for (const api::DeviceTaint* taint : view.dormant) {
-      if (!taint->spec.expired(snapshot_.time())) held_back_.insert("DeviceTaint/" + taint->meta.name);
+      if (taint->spec.applies_at(snapshot_.time())) held_back_.insert("DeviceTaint/" + taint->meta.name);
     }
     warn_if_offered_twice(snapshot_, device);
     if (std::string why = fleet::why_stale(snapshot_.fleet, device); !why.empty())
       stale_.emplace(device.node, std::move(why));
     const bool is_wanted = filter_.states.empty() || filter_.states.contains(view.state);
-    if (hides_unlisted_ && !device.published && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request)) {
+    const bool is_missing = !device.published && !fleet::is_unlisted_while_in_use(snapshot_.fleet, device);
+    if (hides_unlisted_ && is_missing && std::ranges::none_of(view.taints, &fleet::AppliedTaint::request)) {
       ++unlisted_;
     } else if (is_wanted) {
       std::erase_if(view.users, [&](const fleet::DeviceUse& use) { return filter_.ns && filter_.ns != use.ns(); });

@@ -5,7 +5,9 @@
 #include "base/flag_reader.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "calendar/start_time.h"
 #include "cli/input/flag_values.h"
+#include "cli/input/read_flags.h"
 #include "os/clock.h"
 
 namespace dray::cli {
@@ -21,10 +23,17 @@ Result<DryRun> parse_dry_run(std::string_view text) {
   return fail(Fault::BadInput, "unknown mode \"{}\"; use client, server or none", text);
 }
 
-Result<Time> parse_expiry(std::string_view text) {
+Result<Duration> parse_expiry(std::string_view text) {
   const Duration duration = DRAY_TRY(parse_duration(text));
   if (duration < std::chrono::seconds(1)) return fail(Fault::BadInput, "use at least 1s");
-  return std::chrono::ceil<std::chrono::seconds>(os::now() + duration);
+  return duration;
+}
+
+Result<> read_budget_limit(plan::EvictionRequest& request, std::string_view text) {
+  request.keeps_to_budgets = equals_ignoring_case(trim(text), "never");
+  request.ignore_budgets_after.reset();
+  if (!request.keeps_to_budgets) request.ignore_budgets_after = DRAY_TRY(parse_duration(text));
+  return {};
 }
 
 Result<std::optional<std::chrono::seconds>> parse_grace_period(std::string_view text) {
@@ -46,45 +55,60 @@ FlagHandle declare_write_options(FlagSet& flags, WriteOptions& options) {
                      into(options.timeout, parse_timeout));
 }
 
+FlagHandle declare_manifest_format(FlagSet& flags, WriteOptions& options) {
+  return declare_format(flags, options.manifest_format, object_formats);
+}
+
+void declare_start_time(FlagSet& flags, std::optional<Time>& start_at) {
+  flags.value("--start-at", "TIME", R"(Start then: 2027-01-09T22:00+01:00, "Sat 22:00 Europe/Berlin", or 2h from now)",
+              into(start_at, [](std::string_view text) { return calendar::parse_start_time(text, os::now()); }));
+}
+
 void TaintFlags::declare(FlagSet& flags) {
   flags.value("--reason", "TEXT", "Why; shown to others, and in the events of evicted pods",
               into(reason, parse_reason));
+  declare_start_time(flags, start_at);
+  flags.toggle("--override-limit", "Go ahead even if too much of the fleet would be out of service", override_limit);
   device_only_flags = flags.group([&] {
-    flags.value("--expires-in", "DURATION", "Return the devices to service after this long",
-                into(expires_at, parse_expiry));
-    flags.toggle("--override-limit", "Go ahead even if too much of the fleet would be out of service", override_limit);
+    flags.value("--expires-in", "DURATION", "Return the devices to service this long after the start",
+                into(expires_in, parse_expiry));
+    flags.toggle("--follow-labels", "Store the labels of -l, so that the taint follows nodes that get or lose them",
+                 follows_labels);
   });
 }
 
 plan::TaintRequest TaintFlags::request_for(api::Taint taint) const {
-  return {.taint = std::move(taint), .reason = reason, .expires_at = expires_at, .override_limit = override_limit};
+  plan::TaintRequest request{
+      .taint = std::move(taint), .reason = reason, .start_at = start_at, .override_limit = override_limit};
+  if (expires_in)
+    request.expires_at = std::chrono::ceil<std::chrono::seconds>(start_at.value_or(os::now()) + *expires_in);
+  return request;
 }
 
-void ConsentFlags::declare(FlagSet& flags) {
-  flags.toggle("--force", "Also evict pods that nothing will re-create, or whose Job would fail", force);
+plan::OrderRequest TaintFlags::request_for_nodes() const {
+  return {.reason = reason, .start_at = start_at, .override_limit = override_limit};
+}
+
+void declare_consent(FlagSet& flags, plan::ConsentRequest& consent) {
+  flags.toggle("--force", "Also evict pods that nothing will re-create, or whose Job would fail", consent.force);
   flags.toggle("--delete-emptydir-data", "Also evict pods with emptyDir volumes, whose data is lost",
-               delete_empty_dir_data);
-  flags.toggle("--ignore-daemonsets", "Leave DaemonSets' pods in place, and do not wait for them", ignore_daemon_sets);
+               consent.delete_empty_dir_data);
+  flags.toggle("--ignore-daemonsets", "Leave DaemonSets' pods in place, and do not wait for them",
+               consent.ignore_daemon_sets);
   flags.toggle("--ignore-other-holders", "Finish beside pods that dray does not evict, though they may have a GPU open",
-               ignore_other_holders);
-}
-
-api::Consent ConsentFlags::consent() const {
-  return {.force = force.value_or(false),
-          .delete_empty_dir_data = delete_empty_dir_data.value_or(false),
-          .ignore_daemon_sets = ignore_daemon_sets.value_or(false),
-          .ignore_other_holders = ignore_other_holders.value_or(false)};
+               consent.ignore_other_holders);
 }
 
 void EvictionFlags::declare(FlagSet& flags) {
-  consent_flags.declare(flags);
-  ignore_budgets_flag = flags.value("--ignore-budgets-after", "DURATION",
-                                    "Delete the pods that a disruption budget still holds this long from now",
-                                    into(ignore_budgets_after, parse_duration));
-}
-
-api::EvictionPolicy EvictionFlags::policy() const {
-  return {.consent = consent_flags.consent(), .ignore_budgets_after = ignore_budgets_after};
+  flags.value("--wait-for-jobs", "DURATION", "Give the pods that run to completion this long to finish; 0 for no time",
+              into(request.wait_for_jobs, parse_duration));
+  declare_consent(flags, request.consent);
+  flags.toggle("--evict-tolerating", "Also evict pods whose claims tolerate the taint, as a node's drain always does",
+               request.evict_tolerating);
+  device_only_flags =
+      flags.value("--ignore-budgets-after", "DURATION",
+                  "Delete the pods that a disruption budget still holds this long from now; \"never\" takes that back",
+                  [this](const std::string& text) { return read_budget_limit(request, text); });
 }
 
 void NodeDrainFlags::declare(FlagSet& flags) {
@@ -98,9 +122,8 @@ void NodeDrainFlags::declare(FlagSet& flags) {
               appending_to(runtime_classes));
 }
 
-api::NodeDrainRules NodeDrainFlags::rules(std::string_view drivers, const api::Consent& consent) const {
-  api::NodeDrainRules result{
-      .resources = resources, .runtime_classes = runtime_classes, .consent = consent, .grace_period = grace_period};
+api::NodeDrainRules NodeDrainFlags::rules(std::string_view drivers) const {
+  api::NodeDrainRules result{.resources = resources, .runtime_classes = runtime_classes, .grace_period = grace_period};
   for (const std::string_view driver : split(drivers, ',')) {
     if (!trim(driver).empty()) result.drivers.emplace_back(trim(driver));
   }

@@ -13,6 +13,7 @@
 #include "cli/input/flag_set.h"
 #include "cli/input/global_flags.h"
 #include "cli/write_options.h"
+#include "plan/node/order_request.h"
 #include "plan/taint/edit.h"
 
 namespace dray::cli {
@@ -20,37 +21,36 @@ namespace dray::cli {
 /// --dry-run and --timeout. Returns the handle of --timeout.
 FlagHandle declare_write_options(FlagSet& flags, WriteOptions& options);
 
-/// What cordon, drain and taint record on a DeviceTaint.
+/// -o, with which a dry run prints a manifest.
+FlagHandle declare_manifest_format(FlagSet& flags, WriteOptions& options);
+
+void declare_start_time(FlagSet& flags, std::optional<Time>& start_at);
+
+/// What cordon, drain and taint record on a DeviceTaint, or on a node.
 struct TaintFlags {
   std::string reason;
-  std::optional<Time> expires_at;
+  std::optional<Time> start_at;
+  std::optional<Duration> expires_in;
   bool override_limit = false;
-  /// --expires-in and --override-limit, which have no meaning for a node's cordon.
+  bool follows_labels = false;
+  /// The flags that have no meaning for a node's cordon.
   FlagHandle device_only_flags;
 
   void declare(FlagSet& flags);
   [[nodiscard]] plan::TaintRequest request_for(api::Taint taint) const;
+  [[nodiscard]] plan::OrderRequest request_for_nodes() const;
 };
 
-/// The flags that allow a drain to do what it would otherwise refuse. Each is empty unless it is given.
-struct ConsentFlags {
-  std::optional<bool> force;
-  std::optional<bool> delete_empty_dir_data;
-  std::optional<bool> ignore_daemon_sets;
-  std::optional<bool> ignore_other_holders;
+/// The flags that allow a drain to do what it would otherwise refuse.
+void declare_consent(FlagSet& flags, plan::ConsentRequest& consent);
 
-  void declare(FlagSet& flags);
-  [[nodiscard]] api::Consent consent() const;
-};
-
-/// How the controller is to evict the pods of a device with a NoExecute taint.
+/// How the pods of a drain are evicted.
 struct EvictionFlags {
-  ConsentFlags consent_flags;
-  std::optional<Duration> ignore_budgets_after;
-  FlagHandle ignore_budgets_flag;
+  plan::EvictionRequest request;
+  /// The flags that have no meaning for a node's drain.
+  FlagHandle device_only_flags;
 
   void declare(FlagSet& flags);
-  [[nodiscard]] api::EvictionPolicy policy() const;
 };
 
 /// Which pods the drain of a node evicts, and how long they get to stop. For `drain node/NAME` and for upgrades.
@@ -61,7 +61,7 @@ struct NodeDrainFlags {
 
   void declare(FlagSet& flags);
   /// `drivers` is the value of --driver: names with commas between them, or empty for all drivers.
-  [[nodiscard]] api::NodeDrainRules rules(std::string_view drivers, const api::Consent& consent) const;
+  [[nodiscard]] api::NodeDrainRules rules(std::string_view drivers) const;
 };
 
 /// Refuses --namespace, which would suggest that a drain or a taint spares the pods of other namespaces.

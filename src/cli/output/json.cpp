@@ -1,6 +1,7 @@
 #include "cli/output/json.h"
 
 #include "api/codec/codec.h"
+#include "base/lookup.h"
 #include "cli/input/selection.h"
 #include "cli/output/device_text.h"
 #include "cli/output/document_printer.h"
@@ -10,6 +11,7 @@
 #include "fleet/group_key.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
+#include "plan/drain/timed_drains.h"
 
 namespace dray::cli {
 namespace {
@@ -39,6 +41,7 @@ json::object taint_json(const fleet::AppliedTaint& applied) {
     set_if_any(out, "reason", json::string(request->spec.reason));
     set_if_any(out, "requestedBy", json::string(request->meta.annotation(api::keys::requested_by)));
     set_if_any(out, "requestedAt", api::to_json(request->meta.created));
+    set_if_any(out, "startAt", api::to_json(request->spec.start_at));
     set_if_any(out, "expiresAt", api::to_json(request->spec.expires_at));
   }
   return out;
@@ -144,11 +147,14 @@ void print_devices_json(const Snapshot& snapshot, std::span<const fleet::DeviceV
 void print_uses_json(const Snapshot& snapshot, std::span<const fleet::DeviceView> views, Format format) {
   json::array items;
   plan::EvictionCosts costs(snapshot.fleet, pods_in(views));
+  const plan::PodDeadlines deadlines = plan::deadlines_in(snapshot.fleet, snapshot.time());
   for (const fleet::DeviceView& view : views) {
     for (const fleet::DeviceUse& use : view.users) {
       json::object item = use_json(snapshot, view.device, use);
       item["device"] = identity_json(view.device);
       if (use.pod) set_if_any(item, "eviction", eviction_json(costs.of(*use.pod)));
+      if (const auto* deadline = find_in(deadlines, api::ObjectRef{use.ns(), use.pod_name}))
+        item["deadline"] = {{"time", format_time(deadline->time)}, {"source", deadline->source.text()}};
       items.emplace_back(std::move(item));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/node_order.h"
 #include "base/lookup.h"
 #include "telemetry/log.h"
 
@@ -44,14 +45,14 @@ std::optional<Time> Manager::run(api::Features features) {
     state_.features = features;
     enqueue_everything();
   }
-  publish_expiries(now);
+  publish_due(now);
   state_.coverage.commit();
   for (const auto& controller : controllers_) controller->run(now);
 
   // Asked only now, since a controller may have queued keys of one that ran before it.
   std::optional<Time> next;
   for (const auto& controller : controllers_) keep_earliest(next, controller->next_run(now));
-  for (const auto& [taint, expiry] : expiries_) keep_earliest(next, expiry);
+  for (const auto& [id, time] : due_times_) keep_earliest(next, time);
   return next;
 }
 
@@ -93,23 +94,31 @@ api::Features Manager::trusted_part_of(api::Features features) {
 }
 
 void Manager::publish(fleet::Changes objects, Time now) {
+  const auto set_due_time = [&](const api::ObjectId& id, std::optional<Time> time) {
+    due_times_.erase(id);
+    if (time && *time > now) due_times_.emplace(id, *time);
+  };
   for (const std::string& name : objects.taints) {
-    expiries_.erase(name);
     const api::DeviceTaint* taint = find_in(state_.fleet.taints(), name);
-    if (taint && taint->spec.expires_at && !taint->spec.expired(now)) expiries_.emplace(name, *taint->spec.expires_at);
+    set_due_time({api::Kind::DeviceTaint, {.name = name}}, taint ? taint->spec.next_change(now) : std::nullopt);
+  }
+  for (const std::string& name : objects.nodes) {
+    const api::Node* node = find_in(state_.fleet.nodes(), name);
+    const auto order = node ? api::planned_order_of(*node) : std::nullopt;
+    set_due_time({api::Kind::Node, {.name = name}}, order ? std::optional(order->start_at) : std::nullopt);
   }
   Changes changes{.objects = std::move(objects)};
   state_.coverage.refresh(state_.fleet, changes.objects, now, changes.stale);
   for (const auto& controller : controllers_) controller->enqueue(changes);
 }
 
-/// No object changes when a taint expires, but the taint's cards come back, which may make room under the limit.
-void Manager::publish_expiries(Time now) {
-  fleet::Changes expired;
-  for (const auto& [taint, expiry] : expiries_) {
-    if (expiry <= now) expired.taints.insert(taint);
+/// No object changes when such a time comes, but cards leave or return, which the limit must know.
+void Manager::publish_due(Time now) {
+  fleet::Changes due;
+  for (const auto& [id, time] : due_times_) {
+    if (time <= now) (id.kind == api::Kind::Node ? due.nodes : due.taints).insert(id.ref.name);
   }
-  if (!expired.taints.empty()) publish(std::move(expired), now);
+  if (!due.taints.empty() || !due.nodes.empty()) publish(std::move(due), now);
 }
 
 void Manager::enqueue_everything() {

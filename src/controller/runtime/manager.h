@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -39,15 +40,15 @@ class Manager {
   void note_allocation_time(api::Update& update, Time now) const;
   [[nodiscard]] api::Features trusted_part_of(api::Features features);
   void publish(fleet::Changes objects, Time now);
-  void publish_expiries(Time now);
+  void publish_due(Time now);
   void enqueue_everything();
 
   Clock clock_;
   ClusterState state_;
   Evictor evictor_;
   Controllers controllers_;
-  /// When each DeviceTaint that is still in force expires.
-  api::Named<Time> expiries_;
+  /// When each DeviceTaint next starts or expires, and when each node's planned order is due.
+  std::map<api::ObjectId, Time> due_times_;
   bool distrusts_scheduler_ = false;
 };
 

@@ -55,6 +55,7 @@ void check_leaks(CheckContext& context);
 void check_pods(CheckContext& context);
 void check_selectors(CheckContext& context);
 void check_taints(CheckContext& context);
+void check_deadlines(CheckContext& context);
 void check_overlays(CheckContext& context);
 void check_controller(CheckContext& context);
 void check_restarts(CheckContext& context);

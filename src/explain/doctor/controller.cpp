@@ -51,7 +51,7 @@ std::string staleness_of(const CheckContext& context, const fleet::Pool& pool) {
         fleet::find_published(overlay, device.key.name))
       continue;
     const auto hides_it = [&](const auto& entry) {
-      return !entry.second.spec.expired(context.now) && fleet::selects(entry.second, context.fleet, pool, device);
+      return entry.second.spec.applies_at(context.now) && fleet::selects(entry.second, context.fleet, pool, device);
     };
     if (std::ranges::none_of(context.fleet.taints(), hides_it))
       return fmt::format("it leaves out {}, which no DeviceTaint selects", device.key.name);

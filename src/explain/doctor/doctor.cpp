@@ -36,6 +36,7 @@ std::vector<Check> all_checks() {
           {"kubelet restarts", check_restarts, {Kind::Pod}},
           {"selectors", check_selectors, {Kind::Slice, Kind::DeviceClass}},
           {"taints, rules and patches", check_taints, {Kind::Slice}},
+          {"plans and deadlines", check_deadlines, {}},
           {"overlays", check_overlays, {Kind::Slice, Kind::DeviceTaint, Kind::Patch}},
           {"controller", check_controller, {}},
           {"known bugs", check_known_bugs, {}}};

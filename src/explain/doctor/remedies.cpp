@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "api/codec/codec.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "fleet/cards.h"
@@ -52,6 +53,10 @@ std::string kubectl_patch(const api::ObjectId& id, std::string_view patch) {
   return fmt::format("{} --type=merge -p {}", kubectl("patch", id), shell_word(patch));
 }
 
+std::string command_to_consent(const api::ObjectId& taint, const api::Consent& consent) {
+  return kubectl_patch(taint, api::to_compact_json(json::object{{"spec", {{"eviction", api::consent_json(consent)}}}}));
+}
+
 std::string command_to_list_pods_on(const std::string& node) {
   return "kubectl get pods -A -o wide --field-selector " + shell_word("spec.nodeName=" + node);
 }
@@ -71,7 +76,7 @@ const api::DeviceTaint* cordon_of(const CheckContext& context, const api::Device
   const auto is_its_card = [&](const api::DeviceIdentity& held) { return fleet::is_same_card(held, device); };
   for (const auto& [name, taint] : context.fleet.taints()) {
     const bool keeps_pods_off =
-        taint.spec.taint.effect != api::Effect::None && !taint.spec.expired(context.now) && taint.status.admitted;
+        taint.spec.taint.effect != api::Effect::None && taint.spec.applies_at(context.now) && taint.status.admitted;
     if (keeps_pods_off && std::ranges::any_of(taint.status.devices, is_its_card)) return &taint;
   }
   return nullptr;

@@ -18,6 +18,9 @@ namespace dray::explain {
 /// The command that merges a JSON patch into an object.
 [[nodiscard]] std::string kubectl_patch(const api::ObjectId& id, std::string_view patch);
 
+/// The command that adds this consent to a DeviceTaint's.
+[[nodiscard]] std::string command_to_consent(const api::ObjectId& taint, const api::Consent& consent);
+
 [[nodiscard]] std::string command_to_list_pods_on(const std::string& node);
 
 /// The card of one of the fleet's devices, as a target of `dray cordon`.

@@ -81,6 +81,8 @@ Remedy remedy_for_blocked_drain(const api::ObjectId& taint, const api::HolderSta
     case DirectAccess:
     case UnknownResource:
       return consent_to("ignoreOtherHolders", "move the pod yourself. Only if it does not use the card, ignore it");
+    case Tolerates:
+      return consent_to("evictTolerating", "move the pod yourself, or let the drain override its toleration");
     case Budget:
       return {"add a replica or loosen the disruption budget, and the drain goes on " + see};
     default:
@@ -133,6 +135,7 @@ void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
                     fmt::format("it selects all {}", counted(matched, "device")), "unless that is intended, delete it",
                     kubectl("delete", id)});
   }
+  if (taint.spec.is_planned(context.now)) return;
   report_if_not_in_force(context, id, taint.status);
   const api::HolderStatus* blocked =
       find_by(taint.status.pods, true, [](const api::HolderStatus& each) { return api::is_obstacle(each.hold); });

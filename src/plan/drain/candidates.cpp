@@ -63,11 +63,12 @@ bool awaits_report(const fleet::Fleet& fleet, const CardScope& scope, const Devi
 
 /// How long the taint lets a pod keep this use; nothing if the drain does not evict for it. A request to a device
 /// plugin has no tolerations.
-std::optional<Duration> time_allowed_for(const DeviceUse& use, const api::Taint& taint) {
+std::optional<Duration> time_allowed_for(const DeviceUse& use, const api::DeviceTaintSpec& spec) {
   if (use.kind == UseKind::PluginDevice) return Duration{};
   // A monitor such as DCGM has admin access to every card, and could not start again while one is tainted.
   const bool is_monitor = use.is_admin_access() && use.pod && api::daemon_set_of(*use.pod);
-  return use.claim && !is_monitor ? api::toleration_period(taint, fleet::tolerations_of(use)) : std::nullopt;
+  if (!use.claim || is_monitor) return std::nullopt;
+  return spec.overrides_tolerations() ? Duration{} : api::toleration_period(spec.taint, fleet::tolerations_of(use));
 }
 
 std::vector<DeviceUse> uses_in(const fleet::Fleet& fleet, const CardScope& scope) {
@@ -88,10 +89,14 @@ std::vector<DeviceUse> uses_in(const fleet::Fleet& fleet, const CardScope& scope
     if (use.kind != UseKind::PluginArrival || std::ranges::any_of(devices, could_get)) uses.push_back(std::move(use));
   }
   // A taint on a node is meant for all its GPUs, even if it selects only its NICs.
-  const api::DeviceSelector& selector = scope.spec.selector;
-  if (!selector.node.empty() && selector.filter == api::DeviceFilter{} && selector.ids.empty() && !devices.empty())
+  if (scope.spec.selector.means_whole_nodes() && !devices.empty())
     std::ranges::move(fleet::other_plugins_uses_beside(fleet, devices), std::back_inserter(uses));
   return uses;
+}
+
+/// A drain reaches a pod that came after its start only when the pod came.
+Time no_sooner_than_arrival(Time start, const api::Pod* pod) {
+  return pod ? std::max(start, std::max(pod->bound_at, pod->meta.created).value_or(start)) : start;
 }
 
 Time reached_at(const fleet::Fleet& fleet, const CardScope& scope, const DeviceUse& use) {
@@ -100,14 +105,14 @@ Time reached_at(const fleet::Fleet& fleet, const CardScope& scope, const DeviceU
     if (const auto* late = find_by(scope.late_cards, late_card_name(fleet, use.device), &api::LateCard::card))
       time = late->evicting_since;
   }
-  return use.pod ? std::max(time, std::max(use.pod->bound_at, use.pod->meta.created).value_or(time)) : time;
+  return no_sooner_than_arrival(time, use.pod);
 }
 
 std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const CardScope& scope) {
   CandidatesByPod candidates;
   for (DeviceUse& use : uses_in(fleet, scope)) {
     DrainCandidate& candidate = candidates.of(use);
-    const std::optional<Duration> allowed = time_allowed_for(use, scope.spec.taint);
+    const std::optional<Duration> allowed = time_allowed_for(use, scope.spec);
     if (!allowed) {
       candidate.others.push_back(std::move(use));
       continue;
@@ -140,6 +145,7 @@ std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const NodeS
     const auto daemon_set = use.pod ? api::daemon_set_of(*use.pod) : std::nullopt;
     if (daemon_set && scope.spared.contains(*daemon_set)) continue;
     DrainCandidate& candidate = candidates.of(use);
+    candidate.reached_at = no_sooner_than_arrival(scope.evicting_since, use.pod);
     const bool is_evictable = use.kind == UseKind::Claim || use.kind == UseKind::DevicePlugin;
     (is_evictable ? candidate.evictable : candidate.others).push_back(std::move(use));
   }

@@ -70,6 +70,7 @@ std::pair<HoldReason, std::string> why_not_evicted(const DrainContext& context, 
 }
 
 std::string remedy_for(const DeviceUse& use) {
+  if (use.kind == UseKind::Claim) return "evict it with --evict-tolerating";
   if (use.kind == UseKind::DevicePlugin) return "move it with dray drain node/" + use.pod->node;
   return use.kind == UseKind::UnknownResource ? "evict it with --device-resource" : "stop it yourself";
 }
@@ -156,6 +157,33 @@ bool arrived_after_cordon(const DrainContext& context, const api::Pod& pod) {
          api::tolerates(pod.tolerations, api::cordon_taint());
 }
 
+/// Until when the pod may stay because it runs to completion; nothing if the drain does not wait for it.
+std::optional<Time> job_deadline_of(const DrainContext& context, const DrainCandidate& candidate) {
+  const Duration wait = context.cards ? context.cards->spec.eviction.wait_for_jobs : context.node->wait_for_jobs;
+  if (!candidate.pod->can_finish || wait == Duration{}) return std::nullopt;
+  const auto from = context.cards ? context.cards->spec.eviction.wait_for_jobs_from : std::nullopt;
+  return std::chrono::ceil<std::chrono::seconds>(std::max(candidate.reached_at, from.value_or(Time{})) + wait);
+}
+
+/// Holds a pod whose time is not up yet, and returns whether it did. A job needs no consent until then, since it may
+/// well finish.
+bool hold_until_due(const DrainContext& context, Drain& drain, DrainCandidate& candidate) {
+  Holder& holder = candidate.holder;
+  if (const auto until = holder.may_run_until; until && *until > context.now) {
+    const std::string flags = flags_lacking({&holder, 1});
+    candidate.hold(HoldReason::Finishing,
+                   fmt::format("it may run until {}{}", format_time(*until),
+                               flags.empty() ? "" : "; after that it is evicted only with " + flags));
+    holder.deadline = until;
+  } else if (const Time due = candidate.reached_at + candidate.toleration_period;
+             candidate.toleration_period > Duration{} && due > context.now && !api::needs_consent(holder.hold)) {
+    candidate.hold(HoldReason::Toleration, fmt::format("its claim tolerates the taint until {}", format_time(due)));
+    holder.deadline = std::chrono::ceil<std::chrono::seconds>(due);
+  }
+  keep_earliest(drain.revisit, holder.deadline);
+  return holder.deadline.has_value();
+}
+
 void classify_evictable(const DrainContext& context, Drain& drain, DrainCandidate& candidate, EvictionCosts& costs) {
   const api::Pod* pod = candidate.pod;
   const std::string group = reserving_group_of(candidate);
@@ -172,14 +200,10 @@ void classify_evictable(const DrainContext& context, Drain& drain, DrainCandidat
 
   candidate.holder.cost = costs.of(*pod);
   check_consent(context, candidate);
+  candidate.holder.may_run_until = job_deadline_of(context, candidate);
+  if (candidate.is_enforced && hold_until_due(context, drain, candidate)) return;
   if (api::needs_consent(candidate.holder.hold)) return;
   if (!candidate.is_enforced) return candidate.hold(HoldReason::NotEnforced, "the taint is not in force on its device");
-  if (const Time due = candidate.reached_at + candidate.toleration_period;
-      candidate.toleration_period > Duration{} && due > context.now) {
-    keep_earliest(drain.revisit, due);
-    return candidate.hold(HoldReason::Toleration,
-                          fmt::format("its claim tolerates the taint until {}", format_time(due)));
-  }
   if (arrived_after_cordon(context, *pod))
     return candidate.hold(
         HoldReason::Refused,

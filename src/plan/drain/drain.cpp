@@ -103,7 +103,7 @@ Drain plan_drain(const fleet::Fleet& fleet, const DrainScope& scope, const Evict
   add_arrivals(context, drain, destination, known);
   add_unreadable(context, drain, destination.nodes);
   sort_for_report(drain.holders);
-  if (node && drain.needs_consent()) drain.evictions.clear();
+  if (node && node->is_all_or_nothing && drain.needs_consent()) drain.evictions.clear();
   return drain;
 }
 

@@ -46,6 +46,11 @@ struct NodeScope {
   Time closed_at;
   /// DaemonSets whose pods are dealt with in another way.
   std::set<api::ObjectRef> spared;
+  /// How long a pod that runs to completion may stay, counted from `evicting_since` or its own later arrival.
+  Duration wait_for_jobs{};
+  Time evicting_since;
+  /// Evict nobody while any pod needs consent, as kubectl does. A drain that nobody attends moves whom it may.
+  bool is_all_or_nothing = true;
 };
 
 using DrainScope = std::variant<CardScope, NodeScope>;
@@ -55,7 +60,7 @@ struct Drain {
   std::vector<Holder> holders;
   /// The holders that may stay, though they may have the cards open.
   std::vector<Holder> bystanders;
-  /// The pods to evict now. On a node, none while any holder needs consent.
+  /// The pods to evict now.
   std::vector<api::Eviction> evictions;
   /// The nodes to fence. A pod that needs a fence is evicted only once the fence is in place.
   std::set<std::string> fences;

@@ -69,16 +69,29 @@ std::string why_replacements_would_rejoin(const DrainContext& context, const Sha
   return "";
 }
 
-/// Whether the time to ignore budgets has come. It counts for each pod from when the drain reached it, so a group waits
-/// for its latest member.
-bool budgets_are_overridden(const DrainContext& context, Drain& drain, const SharedClaimGroup& to_evict) {
+/// When the drain stops keeping to the group's budgets; nothing if it never does. The time counts for each pod from
+/// when the drain reached it, so a group waits for its latest member.
+std::optional<Time> end_of_budgets(const DrainContext& context, const SharedClaimGroup& to_evict) {
   const auto after = context.cards ? context.cards->spec.eviction.ignore_budgets_after : std::nullopt;
-  if (!after) return false;
+  if (!after) return std::nullopt;
+  if (*after == Duration{}) return context.now;
   const Time latest = std::ranges::max(to_evict, {}, &DrainCandidate::reached_at)->reached_at;
-  const Time due = std::max(latest, context.cards->spec.eviction.ignore_budgets_from.value_or(latest)) + *after;
-  if (*after == Duration{} || due <= context.now) return true;
-  keep_earliest(drain.revisit, due);
-  return false;
+  return std::max(latest, context.cards->spec.eviction.ignore_budgets_from.value_or(latest)) + *after;
+}
+
+/// Holds the pods back for a budget that refuses them, unless the time to ignore it has come.
+void keep_to_budget(const DrainContext& context, Drain& drain, SharedClaimGroup& to_evict, const std::string& refusal) {
+  const std::optional<Time> end = end_of_budgets(context, to_evict);
+  if (end && *end <= context.now) return;
+  keep_earliest(drain.revisit, end);
+  for (DrainCandidate* candidate : to_evict) {
+    candidate->hold(HoldReason::Budget,
+                    end ? fmt::format("{}; it is deleted anyway at {}", refusal, format_time(*end)) : refusal);
+    if (end) candidate->holder.deadline = whole_seconds(*end);
+    candidate->holder.budget = join(context.fleet.budgets_of(*candidate->pod), ", ",
+                                    [](const api::Budget* budget) { return budget->meta.ref().text(); });
+  }
+  to_evict.clear();
 }
 
 /// Asks for the fences that the group needs, and returns whether all are in place. A fence is set for evictions and
@@ -124,22 +137,15 @@ void evict(const DrainContext& context, Drain& drain, DrainCandidate& candidate,
 void plan_group(const DrainContext& context, Drain& drain, BudgetTracker& budgets, const SharedClaimGroup& group) {
   SharedClaimGroup to_evict = group;
   std::erase_if(to_evict, [](const DrainCandidate* candidate) { return !candidate->is(HoldReason::Evicting); });
-  const auto hold_back = [&](HoldReason why, const std::string& message) {
-    for (DrainCandidate* candidate : to_evict) candidate->hold(why, message);
+  if (const std::string problem = why_replacements_would_rejoin(context, group); !problem.empty()) {
+    for (DrainCandidate* candidate : to_evict) candidate->hold(HoldReason::SharedClaim, problem);
     to_evict.clear();
-  };
-  if (const std::string problem = why_replacements_would_rejoin(context, group); !problem.empty())
-    hold_back(HoldReason::SharedClaim, problem);
+  }
 
   std::vector<const api::Pod*> pods;
   std::ranges::transform(to_evict, std::back_inserter(pods), &DrainCandidate::pod);
   const std::string budget_refusal = budgets.spend(pods);
-  if (!budget_refusal.empty() && !budgets_are_overridden(context, drain, to_evict)) {
-    for (DrainCandidate* candidate : to_evict)
-      candidate->holder.budget = join(context.fleet.budgets_of(*candidate->pod), ", ",
-                                      [](const api::Budget* budget) { return budget->meta.ref().text(); });
-    hold_back(HoldReason::Budget, budget_refusal);
-  }
+  if (!budget_refusal.empty()) keep_to_budget(context, drain, to_evict, budget_refusal);
   const bool fenced = request_fences(context, drain, group, !to_evict.empty());
   for (DrainCandidate* candidate : to_evict) {
     if (!budget_refusal.empty() && candidate->is(HoldReason::Evicting))

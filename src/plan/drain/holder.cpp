@@ -20,9 +20,16 @@ constexpr std::array report_order{
     // Evictions that are held up.
     HoldReason::Budget, HoldReason::Refused, HoldReason::Stuck, HoldReason::SharedClaim, HoldReason::NotEnforced,
     // Holders that leave in time, and those that may stay.
-    HoldReason::Toleration, HoldReason::Evicting, HoldReason::Terminating, HoldReason::Releasing, HoldReason::Arriving,
-    HoldReason::Exempt};
+    HoldReason::Planned, HoldReason::Finishing, HoldReason::Toleration, HoldReason::Evicting, HoldReason::Terminating,
+    HoldReason::Releasing, HoldReason::Arriving, HoldReason::Exempt};
 static_assert(report_order.size() == api::hold_names.size());
+
+using ConsentFlag = std::pair<std::string_view, bool api::Consent::*>;
+constexpr auto consent_flags =
+    std::to_array<ConsentFlag>({{"--force", &api::Consent::force},
+                                {"--delete-emptydir-data", &api::Consent::delete_empty_dir_data},
+                                {"--ignore-daemonsets", &api::Consent::ignore_daemon_sets},
+                                {"--ignore-other-holders", &api::Consent::ignore_other_holders}});
 
 }  // namespace
 
@@ -47,18 +54,20 @@ void sort_for_report(std::vector<Holder>& holders) {
                            [](const Holder& holder) { return std::ranges::find(report_order, holder.hold); });
 }
 
-std::string flags_lacking(std::span<const Holder> holders) {
-  using Flag = std::pair<std::string_view, bool api::Consent::*>;
-  constexpr auto all = std::to_array<Flag>({{"--force", &api::Consent::force},
-                                            {"--delete-emptydir-data", &api::Consent::delete_empty_dir_data},
-                                            {"--ignore-daemonsets", &api::Consent::ignore_daemon_sets},
-                                            {"--ignore-other-holders", &api::Consent::ignore_other_holders}});
-  std::vector<std::string_view> flags;
-  for (const Flag& flag : all) {
-    if (std::ranges::any_of(holders, [&](const Holder& holder) { return holder.lacking.*flag.second; }))
-      flags.push_back(flag.first);
+std::string flags_for(const api::Consent& consent) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, field] : consent_flags) {
+    if (consent.*field) names.push_back(name);
   }
-  return join(flags, " ");
+  return join(names, " ");
+}
+
+api::Consent consent_lacking(std::span<const Holder> holders) {
+  api::Consent lacking;
+  for (const Holder& holder : holders) {
+    for (const auto& [name, field] : consent_flags) lacking.*field = lacking.*field || holder.lacking.*field;
+  }
+  return lacking;
 }
 
 }  // namespace dray::plan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Holder : api::HolderStatus {
   /// The flags that are needed to evict the pod or to leave it, and that were not given.
   api::Consent lacking;
   EvictionCost cost;
+  /// The end of the time that a pod which runs to completion has been given. It stays set after that time.
+  std::optional<Time> may_run_until;
 
   /// "pod ml/train-0 (claim train-gpu): terminating"
   [[nodiscard]] std::string line() const;
@@ -31,7 +34,12 @@ struct Holder : api::HolderStatus {
 /// Puts the holders that need a person first, and those that will leave by themselves last.
 void sort_for_report(std::vector<Holder>& holders);
 
-/// The flags that these holders need and that were not given, such as "--force --delete-emptydir-data".
-[[nodiscard]] std::string flags_lacking(std::span<const Holder> holders);
+/// The flags that give this consent, such as "--force --delete-emptydir-data".
+[[nodiscard]] std::string flags_for(const api::Consent& consent);
+/// The consent that these holders need and that was not given.
+[[nodiscard]] api::Consent consent_lacking(std::span<const Holder> holders);
+[[nodiscard]] inline std::string flags_lacking(std::span<const Holder> holders) {
+  return flags_for(consent_lacking(holders));
+}
 
 }  // namespace dray::plan

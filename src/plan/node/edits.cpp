@@ -39,6 +39,7 @@ void uncordon(api::Node& node) {
   if (!cordon_owner(node).empty()) node.unschedulable = false;
   erase(node.meta.annotations, api::keys::cordoned_by);
   erase(node.meta.annotations, api::keys::draining);
+  erase(node.meta.annotations, api::keys::order);
   erase(node.meta.annotations, api::keys::reason);
 }
 

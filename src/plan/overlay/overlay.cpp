@@ -18,6 +18,8 @@ using AddedTaints = api::Named<std::vector<api::Taint>>;
 /// How an overlay differs from the driver's slices, and on whose behalf.
 struct OverlayContent {
   AddedTaints added;
+  /// The devices that no toleration may get.
+  std::set<std::string> withdrawn;
   std::set<std::string> taints;
   std::set<std::string> patches;
 };
@@ -25,9 +27,9 @@ struct OverlayContent {
 /// From 1.35 a slice in which any device has a taint holds only this many devices.
 constexpr std::ptrdiff_t most_devices_beside_taints = 64;
 
-/// The devices to leave out: those that cannot carry their taints, and all that share a counter with one left out.
-/// The scheduler would otherwise think that what a hidden, allocated device consumes is free.
-std::set<std::string> hidden_devices(const fleet::Pool& pool, const AddedTaints& added, api::Features features) {
+/// The devices to leave out: those that are withdrawn or cannot carry their taints, and all that share a counter with
+/// one left out. The scheduler would otherwise think that what a hidden, allocated device consumes is free.
+std::set<std::string> hidden_devices(const fleet::Pool& pool, const OverlayContent& content, api::Features features) {
   std::set<std::string> hidden;
   std::set<std::string> counter_sets;
   bool grew = true;
@@ -35,12 +37,13 @@ std::set<std::string> hidden_devices(const fleet::Pool& pool, const AddedTaints&
     grew = false;
     for (const fleet::Device& device : pool.devices) {
       if (!device.published || hidden.contains(device.key.name)) continue;
-      const auto* taints = find_in(added, device.key.name);
+      const auto* taints = find_in(content.added, device.key.name);
       const bool cannot_carry = taints && (!features.slice_taints || device.published->taints.size() + taints->size() >
                                                                          features.version().most_taints_per_device());
       const auto& consumes = device.published->consumes;
       const auto is_hidden = [&](const api::CounterSet& set) { return counter_sets.contains(set.name); };
-      if (!cannot_carry && std::ranges::none_of(consumes, is_hidden)) continue;
+      if (!cannot_carry && !content.withdrawn.contains(device.key.name) && std::ranges::none_of(consumes, is_hidden))
+        continue;
       hidden.insert(device.key.name);
       for (const api::CounterSet& set : consumes) {
         grew = grew || !is_hidden(set);
@@ -68,7 +71,7 @@ Specs overlay_specs(const fleet::Pool& pool, const OverlayContent& content, api:
   if (!pool.complete)
     return {{.pool = pool.key, .node_selection = api::NodeSelection::OneBySelector, .node = pool.node}};
 
-  const std::set<std::string> hidden = hidden_devices(pool, added, features);
+  const std::set<std::string> hidden = hidden_devices(pool, content, features);
   Specs specs;
   for (const fleet::SlicePtr& source : pool.current) {
     api::SliceSpec spec = source->spec;
@@ -202,6 +205,7 @@ bool rules_suffice(const fleet::Fleet& fleet, const fleet::Pool& pool, const api
            std::ranges::none_of(pool.devices,
                                 [&](const fleet::Device& device) { return device.published && of_card(device); });
   };
+  if (must_hide(taint, pool)) return false;
   if (pool.complete && std::ranges::any_of(taint.spec.selector.ids, is_away)) return false;
   return pool.overlay.empty() || rules_cover(fleet, taint, devices);
 }
@@ -223,6 +227,10 @@ std::set<std::string> patches_for(const Context& context, const fleet::Pool& poo
 
 }  // namespace
 
+bool must_hide(const api::DeviceTaint& taint, const fleet::Pool& pool) {
+  return taint.spec.overrides_tolerations() && !pool.node.empty();
+}
+
 std::vector<api::Write> plan_overlay(const Context& context, const api::PoolKey& key, const Refusal* patch_refusal) {
   const fleet::Fleet& fleet = context.fleet;
   const fleet::Pool* pool = find_in(fleet.pools(), key);
@@ -239,6 +247,7 @@ std::vector<api::Write> plan_overlay(const Context& context, const api::PoolKey&
     content.taints.insert(name);
     const api::Taint enforced = as_enforced(taint);
     for (const fleet::Device& device : devices) {
+      if (must_hide(taint, *pool)) content.withdrawn.insert(device.key.name);
       auto& taints = content.added[device.key.name];
       if (std::ranges::none_of(taints, [&](const api::Taint& t) { return t.same_as(enforced); }))
         taints.push_back(enforced);
@@ -270,7 +279,7 @@ bool overlay_covers(const fleet::Pool& pool, const api::DeviceTaint& taint, std:
   const api::Taint wanted = as_enforced(taint);
   return std::ranges::all_of(devices, [&](const fleet::Device& device) {
     const api::Device* copy = fleet::find_published(slices, device.key.name);
-    return !copy || (features.slice_taints &&
+    return !copy || (features.slice_taints && !must_hide(taint, pool) &&
                      std::ranges::any_of(copy->taints, [&](const api::Taint& t) { return t.same_as(wanted); }));
   });
 }

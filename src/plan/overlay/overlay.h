@@ -17,6 +17,10 @@ namespace dray::plan {
 /// reaches this value only in the year 2116.
 inline constexpr std::int64_t first_overlay_generation = std::int64_t{1} << 62U;
 
+/// Whether the taint needs an overlay that leaves its devices out, whatever features the cluster has. Otherwise the
+/// replacement of a pod that was evicted in spite of its toleration could get the same card.
+[[nodiscard]] bool must_hide(const api::DeviceTaint& taint, const fleet::Pool& pool);
+
 /// The writes that bring a pool's overlay in line with its taints and patches, or take the next step in removing it.
 /// Until a `patch_refusal` may be retried, the overlay goes without patches.
 [[nodiscard]] std::vector<api::Write> plan_overlay(const Context& context, const api::PoolKey& key,

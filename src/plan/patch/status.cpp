@@ -97,10 +97,12 @@ api::PatchStatus plan_patch(const Context& context, const api::Patch& patch, con
   api::PatchStatus status;
   status.observed_generation = patch.meta.generation;
   status.matched = effect.devices.size() + effect.too_large.size();
-  status.conditions = {make_condition(api::conditions::enforced, enforced_condition(context, patch, effect, failures)),
+  const ConditionValue enforced = enforced_condition(context, patch, effect, failures);
+  status.conditions = {make_condition(api::conditions::enforced, enforced),
                        make_condition(api::conditions::selector_error,
                                       selector_error_value(effect.failures.size(),
-                                                           effect.failures.empty() ? "" : effect.failures.front()))};
+                                                           effect.failures.empty() ? "" : effect.failures.front())),
+                       make_condition(api::conditions::ready, enforced)};
   status.conflicts = std::move(effect.conflicts);
   status.conflicts.resize(std::min(status.conflicts.size(), most_conflicts_listed));
   return status;

@@ -33,6 +33,12 @@ void note_budgets(const fleet::Fleet& fleet, const api::ObjectRef& ref, BudgetRo
   }
 }
 
+void note_time_to_finish(AffectedPod& affected, const api::Pod* pod, Duration wait) {
+  if (!pod || !pod->can_finish || wait == Duration{}) return;
+  affected.note = fmt::format("unless it finishes within {}{}{}", format_duration(wait),
+                              affected.note.empty() ? "" : "; ", affected.note);
+}
+
 }  // namespace
 
 /// Only a dump or a live cluster tells a kind that is empty from one that was not saved.
@@ -49,6 +55,7 @@ void EvictionPreview::add_drain(const api::DeviceTaint& taint, const fleet::Sele
   const auto& ignore_budgets_after = taint.spec.eviction.ignore_budgets_after;
   api::DeviceTaintSpec respecting_budgets = taint.spec;
   respecting_budgets.eviction.ignore_budgets_after.reset();
+  respecting_budgets.eviction.wait_for_jobs = {};  // What counts is what happens to a job that does not finish.
   const Drain drain = plan_drain(fleet_, CardScope{respecting_budgets, selection, now_, now_}, {}, now_, removed_);
   removed_.merge(pods_to_evict(fleet_, drain));
 
@@ -72,6 +79,7 @@ void EvictionPreview::add_drain(const api::DeviceTaint& taint, const fleet::Sele
       ++over_budget;
     }
     note_cost(pod, holder.cost, impact);
+    note_time_to_finish(pod, find_in(fleet_.pods(), ref), taint.spec.eviction.wait_for_jobs);
   }
   if (over_budget > 0)
     impact.dangers.push_back(counted(over_budget, "pod") + " may be deleted in spite of a disruption budget");

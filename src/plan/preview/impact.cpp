@@ -66,7 +66,10 @@ class ChangePreview::Assessor {
     if (const auto valid = api::check(taint.spec.selector); !valid) impact_.dangers.push_back(valid.error().message);
     keep_age_and_status(taint, fleet_.taints());
     fleet_.apply({taint});
-    TaintCoverage coverage = Coverage::of(fleet_, limit_, now_).taints().at(taint.meta.name);
+    const Time start = std::max(now_, taint.spec.start_at.value_or(now_));
+    if (taint.spec.expires_at && taint.spec.start_at >= taint.spec.expires_at)
+      impact_.warnings.emplace_back("it expires before it starts");
+    TaintCoverage coverage = Coverage::of(fleet_, limit_, start).taints().at(taint.meta.name);
     if (coverage.state == TaintState::OverLimit || !coverage.held_back.empty())
       impact_.dangers.push_back(coverage.reason + ", so the controller would block it");
     coverage.selection = fleet::select(taint, fleet_);
@@ -219,7 +222,7 @@ class ChangePreview::Assessor {
       };
       const bool selects_plugin_cards = std::ranges::any_of(selection, is_behind_plugin);
       const std::string obstacle = fleet::why_cannot_withhold(fleet_, name);
-      const bool is_named = selector.node == name && selector.filter == api::DeviceFilter{} && selector.ids.empty();
+      const bool is_named = selector.means_whole_nodes() && fleet::selects_node(selector, fleet_, name);
       const bool is_missed = selects_plugin_cards
                                  ? !obstacle.empty() || (is_named && contains(anonymous, node))
                                  : is_named || std::ranges::any_of(selection, is_also_offered_by_plugin);

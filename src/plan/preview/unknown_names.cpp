@@ -98,6 +98,11 @@ std::string entry_mistyped_as(std::string_view entry, const Vocabulary& known) {
 
 std::vector<std::string> unknown_names_in(const fleet::Fleet& fleet, const api::DeviceSelector& selector) {
   std::vector<std::string> warnings;
+  const auto has_the_labels = [&](const api::Node& node) {
+    return api::matches(selector.node_labels, node.meta.labels);
+  };
+  if (!selector.node_labels.empty() && std::ranges::none_of(fleet.nodes() | std::views::values, has_the_labels))
+    warnings.push_back("no node has the labels " + api::text_of(selector.node_labels));
   if (!selector.is_local() && selector.filter.driver.empty()) return warnings;
   const SelectableNames known(fleet);
   for (const std::string& id : selector.ids) {

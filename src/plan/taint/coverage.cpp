@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "fleet/matching.h"
 #include "plan/node/edits.h"
+#include "plan/node/orders.h"
 
 namespace dray::plan {
 namespace {
@@ -22,6 +23,7 @@ std::pair<TaintState, std::string> state_before_limit(const fleet::Fleet& fleet,
     return {TaintState::Invalid, valid.error().message};
   if (const auto valid = api::check(taint.spec.selector); !valid) return {TaintState::Invalid, valid.error().message};
   if (taint.spec.expired(now)) return {TaintState::Expired, ""};
+  if (taint.spec.is_planned(now)) return {TaintState::Planned, ""};
   return {taint.spec.taint.effect == api::Effect::None ? TaintState::Preview : TaintState::Active, ""};
 }
 
@@ -128,6 +130,7 @@ void Coverage::refresh(const fleet::Fleet& fleet, const fleet::Changes& changes,
   stale.pools.insert(changes.pools.begin(), changes.pools.end());
   stale.nodes.insert(changes.nodes.begin(), changes.nodes.end());
   bool limit_may_differ = note_upgraded_nodes(fleet, changes.nodes);
+  limit_may_differ |= note_ordered_nodes(fleet, changes.nodes);
   limit_may_differ |= !changes.taints.empty() || changes.upgrades || card_counts_ != fleet.card_counts();
 
   patches_.refresh(fleet, changes, stale);
@@ -143,7 +146,9 @@ void Coverage::refresh(const fleet::Fleet& fleet, const fleet::Changes& changes,
     const fleet::Selection& selection = entry.selection;
     const bool used =
         std::ranges::any_of(changes.usage, [&](const api::PoolKey& key) { return selection.contains(key); });
-    if (used || affects_drain(changes, taint, now)) stale.taints.insert(name);
+    // A node that has no cards which a taint can select may have got or lost the labels.
+    const bool follows_nodes = !entry.selector.node_labels.empty() && !changes.plugin_nodes.empty();
+    if (used || follows_nodes || affects_drain(changes, taint, now)) stale.taints.insert(name);
   }
   if (limit_may_differ) apply_limit(fleet, now, stale);
 }
@@ -188,6 +193,26 @@ bool Coverage::note_upgraded_nodes(const fleet::Fleet& fleet, const std::set<std
   return differs;
 }
 
+bool Coverage::note_ordered_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
+  bool is_concerned = false;
+  for (const std::string& name : changed) {
+    const api::Node* node = find_in(fleet.nodes(), name);
+    is_concerned |= ordered_nodes_.erase(name) > 0;
+    if (!node || !has_an_order(*node)) continue;
+    ordered_nodes_.insert(name);
+    is_concerned = true;
+  }
+  return is_concerned;
+}
+
+void Coverage::apply_limit_to_orders(const fleet::Fleet& fleet, Time now, StaleKeys& stale) {
+  for (const std::string& node : ordered_nodes_) count_ordered_node(unavailable_, fleet, fleet.nodes().at(node));
+  due_orders_ = admit_due_orders(unavailable_, fleet, ordered_nodes_, now);
+  for (const auto& [node, verdict] : due_orders_) stale.nodes.insert(node);
+}
+
+const std::string* Coverage::verdict_on_due_order(const std::string& node) const { return find_in(due_orders_, node); }
+
 void Coverage::apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale) {
   card_counts_ = fleet.card_counts();
   is_committed_ = false;
@@ -209,6 +234,7 @@ void Coverage::apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale
   for (const std::string& node : upgraded_nodes_) add_upgraded_node(unavailable_, fleet, fleet.nodes().at(node));
   for (const api::DeviceTaint* taint : oldest_first)
     count_held_cards(by_taint_.at(taint->meta.name), *taint, fleet, unavailable_);
+  apply_limit_to_orders(fleet, now, stale);
   // An upgrade asks once more for a node that it has only listed, so `unavailable_` must not have that node yet.
   UnavailableCards with_listed = unavailable_;
   add_nodes_about_to_start(with_listed, fleet);

@@ -16,6 +16,7 @@ namespace dray::plan {
 enum class TaintState : std::uint8_t {
   Active,   ///< To be enforced.
   Preview,  ///< Its effect is None.
+  Planned,  ///< Its startAt has not come.
   Expired,
   OverLimit,  ///< The limit holds back all its cards.
   Invalid,
@@ -47,22 +48,31 @@ class Coverage {
   /// The coverage of the taints, without the patches, in a fleet that will not change.
   [[nodiscard]] static Coverage of(const fleet::Fleet& fleet, Limit limit, Time now);
 
-  /// Call it with the result of every Fleet::apply, and with a taint's name in `changes` when it expires.
+  /// Call it with the result of every Fleet::apply, and with a taint or a node in `changes` when its start or expiry
+  /// has come.
   void refresh(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale);
 
   /// Call it before acting. From then on the limit never takes back a card that it has let through.
   void commit();
 
-  /// The cards that are out of service: those that taints hold, and those of the nodes that upgrades have started on.
+  /// The cards that are out of service: those that taints hold, and those of the nodes that upgrades or orders have
+  /// started on.
   [[nodiscard]] const UnavailableCards& unavailable_cards() const { return unavailable_; }
   [[nodiscard]] const api::Named<TaintCoverage>& taints() const { return by_taint_; }
   [[nodiscard]] const PatchCoverage& patches() const { return patches_; }
   [[nodiscard]] std::vector<std::string> active_on(const api::PoolKey& pool) const;
+  /// The nodes that have an order, planned or in force.
+  [[nodiscard]] const std::set<std::string>& ordered_nodes() const { return ordered_nodes_; }
+  /// Why the limit holds back the node's planned order; empty if it may start, and null if it is not due.
+  [[nodiscard]] const std::string* verdict_on_due_order(const std::string& node) const;
 
  private:
   void refresh_taint(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale);
   /// Returns whether the set of nodes that upgrades have started on has changed.
   bool note_upgraded_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
+  /// Returns whether any of the changed nodes has, or had, an order.
+  bool note_ordered_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
+  void apply_limit_to_orders(const fleet::Fleet& fleet, Time now, StaleKeys& stale);
   void apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale);
 
   Limit limit_;
@@ -71,6 +81,8 @@ class Coverage {
   UnavailableCards unavailable_{limit_};
   api::CardCounts card_counts_;
   std::set<std::string> upgraded_nodes_;
+  std::set<std::string> ordered_nodes_;
+  api::Named<std::string> due_orders_;
   bool is_committed_ = false;
 };
 

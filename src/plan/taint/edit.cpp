@@ -9,9 +9,11 @@
 namespace dray::plan {
 namespace {
 
-api::DeviceTaint new_taint(const api::DeviceSelector& selector, const std::string& key) {
+api::DeviceTaint new_taint(const api::DeviceSelector& selector, const TaintRequest& request) {
+  const std::string& key = request.taint.key;
+  const std::string when = request.start_at ? "planned " : "";
   const std::string what = key == api::keys::cordoned ? "cordon" : key.substr(key.find('/') + 1, 16);
-  return {.meta = api::managed_meta(what + " " + name_hint_for(selector), key + " " + selector.text()),
+  return {.meta = api::managed_meta(when + what + " " + name_hint_for(selector), when + key + " " + selector.text()),
           .spec = {.selector = selector}};
 }
 
@@ -19,14 +21,29 @@ bool is_milder(api::Effect effect, api::Effect other) {
   return effect != other && (effect == api::Effect::None || other == api::Effect::NoExecute);
 }
 
+bool is_drain(const api::DeviceTaint& taint) { return taint.spec.taint.effect == api::Effect::NoExecute; }
+
+/// The DeviceTaint that the request amends; null if it needs a new one. Of several, a drain comes first.
+const api::DeviceTaint* taint_to_amend(const fleet::Fleet& fleet, const api::DeviceSelector& selector,
+                                       const TaintRequest& request, Time now) {
+  const api::DeviceTaint* found = nullptr;
+  for (const auto& [name, taint] : fleet.taints()) {
+    if (taint.spec.taint.key != request.taint.key || taint.spec.selector.text() != selector.text()) continue;
+    if (taint.spec.is_planned(now) != request.start_at.has_value()) continue;
+    if (!found || (is_drain(taint) && taint.spec.applies_at(now))) found = &taint;
+  }
+  return found;
+}
+
 /// The taint with a spec from this request alone, and with no status or earlier annotations.
 api::DeviceTaint with_fresh_spec(api::DeviceTaint taint, const TaintRequest& request, Time now) {
   taint.spec = {.selector = taint.spec.selector,
                 .taint = request.taint,
                 .reason = request.reason,
+                .start_at = request.start_at,
                 .expires_at = request.expires_at,
                 .override_limit = request.override_limit,
-                .eviction = request.eviction};
+                .eviction = request.eviction.value_or(EvictionRequest{}).applied_to({})};
   taint.status = {};
   taint.meta.annotations.clear();
   record_requester(taint.meta, false, request.user, now);
@@ -38,12 +55,13 @@ api::DeviceTaint with_request_added(const api::DeviceTaint& existing, const Tain
   api::DeviceTaint taint = existing;
   api::DeviceTaintSpec& spec = taint.spec;
   if (!request.only_escalate || !is_milder(request.taint.effect, spec.taint.effect)) spec.taint = request.taint;
-  if (request.sets_eviction) {
-    spec.eviction = request.eviction;
-    // The time would count from when the drain reached each pod, but the user counts from now.
-    if (spec.eviction.ignore_budgets_after > Duration{} && existing.status.evicting_since)
-      spec.eviction.ignore_budgets_from = std::chrono::ceil<std::chrono::seconds>(now);
-  }
+  if (request.start_at) spec.start_at = request.start_at;
+  const bool begins_drain = !is_drain(existing) && is_drain(taint);
+  // The times would count from when the drain reached each pod, but the user counts from now.
+  const auto count_from =
+      existing.status.evicting_since ? std::optional<Time>(std::chrono::ceil<std::chrono::seconds>(now)) : std::nullopt;
+  if (request.eviction)
+    spec.eviction = request.eviction->applied_to(begins_drain ? api::EvictionPolicy{} : spec.eviction, count_from);
   if (!spec.reason.contains(request.reason)) {
     const std::string both = spec.reason + "; " + request.reason;
     spec.reason = spec.reason.empty() || both.size() > longest_reason ? request.reason : both;
@@ -61,6 +79,7 @@ std::string name_hint_for(const api::DeviceSelector& selector) {
   if (!selector.ids.empty()) return selector.ids.front().substr(0, 12);
   const api::DeviceFilter& filter = selector.filter;
   if (selector.is_local()) return fmt::format("{} {} {}", selector.node, filter.pool, filter.device);
+  if (!selector.node_labels.empty()) return api::text_of(selector.node_labels);
   if (filter.needs_cel()) return filter.device_class.empty() ? "cel" : filter.device_class;
   return filter.driver.empty() ? "all" : filter.driver;
 }
@@ -72,14 +91,13 @@ void record_requester(api::Meta& meta, bool is_change, const std::string& user, 
 
 TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const TaintRequest& request,
                           Time now) {
-  for (const auto& [name, existing] : fleet.taints()) {
-    if (existing.spec.taint.key != request.taint.key || existing.spec.selector.text() != selector.text()) continue;
-    api::DeviceTaint taint = existing.spec.expired(now) ? with_fresh_spec(existing, request, now)
-                                                        : with_request_added(existing, request, now);
-    if (taint.spec == existing.spec) return {.taint = std::move(taint)};
-    return {.taint = taint, .write = api::MergePatch{.from = existing, .to = taint}};
+  if (const api::DeviceTaint* existing = taint_to_amend(fleet, selector, request, now)) {
+    api::DeviceTaint taint = existing->spec.expired(now) ? with_fresh_spec(*existing, request, now)
+                                                         : with_request_added(*existing, request, now);
+    if (taint.spec == existing->spec) return {.taint = std::move(taint)};
+    return {.taint = taint, .write = api::MergePatch{.from = *existing, .to = taint}};
   }
-  api::DeviceTaint taint = with_fresh_spec(new_taint(selector, request.taint.key), request, now);
+  api::DeviceTaint taint = with_fresh_spec(new_taint(selector, request), request, now);
   // The name may be taken by a DeviceTaint whose selector or key someone has edited since.
   while (fleet.taints().contains(taint.meta.name)) taint.meta.name += "-2";
   return {.taint = taint, .write = api::Put{taint}};

@@ -8,6 +8,7 @@
 
 #include "api/write.h"
 #include "fleet/target.h"
+#include "plan/drain/request.h"
 
 namespace dray::plan {
 
@@ -16,11 +17,11 @@ inline constexpr std::size_t longest_reason = 1024;
 struct TaintRequest {
   api::Taint taint;
   std::string reason;
+  std::optional<Time> start_at;
   std::optional<Time> expires_at;
   bool override_limit = false;
-  /// Replaces the policy of an earlier command if `sets_eviction` is true, as it is for all but a cordon.
-  api::EvictionPolicy eviction;
-  bool sets_eviction = true;
+  /// Nothing for a cordon, which must not change how a drain evicts.
+  std::optional<EvictionRequest> eviction;
   /// Leave a harsher effect in place: cordoning a GPU must not call off its drain.
   bool only_escalate = false;
   std::string user;
@@ -36,10 +37,16 @@ struct TaintEdit {
 /// A few words for the name of an object with this selector.
 [[nodiscard]] std::string name_hint_for(const api::DeviceSelector& selector);
 
+/// The selector that keeps a query's node labels and filters, whichever nodes have those labels.
+[[nodiscard]] inline api::DeviceSelector selector_of_labels(const fleet::Query& query) {
+  return {.node_labels = query.node_labels.value_or(api::LabelSelector{}), .filter = query.filter()};
+}
+
 /// Records who asked for an object, or for a change to it, and when.
 void record_requester(api::Meta& meta, bool is_change, const std::string& user, Time now);
 
-/// Amends the DeviceTaint that has this selector and key, or makes one.
+/// Amends the DeviceTaint that has this selector and key, or makes one. A taint that is planned and one that has
+/// started are kept apart, so that neither a cordon today nor a plan for Saturday changes the other.
 [[nodiscard]] TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& selector,
                                         const TaintRequest& request, Time now);
 

@@ -34,14 +34,15 @@ std::vector<api::DeviceFilter> filters_for(const fleet::Fleet& fleet, const std:
   const api::DeviceSelector& selector = coverage.selector;
   std::vector<api::DeviceFilter> filters;
   if (api::PoolKey{selector.filter.driver}.is_device_plugin()) return filters;
-  if (!selector.picks_devices() && selector.node.empty() && coverage.held_back.empty()) {
+  if (!selector.picks_devices() && selector.node.empty() && selector.node_labels.empty() &&
+      coverage.held_back.empty()) {
     if (!selector.filter.driver.empty() || !selector.filter.pool.empty()) return {selector.filter};
     return filters_for_every_driver(fleet, name, coverage.selection);
   }
   for (const auto& [key, devices] : coverage.selection) {
     if (key.is_device_plugin()) continue;
     const fleet::Pool& pool = fleet.pools().at(key);
-    const bool whole = fleet::selects_whole(selector, pool) && !coverage.held_back.contains(key);
+    const bool whole = fleet::selects_whole(selector, fleet, pool) && !coverage.held_back.contains(key);
     if (whole || may_return_renamed(pool, devices)) filters.push_back({.driver = key.driver, .pool = key.name});
     if (whole) continue;
     for (const fleet::Device& device : devices) {

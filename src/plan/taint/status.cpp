@@ -7,11 +7,10 @@
 #include "fleet/device_plugins.h"
 #include "plan/conditions.h"
 #include "plan/drain/arrivals.h"
-#include "plan/overlay/overlay.h"
+#include "plan/drain/timed_drains.h"
+#include "plan/taint/enforcement.h"
 #include "plan/taint/held_cards.h"
-#include "plan/taint/rules.h"
 #include "plan/taint/scheduler_check.h"
-#include "plan/taint/withholding.h"
 
 namespace dray::plan {
 namespace {
@@ -20,79 +19,6 @@ namespace conditions = api::conditions;
 
 /// Keeps a status far below the size limit of an object.
 constexpr std::size_t most_pods_listed = 100;
-
-struct Enforcement {
-  /// The pools on which the taint is not in force.
-  std::set<api::PoolKey> unenforced;
-  /// Whether a write that is under way will put the taint in force on some of those pools.
-  bool pending = false;
-  std::optional<ConditionValue> failure;
-  /// Whether an overlay has to leave devices out, rather than taint them.
-  bool hides = false;
-  /// Which kinds of pool the taint covers.
-  bool has_dra = false;
-  bool has_device_plugin = false;
-
-  void add_unenforced(const api::PoolKey& pool, std::optional<ConditionValue> cause) {
-    unenforced.insert(pool);
-    pending = pending || !cause;
-    if (!failure) failure = std::move(cause);
-  }
-};
-
-/// What keeps a taint from being put in force on a pool, other than the time that a write takes.
-std::optional<ConditionValue> why_not_enforced(const Context& context, const api::DeviceTaint& taint,
-                                               const fleet::Pool& pool, const TaintFailures& failures) {
-  if (!context.features.rules && pool.node.empty()) {
-    return ConditionValue{false, "PoolNotOverlayable",
-                          fmt::format("pool {} has no spec.nodeName, so it cannot be overlaid, and this cluster has no "
-                                      "DeviceTaintRules; enable the DRADeviceTaints feature and its API",
-                                      pool.key.text())};
-  }
-  const std::string* write_error =
-      context.features.rules ? find_in(failures.rules, taint.meta.name) : find_in(failures.overlays, pool.key);
-  if (write_error) return ConditionValue{false, "WriteFailed", *write_error};
-  if (context.features.rules || context.fleet.unreadable().empty()) return std::nullopt;
-  for (const api::ObjectId& source : overlay_sources_of(pool)) {
-    if (!context.fleet.unreadable().contains(source)) continue;
-    return ConditionValue{
-        false, "WriteFailed",
-        fmt::format("the overlay of pool {} cannot be rewritten while {} is unreadable; fix or delete that object",
-                    pool.key.text(), source.text())};
-  }
-  return std::nullopt;
-}
-
-Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint, const TaintCoverage& coverage,
-                           const TaintFailures& failures) {
-  const fleet::Fleet& fleet = context.fleet;
-  Enforcement enforcement;
-  for (const auto& [key, devices] : coverage.selection) {
-    const fleet::Pool& pool = fleet.pools().at(key);
-    (key.is_device_plugin() ? enforcement.has_device_plugin : enforcement.has_dra) = true;
-    if (key.is_device_plugin()) {
-      std::optional<ConditionValue> cause = why_not_withheld(context, taint, pool, devices);
-      if (!cause) continue;
-      const std::string* write_error = find_in(failures.withholding, pool.node);
-      if (cause->reason == conditions::pending)
-        cause = write_error ? std::optional(ConditionValue{false, "WriteFailed", *write_error}) : std::nullopt;
-      enforcement.add_unenforced(key, std::move(cause));
-      continue;
-    }
-    if (context.features.rules && rules_cover(fleet, taint, devices)) continue;
-    if (overlay_covers(pool, taint, devices, context.features)) {
-      const auto overlay = pool.overlay_in_force();
-      enforcement.hides = enforcement.hides || std::ranges::any_of(devices, [&](const fleet::Device& device) {
-                            return device.published && !fleet::find_published(overlay, device.key.name);
-                          });
-      continue;
-    }
-    // With neither slices nor a node there is nothing to overlay, and nothing to allocate.
-    if (!context.features.rules && pool.current.empty() && !fleet.nodes().contains(pool.node)) continue;
-    enforcement.add_unenforced(key, why_not_enforced(context, taint, pool, failures));
-  }
-  return enforcement;
-}
 
 std::string why_no_devices(const fleet::Fleet& fleet, const api::DeviceSelector& selector) {
   const api::Node* node = find_in(fleet.nodes(), selector.node);
@@ -117,6 +43,10 @@ std::optional<ConditionValue> why_inactive(const fleet::Fleet& fleet, const api:
   switch (coverage.state) {
     case TaintState::Invalid:
       return ConditionValue{false, "Invalid", coverage.reason};
+    case TaintState::Planned:
+      return ConditionValue{false, conditions::planned,
+                            fmt::format("it starts at {}, and selects {} now",
+                                        format_time(taint.spec.start_at.value_or(Time{})), counted(matched, "device"))};
     case TaintState::Expired:
       return ConditionValue{false, "Expired", "expired at " + format_time(taint.spec.expires_at.value_or(Time{}))};
     case TaintState::OverLimit:
@@ -129,23 +59,6 @@ std::optional<ConditionValue> why_inactive(const fleet::Fleet& fleet, const api:
   }
   if (matched == 0) return ConditionValue{false, "NoDevices", why_no_devices(fleet, taint.spec.selector)};
   return std::nullopt;
-}
-
-ConditionValue enforced_condition(const Enforcement& enforcement, api::Features features, std::size_t matched) {
-  if (enforcement.failure) return *enforcement.failure;
-  if (enforcement.pending) return {false, conditions::pending, "being put in force"};
-  if (!enforcement.has_dra)
-    return {true, "Withheld",
-            fmt::format("in force on {} that the agent withholds from kubelet", counted(matched, "device"))};
-  const std::string devices =
-      counted(matched, "device") + (enforcement.has_device_plugin ? ", through the agent and" : "");
-  if (features.rules) return {true, "Rule", fmt::format("in force on {} through DeviceTaintRules", devices)};
-  return {true, features.scheduler_ignores_taints ? "SchedulerIgnoresTaints" : "Overlay",
-          fmt::format("in force on {} through an overlay{}{}", devices,
-                      enforcement.hides ? " that hides them, so tolerations have no effect on placement" : "",
-                      features.scheduler_ignores_taints
-                          ? "; the scheduler ignores device taints, so check its feature gates"
-                          : "")};
 }
 
 ConditionValue drained_condition(const api::DeviceTaint& taint, const TaintCoverage& coverage,
@@ -167,6 +80,13 @@ ConditionValue blocked_condition(const ConditionValue& enforced, const Drain& dr
   if (drain.holders.empty() || !api::is_obstacle(drain.holders.front().hold)) return {false, "NotBlocked", ""};
   const api::HolderStatus& first = drain.holders.front();
   return {true, api::name_of(first.hold), fmt::format("cannot evict {}: {}", first.text(), first.message)};
+}
+
+/// A drain is ready once its cards are released, and any other taint once it is in force or has no effect.
+ConditionValue ready_condition(const api::DeviceTaint& taint, const TaintCoverage& coverage,
+                               const ConditionValue& enforced, const ConditionValue& drained) {
+  if (coverage.state == TaintState::Preview) return {true, enforced.reason, enforced.message};
+  return enforced.holds && taint.spec.taint.effect == api::Effect::NoExecute ? drained : enforced;
 }
 
 /// Whether two statuses agree on all that a restarted controller would rely on.
@@ -248,6 +168,9 @@ Drain drain_for(const Context& context, const api::DeviceTaint& taint, const Enf
   if (!taint.spec.selector.ids.empty() && before && before->selector_digest == digest(taint.spec.selector.text()))
     scope.earlier_holders = taint.status.pods;
   Drain drain = plan_drain(context.fleet, scope, failures.evictions, context.now);
+  if (!status.evicting_since) {
+    for (Holder& holder : drain.holders) holder.may_run_until.reset();  // The time has not begun to count.
+  }
   if (enforcement.pending || !same_intent(status, taint.status)) drain.evictions.clear();
   return drain;
 }
@@ -258,6 +181,16 @@ void list_holders(const Drain& drain, api::DeviceTaintStatus& status) {
     for (const api::HolderStatus& holder : *group) {
       if (status.pods.size() < most_pods_listed) status.pods.push_back(holder);
     }
+  }
+}
+
+/// Lists the pods that a planned drain would hit if they were still there at its start.
+void list_planned_holders(const Drain& expected, api::DeviceTaintStatus& status) {
+  for (const Holder& holder : expected.holders) {
+    if (status.pods.size() == most_pods_listed) break;
+    api::HolderStatus& listed = status.pods.emplace_back(holder);
+    listed.hold = api::HoldReason::Planned;
+    listed.message = "at the start: " + (holder.is_plain_eviction() ? "it is evicted" : holder.message);
   }
 }
 
@@ -303,22 +236,27 @@ TaintPlan plan_taint(const Context& context, const api::DeviceTaint& taint, cons
                   [&](const api::Eviction& eviction) { return scheduler.suspect_devices.contains(eviction.device); });
   }
   list_holders(plan.drain, status);
+  if (coverage.state == TaintState::Planned && taint.spec.taint.effect == api::Effect::NoExecute)
+    list_planned_holders(expected_drain(context.fleet, taint, coverage.selection, now), status);
+  status.ignores_tolerations = enforcement.hides || enforcement.has_device_plugin;
 
   const Time settled = status.in_force_since.value_or(Time{}) + binding_lag;
   const auto add = [&](std::string_view type, const ConditionValue& value) {
     status.conditions.push_back(condition(type, value, taint.meta, taint.status, now));
   };
   add(conditions::enforced, enforced);
-  add(conditions::drained, drained_condition(taint, coverage, enforced, plan.drain, now >= settled));
+  const ConditionValue drained = drained_condition(taint, coverage, enforced, plan.drain, now >= settled);
+  add(conditions::drained, drained);
   add(conditions::blocked, blocked_condition(enforced, plan.drain));
   if (taint.spec.selector.filter.needs_cel()) add(conditions::selector_error, selector_error_condition(coverage));
+  add(conditions::ready, ready_condition(taint, coverage, enforced, drained));
   plan.status_is_urgent = !same_intent(status, taint.status) || !same_conditions(status, taint.status);
   plan.revisit = plan.drain.revisit;
   keep_earliest(plan.revisit, scheduler.revisit);
-  if (status.condition(conditions::drained)->reason == conditions::settling) keep_earliest(plan.revisit, settled);
+  if (drained.reason == conditions::settling) keep_earliest(plan.revisit, settled);
   // Nothing changes when an agent fails to answer.
   if (enforcement.has_device_plugin && enforcement.pending) keep_earliest(plan.revisit, now + std::chrono::seconds(5));
-  if (!taint.spec.expired(now)) keep_earliest(plan.revisit, taint.spec.expires_at);
+  keep_earliest(plan.revisit, taint.spec.next_change(now));
   return plan;
 }
 

@@ -22,7 +22,8 @@ std::vector<api::Event> events_for(const api::Upgrade& upgrade, const api::Upgra
   }
   for (const api::Condition& condition : status.conditions) {
     const api::Condition* before = upgrade.status.condition(condition.type);
-    if (condition.holds && (!before || before->reason != condition.reason))
+    const bool is_news = condition.holds || condition.reason == api::conditions::outside_window;
+    if (condition.type != api::conditions::ready && is_news && (!before || before->reason != condition.reason))
       add(condition.type == api::conditions::blocked, condition.reason, condition.message);
   }
   return events;

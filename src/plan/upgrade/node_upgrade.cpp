@@ -1,5 +1,7 @@
 #include "plan/upgrade/node_upgrade.h"
 
+#include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "base/lookup.h"
@@ -72,6 +74,18 @@ NodePlan plan_node_upgrade(const UpgradeTarget& target, const api::Node& node, c
     plan.progress.budget = stored->budget;
   }
   return plan;
+}
+
+bool only_waits(const UpgradeTarget& target, const api::Node& node, Time now) {
+  const auto record = api::operation_record_of(node.meta);
+  const api::Pod* driver = target.driver_on(node.meta.name);
+  if (!record || !record->failure.empty() || !target.is_outdated(node) || driver->meta.deleting) return false;
+  if (record->step != api::Step::Evict) return record->step == api::Step::WaitForPods;
+  const auto is_leaving = [](api::HoldReason hold) {
+    using enum api::HoldReason;
+    return contains(std::array{Terminating, Stuck, Releasing, Arriving}, hold);
+  };
+  return !std::ranges::all_of(drain_for(target, node, {}, now).holders, is_leaving, &Holder::hold);
 }
 
 Drain drain_for(const UpgradeTarget& target, const api::Node& node, const EvictionRefusals& refusals, Time now,

@@ -173,8 +173,8 @@ StepResult UpgradeSteps::validate(const api::NodeOperationRecord& record) const 
   for (const fleet::Device* device : devices) {
     const Result<bool> met = target_.expectation->test(device->key.pool.driver, *device->published);
     if (met == true) continue;
-    return StepResult::waiting(
-        fmt::format("{} does not meet the expectation{}", device->key.text(), met ? "" : ": " + met.error().message));
+    return StepResult::waiting(fmt::format("device {} fails the upgrade's --expect: {}", device->key.text(),
+                                           met ? target_.upgrade.spec.expect + " is false" : met.error().message));
   }
   return StepResult::done();
 }

@@ -109,6 +109,7 @@ Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Up
   // The drivers' names are checked only at the start, since the upgrade itself may take the last slices away.
   if (!upgrade.status.previous_revisions) DRAY_TRY(fleet::check_drivers(fleet, spec.drain.drivers));
   UpgradeTarget target{fleet, upgrade, *daemon_set};
+  target.schedule = DRAY_TRY(Schedule::of(spec));
   if (!spec.wait_for_pods.empty())
     target.awaited_pods = DRAY_TRY(within("waitForPods", api::parse_label_selector(spec.wait_for_pods)));
   if (!spec.expect.empty())

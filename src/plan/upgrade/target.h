@@ -7,6 +7,7 @@
 
 #include "fleet/fleet.h"
 #include "plan/node/operation.h"
+#include "plan/upgrade/schedule.h"
 
 namespace dray::plan {
 
@@ -19,6 +20,7 @@ struct UpgradeTarget {
   std::string revision;
   std::optional<api::LabelSelector> awaited_pods;
   std::optional<fleet::Expression> expectation;
+  Schedule schedule;
 
   /// Fails with Unavailable while the DaemonSet's latest change has no revision yet.
   [[nodiscard]] static Result<UpgradeTarget> of(const fleet::Fleet& fleet, const api::Upgrade& upgrade);

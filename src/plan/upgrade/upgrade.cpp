@@ -30,6 +30,14 @@ std::string progress_line(const api::NodeProgress& progress) {
   return fmt::format("node {}, in step {}{}: {}", progress.node, name_of(progress.step), waited, progress.message);
 }
 
+/// Returns a node to service until the upgrade's window opens again.
+NodePlan plan_reopening(const api::Node& node) {
+  api::Node released = node;
+  release(released);
+  return {.progress = {.node = node.meta.name, .message = "reopening it, since the window has closed"},
+          .writes = writes_for(node, std::move(released))};
+}
+
 class UpgradePlanner {
  public:
   UpgradePlanner(const fleet::Fleet& fleet, const api::Upgrade& upgrade, UnavailableCards& unavailable_cards,
@@ -44,7 +52,7 @@ class UpgradePlanner {
 
   UpgradePlan plan() && {
     if (upgrade_.status.is(conditions::complete)) {
-      plan_.status.observed_generation = upgrade_.meta.generation;
+      keep_complete();
     } else if (upgrade_.spec.aborted) {
       report_abort();
     } else if (const auto target = UpgradeTarget::of(fleet_, upgrade_)) {
@@ -56,6 +64,11 @@ class UpgradePlanner {
   }
 
  private:
+  /// A status from an earlier release gains the condition Ready here.
+  void keep_complete() {
+    report(value_of(*upgrade_.status.condition(conditions::complete)), {false, "NotBlocked", ""});
+  }
+
   void report_invalid(const Error& error) {
     if (error.fault == Fault::Unavailable)
       return report({false, conditions::pending, error.message}, {false, "NotBlocked", ""});
@@ -80,6 +93,7 @@ class UpgradePlanner {
   }
 
   void roll_out(const UpgradeTarget& target) {
+    is_open_ = target.schedule.is_open(now_);
     api::UpgradeStatus& status = plan_.status;
     const std::vector<const api::Node*> nodes = nodes_of(target);
     status.revision = target.revision;
@@ -105,22 +119,24 @@ class UpgradePlanner {
       }
       unavailable += under_way || is_unavailable(target, *node) ? 1 : 0;
     }
+    hold_evictions_until_all_are_cordoned();
     const std::string refusal = start_more_nodes(target, std::move(waiting), unavailable);
-    report(complete_condition(), blocked_condition(refusal.empty() ? unready_driver : refusal));
+    report(complete_condition(target.schedule), blocked_condition(refusal.empty() ? unready_driver : refusal));
   }
 
   [[nodiscard]] bool is_under_way(const UpgradeTarget& target, const api::Node& node) const {
     if (owner_.owns(node)) return true;
     const bool is_listed = find_by(upgrade_.status.nodes, node.meta.name, &api::NodeProgress::node) != nullptr;
     return is_listed && target.is_outdated(node) && may_start_nodes() && why_off_limits(target, node).empty() &&
-           limit_violation_for(node).empty();
+           limit_violation_for({&node}).empty();
   }
 
-  /// Why the limit that upgrades share with taints leaves no room for the node's cards; empty if it does.
-  [[nodiscard]] std::string limit_violation_for(const api::Node& node) const {
+  /// Why the limit that upgrades share with taints leaves no room for the nodes' cards; empty if it does.
+  [[nodiscard]] std::string limit_violation_for(const std::vector<const api::Node*>& nodes) const {
     if (upgrade_.spec.override_limit) return "";
-    const std::string violation =
-        unavailable_cards_.violation_by(fleet_, node.meta.name, cards_on(fleet_, node.meta.name, upgrade_.spec.drain));
+    api::Named<api::CardCounts> cards;
+    for (const api::Node* node : nodes) cards[node->meta.name] = cards_on(fleet_, node->meta.name, upgrade_.spec.drain);
+    const std::string violation = unavailable_cards_.violation_by(fleet_, cards);
     return violation.empty()
                ? ""
                : fmt::format(
@@ -136,7 +152,9 @@ class UpgradePlanner {
 
   void plan_node(const UpgradeTarget& target, const api::Node& node) {
     if (!owner_.owns(node)) count_against_limit(node);
-    NodePlan node_plan = plan_node_upgrade(target, node, failures_.evictions, now_);
+    NodePlan node_plan = !is_open_ && only_waits(target, node, now_)
+                             ? plan_reopening(node)
+                             : plan_node_upgrade(target, node, failures_.evictions, now_);
     if (const std::string* failure = find_in(failures_.nodes, node.meta.name); failure && !node_plan.writes.empty()) {
       node_plan.is_blocked = true;
       node_plan.progress.message = *failure + "; trying again";
@@ -145,8 +163,43 @@ class UpgradePlanner {
     plan_.nodes.emplace(node.meta.name, std::move(node_plan));
   }
 
+  /// The nodes of a gang are listed together, and its new pods must not land on one whose cordon comes a moment later.
+  void hold_evictions_until_all_are_cordoned() {
+    const auto is_being_cordoned = [](const auto& entry) {
+      return entry.second.progress.step == api::Step::Cordon && !entry.second.is_blocked;
+    };
+    if (std::ranges::none_of(plan_.nodes, is_being_cordoned)) return;
+    for (auto& [name, node_plan] : plan_.nodes) {
+      std::erase_if(node_plan.evictions,
+                    [&](const api::Eviction& each) { return fleet::gang_of(fleet_.pods().at(each.pod)).has_value(); });
+    }
+  }
+
   [[nodiscard]] bool may_start_nodes() const {
-    return !upgrade_.spec.paused && std::ranges::none_of(upgrade_.status.nodes, &api::NodeProgress::failed);
+    return is_open_ && !upgrade_.spec.paused && std::ranges::none_of(upgrade_.status.nodes, &api::NodeProgress::failed);
+  }
+
+  [[nodiscard]] bool has_room_for(std::size_t more) const {
+    return upgrade_.spec.max_parallel == 0 || plan_.status.nodes.size() + more <= upgrade_.spec.max_parallel;
+  }
+
+  /// Why the limits on unavailable nodes and cards leave no room for all of these nodes; empty if they do.
+  [[nodiscard]] std::string why_too_many(const UpgradeTarget& target, const std::vector<const api::Node*>& nodes,
+                                         std::size_t unavailable) const {
+    const std::size_t limit = upgrade_.spec.max_unavailable.of(plan_.status.matched);
+    const auto more = static_cast<std::size_t>(
+        std::ranges::count_if(nodes, [&](const api::Node* node) { return !is_unavailable(target, *node); }));
+    if (more == 0 || unavailable + more <= limit) return limit_violation_for(nodes);
+    return fmt::format("{} of the {} are cordoned or not ready, and maxUnavailable is {}", unavailable,
+                       counted(plan_.status.matched, "node"), limit);
+  }
+
+  /// Whether a gang's nodes should wait for the nodes under way, to go together afterwards. If none is under way, there
+  /// will be no more room than now, and as many go as the limits allow.
+  [[nodiscard]] bool waits_for_more_room(const UpgradeTarget& target, const Batch& batch,
+                                         std::size_t unavailable) const {
+    return batch.nodes.size() > 1 && !plan_.status.nodes.empty() &&
+           (!has_room_for(batch.nodes.size()) || !why_too_many(target, batch.nodes, unavailable).empty());
   }
 
   /// Lists as many further nodes in the status as the limits allow. Returns why the first node that it passed over must
@@ -154,36 +207,37 @@ class UpgradePlanner {
   std::string start_more_nodes(const UpgradeTarget& target, std::vector<const api::Node*> waiting,
                                std::size_t unavailable) {
     std::vector<api::NodeProgress>& listed = plan_.status.nodes;
-    const auto has_room = [&] { return upgrade_.spec.max_parallel == 0 || listed.size() < upgrade_.spec.max_parallel; };
-    if (!may_start_nodes() || std::ranges::any_of(listed, &api::NodeProgress::failed) || !has_room()) return "";
-    const std::size_t limit = upgrade_.spec.max_unavailable.of(plan_.status.matched);
+    if (!may_start_nodes() || std::ranges::any_of(listed, &api::NodeProgress::failed) || !has_room_for(1)) return "";
     std::string first_refusal;
-    for (const api::Node* node : queue_of(target, std::move(waiting))) {
-      if (!has_room()) break;
-      std::string refusal = why_off_limits(target, *node);
-      if (refusal.empty() && !is_unavailable(target, *node) && unavailable >= limit) {
-        refusal = fmt::format("{} of the {} are cordoned or not ready, and maxUnavailable is {}", unavailable,
-                              counted(plan_.status.matched, "node"), limit);
-      }
-      if (refusal.empty()) refusal = limit_violation_for(*node);
-      if (refusal.empty()) {
-        count_against_limit(*node);
-        listed.push_back({.node = node->meta.name, .message = "cordoning"});
-        unavailable += is_unavailable(target, *node) ? 0 : 1;
-      } else if (first_refusal.empty()) {
-        first_refusal = fmt::format("node {} must wait: {}", node->meta.name, refusal);
+    for (const Batch& batch : batches_of(target, std::move(waiting))) {
+      if (waits_for_more_room(target, batch, unavailable)) continue;
+      for (const api::Node* node : batch.nodes) {
+        if (!has_room_for(1)) return first_refusal;
+        std::string refusal = why_off_limits(target, *node);
+        if (refusal.empty()) refusal = why_too_many(target, {node}, unavailable);
+        if (refusal.empty()) {
+          count_against_limit(*node);
+          listed.push_back({.node = node->meta.name, .message = "cordoning"});
+          unavailable += static_cast<std::size_t>(!is_unavailable(target, *node));
+        } else if (first_refusal.empty()) {
+          first_refusal = fmt::format("node {} must wait: {}", node->meta.name, refusal);
+        }
       }
     }
     return first_refusal;
   }
 
-  [[nodiscard]] ConditionValue complete_condition() const {
+  [[nodiscard]] ConditionValue complete_condition(const Schedule& schedule) const {
     const api::UpgradeStatus& status = plan_.status;
     const std::string count = fmt::format("{} of {} up to date", status.up_to_date, counted(status.matched, "node"));
     if (status.matched == 0) return {false, "NoNodes", "no selected node runs a pod of the DaemonSet"};
     if (status.up_to_date == status.matched) return {true, status.is_rollback() ? "RolledBack" : "Upgraded", count};
     if (std::ranges::any_of(status.nodes, &api::NodeProgress::failed)) return {false, "Halted", count};
     if (upgrade_.spec.paused) return {false, "Paused", count};
+    if (!is_open_) {
+      return {false, schedule.start_at > now_ ? conditions::planned : conditions::outside_window,
+              fmt::format("{}; it starts on no node until {}", count, schedule.next_open_text(now_))};
+    }
     return {false, status.is_rollback() ? "RollingBack" : "Progressing", count};
   }
 
@@ -205,7 +259,8 @@ class UpgradePlanner {
   void report(const ConditionValue& complete, const ConditionValue& blocked) {
     plan_.status.observed_generation = upgrade_.meta.generation;
     plan_.status.conditions = {condition(conditions::complete, complete, upgrade_.meta, upgrade_.status, now_),
-                               condition(conditions::blocked, blocked, upgrade_.meta, upgrade_.status, now_)};
+                               condition(conditions::blocked, blocked, upgrade_.meta, upgrade_.status, now_),
+                               condition(conditions::ready, complete, upgrade_.meta, upgrade_.status, now_)};
   }
 
   const fleet::Fleet& fleet_;
@@ -215,6 +270,8 @@ class UpgradePlanner {
   const UpgradeFailures& failures_;
   Time now_;
   UpgradePlan plan_;
+  /// Whether the upgrade's schedule lets it begin something disruptive.
+  bool is_open_ = true;
 };
 
 }  // namespace

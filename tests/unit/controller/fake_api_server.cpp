@@ -1,6 +1,7 @@
 #include "unit/controller/fake_api_server.h"
 
 #include "base/lookup.h"
+#include "support/world.h"
 
 namespace dray::test {
 namespace {
@@ -17,6 +18,7 @@ const api::Meta& version_named_by(const api::Write& write) {
       Match{[](const api::Put& put) { return &api::meta_of(put.object); },
             [](const api::MergePatch& patch) { return &api::meta_of(patch.from); },
             [](const api::EditNode& edit) { return &edit.from.meta; },
+            [](const api::SetPodDeadline& set) { return &set.pod; },
             [](const api::RemoveDriver& remove) { return &remove.pod; }, [](const auto& other) { return &other.meta; }},
       write);
 }
@@ -123,13 +125,15 @@ Result<> FakeApiServer::perform(const api::Write& write) {
   if (std::holds_alternative<api::Remove>(write) && !objects_.contains(id)) return {};
 
   api::Object object = DRAY_TRY(unchanged(id, meta));
-  std::visit(Match{[&](const api::Put& put) { object = put.object; },
-                   [&](const api::MergePatch& patch) { set_spec(object, patch.to); },
-                   [&](const api::EditNode& edit) { object = edit.to; },
-                   [&](const api::SetStatus& set) { set_status(object, set); },
-                   [&](const api::SetNodeTaints& set) { std::get<api::Node>(object).taints = set.taints; },
-                   [](const auto& /*removal*/) {}},
-             write);
+  std::visit(
+      Match{[&](const api::Put& put) { object = put.object; },
+            [&](const api::MergePatch& patch) { set_spec(object, patch.to); },
+            [&](const api::EditNode& edit) { object = edit.to; },
+            [&](const api::SetStatus& set) { set_status(object, set); },
+            [&](const api::SetNodeTaints& set) { std::get<api::Node>(object).taints = set.taints; },
+            [&](const api::SetPodDeadline& set) { object = with_deadline(std::get<api::Pod>(object), set.deadline); },
+            [](const auto& /*removal*/) {}},
+      write);
   std::holds_alternative<api::Remove>(write) ? remove(id) : store(std::move(object));
   return {};
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "controller/all_controllers.h"
 #include "os/environment.h"
+#include "plan/node/orders.h"
 #include "plan/upgrade/target.h"
 #include "support/testing.h"
 #include "support/world.h"
@@ -129,7 +130,11 @@ class Simulation {
     const auto may_evict_it = [&](const api::Upgrade& upgrade) {
       return !upgrade.spec.paused && !upgrade.spec.aborted && (!node || plan::as_operation_owner(upgrade).owns(*node));
     };
-    return std::ranges::any_of(world.fleet.taints(), evicts_it) ||
+    const auto is_ordered = [&] {
+      const plan::OrderPlan plan = plan::plan_orders(world.fleet, *node, nullptr, {}, world.now);
+      return find_by(plan.drain.evictions, eviction.uid, &api::Eviction::uid) != nullptr;
+    };
+    return std::ranges::any_of(world.fleet.taints(), evicts_it) || (node && is_ordered()) ||
            std::ranges::any_of(world.fleet.upgrades() | std::views::values, may_evict_it);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/node_order.h"
 #include "base/lookup.h"
 #include "fleet/plugin_reports.h"
 #include "support/plugin_nodes.h"
@@ -44,7 +45,8 @@ std::string RandomCluster::change_something() {
   constexpr std::array changes{&Self::put_taint,     &Self::put_taint,     &Self::put_patch,     &Self::put_upgrade,
                                &Self::put_budget,    &Self::put_budget,    &Self::start_pods,    &Self::start_pods,
                                &Self::reject_pod,    &Self::run_kubelets,  &Self::publish_slice, &Self::edit_node,
-                               &Self::delete_object, &Self::delete_object, &Self::run_agent,     &Self::run_agent};
+                               &Self::delete_object, &Self::delete_object, &Self::run_agent,     &Self::run_agent,
+                               &Self::order_node};
   return (this->*changes.at(pick(changes.size())))();
 }
 
@@ -52,7 +54,9 @@ std::string RandomCluster::any_node() { return node_names.at(pick(node_names.siz
 
 api::DeviceSelector RandomCluster::any_selector() {
   const std::string node = one_in(4) ? plugin_node_name : any_node();
-  switch (pick(4)) {
+  switch (pick(5)) {
+    case 2:
+      return {.node_labels = {{.key = "rack", .values = {"r1"}}}};
     case 0:
       return {.node = node};
     case 1:
@@ -81,6 +85,9 @@ std::string RandomCluster::put_taint() {
   api::DeviceTaint taint = device_taint(fmt::format("t{}", pick(3)), selector, effect);
   if (one_in(4)) taint.spec.expires_at = whole_seconds(server.now) + seconds(5 + pick(60));
   if (one_in(6)) taint.spec.eviction.ignore_budgets_after = seconds(30);
+  if (one_in(5)) taint.spec.start_at = whole_seconds(server.now) + seconds(pick(40));
+  if (one_in(3)) taint.spec.eviction.wait_for_jobs = seconds(10 + pick(50));
+  taint.spec.eviction.evict_tolerating = one_in(6);
   apply(taint);
   return fmt::format("apply taint {} on {}", taint.meta.name, selector.text());
 }
@@ -122,6 +129,7 @@ std::string RandomCluster::start_pods() {
   for (const std::string& pod_name : pods) {
     api::Pod started = pod(pod_name, made.meta.name);
     started.node = node;
+    started.can_finish = one_in(3);
     server.store(started);
   }
   return fmt::format("start {} pods on {}", pods.size(), device);
@@ -183,9 +191,29 @@ std::string RandomCluster::edit_node() {
   const api::Object* stored = find_in(server.objects(), api::ObjectId{Kind::Node, {.name = name}});
   api::Node edited = stored ? std::get<api::Node>(*stored) : node(name);
   edited.meta.labels["serial"] = std::to_string(++serial_);
+  edited.meta.labels["rack"] = one_in(2) ? "r1" : "r2";
   if (one_in(2)) edited.taints.clear();
   server.store(edited);
   return "label or register node " + name;
+}
+
+/// Plans a drain of a node, or uncordons the node as kubectl would.
+std::string RandomCluster::order_node() {
+  const std::string name = any_node();
+  const api::Object* stored = find_in(server.objects(), api::ObjectId{Kind::Node, {.name = name}});
+  api::Node edited = stored ? std::get<api::Node>(*stored) : node(name);
+  const bool uncordons = api::current_order_of(edited).has_value();
+  if (uncordons) {
+    edited.unschedulable = false;
+  } else {
+    api::NodeOrder order{.requested_by = "admin",
+                         .start_at = whole_seconds(server.now) + seconds(pick(30)),
+                         .drain = api::OrderedDrain{.wait_for_jobs = seconds(pick(2) * 40)}};
+    if (one_in(2)) order.node_labels = {{.key = "rack", .values = {"r1"}}};
+    api::set_order(edited.meta, api::keys::planned_order, order);
+  }
+  server.store(edited);
+  return (uncordons ? "uncordon " : "plan a drain of ") + name;
 }
 
 /// dray's own rules, overlays and inventories too.

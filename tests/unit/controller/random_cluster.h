@@ -40,6 +40,7 @@ class RandomCluster {
   std::string run_agent();
   std::string publish_slice();
   std::string edit_node();
+  std::string order_node();
   std::string delete_object();
 
   void publish(const std::string& node, std::size_t devices);

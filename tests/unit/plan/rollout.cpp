@@ -56,9 +56,10 @@ void Rollout::set_revision(const std::string& revision) {
   store(api::Revision{owned_by("driver", "driver-" + revision, revision), version_, revision});
 }
 
-void Rollout::add_workload(const std::string& node) {
+void Rollout::add_workload(const std::string& node, const std::string& gang) {
   api::Pod work = pod("work-" + node, "work-" + node);
   work.node = node;
+  if (!gang.empty()) work.meta.labels["jobset.sigs.k8s.io/jobset-name"] = gang;
   store(claim(work.meta.name, node + "/gpu-0", {work.meta.name}));
   store(work);
 }

@@ -17,8 +17,8 @@ class Rollout {
   /// Stores an object with a new resource version.
   void store(api::Object object);
   void set_revision(const std::string& revision);
-  /// A pod of a ReplicaSet, with a claim on the node's first device.
-  void add_workload(const std::string& node);
+  /// A pod of a ReplicaSet, with a claim on the node's first device. It is in the JobSet `gang` if that is given.
+  void add_workload(const std::string& node, const std::string& gang = "");
 
   template <class Change>
   void edit_spec(Change change) {
