@@ -17,6 +17,12 @@ struct OrderedDrain {
   Duration wait_for_jobs{};
   Time since;
 
+  [[nodiscard]] Time deadline() const { return since + wait_for_jobs; }
+  /// Whether the two drains are for the same pods. Only then does the consent to one hold for the other.
+  [[nodiscard]] bool has_scope_of(const OrderedDrain& other) const {
+    return rules.drivers == other.rules.drivers && rules.resources == other.rules.resources &&
+           rules.runtime_classes == other.rules.runtime_classes && pod_selector == other.pod_selector;
+  }
   bool operator==(const OrderedDrain&) const = default;
 };
 
@@ -32,6 +38,10 @@ struct NodeOrder {
   bool override_limit = false;
   /// The node had been cordoned without dray when the order started.
   bool has_foreign_cordon = false;
+  /// When Kubernetes had noted that cordon, which tells it from a later one.
+  std::optional<Time> foreign_cordon_since;
+  /// The node was also cordoned by its name, so its cordon outlasts that of the nodes with `node_labels`.
+  bool has_own_cordon = false;
   /// Why the safety limit holds back a planned order that is due.
   std::string held_back;
 
@@ -40,6 +50,9 @@ struct NodeOrder {
   [[nodiscard]] std::string_view noun() const { return drain ? "drain" : "cordon"; }
   bool operator==(const NodeOrder&) const = default;
 };
+
+/// When Kubernetes put the cordon's taint on the node; nothing if it has not yet.
+[[nodiscard]] std::optional<Time> cordon_time_of(const Node& node);
 
 /// The order that has not started yet. Nothing if there is none, or if its annotation cannot be read.
 [[nodiscard]] std::optional<NodeOrder> planned_order_of(const Node& node);

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/lookup.h"
+#include "base/pci_address.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "fleet/cards.h"
@@ -256,7 +257,20 @@ class TargetFinder {
     for (const auto& [name, taint] : fleet_.taints()) {
       if (filters().empty()) std::ranges::for_each(taint.spec.selector.ids, consider);
     }
+    if (ids.empty() && query_.whole_cards && filters().empty()) std::ranges::for_each(remembered_ids(), consider);
     if (const auto exact = ids.find(to_lower(text)); exact != ids.end()) return {*exact};
+    return ids;
+  }
+
+  /// The cards that nodes have had. A PCI address names no card by itself once the card is gone.
+  [[nodiscard]] std::vector<std::string> remembered_ids() const {
+    std::vector<std::string> ids;
+    for (const auto& [node, inventory] : fleet_.inventories()) {
+      for (const api::PoolRecord& record : inventory.pools) {
+        for (const api::DeviceIdentity& card : record.cards) ids.emplace_back(card.card());
+      }
+    }
+    std::erase_if(ids, [](const std::string& id) { return PciAddress::parse(id).has_value(); });
     return ids;
   }
 

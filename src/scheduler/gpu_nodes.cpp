@@ -12,13 +12,21 @@ namespace {
 /// Vendors name their nodes' labels and taints after their resource, as in nvidia.com/gpu.present.
 bool is_gpu_key(std::string_view key) {
   return std::ranges::any_of(vendors::all(), [&](const vendors::Vendor& vendor) {
-    return contains(vendor.model_labels, key) ||
+    return key == vendor.count_label || contains(vendor.model_labels, key) ||
            (!vendor.resources.empty() && key.starts_with(vendor.resources.front()));
   });
 }
 
+/// Node Feature Discovery and the vendors' operators mark a node with "true", and some mark the others with "false".
+bool is_gpu_label(const std::pair<std::string, std::string>& label) {
+  const auto& [key, value] = label;
+  const bool is_pci_label = key.starts_with("feature.node.kubernetes.io/pci-") &&
+                            (key.ends_with("10de.present") || key.ends_with("1002.present"));
+  return is_pci_label || key.ends_with("/gpu.present") || key.ends_with("/amd-gpu") ? value == "true" : is_gpu_key(key);
+}
+
 bool shows_sign_of_gpu(const api::Node& node) {
-  return std::ranges::any_of(node.meta.labels | std::views::keys, is_gpu_key) ||
+  return std::ranges::any_of(node.meta.labels, is_gpu_label) ||
          std::ranges::any_of(node.taints, is_gpu_key, &api::Taint::key) ||
          !std::ranges::all_of(node.extended_capacity | std::views::keys, vendors::is_other_resource);
 }

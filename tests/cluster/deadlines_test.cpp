@@ -135,6 +135,42 @@ TEST_P(WithDeadlines, ANodesDrainTellsAndEvictsJobsWithoutAControllerAndAnUncord
   EXPECT_THAT(events(), HasSubstr("is draining node n1: new fans"));
 }
 
+TEST_P(WithDeadlines, ADrainIsCalledOffEvenIfTheCordonIsSomeoneElses) {
+  add_dra_node("n1", 1);
+  run_job(1, "backoffLimit: 4");
+  output_of(plane.kubectl({"cordon", "n1"}));
+  const auto drain = start({"drain", "node/n1", "--wait-for-jobs", "6h"});
+  await_notice(job_pod(0));
+  EXPECT_THAT(dray({"uncordon", "node/n1"}).out, HasSubstr("called off"));
+  EXPECT_THAT(drain->wait().err, HasSubstr("called off"));
+  EXPECT_EQ(cordoned_nodes(), "n1");
+  EXPECT_EQ(count_writes("create pods/eviction"), 0);
+}
+
+TEST_P(WithDeadlines, ARefusedDrainLeavesTheDeadlineAsItWas) {
+  add_dra_node("n1", 1);
+  run_job(1, "backoffLimit: 0");
+  start_controller();
+  for (const char* target : {"GPU-n1-0", "node/n1"}) {
+    dray({"drain", target, "--wait-for-jobs", "6h", "--timeout", "2s"});
+    const Time deadline = await_notice(job_pod(0));
+    EXPECT_THAT(dray({"drain", target, "--wait-for-jobs", "0"}).err, HasSubstr("--force"));
+    EXPECT_THAT(must_dray({"who", "GPU-n1-0"}), HasSubstr(format_time(deadline))) << target;
+    must_dray({"uncordon", target});
+    ASSERT_TRUE(eventually([&] { return notice_of(job_pod(0)).empty(); }));
+  }
+}
+
+TEST_P(WithDeadlines, UncordoningARackLeavesTheNodesThatWereCordonedByName) {
+  for (const char* name : {"n1", "n2", "n3"}) add_dra_node(name, 1);
+  must_dray({"cordon", "node/n1", "--reason", "bad riser"});
+  must_dray({"drain", "node", "-l", "rack=r1", "--reason", "new PDU", "--override-limit"});
+  must_dray({"cordon", "node/n2", "--reason", "bent pin"});
+  EXPECT_THAT(must_dray({"uncordon", "node", "-l", "rack=r1"}), HasSubstr("node/n1 stays cordoned"));
+  EXPECT_EQ(cordoned_nodes(), "n1 n2");
+  EXPECT_EQ(field_of("node/n1", R"(.metadata.annotations.dray\.dev/reason)"), "bad riser");
+}
+
 TEST_P(WithDeadlinesAndRules, AControllerTakesBackTheNoticeOfADrainThatWasCalledOffInItsAbsence) {
   add_dra_node("n1", 1);
   run_job(1, "backoffLimit: 4");
@@ -263,12 +299,12 @@ TEST_P(WithDeadlines, DoctorsCommandsGiveADrainTheConsentThatItWillLack) {
   run_job(1, "backoffLimit: 0");
   start_controller();
   must_dray({"taint", "GPU-n1-0", "example.com/fans:NoExecute", "--wait-for-jobs", "6h"});
-  must_dray({"drain", "node/n1", "--start-at", "3d", "--grace-period", "60"});
+  must_dray({"drain", "node/n1", "--start-at", "3d", "--driver", "gpu.nvidia.com"});
   const auto commands = [&] {
     return must_dray({"doctor", "-o", R"(jsonpath={range .items[?(@.code=="DrainWillBlock")]}{.command}{"\n"}{end})"});
   };
   const std::string script = commands();
-  EXPECT_THAT(script, AllOf(HasSubstr("kubectl patch devicetaint"), HasSubstr("--grace-period 60 --force")));
+  EXPECT_THAT(script, AllOf(HasSubstr("kubectl patch devicetaint"), HasSubstr("--driver gpu.nvidia.com --force")));
   output_of(plane.start_shell("set -e\n" + script)->wait());
   EXPECT_EQ(commands(), "");
   EXPECT_THAT(must_dray({"doctor"}), AllOf(HasSubstr("DrainWaits"), HasSubstr("is planned for")));

@@ -2,6 +2,7 @@
 
 #include "api/codec/codec.h"
 #include "api/codec/drain_rules.h"
+#include "base/lookup.h"
 
 namespace dray::api {
 namespace {
@@ -15,7 +16,9 @@ NodeOrder read_node_order(const Field& field) {
                   .node_labels = read_label_selector(field["nodeSelector"]),
                   .override_limit = field["overrideLimit"].flag(),
                   .has_foreign_cordon = field["foreignCordon"].flag(),
+                  .has_own_cordon = field["ownCordon"].flag(),
                   .held_back = field["heldBack"].text()};
+  if (const Field since = field["foreignCordonSince"]) order.foreign_cordon_since = read_required_time(since);
   if (const Field drain = field["drain"]) {
     order.drain = {.rules = read_drain_rules(drain),
                    .pod_selector = read_label_selector(drain["podSelector"]),
@@ -40,11 +43,18 @@ std::optional<NodeOrder> order_in(const Meta& node, std::string_view key) {
 
 }  // namespace
 
+std::optional<Time> cordon_time_of(const Node& node) {
+  const Taint* taint = find_by(node.taints, cordon_taint().key, &Taint::key);
+  return taint ? taint->time_added : std::nullopt;
+}
+
 std::optional<NodeOrder> planned_order_of(const Node& node) { return order_in(node.meta, keys::planned_order); }
 
 std::optional<NodeOrder> current_order_of(const Node& node) {
   std::optional<NodeOrder> order = node.unschedulable ? order_in(node.meta, keys::order) : std::nullopt;
-  return order && (order->has_foreign_cordon || !cordon_owner(node).empty()) ? order : std::nullopt;
+  if (!order || !cordon_owner(node).empty()) return order;
+  const bool is_same_cordon = !order->foreign_cordon_since || order->foreign_cordon_since == cordon_time_of(node);
+  return order->has_foreign_cordon && is_same_cordon ? order : std::nullopt;
 }
 
 void set_order(Meta& node, std::string_view key, const NodeOrder& order) {
@@ -54,6 +64,8 @@ void set_order(Meta& node, std::string_view key, const NodeOrder& order) {
   set_if_any(out, "nodeSelector", label_selector_json(order.node_labels));
   set_if_any(out, "overrideLimit", order.override_limit);
   set_if_any(out, "foreignCordon", order.has_foreign_cordon);
+  if (order.foreign_cordon_since) out["foreignCordonSince"] = format_time(*order.foreign_cordon_since);
+  set_if_any(out, "ownCordon", order.has_own_cordon);
   set_if_any(out, "heldBack", json::string(order.held_back));
   node.annotations[std::string(key)] = to_compact_json(out);
 }

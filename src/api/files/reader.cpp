@@ -181,7 +181,6 @@ class FileReader {
   }
 
   void add(Kind kind, const Field& item) const {
-    if (kind == Kind::Event) return;
     if (origin_ == Origin::Manifest) check_manifest(kind, item);
     Object object = origin_ == Origin::Manifest ? read_object(kind, item) : read_stored(kind, item, sink_.provenance);
     std::visit([](auto& typed) { normalise_namespace(typed.kind, typed.meta); }, object);

@@ -290,7 +290,11 @@ Result<> add_taint(const GlobalFlags& global, const AddTaint& command) {
     return no_busy_plugin_node;
   }
 
-  if (!evictable) request.taint.effect = api::Effect::NoSchedule;
+  if (!evictable) {
+    // What is left of a refused drain is a cordon, which leaves an earlier drain and its deadline as they are.
+    request.taint.effect = api::Effect::NoSchedule;
+    request.eviction.reset();
+  }
   TaintEdits edits = DRAY_TRY(write_taints(cluster, snapshot, target, request, deadline));
   const TaintEdits unknown = take_unknown_cards(snapshot, edits);
   DRAY_TRY(await_and_report(cluster, snapshot, edits, command, evictable, deadline));

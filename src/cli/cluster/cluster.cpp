@@ -92,6 +92,8 @@ std::string Cluster::user() const {
 
 plan::Limit Cluster::limit() const {
   const auto lease = kube::get(client(), {api::Kind::Lease, lease_});
+  if (!lease && !failed_with(lease, Fault::NotFound))
+    warn("going by the default safety limit, since the controller's cannot be read: " + lease.error().message);
   const std::string_view share = lease ? api::meta_of(*lease).annotation(api::keys::max_unavailable) : "";
   return plan::Limit::parse(share).value_or(plan::Limit{});
 }

@@ -44,14 +44,26 @@ Result<> check_limit(const Cluster& cluster, const NodeCommand& command) {
               counted(command.nodes.size(), "node"), join_some(command.nodes, ", ", 5), violation);
 }
 
+/// For a plan this reads every node, so that a misspelt name does not leave half of it behind.
+Result<> check_against_plans(const Cluster& cluster, const NodeCommand& command) {
+  if (!command.request.start_at && command.request.node_labels.empty()) return {};
+  for (const std::string& name : command.nodes) {
+    const api::Node node = DRAY_TRY(read_node(cluster, name));
+    DRAY_TRY(within("nothing was changed", plan::check_against_plan(node, command.request, os::now())));
+  }
+  return {};
+}
+
 void apply_cordon(api::Node& node, plan::OrderRequest request) {
   const bool is_for_drain = request.drain.has_value();
   // The controller must not evict before the command has found that it has the consent for that.
   request.drain.reset();
   if (!request.node_labels.empty()) {
     plan::start_order(node, plan::order_for(node, request, os::now()));
-  } else if (!node.unschedulable || request.user != driver_pod_owner) {
+  } else if (!node.unschedulable || request.user != plan::driver_pod_owner) {
     plan::cordon(node, request.user, request.reason);
+    // A drain without a reason only amends the drain of the node's rack.
+    if (!is_for_drain || !request.reason.empty()) plan::note_own_cordon(node);
   }
   if (is_for_drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
 }
@@ -77,8 +89,9 @@ Result<NodeCommand> prepare_node_command(const Cluster& cluster, const NodeTarge
                                          DryRun dry_run) {
   NodeCommand command{.request = std::move(request), .dry_run = dry_run};
   command.nodes = DRAY_TRY(node_names_of(cluster, targets));
-  command.request.user = targets.is_in_driver_pod ? driver_pod_owner : cluster.user();
+  command.request.user = targets.is_in_driver_pod ? plan::driver_pod_owner : cluster.user();
   command.request.node_labels = targets.labels;
+  DRAY_TRY(check_against_plans(cluster, command));
   if (!targets.labels.empty() && !command.request.override_limit) DRAY_TRY(check_limit(cluster, command));
   return command;
 }
@@ -101,8 +114,6 @@ Result<> cordon_nodes(const Cluster& cluster, const NodeCommand& command, const 
 }
 
 Result<> plan_for_later(const Cluster& cluster, const NodeCommand& command, const Deadline& deadline) {
-  // A misspelt name must not leave half a plan behind.
-  for (const std::string& name : command.nodes) DRAY_TRY(read_node(cluster, name));
   api::NodeOrder order;
   const auto record = [&](api::Node& node) -> Result<> {
     order = plan::order_for(node, command.request, os::now());

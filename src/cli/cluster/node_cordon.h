@@ -14,10 +14,6 @@
 
 namespace dray::cli {
 
-/// The owner recorded for a cordon that was set from a driver pod. Such a cordon never takes over another owner's, and
-/// an uncordon from a driver pod lifts no other.
-inline constexpr const char* driver_pod_owner = "the driver's pod";
-
 /// A cordon or a drain of whole nodes.
 struct NodeCommand {
   std::vector<std::string> nodes;

@@ -12,7 +12,6 @@
 #include "cli/output/drain_notes.h"
 #include "fleet/drivers.h"
 #include "os/clock.h"
-#include "plan/node/orders.h"
 
 namespace dray::cli {
 namespace {
@@ -26,7 +25,7 @@ Result<Drainers> drainers_for(const Cluster& cluster, const NodeCommand& command
   Drainers drainers;
   for (const std::string& name : command.nodes) {
     const api::Node node = DRAY_TRY(read_node(cluster, name));
-    drainers.emplace_back(cluster, name, plan::order_for(node, command.request, os::now()), command.nodes);
+    drainers.emplace_back(cluster, node, command);
   }
   return drainers;
 }
@@ -74,23 +73,8 @@ Result<> check_before_evicting(Drainers& drainers, bool is_dry_run, const Deadli
               counted(static_cast<std::size_t>(immovable), "holder"));
 }
 
-bool waits_for_jobs(const NodeDrainer& drainer) {
-  return drainer.order().drain && drainer.order().drain->wait_for_jobs > Duration{};
-}
-
-/// Records a drain that has a deadline, so that the controller keeps it if this command ends first. An earlier record
-/// is brought up to date.
-Result<> record_drain(const Cluster& cluster, const NodeDrainer& drainer, const Deadline& deadline) {
-  DRAY_TRY(edit_node(cluster, drainer.node(), DryRun::None, deadline, [&](api::Node& node) -> Result<> {
-    const auto earlier = api::current_order_of(node);
-    if (waits_for_jobs(drainer) || (earlier && earlier->drain)) plan::record_order(node, drainer.order());
-    return {};
-  }));
-  return {};
-}
-
 /// Prints that the node is drained, or returns why it is not.
-Result<> report_outcome(const NodeDrainer& drainer) {
+Result<> report_outcome(const NodeDrainer& drainer, const Deadline& deadline) {
   const plan::Drain& drain = drainer.drain();
   if (drain.needs_consent()) {
     return fail(Fault::Rejected, "node/{} is NOT drained, and stays cordoned; to evict the rest, add: {}",
@@ -100,6 +84,7 @@ Result<> report_outcome(const NodeDrainer& drainer) {
     return fail(Fault::Rejected, "node/{} is NOT drained: dray cannot move {} named above. It stays cordoned",
                 drainer.node(), counted(drain.holders.size(), "holder"));
   }
+  DRAY_TRY(drainer.record_as_finished(deadline));
   const std::size_t left = drain.bystanders.size();
   print_line(fmt::format("drained node/{}{}", drainer.node(),
                          left == 0 ? "" : fmt::format(", except for {} named above", counted(left, "holder"))));
@@ -114,7 +99,7 @@ bool only_jobs_are_left(const NodeDrainer& drainer, Time until) {
   return drain.revisit > until && std::ranges::all_of(drain.holders, can_wait, &plan::Holder::hold);
 }
 
-Result<> wait_for_next_round(const Drainers& drainers, const Deadline& deadline) {
+Result<> wait_for_next_round(const Drainers& drainers, bool has_controller, const Deadline& deadline) {
   for (const NodeDrainer& drainer : drainers) {
     const plan::Holder* awaited = find_by(drainer.drain().holders, false,
                                           [](const plan::Holder& each) { return api::needs_a_person(each.hold); });
@@ -122,7 +107,7 @@ Result<> wait_for_next_round(const Drainers& drainers, const Deadline& deadline)
     const bool can_rest = std::ranges::all_of(
         drainers, [](const NodeDrainer& each) { return only_jobs_are_left(each, os::now() + job_poll_interval); });
     return deadline.wait(fmt::format("{}; node/{} stays cordoned{}", awaited->line(), drainer.node(),
-                                     waits_for_jobs(drainer) ? ", and a controller goes on with the drain" : ""),
+                                     has_controller && drainer.is_recorded() ? ", and a controller goes on with the drain" : ""),
                          can_rest ? job_poll_interval : Duration{});
   }
   // Only the few seconds after the cordon are left, which do not count against the timeout.
@@ -130,18 +115,23 @@ Result<> wait_for_next_round(const Drainers& drainers, const Deadline& deadline)
   return {};
 }
 
-/// The nodes are drained side by side, or the services of one would wait for the jobs of another.
-Result<> run_drainers(Drainers drainers, const Deadline& deadline) {
-  std::vector<std::string> failures;
-  for (;; DRAY_TRY(wait_for_next_round(drainers, deadline))) {
-    for (NodeDrainer& drainer : drainers) {
-      DRAY_TRY(drainer.advance(deadline));
-      const Result<> outcome = drainer.is_finished() ? report_outcome(drainer) : Result<>();
-      if (!outcome) failures.push_back(outcome.error().message);
-    }
-    std::erase_if(drainers, std::mem_fn(&NodeDrainer::is_finished));
-    if (drainers.empty()) return failures.empty() ? Result<>() : fail(Fault::Rejected, "{}", join(failures, "\n"));
+/// The nodes are drained side by side, or the services of one would wait for the jobs of another. What stops the drain
+/// of one node does not stop the others.
+Result<> run_drainers(Drainers drainers, bool has_controller, const Deadline& deadline) {
+  std::vector<Error> failures;
+  const auto run_round = [&](NodeDrainer& drainer) {
+    Result<> outcome = drainer.advance(deadline);
+    if (outcome && drainer.is_finished()) outcome = report_outcome(drainer, deadline);
+    if (!outcome) failures.push_back(outcome.error());
+    return !outcome || drainer.is_finished();
+  };
+  for (drainers.remove_if(run_round); !drainers.empty(); drainers.remove_if(run_round)) {
+    const Result<> waited = wait_for_next_round(drainers, has_controller, deadline);
+    if (waited) continue;
+    failures.push_back(waited.error());
+    break;
   }
+  return failures.empty() ? Result<>() : fail(failures.front().fault, "{}", join(failures, "\n", &Error::message));
 }
 
 }  // namespace
@@ -155,14 +145,14 @@ Result<> check_drained_drivers(const Cluster& cluster, const api::NodeDrainRules
 Result<> drain_nodes(const Cluster& cluster, const NodeCommand& command, const Deadline& deadline) {
   Drainers drainers = DRAY_TRY(drainers_for(cluster, command));
   const bool is_dry_run = command.dry_run != DryRun::None;
-  const bool has_deadline = std::ranges::any_of(drainers, waits_for_jobs);
-  if (is_dry_run || has_deadline || drainers.size() > 1)
-    DRAY_TRY(check_before_evicting(drainers, is_dry_run, deadline));
+  const bool is_recorded = std::ranges::any_of(drainers, &NodeDrainer::is_recorded);
+  if (is_dry_run || is_recorded || drainers.size() > 1) DRAY_TRY(check_before_evicting(drainers, is_dry_run, deadline));
   if (is_dry_run) return {};
-  for (const NodeDrainer& drainer : drainers) DRAY_TRY(record_drain(cluster, drainer, deadline));
-  if (has_deadline && cluster.lacks_controller())
+  for (const NodeDrainer& drainer : drainers) DRAY_TRY(drainer.record(deadline));
+  const bool has_controller = is_recorded && !cluster.lacks_controller();
+  if (!has_controller && std::ranges::any_of(drainers, &NodeDrainer::waits_for_jobs))
     warn("no controller holds the lease, so pods are evicted at their deadline only while this command runs");
-  return run_drainers(std::move(drainers), deadline);
+  return run_drainers(std::move(drainers), has_controller, deadline);
 }
 
 Result<> preview_planned_drain(const Cluster& cluster, const NodeCommand& command, const Deadline& deadline) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "cli/cluster/node_edit.h"
 #include "cli/cluster/pod_notices.h"
 #include "cli/output/console.h"
 #include "kube/write.h"
@@ -19,20 +20,49 @@ bool evicts_from_a_job(const plan::Drain& drain) {
   });
 }
 
+bool has_recorded_drain(api::Node node) {
+  plan::start_plan_if_due(node, os::now());
+  const auto order = api::current_order_of(node);
+  return order && order->drain;
+}
+
 }  // namespace
 
 void warn_of_bystanders(const plan::Drain& drain) {
   for (const plan::Holder& holder : drain.bystanders) warn("will still hold the driver: " + holder.line());
 }
 
-NodeDrainer::NodeDrainer(const Cluster& cluster, const std::string& node, api::NodeOrder order,
-                         std::vector<std::string> drained_nodes)
+NodeDrainer::NodeDrainer(const Cluster& cluster, const api::Node& node, const NodeCommand& command)
     : cluster_(cluster),
-      reader_(cluster, node, std::move(drained_nodes)),
-      order_(std::move(order)),
-      scope_(plan::drain_scope_of(node, order_)) {
+      reader_(cluster, node.meta.name, command.nodes),
+      order_(plan::order_for(node, command.request, os::now())),
+      scope_(plan::drain_scope_of(node.meta.name, order_)),
+      is_recorded_(waits_for_jobs() || has_recorded_drain(node)) {
   scope_.closed_at = begun_;
-  scope_.is_all_or_nothing = scope_.wait_for_jobs == Duration{};
+  scope_.is_all_or_nothing = !waits_for_jobs();
+}
+
+Result<> NodeDrainer::record(const Deadline& deadline) const {
+  if (!is_recorded_) return {};
+  DRAY_TRY(edit_node(cluster_, node(), DryRun::None, deadline, [&](api::Node& edited) -> Result<> {
+    plan::start_plan_if_due(edited, os::now());
+    plan::record_order(edited, order_);
+    return {};
+  }));
+  return {};
+}
+
+Result<> NodeDrainer::record_as_finished(const Deadline& deadline) const {
+  if (!is_recorded_ || cluster_.has_controller() == true) return {};
+  DRAY_TRY(edit_node(cluster_, node(), DryRun::None, deadline, [&](api::Node& edited) -> Result<> {
+    if (is_for_same_pods(api::current_order_of(edited))) plan::finish_drain(edited);
+    return {};
+  }));
+  return {};
+}
+
+bool NodeDrainer::is_for_same_pods(const std::optional<api::NodeOrder>& stored) const {
+  return stored && stored->drain && order_.drain && stored->drain->has_scope_of(*order_.drain);
 }
 
 Result<plan::Drain> NodeDrainer::preview(const Deadline& deadline) {
@@ -88,7 +118,10 @@ Result<> NodeDrainer::follow_the_node() {
   if (!current) return {};
   if (!current->unschedulable) return fail(Fault::Cancelled, "called off: someone has uncordoned node/{}", node());
   const auto stored = api::current_order_of(*current);
+  if (is_recorded_ && !stored) return fail(Fault::Cancelled, "someone has called off the drain of node/{}", node());
   if (!stored || !stored->drain) return {};
+  is_recorded_ = true;
+  if (!is_for_same_pods(stored)) return {};
   if (scope_.wait_for_jobs != stored->drain->wait_for_jobs) notified_.clear();
   scope_.wait_for_jobs = stored->drain->wait_for_jobs;
   scope_.evicting_since = stored->drain->since;

@@ -7,6 +7,7 @@
 #include "api/node_order.h"
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/deadline.h"
+#include "cli/cluster/node_cordon.h"
 #include "cli/cluster/node_reader.h"
 #include "os/clock.h"
 #include "plan/drain/drain.h"
@@ -16,12 +17,15 @@ namespace dray::cli {
 /// Drains one node, a round at a time: reads what is on it, plans with plan::plan_drain, and evicts.
 class NodeDrainer {
  public:
-  /// The order must have a drain. `drained_nodes` are all the nodes of the command.
-  NodeDrainer(const Cluster& cluster, const std::string& node, api::NodeOrder order,
-              std::vector<std::string> drained_nodes);
+  /// The command must be a drain.
+  NodeDrainer(const Cluster& cluster, const api::Node& node, const NodeCommand& command);
 
   [[nodiscard]] const std::string& node() const { return scope_.node; }
-  [[nodiscard]] const api::NodeOrder& order() const { return order_; }
+  [[nodiscard]] bool waits_for_jobs() const { return scope_.wait_for_jobs > Duration{}; }
+  /// Whether the drain is kept in the node's order, where a controller finds it if this command ends first.
+  [[nodiscard]] bool is_recorded() const { return is_recorded_; }
+  [[nodiscard]] Result<> record(const Deadline& deadline) const;
+  [[nodiscard]] Result<> record_as_finished(const Deadline& deadline) const;
 
   /// Plans the drain, or what it would be at a later start, and does nothing.
   [[nodiscard]] Result<plan::Drain> preview(const Deadline& deadline);
@@ -38,6 +42,7 @@ class NodeDrainer {
   [[nodiscard]] Result<> read(NodeReader::Depth depth, const Deadline& deadline);
   [[nodiscard]] Result<plan::Drain> read_and_plan(NodeReader::Depth depth, const Deadline& deadline);
   void allow_for_clock_skew();
+  [[nodiscard]] bool is_for_same_pods(const std::optional<api::NodeOrder>& stored) const;
   [[nodiscard]] Result<> follow_the_node();
   [[nodiscard]] Result<> report();
   void send_notices();
@@ -54,6 +59,7 @@ class NodeDrainer {
   std::set<std::string> notified_;
   NodeReader::Depth next_depth_ = NodeReader::Depth::Thorough;
   Time begun_ = os::now();
+  bool is_recorded_;
   bool has_read_ = false;
   bool is_finished_ = false;
 };

@@ -50,14 +50,19 @@ Result<> uncordon_node(const Cluster& cluster, const std::string& name, const No
                        const Deadline& deadline) {
   const bool is_in_driver_pod = command.targets.is_in_driver_pod;
   const auto must_stay_cordoned = [&](const api::Node& node) {
-    return is_in_driver_pod && node.unschedulable && api::cordon_owner(node) != driver_pod_owner;
+    return is_in_driver_pod && node.unschedulable && api::cordon_owner(node) != plan::driver_pod_owner;
+  };
+  const auto keeps_own_cordon = [&](const api::Node& node) {
+    const auto order = api::current_order_of(node);
+    return !command.targets.labels.empty() && order && order->has_own_cordon;
   };
   const api::Node before =
       DRAY_TRY(edit_node(cluster, name, command.dry_run, deadline, [&](api::Node& node) -> Result<> {
         if (must_stay_cordoned(node)) return {};
+        const bool is_lifted = !keeps_own_cordon(node) && check_may_uncordon(node);
         // The drain is called off even where the cordon is not dray's to lift.
         node.meta.annotations.erase(std::string(api::keys::order));
-        if (check_may_uncordon(node)) plan::uncordon(node);
+        if (is_lifted) plan::uncordon(node);
         return {};
       }));
   if (must_stay_cordoned(before)) {
@@ -67,6 +72,10 @@ Result<> uncordon_node(const Cluster& cluster, const std::string& name, const No
   if (const auto order = api::current_order_of(before); order && order->drain) {
     print_line(action_message(command.dry_run, "call off", "called off", "the drain of node/" + name));
     if (command.dry_run == DryRun::None && cluster.has_controller() != true) withdraw_notices(cluster, name);
+  }
+  if (keeps_own_cordon(before)) {
+    print_line(fmt::format("node/{0} stays cordoned, since it was also cordoned by name; to lift that: dray uncordon node/{0}", name));
+    return {};
   }
   DRAY_TRY(check_may_uncordon(before));
   print_line(before.unschedulable ? action_message(command.dry_run, "uncordon", "uncordoned", "node/" + name)

@@ -17,7 +17,7 @@ namespace {
 using api::Kind;
 
 constexpr auto dumped_kinds = with_kinds(scheduling_kinds, Kind::Inventory, Kind::Job, Kind::Quota, Kind::Warning,
-                                         Kind::Deployment, Kind::StatefulSet);
+                                         Kind::Deployment, Kind::StatefulSet, Kind::Upgrade);
 
 struct DumpItem {
   api::ObjectId id;

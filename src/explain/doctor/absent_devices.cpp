@@ -10,20 +10,11 @@
 #include "fleet/cards.h"
 #include "fleet/select.h"
 #include "plan/recovery/watchdog.h"
+#include "scheduler/gpu_nodes.h"
 #include "vendors/vendors.h"
 
 namespace dray::explain {
 namespace {
-
-/// A label of a vendor's feature discovery, of a cloud, or of Node Feature Discovery for a GPU vendor's PCI ID.
-bool is_gpu_label(std::string_view key, std::string_view value) {
-  const bool is_pci_label = key.starts_with("feature.node.kubernetes.io/pci-") &&
-                            (key.ends_with("10de.present") || key.ends_with("1002.present"));
-  if (is_pci_label || key.ends_with("/gpu.present") || key.ends_with("/amd-gpu")) return value == "true";
-  return std::ranges::any_of(vendors::all(), [&](const vendors::Vendor& vendor) {
-    return key == vendor.count_label || contains(vendor.model_labels, key);
-  });
-}
 
 bool may_select_in(const api::DeviceSelector& selector, const api::PoolKey& pool, const std::string& node) {
   return selector.filter.admits(pool) && (selector.node.empty() || node.empty() || selector.node == node);
@@ -77,19 +68,13 @@ std::string why_devices_may_be_absent(const fleet::Fleet& fleet, const api::Devi
 }
 
 bool looks_scaled_to_zero(const fleet::Fleet& fleet) {
-  const auto has_gpu_label = [](const api::Node& node) {
-    return std::ranges::any_of(node.meta.labels,
-                               [](const auto& label) { return is_gpu_label(label.first, label.second); });
-  };
   const auto remembers_gpus = [](const api::Inventory& inventory) {
     return std::ranges::any_of(inventory.pools, fleet::is_accelerator, &api::PoolRecord::pool);
   };
   // A driver's usual class bears its name.
   const auto may_be_for_gpus = [](const std::string& name) { return vendors::driver_named(name).is_accelerator; };
-  return !fleet.nodes().empty() && std::ranges::any_of(fleet.classes() | std::views::keys, may_be_for_gpus) &&
-         std::ranges::none_of(fleet.pools() | std::views::keys, fleet::is_accelerator) &&
-         std::ranges::none_of(fleet.inventories() | std::views::values, remembers_gpus) &&
-         std::ranges::none_of(fleet.nodes() | std::views::values, has_gpu_label);
+  return scheduler::lacks_gpu_nodes(fleet) && std::ranges::any_of(fleet.classes() | std::views::keys, may_be_for_gpus) &&
+         std::ranges::none_of(fleet.inventories() | std::views::values, remembers_gpus);
 }
 
 }  // namespace dray::explain

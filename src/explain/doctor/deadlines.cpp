@@ -24,7 +24,7 @@ constexpr Duration longest_start_delay = std::chrono::minutes(1);
 
 std::string node_of(const api::ObjectId& source) { return source.kind == api::Kind::Node ? source.ref.name : ""; }
 
-/// The command that repeats a node's order. It names the rules, since a repeat keeps only the deadline and the consent.
+/// The command that repeats a node's order. It names the pods again, since a repeat does not inherit its scope.
 std::string repeat_command(const std::string& node, const api::NodeOrder& order, std::optional<Time> start) {
   std::string command = fmt::format("dray {} {}", order.noun(), shell_word("node/" + node));
   const auto add = [&](std::string_view flag, std::string_view value) {
@@ -36,7 +36,6 @@ std::string repeat_command(const std::string& node, const api::NodeOrder& order,
   add("--driver", join(rules.drivers, ","));
   for (const std::string& resource : rules.resources) add("--device-resource", resource);
   for (const std::string& runtime_class : rules.runtime_classes) add("--runtime-class", runtime_class);
-  add("--grace-period", rules.grace_period ? std::to_string(rules.grace_period->count()) : "");
   add("--pod-selector", api::text_of(order.drain->pod_selector));
   return command;
 }

@@ -62,11 +62,14 @@ std::string flags_for(const api::Consent& consent) {
   return join(names, " ");
 }
 
+api::Consent either_consent(api::Consent first, const api::Consent& second) {
+  for (const auto& [name, field] : consent_flags) first.*field = first.*field || second.*field;
+  return first;
+}
+
 api::Consent consent_lacking(std::span<const Holder> holders) {
   api::Consent lacking;
-  for (const Holder& holder : holders) {
-    for (const auto& [name, field] : consent_flags) lacking.*field = lacking.*field || holder.lacking.*field;
-  }
+  for (const Holder& holder : holders) lacking = either_consent(lacking, holder.lacking);
   return lacking;
 }
 

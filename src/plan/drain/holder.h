@@ -41,5 +41,6 @@ void sort_for_report(std::vector<Holder>& holders);
 [[nodiscard]] inline std::string flags_lacking(std::span<const Holder> holders) {
   return flags_for(consent_lacking(holders));
 }
+[[nodiscard]] api::Consent either_consent(api::Consent first, const api::Consent& second);
 
 }  // namespace dray::plan

@@ -16,6 +16,10 @@ namespace dray::plan {
 /// How the value of a paused label ends. gpu-operator's DaemonSets leave a node whose label has such a value.
 inline constexpr std::string_view paused_label_suffix = "paused-for-driver-upgrade";
 
+/// The owner recorded for a cordon that was set from a driver pod. Such a cordon never takes over another owner's, and
+/// an uncordon from a driver pod lifts no other.
+inline constexpr const char* driver_pod_owner = "the driver's pod";
+
 /// Whether the node was cordoned without dray.
 [[nodiscard]] bool has_foreign_cordon(const api::Node& node);
 

@@ -30,7 +30,11 @@ struct OrderRequest {
 };
 
 /// The node's order after this request. A request for later amends the planned order, and any other the order in force.
-/// What the request leaves unsaid stays, and so does a deadline unless the request has another duration.
+/// A deadline stays unless the request has another duration, and consent stays if the request is for the same pods.
+/// A drain that begins now takes over a plan that is due.
 [[nodiscard]] api::NodeOrder order_for(const api::Node& node, const OrderRequest& request, Time now);
+
+/// Refuses a request that would change the node's plan, or get ahead of it, without saying so.
+[[nodiscard]] Result<> check_against_plan(const api::Node& node, const OrderRequest& request, Time now);
 
 }  // namespace dray::plan

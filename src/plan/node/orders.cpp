@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/text.h"
 #include "plan/drain/arrivals.h"
 #include "plan/node/edits.h"
 
@@ -26,30 +27,45 @@ api::Event node_event(const api::Node& node, bool is_warning, std::string reason
 api::Event start_or_hold_back(api::Node& node, api::NodeOrder order, const std::string& held_back, Time now) {
   const std::string what =
       fmt::format("The {} that {} planned for {}", order.noun(), order.requested_by, format_time(order.start_at));
-  order.held_back = held_back;
   if (!held_back.empty()) {
+    order.held_back = held_back;
     api::set_order(node.meta, api::keys::planned_order, order);
     return node_event(node, true, "OverLimit", fmt::format("{} waits, since {}", what, held_back), now);
   }
-  // If the start is late, the jobs still get all their time.
-  order.start_at = whole_seconds(now);
-  if (order.drain) order.drain->since = order.start_at;
-  node.meta.annotations.erase(std::string(api::keys::planned_order));
-  start_order(node, std::move(order));
+  start_plan_if_due(node, now);
   return node_event(node, false, "PlannedOrderStarted", what + " has started", now);
 }
 
-/// A drain that is done leaves the order, so that it does not evict the pods that test the node later.
-void continue_drain(const fleet::Fleet& fleet, api::Node& node, api::NodeOrder order, const EvictionRefusals& refusals,
+void continue_drain(const fleet::Fleet& fleet, api::Node& node, const api::NodeOrder& order, const EvictionRefusals& refusals,
                     Time now, OrderPlan& plan) {
   plan.drain = plan_drain(fleet, drain_scope_of(node.meta.name, order), refusals, now);
   plan.notices = notices_of(plan.drain, [&](const Holder&) { return eviction_cause(node.meta.name, order); });
   plan.revisit = plan.drain.revisit;
   if (!plan.drain.holders.empty()) return;
   if (now < order.start_at + binding_lag) return keep_earliest(plan.revisit, order.start_at + binding_lag);
-  order.drain.reset();
-  api::set_order(node.meta, api::keys::order, order);
-  plan.events.push_back(node_event(node, false, "Drained", "No pod holds the node's devices", now));
+  finish_drain(node);
+  const std::size_t left = plan.drain.bystanders.size();
+  const std::string exception = left == 0 ? "" : fmt::format(", except for {} that may stay", counted(left, "pod"));
+  plan.events.push_back(node_event(node, false, "Drained", "No pod holds the node's devices" + exception, now));
+}
+
+api::OrderedDrain joined_drains(const api::OrderedDrain& under_way, api::OrderedDrain next) {
+  if (!next.has_scope_of(under_way)) return next;
+  next.rules.consent = either_consent(next.rules.consent, under_way.rules.consent);
+  if (under_way.deadline() < next.deadline()) {
+    next.since = under_way.since;
+    next.wait_for_jobs = under_way.wait_for_jobs;
+  }
+  return next;
+}
+
+/// Whether a person has cordoned the node by its name. A drain by an upgrade or a driver's pod ends by itself.
+bool has_own_cordon(const api::Node& node) {
+  const auto order = api::current_order_of(node);
+  if (order && !order->node_labels.empty()) return order->has_own_cordon;
+  const std::string_view owner = api::cordon_owner(node);
+  const auto record = api::operation_record_of(node.meta);
+  return !owner.empty() && owner != driver_pod_owner && !(record && owner == owner_in(*record));
 }
 
 }  // namespace
@@ -60,14 +76,41 @@ bool has_an_order(const api::Node& node) {
 
 void record_order(api::Node& node, api::NodeOrder order) {
   order.has_foreign_cordon = has_foreign_cordon(node);
+  order.foreign_cordon_since = order.has_foreign_cordon ? api::cordon_time_of(node) : std::nullopt;
   api::set_order(node.meta, api::keys::order, order);
 }
 
 void start_order(api::Node& node, api::NodeOrder order) {
-  if (const auto earlier = api::current_order_of(node); earlier && !order.drain) order.drain = earlier->drain;
-  cordon(node, order.requested_by, order.reason);
+  if (const auto earlier = api::current_order_of(node); earlier && earlier->drain)
+    order.drain = order.drain ? joined_drains(*earlier->drain, *order.drain) : *earlier->drain;
+  order.has_own_cordon = !order.node_labels.empty() && has_own_cordon(node);
+  if (!order.has_own_cordon) cordon(node, order.requested_by, order.reason);
   if (order.drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
   record_order(node, std::move(order));
+}
+
+void start_plan_if_due(api::Node& node, Time now) {
+  auto order = api::planned_order_of(node);
+  if (!order || order->start_at > now) return;
+  order->held_back.clear();
+  order->start_at = whole_seconds(now);
+  if (order->drain) order->drain->since = order->start_at;
+  node.meta.annotations.erase(std::string(api::keys::planned_order));
+  start_order(node, *std::move(order));
+}
+
+void finish_drain(api::Node& node) {
+  auto order = api::current_order_of(node);
+  if (!order) return;
+  order->drain.reset();
+  api::set_order(node.meta, api::keys::order, *order);
+}
+
+void note_own_cordon(api::Node& node) {
+  auto order = api::current_order_of(node);
+  if (!order || order->node_labels.empty() || order->has_foreign_cordon) return;
+  order->has_own_cordon = true;
+  api::set_order(node.meta, api::keys::order, *order);
 }
 
 NodeScope drain_scope_of(const std::string& node, const api::NodeOrder& order) {

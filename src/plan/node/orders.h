@@ -17,8 +17,15 @@ namespace dray::plan {
 
 /// Records the order as in force on a node that is cordoned already.
 void record_order(api::Node& node, api::NodeOrder order);
-/// Cordons the node and records the order. A drain that is under way goes on unless the order has one of its own.
+/// Cordons the node and records the order. A drain that is under way goes on, unless the order has one for other pods.
+/// Of two drains for the same pods, the earlier deadline and the consent of both hold.
 void start_order(api::Node& node, api::NodeOrder order);
+/// Starts the planned order, whatever the safety limit says. If the start is late, the jobs still get all their time.
+void start_plan_if_due(api::Node& node, Time now);
+/// Takes the drain out of the order in force, so that it does not evict the pods that test the node later.
+void finish_drain(api::Node& node);
+/// Notes that a node which was cordoned by its labels has now been cordoned by its name too.
+void note_own_cordon(api::Node& node);
 
 /// The order must have a drain.
 [[nodiscard]] NodeScope drain_scope_of(const std::string& node, const api::NodeOrder& order);

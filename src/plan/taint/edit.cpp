@@ -30,6 +30,7 @@ const api::DeviceTaint* taint_to_amend(const fleet::Fleet& fleet, const api::Dev
   for (const auto& [name, taint] : fleet.taints()) {
     if (taint.spec.taint.key != request.taint.key || taint.spec.selector.text() != selector.text()) continue;
     if (taint.spec.is_planned(now) != request.start_at.has_value()) continue;
+    if (request.start_at && is_drain(taint) != (request.taint.effect == api::Effect::NoExecute)) continue;
     if (!found || (is_drain(taint) && taint.spec.applies_at(now))) found = &taint;
   }
   return found;

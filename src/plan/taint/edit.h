@@ -46,7 +46,8 @@ struct TaintEdit {
 void record_requester(api::Meta& meta, bool is_change, const std::string& user, Time now);
 
 /// Amends the DeviceTaint that has this selector and key, or makes one. A taint that is planned and one that has
-/// started are kept apart, so that neither a cordon today nor a plan for Saturday changes the other.
+/// started are kept apart, so that neither a cordon today nor a plan for Saturday changes the other. So are a planned
+/// cordon and a planned drain, which may have different times.
 [[nodiscard]] TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& selector,
                                         const TaintRequest& request, Time now);
 

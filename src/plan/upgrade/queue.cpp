@@ -95,6 +95,11 @@ std::vector<const api::Node*> queue_of(const UpgradeTarget& target, std::vector<
 std::string why_off_limits(const UpgradeTarget& target, const api::Node& node) {
   if (std::string conflict = as_operation_owner(target.upgrade).conflict_on(node); !conflict.empty()) return conflict;
   if (is_with_gpu_operator(node)) return "gpu-operator is upgrading it";
+  for (const api::Pod* pod : target.fleet.pods_on(node.meta.name)) {
+    const std::string_view deadline = pod->meta.annotation(api::keys::eviction_deadline);
+    if (!deadline.empty() && pod->phase != api::Phase::Finished)
+      return fmt::format("a drain has given pod {} until {} to finish", pod->meta.ref().text(), deadline);
+  }
   return node.ready ? target.why_pods_cannot_restart(node) : "it is not ready";
 }
 

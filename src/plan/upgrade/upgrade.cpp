@@ -155,6 +155,7 @@ class UpgradePlanner {
     NodePlan node_plan = !is_open_ && only_waits(target, node, now_)
                              ? plan_reopening(node)
                              : plan_node_upgrade(target, node, failures_.evictions, now_);
+    if (!is_open_) node_plan.evictions.clear();
     if (const std::string* failure = find_in(failures_.nodes, node.meta.name); failure && !node_plan.writes.empty()) {
       node_plan.is_blocked = true;
       node_plan.progress.message = *failure + "; trying again";

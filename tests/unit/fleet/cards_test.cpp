@@ -153,6 +153,13 @@ TEST_F(Cards, ThatOnlyAnInventoryRemembersStayClosedWhenTheyReturn) {
   EXPECT_THAT(world.offered("n1"), ElementsAre("gpu-1"));
 }
 
+TEST_F(Cards, ThatOnlyAnInventoryRemembersCanBeCordonedByTheStartOfTheirId) {
+  const api::DeviceIdentity card{.key = key("n1/gpu-1"), .node = "n1", .id = "serial-1650524"};
+  world.put(api::Inventory{{.name = "n1"}, {{.pool = card.key.pool, .cards = {card}}}});
+  const fleet::Query query{.targets = {"serial-16"}, .whole_cards = true};
+  EXPECT_THAT(must(fleet::resolve(world.fleet, query)).selectors.at(0).ids, ElementsAre(card.id));
+}
+
 TEST_F(Cards, AreReachedThroughARuntimeClassByAPodThatHasNoGpuOfItsOwn) {
   world.put(h100s("n1", 2), nics("n1", 1));
   api::Pod direct = pod("a", "c");

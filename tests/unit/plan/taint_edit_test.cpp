@@ -93,6 +93,9 @@ TEST(TaintEdits, KeepAPlanApartFromWhatIsInForce) {
   ASSERT_THAT(world.fleet.taints(), SizeIs(2));
   EXPECT_EQ(world.fleet.taints().at(planned).spec.start_at, world.now + 96h);
   EXPECT_TRUE(world.fleet.taints().at(today).spec.applies_at(world.now));
+
+  EXPECT_NE(apply_request(Effect::NoSchedule, world.now + 1h), planned);
+  EXPECT_EQ(world.fleet.taints().at(planned).spec.start_at, world.now + 96h) << "a planned cordon moves no drain";
 }
 
 TEST(TaintEdits, LiftOnlyWhatCoversNothingButTheTarget) {

@@ -299,5 +299,65 @@ TEST_F(NodeOrders, KeepTheirDeadlineWhenTheDrainIsRepeated) {
   EXPECT_EQ(deadline_after(0s), std::nullopt);
 }
 
+class AmendedOrders : public testing::Test {
+ protected:
+  void drain_now(const plan::NodeDrainRequest& drain) {
+    plan::start_order(n1, plan::order_for(n1, {.user = "admin", .drain = drain}, now));
+  }
+
+  void plan_rack(Duration delay, const plan::NodeDrainRequest& drain) {
+    const plan::OrderRequest request{.user = "admin", .start_at = now + delay, .node_labels = rack("r1"), .drain = drain};
+    api::set_order(n1.meta, api::keys::planned_order, plan::order_for(n1, request, now));
+  }
+
+  [[nodiscard]] api::OrderedDrain drain_after(const plan::NodeDrainRequest& drain) const {
+    return plan::order_for(n1, {.drain = drain}, now).drain.value_or(api::OrderedDrain{});
+  }
+
+  api::Node n1 = node("n1");
+  Time now = start_of_test;
+};
+
+TEST_F(AmendedOrders, KeepTheirConsentOnlyForTheSamePods) {
+  const api::LabelSelector tests{{.key = "app", .values = {"test"}}};
+  drain_now({.rules = {.grace_period = 300s}, .consent = {.force = true}, .pod_selector = tests, .wait_for_jobs = 6h});
+  EXPECT_TRUE(drain_after({.pod_selector = tests}).rules.consent.force);
+  const api::OrderedDrain wider = drain_after({});
+  EXPECT_FALSE(wider.rules.consent.force);
+  EXPECT_EQ(wider.rules.grace_period, 300s);
+  EXPECT_EQ(wider.deadline(), now + 6h);
+}
+
+TEST_F(AmendedOrders, KeepTheEarlierDeadlineAndAllConsentWhenAPlanStarts) {
+  drain_now({.consent = {.force = true}, .wait_for_jobs = 2h});
+  plan_rack(1h, {.consent = {.delete_empty_dir_data = true}, .wait_for_jobs = 6h});
+  plan::start_plan_if_due(n1, now += 1h);
+  EXPECT_FALSE(api::planned_order_of(n1));
+  EXPECT_EQ(drain_after({}).deadline(), start_of_test + 2h);
+  EXPECT_EQ(drain_after({}).rules.consent, (api::Consent{.force = true, .delete_empty_dir_data = true}));
+}
+
+TEST_F(AmendedOrders, NeverGetAheadOfAPlanByAccident) {
+  plan_rack(1h, {.wait_for_jobs = 2h});
+  const plan::OrderRequest again{.node_labels = rack("r1"), .drain = plan::NodeDrainRequest{}};
+  EXPECT_FALSE(plan::check_against_plan(n1, again, now));
+  EXPECT_FALSE(plan::check_against_plan(n1, {.start_at = now + 10min}, now)) << "a cordon would move the drain";
+  EXPECT_TRUE(plan::check_against_plan(n1, {.drain = plan::NodeDrainRequest{}}, now));
+
+  now += 61min;
+  EXPECT_TRUE(plan::check_against_plan(n1, again, now));
+  EXPECT_EQ(drain_after({}).deadline(), now + 2h) << "the plan is due, though no controller has started it";
+}
+
+TEST_F(AmendedOrders, DoNotPassToALaterCordonBySomeoneElse) {
+  n1.unschedulable = n1.cordon_is_foreign = true;
+  n1.taints = {api::cordon_taint()};
+  n1.taints.front().time_added = now - 1h;
+  drain_now({.wait_for_jobs = 6h});
+  EXPECT_TRUE(api::current_order_of(n1));
+  n1.taints.front().time_added = now + 1h;
+  EXPECT_FALSE(api::current_order_of(n1));
+}
+
 }  // namespace
 }  // namespace dray::test

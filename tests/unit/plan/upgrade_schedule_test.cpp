@@ -72,6 +72,28 @@ TEST(UpgradeWindow, AControllerThatReturnsAfterItHasClosedEvictsNobody) {
   EXPECT_THAT(cluster.edited_nodes(), IsEmpty());
 }
 
+TEST(UpgradeWindow, NobodyIsEvictedOutsideItFromANodeThatHasLostItsDriver) {
+  Rollout cluster(1);
+  cluster.add_workload("n0");
+  keep_to_nights(cluster, "2027-01-09T05:59:00+01:00");
+  cluster.run_until("n0", Step::Evict);
+  for (const auto& [ref, each] : std::map(cluster.world.fleet.pods())) {
+    if (ref.name.starts_with("driver")) cluster.world.apply({api::ObjectId{api::Kind::Pod, ref}});
+  }
+  move_clock(cluster, "2027-01-09T06:01:00+01:00");
+  cluster.let_dray_act(cluster.world.fleet);
+  EXPECT_THAT(cluster.history, IsEmpty());
+}
+
+TEST(UpgradeStart, WaitsForAJobToWhichADrainHasGivenADeadline) {
+  Rollout cluster(1);
+  cluster.add_workload("n0");
+  cluster.store(with_deadline(cluster.world.fleet.pods().at({"ml", "work-n0"}), cluster.world.now + 6h));
+  cluster.run(20);
+  EXPECT_THAT(cluster.history, IsEmpty());
+  EXPECT_THAT(cluster.condition(api::conditions::blocked).message, HasSubstr("has given pod ml/work-n0 until"));
+}
+
 TEST(UpgradeWindow, ThatIsInvalidStopsTheUpgradeAndSaysWhy) {
   Rollout cluster(1);
   cluster.edit_spec([](auto& spec) { spec.window = "22:00-06:00 Europe/Nowhere"; });
