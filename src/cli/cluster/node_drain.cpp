@@ -106,9 +106,10 @@ Result<> wait_for_next_round(const Drainers& drainers, bool has_controller, cons
     if (!awaited) continue;
     const bool can_rest = std::ranges::all_of(
         drainers, [](const NodeDrainer& each) { return only_jobs_are_left(each, os::now() + job_poll_interval); });
-    return deadline.wait(fmt::format("{}; node/{} stays cordoned{}", awaited->line(), drainer.node(),
-                                     has_controller && drainer.is_recorded() ? ", and a controller goes on with the drain" : ""),
-                         can_rest ? job_poll_interval : Duration{});
+    return deadline.wait(
+        fmt::format("{}; node/{} stays cordoned{}", awaited->line(), drainer.node(),
+                    has_controller && drainer.is_recorded() ? ", and a controller goes on with the drain" : ""),
+        can_rest ? job_poll_interval : Duration{});
   }
   // Only the few seconds after the cordon are left, which do not count against the timeout.
   std::this_thread::sleep_for(std::chrono::milliseconds(200));

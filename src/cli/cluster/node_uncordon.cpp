@@ -74,7 +74,8 @@ Result<> uncordon_node(const Cluster& cluster, const std::string& name, const No
     if (command.dry_run == DryRun::None && cluster.has_controller() != true) withdraw_notices(cluster, name);
   }
   if (keeps_own_cordon(before)) {
-    print_line(fmt::format("node/{0} stays cordoned, since it was also cordoned by name; to lift that: dray uncordon node/{0}", name));
+    print_line(fmt::format(
+        "node/{0} stays cordoned, since it was also cordoned by name; to lift that: dray uncordon node/{0}", name));
     return {};
   }
   DRAY_TRY(check_may_uncordon(before));

@@ -73,7 +73,8 @@ bool looks_scaled_to_zero(const fleet::Fleet& fleet) {
   };
   // A driver's usual class bears its name.
   const auto may_be_for_gpus = [](const std::string& name) { return vendors::driver_named(name).is_accelerator; };
-  return scheduler::lacks_gpu_nodes(fleet) && std::ranges::any_of(fleet.classes() | std::views::keys, may_be_for_gpus) &&
+  return scheduler::lacks_gpu_nodes(fleet) &&
+         std::ranges::any_of(fleet.classes() | std::views::keys, may_be_for_gpus) &&
          std::ranges::none_of(fleet.inventories() | std::views::values, remembers_gpus);
 }
 

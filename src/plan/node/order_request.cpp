@@ -9,7 +9,8 @@ api::OrderedDrain amended_drain(const NodeDrainRequest& request, const api::Orde
   api::OrderedDrain drain{.rules = request.rules,
                           .pod_selector = request.pod_selector,
                           .wait_for_jobs = request.wait_for_jobs.value_or(earlier.wait_for_jobs)};
-  drain.rules.consent = request.consent.applied_to(drain.has_scope_of(earlier) ? earlier.rules.consent : api::Consent{});
+  drain.rules.consent =
+      request.consent.applied_to(drain.has_scope_of(earlier) ? earlier.rules.consent : api::Consent{});
   if (!drain.rules.grace_period) drain.rules.grace_period = earlier.rules.grace_period;
   drain.since = drain.wait_for_jobs == earlier.wait_for_jobs ? earlier.since : start;
   return drain;
@@ -49,10 +50,12 @@ Result<> check_against_plan(const api::Node& node, const OrderRequest& request, 
                 plan, node.meta.name);
   }
   // This is how a person waits for the plan's drain, in the belief that it has started.
-  const bool repeats_plan = planned->drain && !request.node_labels.empty() && request.node_labels == planned->node_labels;
+  const bool repeats_plan =
+      planned->drain && !request.node_labels.empty() && request.node_labels == planned->node_labels;
   const auto current = api::current_order_of(node);
   if (!repeats_plan || !request.drain || request.drain->wait_for_jobs || (current && current->drain)) return {};
-  return fail(Fault::Rejected, "{}; to drain it now instead, say how long its jobs get, as in: --wait-for-jobs 0", plan);
+  return fail(Fault::Rejected, "{}; to drain it now instead, say how long its jobs get, as in: --wait-for-jobs 0",
+              plan);
 }
 
 }  // namespace dray::plan

@@ -36,8 +36,8 @@ api::Event start_or_hold_back(api::Node& node, api::NodeOrder order, const std::
   return node_event(node, false, "PlannedOrderStarted", what + " has started", now);
 }
 
-void continue_drain(const fleet::Fleet& fleet, api::Node& node, const api::NodeOrder& order, const EvictionRefusals& refusals,
-                    Time now, OrderPlan& plan) {
+void continue_drain(const fleet::Fleet& fleet, api::Node& node, const api::NodeOrder& order,
+                    const EvictionRefusals& refusals, Time now, OrderPlan& plan) {
   plan.drain = plan_drain(fleet, drain_scope_of(node.meta.name, order), refusals, now);
   plan.notices = notices_of(plan.drain, [&](const Holder&) { return eviction_cause(node.meta.name, order); });
   plan.revisit = plan.drain.revisit;

@@ -306,7 +306,8 @@ class AmendedOrders : public testing::Test {
   }
 
   void plan_rack(Duration delay, const plan::NodeDrainRequest& drain) {
-    const plan::OrderRequest request{.user = "admin", .start_at = now + delay, .node_labels = rack("r1"), .drain = drain};
+    const plan::OrderRequest request{
+        .user = "admin", .start_at = now + delay, .node_labels = rack("r1"), .drain = drain};
     api::set_order(n1.meta, api::keys::planned_order, plan::order_for(n1, request, now));
   }
 
