@@ -28,6 +28,8 @@ inline constexpr std::string_view blocked = "Blocked";
 inline constexpr std::string_view complete = "Complete";
 /// The one condition that all of dray's resources have: what the spec asks for has been done.
 inline constexpr std::string_view ready = "Ready";
+/// A Node's condition, true while one of its GPUs has a fault.
+inline constexpr std::string_view gpu_unhealthy = "GPUUnhealthy";
 /// The condition that says that some devices are not selected, because a class or a CEL expression fails on them.
 inline constexpr std::string_view selector_error = "SelectorError";
 /// The reason of an Enforced condition that is false only until the controller's writes have gone through.

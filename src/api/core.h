@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "api/condition.h"
 #include "api/kind.h"
 #include "api/labels.h"
 #include "api/meta.h"
@@ -28,6 +29,8 @@ struct Node {
   Entries<Quantity> extended_capacity;
   /// The node's managedFields show that someone other than dray set `unschedulable`.
   bool cordon_is_foreign = false;
+  /// The condition that dray's controller sets from the node's HealthReport.
+  std::optional<Condition> gpu_health;
 };
 
 /// On whose behalf dray has cordoned the node; empty if the node is not cordoned, or was cordoned without dray.

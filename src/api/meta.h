@@ -82,6 +82,10 @@ inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
 inline constexpr std::string_view cordoned_by = "dray.dev/cordoned-by";
 /// On a node: which step a DriverUpgrade has reached there, and what it has changed.
 inline constexpr std::string_view upgrade = "dray.dev/upgrade";
+/// On a node: the same for a DeviceRepair. It is also the key of the taint with which a repair closes its card.
+inline constexpr std::string_view repair = "dray.dev/repair";
+/// On a repair's DeviceTaint, until the repair has ended: the DeviceRepair's name.
+inline constexpr std::string_view repaired_by = "dray.dev/repaired-by";
 /// On a node that dray has cordoned in order to drain it.
 inline constexpr std::string_view draining = "dray.dev/draining";
 /// On a node: the NodeOrder that is in force, and the one that is to start later.

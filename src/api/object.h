@@ -5,12 +5,15 @@
 #include <variant>
 #include <vector>
 
+#include "api/card_history.h"
 #include "api/core.h"
 #include "api/device_taint.h"
 #include "api/dra.h"
+#include "api/health_report.h"
 #include "api/inventory.h"
 #include "api/job.h"
 #include "api/plugin_report.h"
+#include "api/repair.h"
 #include "api/slice_patch.h"
 #include "api/upgrade.h"
 #include "api/workload.h"
@@ -31,8 +34,8 @@ struct Unreadable {
 ///
 /// It is a class, and not an alias, so that the code to copy and destroy it is compiled once instead of in every file.
 struct Object : std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch,
-                             DaemonSet, Revision, Upgrade, Inventory, PluginReport, Job, VolumeClaim, Lease, Workload,
-                             Quota, Warning, Unreadable> {
+                             DaemonSet, Revision, Upgrade, Inventory, PluginReport, Repair, HealthReport, CardHistory,
+                             Job, VolumeClaim, Lease, Workload, Quota, Warning, Unreadable> {
   using variant::variant;
 
   Object();

@@ -2,7 +2,6 @@
 
 // dray's resource for replacing a driver node by node. deploy/crds/driverupgrades.yaml describes each field.
 
-#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +10,7 @@
 #include "api/condition.h"
 #include "api/device_taint.h"
 #include "api/kind.h"
+#include "api/node_operation.h"
 #include "base/result.h"
 
 namespace dray::api {
@@ -40,23 +40,6 @@ struct NodeCount {
   [[nodiscard]] std::size_t of(std::size_t nodes) const { return is_percent ? ((nodes * number) + 99) / 100 : number; }
   bool operator==(const NodeCount&) const = default;
 };
-
-/// The steps of a node's upgrade, listed in the order in which the node goes through them.
-enum class Step : std::uint8_t {
-  Cordon,
-  WaitForPods,
-  Evict,
-  PauseOperands,
-  PausePlugin,
-  ReplaceDriver,
-  Resume,
-  Validate,
-  Uncordon
-};
-inline constexpr std::array<std::string_view, 9> step_names{"Cordon",        "WaitForPods", "Evict",
-                                                            "PauseOperands", "PausePlugin", "ReplaceDriver",
-                                                            "Resume",        "Validate",    "Uncordon"};
-[[nodiscard]] inline std::string_view name_of(Step step) { return step_names.at(std::to_underlying(step)); }
 
 struct StepTimeouts {
   std::chrono::seconds wait_for_pods = std::chrono::hours(24);
@@ -131,50 +114,5 @@ struct Upgrade {
   UpgradeSpec spec;
   UpgradeStatus status;
 };
-
-/// A driver and a card model. The safety limit applies to the cards of each such model.
-struct CardModel {
-  /// For cards behind a device plugin, the vendor's usual resource, such as nvidia.com/gpu.
-  std::string driver;
-  /// The model's name; empty if the driver publishes none.
-  std::string name;
-  auto operator<=>(const CardModel&) const = default;
-};
-
-using CardCounts = std::map<CardModel, std::size_t>;
-
-/// An upgrade's state for one node, kept in the node's annotation. It is written in the same request as the cordon and
-/// the labels, so it is always enough to resume the upgrade or to undo it.
-struct NodeOperationRecord {
-  std::string upgrade;
-  std::string uid;
-  Step step = Step::WaitForPods;
-  Time cordoned_at;
-  /// When the step began; nothing while the upgrade is paused.
-  std::optional<Time> since;
-  /// The labels that are paused, with their former values.
-  Labels paused;
-  /// The DaemonSets, as NAMESPACE/NAME, whose pods were ready until they were paused.
-  std::set<std::string> operands;
-  /// The operands whose pods had claims, and so may be unable to start while a card is tainted.
-  std::set<std::string> operands_with_claims;
-  /// The UIDs of the DRA plugins' pods that started before the new driver was ready, by DaemonSet.
-  Labels stale_plugins;
-  /// The node's cordon was set without dray, and must outlast the upgrade even if k8s-driver-manager lifts it.
-  bool has_foreign_cordon = false;
-  /// How many devices the node had before the upgrade, by driver or device-plugin resource.
-  Named<std::size_t> devices;
-  /// The cards that the node had before. They count as out of service, also while they are not published.
-  CardCounts cards;
-  /// Why the step has failed, and in which attempt.
-  std::string failure;
-  std::int64_t attempt = 0;
-
-  bool operator==(const NodeOperationRecord&) const = default;
-};
-
-/// The upgrade's record in a node's annotation; nothing if there is none. An unreadable record has an empty `upgrade`.
-[[nodiscard]] std::optional<NodeOperationRecord> operation_record_of(const Meta& node);
-void set_operation_record(Meta& node, const NodeOperationRecord& record);
 
 }  // namespace dray::api

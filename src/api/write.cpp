@@ -8,7 +8,7 @@ namespace {
 Kind kind_with_status(const SetStatus& set) {
   return std::visit(
       Match{[](const DeviceTaintStatus&) { return Kind::DeviceTaint; }, [](const PatchStatus&) { return Kind::Patch; },
-            [](const UpgradeStatus&) { return Kind::Upgrade; },
+            [](const UpgradeStatus&) { return Kind::Upgrade; }, [](const RepairStatus&) { return Kind::Repair; },
             [](const PluginReportStatus&) { return Kind::PluginReport; }},
       set.status);
 }
@@ -26,6 +26,7 @@ ObjectId target_of(const Write& write) {
                           [](const Remove& remove) { return ObjectId{remove.kind, remove.meta.ref()}; },
                           [](const MergePatch& patch) { return id_of(patch.from); },
                           [](const SetStatus& set) { return ObjectId{kind_with_status(set), set.meta.ref()}; },
+                          [](const SetGpuHealth& set) { return ObjectId{Kind::Node, set.meta.ref()}; },
                           [](const EditNode& edit) { return ObjectId{Kind::Node, edit.from.meta.ref()}; },
                           [](const SetPodDeadline& set) { return ObjectId{Kind::Pod, set.pod.ref()}; },
                           [](const RemoveDriver& remove) { return ObjectId{Kind::Pod, remove.pod.ref()}; },
@@ -39,7 +40,8 @@ std::string describe(const Write& write) {
             [](const Remove&) { return "delete"; }, [](const MergePatch&) { return "update"; },
             [](const EditNode&) { return "update"; }, [](const RemoveDriver&) { return "delete"; },
             [](const SetPodDeadline&) { return "annotate"; }, [](const SetStatus&) { return "set the status of"; },
-            [](const SetNodeTaints&) { return "set the taints of"; }},
+            [](const SetNodeTaints&) { return "set the taints of"; },
+            [](const SetGpuHealth&) { return "set the GPU health of"; }},
       write);
   return fmt::format("{} {}", verb, target_of(write).text());
 }

@@ -31,12 +31,18 @@ struct MergePatch {
 
 struct SetStatus {
   Meta meta;
-  std::variant<DeviceTaintStatus, PatchStatus, UpgradeStatus, PluginReportStatus> status;
+  std::variant<DeviceTaintStatus, PatchStatus, UpgradeStatus, PluginReportStatus, RepairStatus> status;
 };
 
 struct SetNodeTaints {
   Meta meta;
   std::vector<Taint> taints;
+};
+
+/// Sets a node's condition for GPU health or, with nothing, removes it.
+struct SetGpuHealth {
+  Meta meta;
+  std::optional<Condition> condition;
 };
 
 /// Changes a node's cordon, labels and dray's annotations, all at once.
@@ -62,7 +68,8 @@ struct RemoveDriver {
 };
 
 /// One change to the cluster. Like Object, it is a class and not an alias so that its copying is compiled only once.
-struct Write : std::variant<Put, Remove, MergePatch, SetStatus, SetNodeTaints, EditNode, SetPodDeadline, RemoveDriver> {
+struct Write : std::variant<Put, Remove, MergePatch, SetStatus, SetNodeTaints, SetGpuHealth, EditNode, SetPodDeadline,
+                            RemoveDriver> {
   using variant::variant;
 
   Write(const Write& other);

@@ -164,6 +164,7 @@ std::vector<const api::Unreadable*> Fleet::unreadable_on(const std::string& node
   using enum api::Kind;
   std::vector<const api::Unreadable*> found;
   for (const auto& [id, object] : unreadable_) {
+    if (id.kind == Repair || id.kind == HealthReport) continue;
     const bool is_here = id.kind == Node ? id.ref.name == node : object.node == node;
     // A pod without a node holds nothing but through a claim.
     const bool may_be_anywhere = object.node.empty() && contains(std::array{Claim, Slice, Rule, DeviceTaint}, id.kind);

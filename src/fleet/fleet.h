@@ -29,6 +29,10 @@ struct Changes {
   std::set<std::string> inventories;
   /// Nodes whose device plugins' pools may have changed: through the Node, its pods or its PluginReport.
   std::set<std::string> plugin_nodes;
+  std::set<std::string> repairs;
+  /// By the node's name.
+  std::set<std::string> health_reports;
+  std::set<std::string> histories;
   /// Pods that kubelet has rejected.
   std::set<api::ObjectRef> rejected;
   bool budgets = false;
@@ -85,6 +89,9 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::DaemonSet>& daemon_sets() const { return daemon_sets_; }
   [[nodiscard]] const std::map<api::ObjectRef, api::Revision>& revisions() const { return revisions_; }
   [[nodiscard]] const api::Named<api::Upgrade>& upgrades() const { return upgrades_; }
+  [[nodiscard]] const api::Named<api::Repair>& repairs() const { return repairs_; }
+  [[nodiscard]] const api::Named<api::HealthReport>& health_reports() const { return health_reports_; }
+  [[nodiscard]] const api::Named<api::CardHistory>& histories() const { return histories_; }
   [[nodiscard]] const api::Named<api::Inventory>& inventories() const { return inventories_; }
   [[nodiscard]] const api::Named<PluginReportPtr>& plugin_reports() const { return plugin_reports_; }
   /// Null if the node has none.
@@ -158,6 +165,9 @@ class Fleet {
   void index(const api::Inventory& inventory, Link link);
   void index(const api::Warning& warning, Link link);
   void index(const PluginReportPtr& report, Link /*link*/) { changes_.plugin_nodes.insert(report->meta.name); }
+  void index(const api::Repair& repair, Link /*link*/) { changes_.repairs.insert(repair.meta.name); }
+  void index(const api::HealthReport& report, Link /*link*/) { changes_.health_reports.insert(report.meta.name); }
+  void index(const api::CardHistory& history, Link /*link*/) { changes_.histories.insert(history.meta.name); }
   void index(const api::Job& /*job*/, Link /*link*/) { changes_.workloads = true; }
   void index(const api::VolumeClaim& /*claim*/, Link /*link*/) { changes_.workloads = true; }
   void index(const api::Upgrade& /*upgrade*/, Link /*link*/) { changes_.upgrades = true; }
@@ -193,6 +203,9 @@ class Fleet {
   std::map<api::ObjectRef, api::DaemonSet> daemon_sets_;
   std::map<api::ObjectRef, api::Revision> revisions_;
   api::Named<api::Upgrade> upgrades_;
+  api::Named<api::Repair> repairs_;
+  api::Named<api::HealthReport> health_reports_;
+  api::Named<api::CardHistory> histories_;
   api::Named<api::Inventory> inventories_;
   api::Named<PluginReportPtr> plugin_reports_;
   std::map<api::ObjectRef, api::Job> jobs_;

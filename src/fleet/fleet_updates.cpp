@@ -74,6 +74,11 @@ void Fleet::stage(api::Object object) {
                      upgrade.meta.deleting ? erase(upgrades_, ref.name)
                                            : store(upgrades_, ref.name, std::move(upgrade));
                    },
+                   [&](api::Repair& repair) {
+                     repair.meta.deleting ? erase(repairs_, ref.name) : store(repairs_, ref.name, std::move(repair));
+                   },
+                   [&](api::HealthReport& report) { store(health_reports_, ref.name, std::move(report)); },
+                   [&](api::CardHistory& history) { store(histories_, ref.name, std::move(history)); },
                    [&](api::Inventory& inventory) { store(inventories_, ref.name, std::move(inventory)); },
                    [&](api::PluginReport& report) {
                      store(plugin_reports_, ref.name, std::make_shared<api::PluginReport>(std::move(report)));
@@ -128,6 +133,9 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == DaemonSet) visit(daemon_sets_);
   if (kind == Revision) visit(revisions_);
   if (kind == Upgrade) visit(upgrades_);
+  if (kind == Repair) visit(repairs_);
+  if (kind == HealthReport) visit(health_reports_);
+  if (kind == CardHistory) visit(histories_);
   if (kind == Inventory) visit(inventories_);
   if (kind == PluginReport) visit(plugin_reports_);
   if (kind == Job) visit(jobs_);

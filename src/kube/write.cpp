@@ -15,13 +15,14 @@ class Writer {
   Writer(Client& client, const WriteOptions& options) : client_(client), options_(options) {}
 
   Result<std::string> send(std::string method, const api::ObjectId& id, std::string_view subresource,
-                           const json::value& body) {
+                           const json::value& body, bool is_strategic = false) {
     const std::string path = DRAY_TRY(path_of(client_, id.kind, id.ref, options_.stop));
     const std::string_view dry_run = options_.dry_run ? "&dryRun=All" : "";
     return client_.send(
         {.method = std::move(method),
          .path = fmt::format("{}{}?fieldManager=dray&fieldValidation=Strict{}", path, subresource, dry_run),
          .body = api::to_compact_json(body),
+         .is_strategic = is_strategic,
          .is_dry_run = options_.dry_run,
          .stop = options_.stop});
   }
@@ -67,6 +68,18 @@ class Writer {
     json::object spec;
     spec["taints"] = api::array_of(write.taints, api::taint_json);
     return patch(Kind::Node, write.meta, json::object{{"spec", std::move(spec)}});
+  }
+
+  /// A strategic merge patch leaves the other conditions alone, so it need not race with kubelet for the node's
+  /// version.
+  Result<> operator()(const api::SetGpuHealth& write) {
+    json::object condition{{"type", api::conditions::gpu_unhealthy}, {"$patch", "delete"}};
+    if (write.condition) condition = api::condition_json(*write.condition);
+    condition.erase("observedGeneration");
+    json::object body;
+    body["status"].emplace_object()["conditions"] = json::array(1, std::move(condition));
+    DRAY_TRY(send("PATCH", api::target_of(write), "/status", body, /*is_strategic=*/true));
+    return {};
   }
 
   Result<> operator()(const api::EditNode& write) {

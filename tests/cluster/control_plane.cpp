@@ -107,7 +107,7 @@ std::vector<std::string> ControlPlane::writes() const {
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string sub = event["objectRef"]["subresource"].text();
     if (event["requestURI"].view().contains("dryRun") ||
-        contains(std::array{"selfsubjectreviews", "leases", "nodeinventories"}, resource))
+        contains(std::array{"selfsubjectreviews", "leases", "nodeinventories", "cardhistories"}, resource))
       continue;
     lines.push_back(fmt::format("{} {}{}{}", event["verb"].view(), resource, sub.empty() ? "" : "/", sub));
   }

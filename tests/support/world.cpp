@@ -65,15 +65,22 @@ void World::perform(const api::Write& write) {
             [&](const api::SetStatus& set) {
               const std::string& name = set.meta.name;
               std::visit(
-                  Match{[&](const api::PatchStatus& s) { put(api::Patch{set.meta, fleet.patches().at(name).spec, s}); },
-                        [&](const api::UpgradeStatus& s) {
-                          put(api::Upgrade{set.meta, fleet.upgrades().at(name).spec, s});
-                        },
-                        [](const api::PluginReportStatus&) { throw std::logic_error("only an agent writes that"); },
-                        [&](const api::DeviceTaintStatus& s) {
-                          put(api::DeviceTaint{set.meta, fleet.taints().at(name).spec, s});
-                        }},
+                  Match{
+                      [&](const api::PatchStatus& s) { put(api::Patch{set.meta, fleet.patches().at(name).spec, s}); },
+                      [&](const api::UpgradeStatus& s) {
+                        put(api::Upgrade{set.meta, fleet.upgrades().at(name).spec, s});
+                      },
+                      [&](const api::RepairStatus& s) { put(api::Repair{set.meta, fleet.repairs().at(name).spec, s}); },
+                      [](const api::PluginReportStatus&) { throw std::logic_error("only an agent writes that"); },
+                      [&](const api::DeviceTaintStatus& s) {
+                        put(api::DeviceTaint{set.meta, fleet.taints().at(name).spec, s});
+                      }},
                   set.status);
+            },
+            [&](const api::SetGpuHealth& set) {
+              api::Node changed = fleet.nodes().at(set.meta.name);
+              changed.gpu_health = set.condition;
+              put(changed);
             },
             [&](const api::SetNodeTaints& set) {
               api::Node changed = fleet.nodes().at(set.meta.name);

@@ -154,7 +154,8 @@ spec:
   resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
   verbs: [get, list, watch]
 - apiGroups: [dray.dev]
-  resources: [devicetaints, driverupgrades, nodeinventories, pluginreports, resourceslicepatches]
+  resources: [cardhistories, devicerepairs, devicetaints, driverupgrades, healthreports, nodeinventories, pluginreports,
+    resourceslicepatches]
   verbs: [get, list, watch]
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get]}
 {{- end }}

@@ -83,10 +83,14 @@ rules:
     resources: [devicetaintrules, resourceslices]
     verbs: [list, watch, create, update, delete]
   - {apiGroups: [dray.dev], resources: [devicetaints, driverupgrades, resourceslicepatches], verbs: [list, watch]}
-  # To keep a driver's own taints when its plugin is restarted.
-  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create]}
+  # To close a card for its repair, and to keep a driver's own taints when its plugin is restarted.
+  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create, patch, delete]}
+  - {apiGroups: [dray.dev], resources: [devicerepairs, healthreports], verbs: [list, watch]}
+  - {apiGroups: [dray.dev], resources: [cardhistories], verbs: [list, watch, create, update, delete]}
+  # To set a node's condition GPUUnhealthy.
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   - apiGroups: [dray.dev]
-    resources: [devicetaints/status, driverupgrades/status, resourceslicepatches/status]
+    resources: [devicerepairs/status, devicetaints/status, driverupgrades/status, resourceslicepatches/status]
     verbs: [update]
   - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [list, watch, create, update, delete]}
   # To tell an agent which cards to withhold from a device plugin.

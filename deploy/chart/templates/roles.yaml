@@ -19,7 +19,7 @@ rules:
   {{- include "dray.viewerRules" . | nindent 2 }}
   {{- include "dray.whyRules" . | nindent 2 }}
   - apiGroups: [dray.dev]
-    resources: [devicetaints, driverupgrades, resourceslicepatches]
+    resources: [devicerepairs, devicetaints, driverupgrades, resourceslicepatches]
     verbs: [create, update, patch, delete]
   # To forget a pool that is not coming back.
   - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [delete]}

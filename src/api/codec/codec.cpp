@@ -47,7 +47,10 @@ std::string node_of(Kind kind, const Meta& meta, const Field& root) {
     case Kind::Node:
     case Kind::Inventory:
     case Kind::PluginReport:
+    case Kind::HealthReport:
       return meta.name;
+    case Kind::Repair:
+      return root["spec"]["node"].text();
     case Kind::Pod:
       return root["spec"]["nodeName"].text();
     case Kind::Slice:
@@ -67,6 +70,15 @@ std::string node_of(Kind kind, const Meta& meta, const Field& root) {
 }
 
 }  // namespace
+
+std::chrono::seconds read_seconds(const Field& field) {
+  return std::min(std::chrono::seconds(field.integer()), longest_duration);
+}
+
+std::set<std::string> read_set(const Field& field) {
+  const auto texts = field.texts();
+  return {texts.begin(), texts.end()};
+}
 
 Meta read_meta(const Field& root) {
   const Field field = root["metadata"];
@@ -150,6 +162,12 @@ Object read_object(Kind kind, const Field& root) {
       return read_inventory(root);
     case Kind::PluginReport:
       return read_plugin_report(root);
+    case Kind::Repair:
+      return read_repair(root);
+    case Kind::HealthReport:
+      return read_health_report(root);
+    case Kind::CardHistory:
+      return read_card_history(root);
     case Kind::Job:
       return read_job(root);
     case Kind::VolumeClaim:
@@ -206,6 +224,9 @@ json::value to_json(const Object& object, std::string_view version) {
                    [&](const Upgrade& upgrade) { out["spec"] = spec_json(upgrade.spec); },
                    [&](const Inventory& inventory) { out["status"] = status_json(inventory); },
                    [&](const PluginReport& report) { out["spec"] = spec_json(report.spec); },
+                   [&](const Repair& repair) { out["spec"] = spec_json(repair.spec); },
+                   [&](const HealthReport& report) { out["status"] = status_json(report.status); },
+                   [&](const CardHistory& history) { out["status"] = status_json(history); },
                    [&](const Lease& lease) { out["spec"] = spec_json(lease); },
                    [&](const Rule& rule) {
                      // The scheduler would apply a rule without criteria to every device in the cluster.

@@ -7,6 +7,7 @@
 
 #include "api/encoding/json.h"
 #include "api/object.h"
+#include "base/lookup.h"
 
 namespace dray::api {
 
@@ -30,6 +31,19 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] json::value to_json(const Object& object, std::string_view version);
 [[nodiscard]] json::value to_json(const Event& event);
 
+/// An absent field reads as the first of the names, and an unknown name is refused.
+template <class Enum, std::size_t Size>
+[[nodiscard]] Enum read_enum(const Field& field, const std::array<std::string_view, Size>& names) {
+  if (!field) return Enum{};
+  const std::optional<Enum> value = enum_named<Enum>(names, field.view());
+  if (!value) field.refuse("unknown value");
+  return *value;
+}
+
+[[nodiscard]] std::chrono::seconds read_seconds(const Field& field);
+[[nodiscard]] std::set<std::string> read_set(const Field& field);
+[[nodiscard]] EvictionPolicy read_eviction_policy(const Field& field);
+[[nodiscard]] CardFacts read_card_facts(const Field& field);
 [[nodiscard]] Meta read_meta(const Field& root);
 [[nodiscard]] Attribute read_attribute(const Field& field);
 [[nodiscard]] Amount read_amount(const Field& field);
@@ -41,6 +55,7 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] Consent read_consent(const Field& eviction);
 [[nodiscard]] DeviceFilter read_filter(const Field& field);
 [[nodiscard]] DeviceSelector read_selector(const Field& field);
+[[nodiscard]] Condition read_condition(const Field& field);
 [[nodiscard]] CommonStatus read_common_status(const Field& status);
 [[nodiscard]] DeviceKey read_device_key(const Field& field);
 /// The node that a node selector names, if it names exactly one.
@@ -79,26 +94,36 @@ void check_manifest(Kind kind, const Field& root);
 [[nodiscard]] Upgrade read_upgrade(const Field& root);
 [[nodiscard]] Inventory read_inventory(const Field& root);
 [[nodiscard]] PluginReport read_plugin_report(const Field& root);
+[[nodiscard]] Repair read_repair(const Field& root);
+[[nodiscard]] HealthReport read_health_report(const Field& root);
+[[nodiscard]] CardHistory read_card_history(const Field& root);
 
 /// An object's apiVersion, kind and metadata.
 [[nodiscard]] json::object header_json(Kind kind, const Meta& meta, std::string_view version);
 [[nodiscard]] json::object taint_json(const Taint& taint);
 [[nodiscard]] json::object consent_json(const Consent& consent);
+[[nodiscard]] json::object eviction_policy_json(const EvictionPolicy& policy);
+[[nodiscard]] json::object card_facts_json(const CardFacts& facts);
 [[nodiscard]] json::object attribute_json(const Attribute& attribute);
 [[nodiscard]] json::object amount_json(const Amount& amount);
 [[nodiscard]] json::object filter_json(const DeviceFilter& filter);
 [[nodiscard]] json::object selector_json(const DeviceSelector& selector);
+[[nodiscard]] json::object condition_json(const Condition& condition);
 [[nodiscard]] json::object common_status_json(const CommonStatus& status);
 [[nodiscard]] json::object spec_json(const SliceSpec& spec, std::string_view version);
 [[nodiscard]] json::object spec_json(const DeviceTaintSpec& spec);
 [[nodiscard]] json::object spec_json(const PatchSpec& spec);
 [[nodiscard]] json::object spec_json(const UpgradeSpec& spec);
 [[nodiscard]] json::object spec_json(const PluginReportSpec& spec);
+[[nodiscard]] json::object spec_json(const RepairSpec& spec);
 [[nodiscard]] json::object spec_json(const Lease& lease);
 [[nodiscard]] json::object status_json(const DeviceTaintStatus& status);
 [[nodiscard]] json::object status_json(const PatchStatus& status);
 [[nodiscard]] json::object status_json(const UpgradeStatus& status);
 [[nodiscard]] json::object status_json(const Inventory& inventory);
 [[nodiscard]] json::object status_json(const PluginReportStatus& status);
+[[nodiscard]] json::object status_json(const RepairStatus& status);
+[[nodiscard]] json::object status_json(const HealthReportStatus& status);
+[[nodiscard]] json::object status_json(const CardHistory& history);
 
 }  // namespace dray::api

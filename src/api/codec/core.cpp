@@ -97,13 +97,15 @@ std::optional<NodeSelector> read_node_selector(const Field& field) {
 
 Node read_node(const Field& root) {
   const Field ready = condition_of(root, "Ready");
+  const Field gpu_health = condition_of(root, conditions::gpu_unhealthy);
   return {.meta = read_meta(root),
           .unschedulable = root["spec"]["unschedulable"].flag(),
           .taints = root["spec"]["taints"].list(read_taint),
           .ready = !ready || is_true(ready),
           .allocatable = root["status"]["allocatable"].map(read_quantity),
           .extended_capacity = read_extended_capacity(root["status"]),
-          .cordon_is_foreign = root["spec"]["unschedulable"].flag() && is_cordoned_by_others(root)};
+          .cordon_is_foreign = root["spec"]["unschedulable"].flag() && is_cordoned_by_others(root),
+          .gpu_health = gpu_health ? std::optional(read_condition(gpu_health)) : std::nullopt};
 }
 
 Budget read_budget(const Field& root) {

@@ -9,25 +9,6 @@ json::object key_json(const DeviceKey& key) {
   return {{"driver", key.pool.driver}, {"pool", key.pool.name}, {"device", key.name}};
 }
 
-EvictionPolicy read_eviction_policy(const Field& field) {
-  return {.consent = read_consent(field),
-          .ignore_budgets_after = read_duration(field["ignoreBudgetsAfter"]),
-          .ignore_budgets_from = field["ignoreBudgetsFrom"].time(),
-          .wait_for_jobs = read_duration(field["waitForJobs"]).value_or(Duration{}),
-          .wait_for_jobs_from = field["waitForJobsFrom"].time(),
-          .evict_tolerating = field["evictTolerating"].flag()};
-}
-
-json::object eviction_policy_json(const EvictionPolicy& policy) {
-  json::object out = consent_json(policy.consent);
-  if (policy.ignore_budgets_after) out["ignoreBudgetsAfter"] = format_duration(*policy.ignore_budgets_after);
-  set_if_any(out, "ignoreBudgetsFrom", to_json(policy.ignore_budgets_from));
-  if (policy.wait_for_jobs > Duration{}) out["waitForJobs"] = format_duration(policy.wait_for_jobs);
-  set_if_any(out, "waitForJobsFrom", to_json(policy.wait_for_jobs_from));
-  set_if_any(out, "evictTolerating", policy.evict_tolerating);
-  return out;
-}
-
 DeviceTaintSpec read_taint_spec(const Field& field) {
   return {.selector = read_selector(field["selector"]),
           .taint = read_taint(field["taint"]),
@@ -36,24 +17,6 @@ DeviceTaintSpec read_taint_spec(const Field& field) {
           .expires_at = field["expiresAt"].time(),
           .override_limit = field["overrideLimit"].flag(),
           .eviction = read_eviction_policy(field["eviction"])};
-}
-
-Condition read_condition(const Field& field) {
-  return {.type = field["type"].text(),
-          .holds = field["status"].view() == "True",
-          .reason = field["reason"].text(),
-          .message = field["message"].text(),
-          .since = field["lastTransitionTime"].time(),
-          .observed_generation = field["observedGeneration"].integer()};
-}
-
-json::object condition_json(const Condition& condition) {
-  return {{"type", condition.type},
-          {"status", condition.holds ? "True" : "False"},
-          {"reason", condition.reason},
-          {"message", condition.message},
-          {"lastTransitionTime", to_json(condition.since)},
-          {"observedGeneration", condition.observed_generation}};
 }
 
 LateCard read_late_card(const Field& field) {
@@ -124,6 +87,43 @@ json::object identity_json(const DeviceIdentity& identity) {
   set_if_any(out, "parentID", json::string(identity.parent_id));
   if (identity.pci_address) out["pciAddress"] = identity.pci_address->text();
   set_if_any(out, "model", json::string(identity.model));
+  return out;
+}
+
+Condition read_condition(const Field& field) {
+  return {.type = field["type"].text(),
+          .holds = field["status"].view() == "True",
+          .reason = field["reason"].text(),
+          .message = field["message"].text(),
+          .since = field["lastTransitionTime"].time(),
+          .observed_generation = field["observedGeneration"].integer()};
+}
+
+json::object condition_json(const Condition& condition) {
+  return {{"type", condition.type},
+          {"status", condition.holds ? "True" : "False"},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", to_json(condition.since)},
+          {"observedGeneration", condition.observed_generation}};
+}
+
+EvictionPolicy read_eviction_policy(const Field& field) {
+  return {.consent = read_consent(field),
+          .ignore_budgets_after = read_duration(field["ignoreBudgetsAfter"]),
+          .ignore_budgets_from = field["ignoreBudgetsFrom"].time(),
+          .wait_for_jobs = read_duration(field["waitForJobs"]).value_or(Duration{}),
+          .wait_for_jobs_from = field["waitForJobsFrom"].time(),
+          .evict_tolerating = field["evictTolerating"].flag()};
+}
+
+json::object eviction_policy_json(const EvictionPolicy& policy) {
+  json::object out = consent_json(policy.consent);
+  if (policy.ignore_budgets_after) out["ignoreBudgetsAfter"] = format_duration(*policy.ignore_budgets_after);
+  set_if_any(out, "ignoreBudgetsFrom", to_json(policy.ignore_budgets_from));
+  if (policy.wait_for_jobs > Duration{}) out["waitForJobs"] = format_duration(policy.wait_for_jobs);
+  set_if_any(out, "waitForJobsFrom", to_json(policy.wait_for_jobs_from));
+  set_if_any(out, "evictTolerating", policy.evict_tolerating);
   return out;
 }
 

@@ -15,19 +15,6 @@ constexpr auto timeout_fields = std::to_array<TimeoutField>({{"waitForPods", &St
                                                              {"replace", &StepTimeouts::replace},
                                                              {"validate", &StepTimeouts::validate}});
 
-seconds read_seconds(const Field& field) { return std::min(seconds(field.integer()), longest_duration); }
-
-std::set<std::string> read_set(const Field& field) {
-  const auto texts = field.texts();
-  return {texts.begin(), texts.end()};
-}
-
-Step read_step(const Field& field) {
-  const auto step = enum_named<Step>(step_names, field.view());
-  if (!step) field.refuse("unknown step");
-  return *step;
-}
-
 UpgradeSpec read_upgrade_spec(const Field& field) {
   UpgradeSpec spec{.daemon_set = {field["daemonSet"]["namespace"].text(), field["daemonSet"]["name"].text()},
                    .node_selector = field["nodeSelector"].map(&Field::loose_text),
@@ -71,34 +58,6 @@ json::object progress_json(const NodeProgress& progress) {
   set_if_any(out, "message", json::string(progress.message));
   set_if_any(out, "failed", progress.failed);
   return out;
-}
-
-CardCounts read_card_counts(const Field& list) {
-  CardCounts counts;
-  for (const Field& entry : list.items())
-    counts[{entry["driver"].text(), entry["model"].text()}] = entry["count"].count();
-  return counts;
-}
-
-json::object card_count_json(const CardCounts::value_type& entry) {
-  return {{"driver", entry.first.driver}, {"model", entry.first.name}, {"count", entry.second}};
-}
-
-NodeOperationRecord read_node_record(const Field& field) {
-  return {.upgrade = field.required("upgrade"),
-          .uid = field["uid"].text(),
-          .step = read_step(field["step"]),
-          .cordoned_at = field["cordonedAt"].time().value_or(Time{}),
-          .since = field["since"].time(),
-          .paused = field["paused"].map(&Field::text),
-          .operands = read_set(field["operands"]),
-          .operands_with_claims = read_set(field["operandsWithClaims"]),
-          .stale_plugins = field["stalePlugins"].map(&Field::text),
-          .has_foreign_cordon = field["foreignCordon"].flag(),
-          .devices = field["devices"].named(&Field::count),
-          .cards = read_card_counts(field["cards"]),
-          .failure = field["failure"].text(),
-          .attempt = field["attempt"].integer()};
 }
 
 }  // namespace
@@ -155,30 +114,6 @@ json::object status_json(const UpgradeStatus& status) {
   if (status.previous_revisions) out["previousRevisions"] = array_of(*status.previous_revisions, std::identity{});
   set_if_any(out, "nodes", array_of(status.nodes, progress_json));
   return out;
-}
-
-std::optional<NodeOperationRecord> operation_record_of(const Meta& node) {
-  const std::string_view text = node.annotation(keys::upgrade);
-  if (text.empty()) return std::nullopt;
-  return read_json(text, read_node_record).value_or(NodeOperationRecord{});
-}
-
-void set_operation_record(Meta& node, const NodeOperationRecord& record) {
-  json::object out{{"upgrade", record.upgrade},
-                   {"uid", record.uid},
-                   {"step", name_of(record.step)},
-                   {"cordonedAt", format_time(record.cordoned_at)}};
-  set_if_any(out, "since", to_json(record.since));
-  set_if_any(out, "paused", object_of(record.paused, std::identity{}));
-  set_if_any(out, "operands", array_of(record.operands, std::identity{}));
-  set_if_any(out, "operandsWithClaims", array_of(record.operands_with_claims, std::identity{}));
-  set_if_any(out, "stalePlugins", object_of(record.stale_plugins, std::identity{}));
-  set_if_any(out, "foreignCordon", record.has_foreign_cordon);
-  set_if_any(out, "devices", object_of(record.devices, std::identity{}));
-  set_if_any(out, "cards", array_of(record.cards, card_count_json));
-  set_if_any(out, "failure", json::string(record.failure));
-  if (record.attempt != 0) out["attempt"] = record.attempt;
-  node.annotations[std::string(keys::upgrade)] = to_compact_json(out);
 }
 
 }  // namespace dray::api

@@ -39,7 +39,7 @@ Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, Dry
 Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upgrade, DryRun dry_run,
                                   const Deadline& deadline) {
   const auto restore = [&](api::Node& node) -> Result<> {
-    if (upgrade.empty() || api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{}).upgrade == upgrade)
+    if (upgrade.empty() || api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{}).owner == upgrade)
       plan::release(node);
     if (!upgrade.empty()) return {};
     plan::uncordon(node);

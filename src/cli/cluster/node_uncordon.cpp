@@ -36,9 +36,9 @@ std::string plan_text(const std::string& node, const api::NodeOrder& order) {
 
 /// Fails if the node's cordon is not for this command to lift.
 Result<> check_may_uncordon(const api::Node& node) {
-  if (const auto record = api::operation_record_of(node.meta); record && !record->upgrade.empty()) {
+  if (const auto record = api::operation_record_of(node.meta); record && !record->owner.empty()) {
     return fail(Fault::Rejected, "DriverUpgrade {1} is upgrading node/{0}; let it finish, or: dray upgrade abort {1}",
-                node.meta.name, record->upgrade);
+                node.meta.name, record->owner);
   }
   if (!plan::has_foreign_cordon(node)) return {};
   return fail(Fault::Rejected,

@@ -10,13 +10,15 @@ namespace dray::controller {
 namespace {
 
 constexpr std::array watched_kinds{
-    api::Kind::Slice,     api::Kind::Claim,       api::Kind::Rule,        api::Kind::DeviceTaint,
-    api::Kind::Patch,     api::Kind::DeviceClass, api::Kind::Pod,         api::Kind::Budget,
-    api::Kind::Node,      api::Kind::DaemonSet,   api::Kind::Revision,    api::Kind::Upgrade,
-    api::Kind::Inventory, api::Kind::Job,         api::Kind::VolumeClaim, api::Kind::PluginReport};
+    api::Kind::Slice,     api::Kind::Claim,        api::Kind::Rule,        api::Kind::DeviceTaint,
+    api::Kind::Patch,     api::Kind::DeviceClass,  api::Kind::Pod,         api::Kind::Budget,
+    api::Kind::Node,      api::Kind::DaemonSet,    api::Kind::Revision,    api::Kind::Upgrade,
+    api::Kind::Inventory, api::Kind::Job,          api::Kind::VolumeClaim, api::Kind::PluginReport,
+    api::Kind::Repair,    api::Kind::HealthReport, api::Kind::CardHistory};
 
 /// The controllers act even if they may not watch these. The plans are then told that they cannot see them.
-constexpr std::array optional_kinds{api::Kind::Job, api::Kind::VolumeClaim, api::Kind::PluginReport};
+constexpr std::array optional_kinds{api::Kind::Job,    api::Kind::VolumeClaim,  api::Kind::PluginReport,
+                                    api::Kind::Repair, api::Kind::HealthReport, api::Kind::CardHistory};
 
 /// A cluster has all of these or none. Without the claims, every card would seem to be drained.
 constexpr std::array dra_kinds{api::Kind::Slice, api::Kind::Claim, api::Kind::DeviceClass};
@@ -44,8 +46,9 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
       const kube::WatchHandlers handlers{
           .on_update = [&](api::Update update) { mailbox.post(std::move(update)); },
           .on_health = [&](kube::WatchHealth health) { mailbox.post(std::move(health)); }};
-      // A DeviceTaint or an upgrade that was removed during an outage must not cause one more eviction.
-      const bool causes_evictions = kind == api::Kind::DeviceTaint || kind == api::Kind::Upgrade;
+      // What was removed during an outage must not cause one more eviction.
+      const bool causes_evictions =
+          contains(std::array{api::Kind::DeviceTaint, api::Kind::Upgrade, api::Kind::Repair}, kind);
       kube::watch(client, kind, handlers,
                   {.relist_after_outage = causes_evictions,
                    .omits_unchanged = true,
@@ -60,10 +63,10 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
 
 bool WatchStatus::is_absent(const kube::WatchHealth& health) const {
   if (contains(optional_kinds, health.kind) && has_fault(health, Fault::NotFound)) return true;
+  const bool is_an_addition = api::info(health.kind).group == api::dray_group &&
+                              health.kind != api::Kind::DeviceTaint && health.kind != api::Kind::Patch;
   const bool may_be_absent =
-      (contains(dra_kinds, health.kind) && !has_seen_dra_) ||
-      contains(std::array{api::Kind::Rule, api::Kind::Upgrade, api::Kind::Inventory, api::Kind::PluginReport},
-               health.kind);
+      (contains(dra_kinds, health.kind) && !has_seen_dra_) || health.kind == api::Kind::Rule || is_an_addition;
   return may_be_absent && has_fault(health, Fault::NotServed);
 }
 

@@ -16,7 +16,16 @@ DriverWork driver_work_in(api::Step step) {
     case Cordon:
     case WaitForPods:
     case Evict:
+    case Wait:
+    case Drain:
+    case DrainNode:
       return DriverWork::Clearing;
+    case Release:
+    case Reset:
+    case Reboot:
+    case Verify:
+    case Return:
+      return DriverWork::Repairing;
     case PauseOperands:
     case PausePlugin:
     case ReplaceDriver:

@@ -17,6 +17,8 @@ enum class DriverWork : std::uint8_t {
   Replacing,
   /// The new driver is there, and the node is on its way back into service.
   Returning,
+  /// A repair has paused the operands, or reboots the node. The agent lets go of the driver only as its orders require.
+  Repairing,
 };
 
 [[nodiscard]] DriverWork driver_work_on(const api::Node& node);

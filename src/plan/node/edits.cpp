@@ -24,7 +24,7 @@ std::string as_cordon_owner(std::string_view upgrade) {
   return fmt::format("{}/{}", api::info(api::Kind::Upgrade).name, upgrade);
 }
 
-std::string owner_in(const api::NodeOperationRecord& record) { return as_cordon_owner(record.upgrade); }
+std::string owner_in(const api::NodeOperationRecord& record) { return as_cordon_owner(record.owner); }
 
 void cordon(api::Node& node, std::string owner, std::string_view reason) {
   if (has_foreign_cordon(node)) return;

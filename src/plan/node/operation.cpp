@@ -57,7 +57,7 @@ class OperationPlanner {
 
   StepResult start() {
     draft_.record = {
-        .upgrade = operation_.owner.name, .uid = operation_.owner.uid, .has_foreign_cordon = has_foreign_cordon(node_)};
+        .owner = operation_.owner.name, .uid = operation_.owner.uid, .has_foreign_cordon = has_foreign_cordon(node_)};
     if (operation_.on_start) operation_.on_start(draft_.record);
     StepResult result = ensure_cordon();
     enter(first_step_from(0));
@@ -150,14 +150,14 @@ class OperationPlanner {
 
 bool OperationOwner::owns(const api::Node& node) const {
   const auto record = api::operation_record_of(node.meta);
-  return record && record->upgrade == name && api::same_uid(record->uid, uid);
+  return record && record->owner == name && api::same_uid(record->uid, uid);
 }
 
 std::string OperationOwner::conflict_on(const api::Node& node) const {
   const auto record = api::operation_record_of(node.meta);
   if (!record || owns(node)) return "";
-  return record->upgrade.empty() ? fmt::format("its annotation {} cannot be read", api::keys::upgrade)
-                                 : owner_in(*record) + " is already working on it";
+  return record->owner.empty() ? fmt::format("its annotation {} cannot be read", api::keys::upgrade)
+                               : owner_in(*record) + " is already working on it";
 }
 
 NodePlan plan_node_operation(const NodeOperation& operation, const api::Node& node, Time now) {

@@ -84,12 +84,12 @@ void admit_new_cards(TaintCoverage& entry, const api::DeviceTaint& taint, const 
 
 void add_upgraded_node(UnavailableCards& unavailable, const fleet::Fleet& fleet, const api::Node& node) {
   const api::NodeOperationRecord record = api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{});
-  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record.upgrade);
+  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record.owner);
   if (!upgrade || upgrade->spec.override_limit) return;
   // Release 0.1 did not record the cards.
   unavailable.add(fleet, node.meta.name,
                   record.cards.empty() ? cards_on(fleet, node.meta.name, upgrade->spec.drain) : record.cards,
-                  as_cordon_owner(record.upgrade));
+                  as_cordon_owner(record.owner));
 }
 
 /// Counts the nodes that an upgrade has listed in its status, and is about to cordon.

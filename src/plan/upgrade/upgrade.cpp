@@ -284,10 +284,9 @@ UpgradePlan plan_upgrade(const fleet::Fleet& fleet, const api::Upgrade& upgrade,
 
 std::vector<api::Write> plan_release(const fleet::Fleet& fleet, const api::Node& node) {
   const auto record = api::operation_record_of(node.meta);
-  if (!record || record->upgrade.empty() ||
-      fleet.unreadable().contains({api::Kind::Upgrade, {.name = record->upgrade}}))
+  if (!record || record->owner.empty() || fleet.unreadable().contains({api::Kind::Upgrade, {.name = record->owner}}))
     return {};
-  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record->upgrade);
+  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record->owner);
   if (upgrade && as_operation_owner(*upgrade).owns(node) && !upgrade->spec.aborted &&
       !upgrade->status.is(conditions::complete))
     return {};

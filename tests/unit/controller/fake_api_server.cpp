@@ -36,6 +36,7 @@ void set_status(api::Object& object, const api::SetStatus& set) {
   std::visit(Match{[&](const api::DeviceTaintStatus& status) { std::get<api::DeviceTaint>(object).status = status; },
                    [&](const api::PatchStatus& status) { std::get<api::Patch>(object).status = status; },
                    [&](const api::PluginReportStatus& status) { std::get<api::PluginReport>(object).status = status; },
+                   [&](const api::RepairStatus& status) { std::get<api::Repair>(object).status = status; },
                    [&](const api::UpgradeStatus& status) { std::get<api::Upgrade>(object).status = status; }},
              set.status);
 }
@@ -131,6 +132,7 @@ Result<> FakeApiServer::perform(const api::Write& write) {
             [&](const api::EditNode& edit) { object = edit.to; },
             [&](const api::SetStatus& set) { set_status(object, set); },
             [&](const api::SetNodeTaints& set) { std::get<api::Node>(object).taints = set.taints; },
+            [&](const api::SetGpuHealth& set) { std::get<api::Node>(object).gpu_health = set.condition; },
             [&](const api::SetPodDeadline& set) { object = with_deadline(std::get<api::Pod>(object), set.deadline); },
             [](const auto& /*removal*/) {}},
       write);

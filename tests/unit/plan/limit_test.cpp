@@ -102,7 +102,7 @@ TEST_F(SafetyLimit, DoesNotGiveOneTaintsRoomToAnotherBeforeItsStatusIsStored) {
 
 TEST_F(SafetyLimit, CountsTheCardsOfANodeThatIsBeingUpgradedEvenWhileTheyAreUnpublished) {
   api::Node upgraded = node("n1");
-  api::set_operation_record(upgraded.meta, {.upgrade = "u", .cards = plan::cards_on(world.fleet, "n1", {})});
+  api::set_operation_record(upgraded.meta, {.owner = "u", .cards = plan::cards_on(world.fleet, "n1", {})});
   world.put(api::Upgrade{.meta = {.name = "u"}}, upgraded);
   world.remove(api::Kind::Slice, "n1-slice-0");
   EXPECT_EQ(cordon("a", {.ids = {"GPU-n2-0"}}), "!OverLimit");

@@ -202,7 +202,7 @@ RC_GTEST_PROP(NodeEdits, ReleasingUndoesExactlyWhatAnUpgradeDid, (bool was_cordo
   const api::Node before{.meta = {.labels = {{"a", pick_from(values)}, {"b", pick_from(values)}}},
                          .unschedulable = was_cordoned};
   api::Node after = before;
-  api::NodeOperationRecord record{.upgrade = "u", .since = start_of_test, .devices = {{driver, 8}}};
+  api::NodeOperationRecord record{.owner = "u", .since = start_of_test, .devices = {{driver, 8}}};
   plan::cordon(after, plan::as_cordon_owner("u"));
   for (int left = pick(4); left > 0; --left)
     plan::pause_labels(after, record, {pick_from(std::array{"a", "b"}), pick_from(std::array{"a", "b"})});

@@ -32,7 +32,7 @@ class NodeOperations : public testing::Test {
   void start_in(Step step) {
     edited = original;
     plan::cordon(edited, plan::as_cordon_owner("op"));
-    api::set_operation_record(edited.meta, {.upgrade = "op", .uid = "uid-op", .step = step, .since = now});
+    api::set_operation_record(edited.meta, {.owner = "op", .uid = "uid-op", .step = step, .since = now});
   }
 
   [[nodiscard]] api::NodeOperationRecord record() const {
