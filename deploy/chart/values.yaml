@@ -9,12 +9,18 @@ image:
 
 controller:
   replicas: 2
-  # The share of the cards of one driver and model that taints and upgrades together may take out of service.
+  # The share of the cards of one driver and model that taints, upgrades and repairs may take out of service.
   maxUnavailable: 25%
   # The drivers whose plugin pod is restarted when a node loses its ResourceSlices. For NVIDIA's:
   #   repairDrivers: [gpu.nvidia.com, compute-domain.nvidia.com]
   # Any other needs its plugin pods' labels too, as in gpu.example.com=app=plugin.
   repairDrivers: []
+  autoRepair:
+    # How far to go for a card's fault without a person: none, reset or reboot. agent.repair must allow it too.
+    action: none
+    # How long such a repair lets jobs finish, such as 2h, and when it may work, such as "22:00-06:00 Europe/Berlin".
+    waitForJobs: ""
+    window: ""
   # Delete device pods that kubelet has rejected, where an owner replaces them.
   deleteRejectedPods: false
   # Commands look for the lease in kube-system. Anywhere else, each needs --leader-elect-namespace.
@@ -46,6 +52,16 @@ agent:
   pluginCordons: true
   # Stand in for device plugins while kubelet restarts.
   restartGuard: false
+  # See docs/security.md for what these grant.
+  repair:
+    # Run nvidia-smi --gpu-reset on a card when a DeviceRepair asks for it.
+    allowReset: false
+    # Reboot the node when one asks for that: never, systemd (by a signal to it) or kured (by its sentinel file).
+    reboot: never
+    # The file on the node that kured looks for.
+    rebootSentinel: /var/run/reboot-required
+    # A further test that a card must pass after either, such as "dcgmi diag -r 1". It is run without a shell.
+    verifyCommand: ""
   nvml:
     # false on other vendors' nodes.
     enabled: true
@@ -80,11 +96,11 @@ agent:
   podAnnotations: {}
 
 cleanup:
-  # On helm uninstall, remove every DeviceTaint, patch and upgrade, and undo all that dray has changed.
+  # On helm uninstall, remove every DeviceTaint, patch, upgrade and repair, and undo all that dray has changed.
   enabled: true
 
 policies:
-  # Confine each agent to its own node's taints and report, within the safety limit. It needs Kubernetes 1.30.
+  # Confine each agent to its own node's taints and reports, within the safety limit. It needs Kubernetes 1.30.
   confineAgents: true
   # Refuse anyone's DeviceTaintRule whose selector is empty, and so selects every device.
   refuseEmptyRuleSelectors: false

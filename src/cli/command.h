@@ -38,6 +38,8 @@ struct Command {
   CommandRunner (*declare)(FlagSet&) = nullptr;
   /// An action cannot have actions of its own.
   std::span<const Command> actions;
+  /// A word that names no action is then the first argument of the first action.
+  bool first_action_is_default = false;
 };
 
 /// A `Command::declare` for a struct that has `void declare(FlagSet&)`, and a function that takes that struct.

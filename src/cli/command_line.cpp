@@ -160,10 +160,13 @@ class CommandLineReader {
 
   Result<> choose_action(const std::string& word) {
     line_.action = find_by(line_.command->actions, to_lower(word), &Command::name);
-    if (!line_.action) {
-      Vocabulary names;
-      for (const Command& action : line_.command->actions) names.emplace(action.name);
-      const std::string hint = suggestion(word, names);
+    Vocabulary names;
+    for (const Command& action : line_.command->actions) names.emplace(action.name);
+    const std::string hint = suggestion(word, names);
+    if (!line_.action && hint.empty() && line_.command->first_action_is_default) {
+      line_.action = &line_.command->actions.front();
+      line_.rest.push_back(word);
+    } else if (!line_.action) {
       return refuse(fmt::format("\"{}\" is not an action of {}{}", word, line_.title(),
                                 hint.empty() ? "; " + request_for_action() : hint));
     }
@@ -175,7 +178,8 @@ class CommandLineReader {
   }
 
   [[nodiscard]] std::string request_for_action() const {
-    return "say what to do: " + join(line_.command->actions, ", ", &Command::name);
+    const std::string_view request = line_.command->first_action_is_default ? "name a target, or say" : "say";
+    return fmt::format("{} what to do: {}", request, join(line_.command->actions, ", ", &Command::name));
   }
 
   [[nodiscard]] Result<> check_is_complete() const {

@@ -21,6 +21,7 @@
   COMMAND(uncordon) \
   COMMAND(taint) \
   COMMAND(patch) \
+  COMMAND(repair) \
   COMMAND(upgrade) \
   COMMAND(check) \
   COMMAND(cleanup) \

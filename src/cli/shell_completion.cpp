@@ -30,6 +30,9 @@ class PartialCommandLine {
         has_argument_ = true;
       } else if (const auto* command = find_by(choices_, word, &Command::name)) {
         choose(**command);
+      } else if (default_action_) {
+        choose(*default_action_);
+        has_argument_ = true;
       }
     }
     global_.client.timeout = std::chrono::seconds(5);
@@ -53,6 +56,7 @@ class PartialCommandLine {
   void choose(const Command& command) {
     choices_.clear();
     for (const Command& action : command.actions) choices_.push_back(&action);
+    default_action_ = command.first_action_is_default ? &command.actions.front() : nullptr;
     if (command.actions.empty()) runner_ = command.declare(flags_);
   }
 
@@ -110,6 +114,7 @@ class PartialCommandLine {
 
   /// The commands or, once the line has named one that has actions, those.
   std::vector<const Command*> choices_{all_commands.begin(), all_commands.end()};
+  const Command* default_action_ = nullptr;
   GlobalFlags global_;
   /// The global flags and, once the line has named a command, that command's.
   FlagSet flags_;

@@ -1,14 +1,15 @@
 #include "controller/all_controllers.h"
 
+#include "controller/auto_repairs.h"
 #include "controller/fences.h"
 #include "controller/node_orders.h"
 #include "controller/notices.h"
+#include "controller/operations.h"
 #include "controller/overlays.h"
 #include "controller/patches.h"
 #include "controller/rejected_pods.h"
 #include "controller/rules.h"
 #include "controller/taints.h"
-#include "controller/upgrades.h"
 #include "controller/watchdog.h"
 #include "controller/withholding.h"
 
@@ -30,11 +31,13 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   all.push_back(std::move(taints));
   all.push_back(std::move(patches));
   all.push_back(std::make_unique<NodeOrderController>(runtime, *notices));
+  all.push_back(std::make_unique<OperationController>(runtime, *notices, settings.limit, settings.auto_repair.policy));
   // After the drains, which say where fences and notices are needed: otherwise a restart would lift those that stand.
   all.push_back(std::move(fences));
   all.push_back(std::move(notices));
-  all.push_back(std::make_unique<UpgradeController>(runtime));
   all.push_back(std::make_unique<WatchdogController>(runtime, settings.watchdog, settings.watches_slices));
+  if (settings.auto_repair.policy != plan::AutoRepair::Off)
+    all.push_back(std::make_unique<AutoRepairController>(runtime, settings.auto_repair));
   if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));
   return all;
 }

@@ -14,7 +14,7 @@ class NoticeController final : public KeyedController<api::ObjectRef> {
 
   void enqueue(const Changes& changes) override;
 
-  /// Replaces the notices of one drain, which is a DeviceTaint's or a Node's.
+  /// Replaces the notices of one drain, which is a DeviceTaint's, a Node's or a DeviceRepair's.
   void request(const api::ObjectId& drain, plan::Notices notices);
 
  private:

@@ -7,6 +7,7 @@
 #include "plan/limit.h"
 #include "plan/patch/coverage.h"
 #include "plan/recovery/watchdog.h"
+#include "plan/repair/auto_repair.h"
 #include "telemetry/server.h"
 
 namespace dray::controller {
@@ -21,6 +22,7 @@ struct Settings {
   std::optional<bool> use_rules;
   bool watches_slices = true;
   plan::WatchdogSettings watchdog;
+  plan::AutoRepairSettings auto_repair;
   bool deletes_rejected_pods = false;
   /// Nothing to act without an election.
   std::optional<kube::LeaseSettings> election;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one safety limit, which taints, upgrades and nodes that are chosen by their labels share.
+// The one safety limit, which taints, upgrades, repairs and nodes that are chosen by their labels share.
 
 #include <cstddef>
 #include <map>

@@ -24,8 +24,9 @@ FilterFailure cordon_failure(const api::Node& node) {
   const std::string_view owner = api::cordon_owner(node);
   if (owner.empty()) return {Cause::Node, "is cordoned", "run: kubectl uncordon " + node.meta.name};
   const auto operation = api::operation_record_of(node.meta);
+  const std::string_view noun = operation && operation->repair ? "repair" : "upgrade";
   return {Cause::Node, fmt::format("is cordoned by {}", owner),
-          operation ? "wait for the upgrade (see: dray upgrade status)"
+          operation ? fmt::format("wait for the {0} (see: dray {0} status)", noun)
                     : "when the work on it is done, run: dray uncordon node/" + node.meta.name};
 }
 

@@ -85,7 +85,7 @@ stop() {
 
 # Prints each object of dray's, and each mark of dray's on a node.
 traces() {
-  local kinds=dray,nodeinventories,pluginreports
+  local kinds=dray,cardhistories,healthreports,nodeinventories,pluginreports
   [[ $(kubectl api-resources --api-group resource.k8s.io -o name) != *devicetaintrules* ]] || kinds+=,devicetaintrules
   kubectl get "$kinds" -o name || fail "cannot list $kinds"
   kubectl get resourceslices,leases,nodes -A -o json | jq -r '.items[] | "\(.kind)/\(.metadata.name)" as $it |

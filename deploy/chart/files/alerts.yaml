@@ -128,6 +128,27 @@ groups:
         annotations:
           summary: "The pool {{ $labels.pool }} of {{ $labels.driver }} is {{ $labels.state }} on a Ready node"
           description: "Its devices cannot be allocated. See: dray doctor node/{{ $labels.node }}"
+      - alert: DrayRepairBlocked
+        expr: max(dray_repairs{state="blocked"} and on (job, instance) dray_leader == 1) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Repairs that wait for a person, a budget or the safety limit: {{ $value }}"
+          description: "To see what they wait for: dray repair status"
+      - alert: DrayCardUnrepaired
+        expr: max by (state) (dray_unrepaired_cards and on (job, instance) dray_leader == 1) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Cards that a repair has left closed as {{ $labels.state }}: {{ $value }}"
+          description: "To see which, and why: dray repair status"
+      - alert: DrayAutoRepairHalted
+        expr: max(dray_auto_repair_halted and on (job, instance) dray_leader == 1) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Automatic repairs have halted, since the last three have failed
+          description: "Faulty cards stay closed. To see why the repairs failed: dray repair status"
       - alert: DrayUpgradeFailed
         expr: max(dray_upgrade_nodes{state="failed"} and on (job, instance) dray_leader == 1) > 0
         for: 5m

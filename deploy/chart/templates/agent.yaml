@@ -8,6 +8,13 @@
 {{- end }}
 {{- /* An upgrade with --reuse-values from a release that lacked the value has none. */}}
 {{- $withholds := ne (toString .pluginCordons) "false" }}
+{{- $repair := default dict .repair }}
+{{- $reboot := default "never" $repair.reboot }}
+{{- $sentinel := default "/var/run/reboot-required" $repair.rebootSentinel }}
+{{- $repairs := or $repair.allowReset (ne $reboot "never") }}
+{{- if and $repairs (not $readsKernelLog) }}
+{{- fail "agent.repair needs agent.privileged and agent.nvml.enabled" }}
+{{- end }}
 {{- $labels := merge (include "dray.selector" $it | fromYaml) (dict "dray.dev/agent" "true") }}
 {{- if .restartGuard }}
 {{- $_ := set $labels "dray.dev/restart-guard" "true" }}
@@ -44,6 +51,9 @@ spec:
         # Its parent, since a driver's container mounts itself there anew with each upgrade.
         - {name: driver, hostPath: {path: {{ clean $driverRoot | dir | quote }}, type: DirectoryOrCreate}}
         {{- end }}
+        {{- if eq $reboot "kured" }}
+        - {name: reboot-sentinel, hostPath: {path: {{ dir $sentinel | quote }}, type: Directory}}
+        {{- end }}
         {{- if .counters }}
         - {name: counters, configMap: {name: {{ include "dray.name" $it }}}}
         {{- end }}
@@ -57,6 +67,9 @@ spec:
             {{- end }}
             {{- if $driverRoot }}
             - {name: driver, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- end }}
+            {{- if eq $reboot "kured" }}
+            - {name: reboot-sentinel, mountPath: /sentinel}
             {{- end }}
             {{- if .counters }}
             - {name: counters, mountPath: /etc/dray, readOnly: true}
@@ -80,6 +93,22 @@ spec:
             {{- range list "usr/lib/x86_64-linux-gnu" "usr/lib/aarch64-linux-gnu" "usr/lib64" "lib64" }}
             - --nvml-library={{ printf "/host/%s/%s/libnvidia-ml.so.1" (clean $driverRoot | base) . | clean }}
             {{- end }}
+            {{- end }}
+            {{- if $repair.allowReset }}
+            - --allow-reset
+            {{- end }}
+            {{- if eq $reboot "systemd" }}
+            - --allow-reboot
+            - --reboot-signal
+            {{- else if eq $reboot "kured" }}
+            - --allow-reboot
+            - {{ print "--reboot-sentinel=/sentinel/" (base $sentinel) | quote }}
+            {{- end }}
+            {{- if and $repairs $driverRoot }}
+            - --driver-root={{ printf "/host/%s" (clean $driverRoot | base) | clean }}
+            {{- end }}
+            {{- with $repair.verifyCommand }}
+            - {{ print "--verify-command=" . | quote }}
             {{- end }}
             {{- if .counters }}
             - --collectors=/etc/dray/counters.csv
@@ -140,6 +169,7 @@ rules:
   - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [list, watch, create]}
   - {apiGroups: [dray.dev], resources: [pluginreports/status], verbs: [update]}
   {{- if .nvml.enabled }}
+  - {apiGroups: [dray.dev], resources: [healthreports], verbs: [get, list, watch, create, update]}
   # One that only observes still tends the taints that it made before.
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [list, patch, delete]}
   {{- if ne .healthAction "observe" }}

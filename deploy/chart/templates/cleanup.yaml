@@ -42,7 +42,12 @@ rules:
   # An overlay is made equal to the driver's slices before it is deleted.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, create, update, delete]}
   - {apiGroups: [dray.dev], resources: [devicetaints, driverupgrades, resourceslicepatches], verbs: [list, delete]}
-  - {apiGroups: [dray.dev], resources: [nodeinventories], verbs: [deletecollection]}
+  - {apiGroups: [dray.dev], resources: [devicerepairs], verbs: [list, delete]}
+  - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [patch]}
+  - {apiGroups: [dray.dev], resources: [cardhistories, nodeinventories], verbs: [deletecollection]}
+  - {apiGroups: [dray.dev], resources: [healthreports], verbs: [list, deletecollection]}
+  # To remove the condition GPUUnhealthy.
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # The agents must hand their cards back to the device plugins before they go.
   - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [list, patch, delete, deletecollection]}
 ---

@@ -1,5 +1,7 @@
 {{- $it := list $ "controller" }}
 {{- with .Values.controller }}
+{{- /* An upgrade with --reuse-values from a release that lacked the value has none. */}}
+{{- $autoRepair := and .autoRepair (ne .autoRepair.action "none") .autoRepair }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -35,6 +37,15 @@ spec:
             - --leader-elect-namespace={{ .leaseNamespace }}
             {{- range .repairDrivers }}
             - {{ print "--repair-driver=" . | quote }}
+            {{- end }}
+            {{- with $autoRepair }}
+            - --auto-repair={{ .action }}
+            {{- with .waitForJobs }}
+            - {{ print "--auto-repair-wait-for-jobs=" . | quote }}
+            {{- end }}
+            {{- with .window }}
+            - {{ print "--auto-repair-window=" . | quote }}
+            {{- end }}
             {{- end }}
             {{- if .deleteRejectedPods }}
             - --delete-rejected-pods
@@ -86,6 +97,9 @@ rules:
   # To close a card for its repair, and to keep a driver's own taints when its plugin is restarted.
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create, patch, delete]}
   - {apiGroups: [dray.dev], resources: [devicerepairs, healthreports], verbs: [list, watch]}
+  {{- if $autoRepair }}
+  - {apiGroups: [dray.dev], resources: [devicerepairs], verbs: [create, delete]}
+  {{- end }}
   - {apiGroups: [dray.dev], resources: [cardhistories], verbs: [list, watch, create, update, delete]}
   # To set a node's condition GPUUnhealthy.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}

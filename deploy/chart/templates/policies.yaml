@@ -77,7 +77,7 @@ spec:
     resourceRules:
       - apiGroups: [dray.dev]
         apiVersions: ["*"]
-        resources: [pluginreports, pluginreports/status]
+        resources: [healthreports, pluginreports, pluginreports/status]
         operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: by-an-agent
@@ -92,16 +92,17 @@ spec:
       message: an agent needs a token that is bound to a pod on a node
       reason: Forbidden
     - expression: "(variables.creates ? object : oldObject).metadata.name == variables.node"
-      messageExpression: "'this agent may write only the PluginReport of node ' + variables.node"
+      messageExpression: "'this agent may write only the reports of node ' + variables.node"
       reason: Forbidden
     - expression: >-
-        variables.creates ? !object.?spec.?withhold.hasValue() : request.?subResource.orValue('') == 'status'
+        request.resource.resource == 'healthreports' || (variables.creates ? !object.?spec.?withhold.hasValue() : request.?subResource.orValue('') == 'status')
       message: an agent may write only the status of its PluginReport
       reason: Forbidden
     - expression: >-
-        !variables.creates || (!has(object.metadata.finalizers) &&
+        request.operation == 'DELETE' || request.?subResource.orValue('') == 'status' ||
+        (!has(object.metadata.finalizers) &&
         object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'Node' && o.name == variables.node))
-      message: an agent's PluginReport has no finalizer, and no owner but its node
+      message: an agent's report has no finalizer, and no owner but its node
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

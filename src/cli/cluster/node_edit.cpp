@@ -36,12 +36,12 @@ Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, Dry
   }
 }
 
-Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upgrade, DryRun dry_run,
+Result<std::size_t> restore_nodes(const Cluster& cluster, const std::optional<api::ObjectId>& operation, DryRun dry_run,
                                   const Deadline& deadline) {
   const auto restore = [&](api::Node& node) -> Result<> {
-    if (upgrade.empty() || api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{}).owner == upgrade)
-      plan::release(node);
-    if (!upgrade.empty()) return {};
+    const auto record = api::operation_record_of(node.meta);
+    if (record && (!operation || plan::owner_in(*record) == operation->text())) plan::release(node);
+    if (operation) return {};
     plan::uncordon(node);
     node.meta.annotations.erase(std::string(api::keys::planned_order));
     return {};
@@ -59,10 +59,11 @@ Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upg
     DRAY_TRY(restore(restored));
     if (plan::writes_for(node, restored).empty()) continue;
     DRAY_TRY(edit_node(cluster, node.meta.name, dry_run, deadline, restore));
-    print_line(action_message(
-        dry_run, "restore", "restored",
-        fmt::format("node/{}{}", node.meta.name,
-                    restored.unschedulable ? "; it stays cordoned, since the upgrade did not cordon it" : "")));
+    const bool is_repair = node.meta.annotations.contains(api::keys::repair);
+    const std::string stays =
+        fmt::format("; it stays cordoned, since the {} did not cordon it", is_repair ? "repair" : "upgrade");
+    print_line(action_message(dry_run, "restore", "restored",
+                              "node/" + node.meta.name + (restored.unschedulable ? stays : "")));
     ++count;
   }
   if (unrestored) return fail(unrestored->fault, "a node is not restored: {}", unrestored->message);

@@ -19,9 +19,9 @@ namespace dray::cli {
 [[nodiscard]] Result<api::Node> edit_node(const Cluster& cluster, const std::string& name, DryRun dry_run,
                                           const Deadline& deadline, const std::function<Result<>(api::Node&)>& change);
 
-/// Undoes what the named upgrade has done to nodes. With an empty name it undoes all upgrades, and dray's other node
+/// Undoes what one upgrade or repair has done to nodes. With nothing it undoes all of them, and dray's other node
 /// cordons and plans too. Returns the number of nodes that it changed.
-[[nodiscard]] Result<std::size_t> restore_nodes(const Cluster& cluster, const std::string& upgrade, DryRun dry_run,
-                                                const Deadline& deadline);
+[[nodiscard]] Result<std::size_t> restore_nodes(const Cluster& cluster, const std::optional<api::ObjectId>& operation,
+                                                DryRun dry_run, const Deadline& deadline);
 
 }  // namespace dray::cli

@@ -37,6 +37,10 @@ std::string plan_text(const std::string& node, const api::NodeOrder& order) {
 /// Fails if the node's cordon is not for this command to lift.
 Result<> check_may_uncordon(const api::Node& node) {
   if (const auto record = api::operation_record_of(node.meta); record && !record->owner.empty()) {
+    if (record->repair) {
+      return fail(Fault::Rejected, "DeviceRepair {1} is working on node/{0}; let it finish, or: dray repair abort {1}",
+                  node.meta.name, record->owner);
+    }
     return fail(Fault::Rejected, "DriverUpgrade {1} is upgrading node/{0}; let it finish, or: dray upgrade abort {1}",
                 node.meta.name, record->owner);
   }

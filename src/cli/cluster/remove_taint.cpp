@@ -12,6 +12,7 @@
 #include "cli/output/device_text.h"
 #include "cli/output/taint_notes.h"
 #include "fleet/select.h"
+#include "plan/repair/card_taint.h"
 
 namespace dray::cli {
 namespace {
@@ -69,6 +70,8 @@ void warn_of_missing_agents(const fleet::Fleet& fleet, const std::set<std::strin
   }
 }
 
+bool names_a_node(const std::string& target) { return fleet::node_named(target).has_value(); }
+
 /// The plans are called off only if nothing is in force or the command says so: returning a card on Wednesday must not
 /// cancel Saturday's maintenance.
 std::vector<api::DeviceTaint> chosen_taints(const Snapshot& snapshot, fleet::Resolution target,
@@ -76,6 +79,12 @@ std::vector<api::DeviceTaint> chosen_taints(const Snapshot& snapshot, fleet::Res
   if (command.query.node_labels && command.query.targets.empty())
     target.selectors.push_back(plan::selector_of_labels(command.query));
   std::vector<api::DeviceTaint> taints = plan::taints_to_remove(snapshot.fleet, target, command.removal);
+  // Only a person who names the card says that it is sound.
+  if (command.is_uncordon && std::ranges::none_of(command.query.targets, names_a_node) &&
+      !command.query.targets.empty()) {
+    std::ranges::copy_if(plan::taints_to_remove(snapshot.fleet, target, {std::string(api::keys::repair)}),
+                         std::back_inserter(taints), plan::is_left_by_repair);
+  }
   const auto is_planned = [&](const api::DeviceTaint& taint) { return taint.spec.is_planned(snapshot.time()); };
   const auto is_in_force = [&](const api::DeviceTaint& taint) { return taint.spec.applies_at(snapshot.time()); };
   if (command.only_plans) {

@@ -1,5 +1,3 @@
-#include "api/encoding/json.h"
-#include "base/encoding.h"
 #include "base/flag_reader.h"
 #include "base/lookup.h"
 #include "cli/cluster/await_removal.h"
@@ -7,6 +5,8 @@
 #include "cli/cluster/deadline.h"
 #include "cli/cluster/node_edit.h"
 #include "cli/cluster/pod_notices.h"
+#include "cli/cluster/repair_undo.h"
+#include "cli/cluster/uninstall.h"
 #include "cli/commands.h"
 #include "cli/input/flag_values.h"
 #include "cli/input/snapshot.h"
@@ -15,10 +15,8 @@
 #include "cli/write_options.h"
 #include "kube/read.h"
 #include "kube/write.h"
-#include "os/clock.h"
 #include "plan/node/edits.h"
 #include "plan/taint/leftovers.h"
-#include "plan/taint/withholding.h"
 
 namespace dray::cli::cleanup_command {
 namespace {
@@ -36,6 +34,8 @@ struct Arguments {
                 "First delete the Deployments and DaemonSets with these labels in the namespace: dray's own",
                 into(uninstall_labels, non_empty));
   }
+
+  [[nodiscard]] bool uninstalls() const { return !uninstall_labels.empty(); }
 };
 
 Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
@@ -47,74 +47,16 @@ Result<> remove_idle_lease(const Cluster& cluster, const api::ObjectRef& ref) {
   return kube::perform(cluster.client(), api::Remove{api::Kind::Lease, api::meta_of(object)});
 }
 
-/// Deletes dray's Deployments or DaemonSets, and waits until their pods have ended.
-Result<> stop_workloads(const Cluster& cluster, const std::string& ns, const Arguments& arguments,
-                        std::string_view plural) {
-  const kube::ListSelector own{.labels = arguments.uninstall_labels + ",app.kubernetes.io/name=dray"};
-  const std::string path = fmt::format("/apis/apps/v1/namespaces/{}/{}?propagationPolicy=Background{}",
-                                       escape_for_url(ns), plural, own.query());
-  DRAY_TRY(cluster.client().send({.method = "DELETE", .path = path}));
-  const Deadline deadline(arguments.write.timeout);
-  for (;;) {
-    const auto pods = DRAY_TRY(kube::list(cluster.client(), {.kind = api::Kind::Pod, .ns = ns, .only = own})).objects;
-    // A pod on a dead node is never removed, so one that is past its grace period counts as ended.
-    const api::Object* alive = find_by(pods, true, [&](const api::Object& pod) {
-      const api::Meta& meta = api::meta_of(pod);
-      return meta.deleting.value_or(Time::max()) > os::now() &&
-             (plural == "daemonsets" || !find_by(meta.owners, "DaemonSet", &api::Owner::kind));
-    });
-    if (!alive) return {};
-    DRAY_TRY(deadline.wait(fmt::format("pod {} to end", api::meta_of(*alive).ref().text())));
-  }
-}
-
-/// Has the agents hand every withheld card back to its device plugin.
-Result<> call_off_withholding(const Cluster& cluster, const Deadline& deadline) {
-  for (;;) {
-    // In a fleet without DeviceTaints, every order is left over.
-    Snapshot snapshot = DRAY_TRY(cluster.read(std::array{api::Kind::Node, api::Kind::PluginReport}));
-    const std::vector<api::Write> writes = plan::plan_withholding_leftovers(snapshot.fleet);
-    if (writes.empty()) return await_hand_back(cluster, snapshot, {}, deadline);
-    DRAY_TRY(perform_removals(cluster, writes));
-    DRAY_TRY(deadline.wait("the orders to withhold cards to be removed"));
-  }
-}
-
-/// Stops dray's own workloads first, since a running controller or agent would put back what the cleanup removes. The
-/// agents go last, since one that stops while it withholds a card leaves its node without GPUs.
-Result<> uninstall(const Cluster& cluster, const std::string& ns, const Arguments& arguments) {
-  DRAY_TRY(stop_workloads(cluster, ns, arguments, "deployments"));
-  DRAY_TRY(call_off_withholding(cluster, Deadline(arguments.write.timeout)));
-  DRAY_TRY(stop_workloads(cluster, ns, arguments, "daemonsets"));
-  print_line(fmt::format("stopped dray's workloads in namespace {}", ns));
-  return {};
-}
-
-/// Deletes every NodeInventory or PluginReport. A controller or an agent that is still running will write them again.
-Result<> remove_all(const Cluster& cluster, api::Kind kind) {
-  const auto path = kube::path_of(cluster.client(), kind, {});
-  if (failed_with(path, Fault::NotServed)) return {};
-  // The server deletes them one by one, so thousands in one request would time out.
-  constexpr std::size_t page = 200;
-  const kube::Request request{.method = "DELETE", .path = fmt::format("{}?limit={}", DRAY_TRY(path), page)};
-  const auto count = [](const api::Field& list) { return list["items"].items().size(); };
-  for (std::size_t removed = page; removed == page;) {
-    const std::string body =
-        DRAY_TRY(within(fmt::format("cannot remove the {}", api::info(kind).plural), cluster.client().send(request)));
-    removed = DRAY_TRY(api::read_json(body, count));
-  }
-  return {};
-}
-
 /// A deletion for each of dray's own resources that cannot be decoded, and is therefore missing from the fleet.
 Result<std::vector<api::Remove>> find_unreadable(const Cluster& cluster) {
   const kube::Filter is_unreadable = [](const api::Object& each) {
     return std::holds_alternative<api::Unreadable>(each);
   };
   std::vector<api::Remove> removals;
-  for (const api::Kind kind : {api::Kind::DeviceTaint, api::Kind::Patch, api::Kind::Upgrade}) {
+  for (const api::Kind kind : {api::Kind::DeviceTaint, api::Kind::Patch, api::Kind::Upgrade, api::Kind::Repair}) {
     auto listed = kube::list(cluster.client(), {.kind = kind, .keep = is_unreadable});
-    if (failed_with(listed, Fault::NotServed)) continue;
+    if (failed_with(listed, Fault::NotServed) || (kind == api::Kind::Repair && failed_with(listed, Fault::Forbidden)))
+      continue;
     for (const api::Object& object : DRAY_TRY(std::move(listed)).objects)
       removals.push_back({kind, api::meta_of(object)});
   }
@@ -139,60 +81,87 @@ std::string removed_by(const api::Write& write, const fleet::Fleet& fleet) {
   return fmt::format("taint {} from {}", gone->key, id.text());
 }
 
-Result<> run(const Arguments& arguments, const GlobalFlags& global) {
-  const DryRun dry_run = arguments.write.dry_run;
-  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
-  if (!arguments.uninstall_labels.empty()) {
-    if (!global.ns || !arguments.is_confirmed || arguments.write.is_dry_run())
-      return fail(Fault::BadInput, "--uninstall needs --namespace and --yes, and has no dry run");
-    DRAY_TRY(uninstall(cluster, *global.ns, arguments));
-  }
-  Snapshot snapshot = DRAY_TRY(cluster.read(inventory_kinds));
+/// The question to ask before the cleanup; empty if there is nothing of the user's to remove.
+std::string question_about(const fleet::Fleet& fleet, const std::vector<api::Remove>& unreadable) {
+  const auto count = [&](const auto& objects, api::Kind kind) {
+    return objects.size() + static_cast<std::size_t>(std::ranges::count(unreadable, kind, &api::Remove::kind));
+  };
+  const std::array counts{count(fleet.taints(), api::Kind::DeviceTaint), count(fleet.patches(), api::Kind::Patch),
+                          count(fleet.upgrades(), api::Kind::Upgrade), count(fleet.repairs(), api::Kind::Repair),
+                          static_cast<std::size_t>(std::ranges::count_if(fleet.nodes(), [](const auto& entry) {
+                            return !api::cordon_owner(entry.second).empty();
+                          }))};
+  if (counts == decltype(counts){}) return "";
+  return fmt::format(
+      "Remove all DeviceTaints ({}), ResourceSlicePatches ({}), DriverUpgrades ({}), DeviceRepairs ({}) and dray's "
+      "node "
+      "cordons ({}), and so return their devices to service?",
+      counts[0], counts[1], counts[2], counts[3], counts[4]);
+}
+
+Result<Snapshot> read_for_cleanup(const Cluster& cluster) {
+  Snapshot snapshot = DRAY_TRY(cluster.read(with_kinds(inventory_kinds, api::Kind::Repair, api::Kind::HealthReport)));
   DRAY_TRY(cluster.refresh(snapshot, api::Kind::Upgrade));
   for (const api::Kind kind : inventory_kinds) DRAY_TRY(snapshot.require(kind));
-  std::vector<api::DeviceTaint> taints;
-  for (const auto& [name, taint] : snapshot.fleet.taints()) taints.push_back(taint);
+  // A role from before repairs existed may not list them.
+  if (snapshot.fleet.is_forbidden(api::Kind::Repair)) warn("DeviceRepairs stay, since listing them is forbidden");
+  return snapshot;
+}
 
-  const bool is_dry_run = arguments.write.is_dry_run();
-  const auto patches = snapshot.fleet.patches();
-  const auto upgrades = snapshot.fleet.upgrades();
-  const auto cordons = std::ranges::count_if(
-      snapshot.fleet.nodes(), [](const auto& entry) { return !api::cordon_owner(entry.second).empty(); });
-  const std::vector<api::Remove> unreadable = DRAY_TRY(find_unreadable(cluster));
-  const auto unreadable_of = [&](api::Kind kind) {
-    return static_cast<std::size_t>(std::ranges::count(unreadable, kind, &api::Remove::kind));
-  };
-  const bool has_objects =
-      !taints.empty() || !patches.empty() || !upgrades.empty() || cordons > 0 || !unreadable.empty();
-  if (!is_dry_run && !arguments.is_confirmed && has_objects &&
-      !confirm(fmt::format("Remove all DeviceTaints ({}), ResourceSlicePatches ({}), DriverUpgrades ({}) and dray's "
-                           "node cordons ({}), and so return their devices to service?",
-                           taints.size() + unreadable_of(api::Kind::DeviceTaint),
-                           patches.size() + unreadable_of(api::Kind::Patch),
-                           upgrades.size() + unreadable_of(api::Kind::Upgrade), cordons))) {
-    return fail(Fault::Cancelled, "nothing was changed");
+/// Removes the DeviceTaints, patches and upgrades. The taints of `kept` stay.
+Result<> remove_resources(const Cluster& cluster, Snapshot& snapshot, std::span<const api::DeviceTaint> kept,
+                          DryRun dry_run) {
+  std::vector<api::DeviceTaint> taints;
+  for (const auto& [name, taint] : snapshot.fleet.taints()) {
+    if (!find_by(kept, name, [](const api::DeviceTaint& each) { return each.meta.name; })) taints.push_back(taint);
   }
-  DRAY_TRY(remove_unreadable(cluster, snapshot, unreadable, dry_run));
   DRAY_TRY(remove_taints(cluster, snapshot, taints, dry_run));
-  for (const auto& [name, patch] : patches)
+  for (const auto& [name, patch] : api::Named<api::Patch>(snapshot.fleet.patches()))
     DRAY_TRY(remove_object(cluster, snapshot, {api::Kind::Patch, patch.meta}, "ResourceSlicePatch/" + name, dry_run));
-  for (const auto& [name, upgrade] : upgrades)
+  for (const auto& [name, upgrade] : api::Named<api::Upgrade>(snapshot.fleet.upgrades()))
     DRAY_TRY(remove_object(cluster, snapshot, {api::Kind::Upgrade, upgrade.meta}, "DriverUpgrade/" + name, dry_run));
-  const std::size_t restored = DRAY_TRY(restore_nodes(cluster, "", dry_run, Deadline(arguments.write.timeout)));
-  const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
-  if (!is_dry_run) {
-    withdraw_notices(cluster, "");
-    const Deadline deadline(arguments.write.timeout);
-    Snapshot cleaned = DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, deadline));
-    DRAY_TRY(await_hand_back(cluster, cleaned, {}, deadline));
-    DRAY_TRY(remove_all(cluster, api::Kind::Inventory));
-    if (!arguments.uninstall_labels.empty()) DRAY_TRY(remove_all(cluster, api::Kind::PluginReport));
-    DRAY_TRY(remove_idle_lease(cluster, global.lease));
+  std::ranges::for_each(kept, note_card_stays_closed);
+  return {};
+}
+
+Result<> await_cleanup(const Cluster& cluster, const Arguments& arguments, const GlobalFlags& global) {
+  withdraw_notices(cluster, "");
+  const Deadline deadline(arguments.write.timeout);
+  Snapshot cleaned = DRAY_TRY(await_removal(cluster, RemovedBy::CommandLine, deadline));
+  DRAY_TRY(await_hand_back(cluster, cleaned, {}, deadline));
+  DRAY_TRY(remove_all(cluster, api::Kind::Inventory));
+  if (arguments.uninstalls()) DRAY_TRY(remove_health_records(cluster, cleaned));
+  return remove_idle_lease(cluster, global.lease);
+}
+
+Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  const DryRun dry_run = arguments.write.dry_run;
+  const bool is_dry_run = arguments.write.is_dry_run();
+  const Cluster cluster = DRAY_TRY(Cluster::connect(global));
+  if (arguments.uninstalls()) {
+    if (!global.ns || !arguments.is_confirmed || is_dry_run)
+      return fail(Fault::BadInput, "--uninstall needs --namespace and --yes, and has no dry run");
+    DRAY_TRY(stop_dray(cluster, *global.ns, arguments.uninstall_labels, arguments.write.timeout));
   }
+  Snapshot snapshot = DRAY_TRY(read_for_cleanup(cluster));
+  const std::vector<api::Remove> unreadable = DRAY_TRY(find_unreadable(cluster));
+  const std::string question = question_about(snapshot.fleet, unreadable);
+  if (!is_dry_run && !arguments.is_confirmed && !question.empty() && !confirm(question))
+    return fail(Fault::Cancelled, "nothing was changed");
+
+  DRAY_TRY(remove_unreadable(cluster, snapshot, unreadable, dry_run));
+  const std::vector<api::DeviceTaint> of_bad_cards = DRAY_TRY(remove_repairs(cluster, snapshot, dry_run));
+  DRAY_TRY(remove_resources(cluster, snapshot,
+                            std::span(of_bad_cards).first(arguments.uninstalls() ? 0 : of_bad_cards.size()), dry_run));
+  const Deadline deadline(arguments.write.timeout);
+  const std::size_t restored = DRAY_TRY(restore_nodes(cluster, std::nullopt, dry_run, deadline));
+  if (arguments.uninstalls()) DRAY_TRY(cordon_nodes_of_bad_cards(cluster, of_bad_cards, deadline));
+  const plan::Leftovers leftovers = plan::find_leftovers(snapshot.fleet);
+  if (!is_dry_run) DRAY_TRY(await_cleanup(cluster, arguments, global));
   for (const api::Write& write : leftovers.writes) {
     print_line(action_message(dry_run, "remove", "removed", removed_by(write, snapshot.fleet)));
   }
-  if (!has_objects && leftovers.empty() && restored == 0) print_line("nothing to clean up");
+  if (question.empty() && leftovers.empty() && restored == 0) print_line("nothing to clean up");
   return {};
 }
 
@@ -202,9 +171,10 @@ constexpr std::string_view examples = R"(
 
 }  // namespace
 
-const Command definition{.name = "cleanup",
-                         .summary = "Remove every DeviceTaint, patch and upgrade, and undo all that dray has changed",
-                         .examples = examples,
-                         .declare = bind_arguments<Arguments, run>};
+const Command definition{
+    .name = "cleanup",
+    .summary = "Remove every DeviceTaint, patch, upgrade and repair, and undo all that dray has changed",
+    .examples = examples,
+    .declare = bind_arguments<Arguments, run>};
 
 }  // namespace dray::cli::cleanup_command

@@ -3,6 +3,8 @@
 #include <malloc.h>
 
 #include "base/flag_reader.h"
+#include "base/lookup.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "cli/commands.h"
 #include "cli/input/flag_values.h"
@@ -22,6 +24,12 @@ Result<Duration> parse_lease_duration(std::string_view text) {
   return duration;
 }
 
+Result<plan::AutoRepair> parse_auto_repair(std::string_view text) {
+  constexpr std::array<std::string_view, 3> names{"off", "reset", "reboot"};
+  if (const auto policy = enum_named<plan::AutoRepair>(names, to_lower(trim(text)))) return *policy;
+  return fail(Fault::BadInput, "\"{}\" is not one of {}", text, join(names, ", "));
+}
+
 struct Arguments {
   /// Its `ids` and `election` are filled in by `run`, since they depend on the global flags.
   controller::Settings settings;
@@ -30,7 +38,7 @@ struct Arguments {
 
   void declare(FlagSet& flags) {
     flags.value("--max-unavailable", "PERCENT",
-                "The share of each model's cards that taints and upgrades may take out (25%)",
+                "The share of each model's cards that taints, upgrades and repairs may take out (25%)",
                 into(settings.limit, plan::Limit::parse));
     flags.value("--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
                 into(settings.metrics_address, telemetry::ListenAddress::parse));
@@ -53,6 +61,12 @@ struct Arguments {
     flags.value("--max-repairs", "NUMBER",
                 "The most plugin pods that --repair-driver restarts in the whole fleet in ten minutes (5)",
                 into(settings.watchdog.max_repairs, parse_count));
+    flags.value("--auto-repair", "off|reset|reboot", "How far to go for a fault that an agent reports (off)",
+                into(settings.auto_repair.policy, parse_auto_repair));
+    flags.value("--auto-repair-wait-for-jobs", "DURATION", "How long such a repair lets jobs finish (no time)",
+                into(settings.auto_repair.wait_for_jobs, parse_duration));
+    flags.value("--auto-repair-window", "WINDOW", "When such a repair may evict, reset and reboot (at any time)",
+                into(settings.auto_repair.window, parse_window));
     flags.toggle("--delete-rejected-pods", "Delete device pods that kubelet has rejected, where an owner replaces them",
                  settings.deletes_rejected_pods);
     flags.toggle("--leader-elect", "Act only while holding the lease (true; turn it off with =false)", leader_elect);
@@ -82,7 +96,8 @@ constexpr std::string_view examples = R"(
 
 const Command definition{
     .name = "controller",
-    .summary = "Put DeviceTaints and patches in force, evict pods and roll upgrades; runs until stopped",
+    .summary =
+        "Put DeviceTaints and patches in force, evict pods, and carry out upgrades and repairs; runs until stopped",
     .examples = examples,
     .declare = bind_arguments<Arguments, run>};
 

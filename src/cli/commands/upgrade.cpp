@@ -22,8 +22,8 @@
 #include "kube/read.h"
 #include "kube/unreadable.h"
 #include "os/clock.h"
+#include "plan/schedule.h"
 #include "plan/taint/edit.h"
-#include "plan/upgrade/schedule.h"
 
 namespace dray::cli::upgrade_command {
 namespace {
@@ -123,7 +123,7 @@ Result<> start(const StartArguments& arguments, const GlobalFlags& global) {
   }
   print_line(fmt::format("started {}: {} to upgrade, {} up to date", upgrade_title(upgrade),
                          counted(status.matched - status.up_to_date, "node"), status.up_to_date));
-  const plan::Schedule schedule = DRAY_TRY(plan::Schedule::of(upgrade.spec));
+  const plan::Schedule schedule = DRAY_TRY(plan::Schedule::of(upgrade.spec.start_at, upgrade.spec.window));
   if (!schedule.is_open(os::now())) print_line("it starts on no node until " + schedule.next_open_text(os::now()));
   return arguments.follows ? follow_upgrade(cluster, upgrade.meta.name, deadline) : Result<>();
 }
@@ -181,7 +181,7 @@ Result<> change_upgrade(const Change& change, const CommonArguments& arguments, 
     const auto answered = await_upgrade_status(cluster, name, deadline);
     if (!aborts) DRAY_TRY(answered);
   }
-  if (aborts) DRAY_TRY(restore_nodes(cluster, name, dry_run, deadline));
+  if (aborts) DRAY_TRY(restore_nodes(cluster, api::ObjectId{Kind::Upgrade, {.name = name}}, dry_run, deadline));
   print_line(action_message(dry_run, change.verb, change.past_tense, upgrade_title(before)));
   return arguments.follows && dry_run == DryRun::None ? follow_upgrade(cluster, name, deadline) : Result<>();
 }

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "calendar/window.h"
 #include "plan/taint/edit.h"
 
 namespace dray::cli {
@@ -36,6 +37,17 @@ Result<std::optional<Duration>> parse_timeout(std::string_view text) {
   const Duration timeout = DRAY_TRY(parse_duration(text));
   if (timeout == Duration::zero()) return std::nullopt;
   return std::min<Duration>(timeout, std::chrono::years(1));
+}
+
+Result<std::chrono::seconds> parse_step_timeout(std::string_view text) {
+  const auto timeout = std::chrono::ceil<std::chrono::seconds>(DRAY_TRY(parse_duration(text)));
+  if (timeout < std::chrono::seconds(1)) return fail(Fault::BadInput, "use at least 1s");
+  return timeout;
+}
+
+Result<std::string> parse_window(std::string_view text) {
+  DRAY_TRY(calendar::Window::parse(text));
+  return std::string(trim(text));
 }
 
 Result<std::size_t> parse_count(std::string_view text) {

@@ -24,6 +24,10 @@ namespace dray::cli {
 [[nodiscard]] Result<std::string> parse_reason(const std::string& text);
 /// Empty for 0, which means no timeout.
 [[nodiscard]] Result<std::optional<Duration>> parse_timeout(std::string_view text);
+/// A duration of a second or more.
+[[nodiscard]] Result<std::chrono::seconds> parse_step_timeout(std::string_view text);
+/// A valid calendar::Window, as text.
+[[nodiscard]] Result<std::string> parse_window(std::string_view text);
 [[nodiscard]] Result<std::size_t> parse_count(std::string_view text);
 
 }  // namespace dray::cli

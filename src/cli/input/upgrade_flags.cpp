@@ -3,7 +3,6 @@
 #include "base/flag_reader.h"
 #include "base/lookup.h"
 #include "base/text.h"
-#include "calendar/window.h"
 #include "cli/input/completers.h"
 #include "cli/input/flag_values.h"
 
@@ -35,14 +34,8 @@ Result<> set_step_timeout(api::StepTimeouts& timeouts, std::string_view text) {
   const auto sides = split(text, '=');
   const auto* step = find_in(steps, to_lower(sides.front()));
   if (!step || sides.size() != 2) return fail(Fault::BadInput, "\"{}\" is not STEP=DURATION, such as evict=1h", text);
-  **step = std::chrono::ceil<std::chrono::seconds>(DRAY_TRY(parse_duration(sides.back())));
-  if (**step < std::chrono::seconds(1)) return fail(Fault::BadInput, "use at least 1s");
+  **step = DRAY_TRY(parse_step_timeout(sides.back()));
   return {};
-}
-
-Result<std::string> parse_window(std::string_view text) {
-  DRAY_TRY(calendar::Window::parse(text));
-  return std::string(trim(text));
 }
 
 }  // namespace

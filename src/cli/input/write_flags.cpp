@@ -51,7 +51,7 @@ FlagHandle declare_write_options(FlagSet& flags, WriteOptions& options) {
   flags.optional_value("--dry-run", "Say what would happen, and write nothing; =server has the server check it too",
                        into(options.dry_run, parse_dry_run));
   return flags.value("--timeout", "DURATION",
-                     "How long to wait; 0 is for ever (1m; a drain, or following an upgrade, has no limit)",
+                     "How long to wait; 0 is for ever (1m; a drain, or following an upgrade or a repair, has no limit)",
                      into(options.timeout, parse_timeout));
 }
 

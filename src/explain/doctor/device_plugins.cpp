@@ -25,9 +25,10 @@ bool is_withholding(const api::PluginReport& report) {
 void check_plugin_health(CheckContext& context, const fleet::Pool& pool) {
   const api::Node* node = find_in(context.fleet.nodes(), pool.node);
   const api::PluginReport* report = context.fleet.plugin_report_of(pool.node);
-  // An upgrade stops the plugin on purpose, and the end of an agent that withholds a card has a finding of its own.
+  // An upgrade or a repair stops the plugin on purpose. The end of an agent that withholds a card has a finding of its
+  // own.
   const bool agent_is_to_blame = report && is_withholding(*report) && !fleet::why_stale(context.fleet, *report).empty();
-  if (!node || !node->ready || !node->meta.annotation(api::keys::upgrade).empty() || agent_is_to_blame) return;
+  if (!node || !node->ready || api::has_operation_record(node->meta) || agent_is_to_blame) return;
 
   const fleet::PluginUsage usage(context.fleet, pool);
   const std::string& resource = pool.key.driver;

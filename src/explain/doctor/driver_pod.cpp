@@ -73,6 +73,8 @@ std::string advice_on_node(const CheckContext& context, const std::string& name)
     return fmt::format("bring back its node, which is not ready (see: {})",
                        kubectl("describe", {api::Kind::Node, node->meta.ref()}));
   const plan::DriverWork work = plan::driver_work_on(*node);
+  if (work == plan::DriverWork::Repairing)
+    return "wait for the repair of a card on the node, which stops the DRA driver (see: dray repair status)";
   return work == plan::DriverWork::Replacing || work == plan::DriverWork::Returning
              ? "wait for the upgrade of the node's GPU driver, which stops the DRA driver (see: dray upgrade status)"
              : "";

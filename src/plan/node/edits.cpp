@@ -24,7 +24,9 @@ std::string as_cordon_owner(std::string_view upgrade) {
   return fmt::format("{}/{}", api::info(api::Kind::Upgrade).name, upgrade);
 }
 
-std::string owner_in(const api::NodeOperationRecord& record) { return as_cordon_owner(record.owner); }
+std::string owner_in(const api::NodeOperationRecord& record) {
+  return api::ObjectId{record.owner_kind(), {.name = record.owner}}.text();
+}
 
 void cordon(api::Node& node, std::string owner, std::string_view reason) {
   if (has_foreign_cordon(node)) return;
@@ -74,11 +76,12 @@ void undo_operation(api::Node& node, api::NodeOperationRecord record, bool share
   if (shared_cordon && record.failure.empty()) restore_others_cordon(node, record);
   if (node.meta.annotation(api::keys::cordoned_by) == owner_in(record)) uncordon(node);
   erase(node.meta.annotations, api::keys::upgrade);
+  erase(node.meta.annotations, api::keys::repair);
 }
 
 void release(api::Node& node) {
   if (const auto record = api::operation_record_of(node.meta))
-    undo_operation(node, *record, may_have_new_driver(record->step));
+    undo_operation(node, *record, record->repair ? record->repair->reboots : may_have_new_driver(record->step));
 }
 
 std::vector<api::Write> writes_for(const api::Node& from, api::Node to) {

@@ -44,7 +44,7 @@ void restore_others_cordon(api::Node& node, const api::NodeOperationRecord& reco
 /// program which the operation started may have lifted someone else's cordon, which is then put back.
 void undo_operation(api::Node& node, api::NodeOperationRecord record, bool shared_cordon);
 
-/// Undoes all that an upgrade has done to the node, in whichever step it is.
+/// Undoes all that an upgrade or a repair has done to the node, in whichever step it is.
 void release(api::Node& node);
 
 /// The write that turns one node into the other; none if they are the same.

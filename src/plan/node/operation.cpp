@@ -81,9 +81,9 @@ class OperationPlanner {
     if (result.state == StepResult::State::Done) {
       enter(result.next.value_or(step_after(step)));
     } else if (result.state == StepResult::State::Failed) {
-      record_failure(result.message);
+      handle_failure(step, result.message);
     } else if (now_ >= deadline) {
-      record_failure(fmt::format("timed out after {}: {}", format_duration(step.timeout), result.message));
+      handle_failure(step, fmt::format("timed out after {}: {}", format_duration(step.timeout), result.message));
     }
     return result;
   }
@@ -112,7 +112,8 @@ class OperationPlanner {
     return StepResult::done();
   }
 
-  void record_failure(std::string why) {
+  void handle_failure(const OperationStep& step, std::string why) {
+    if (step.on_failure) return enter(step.on_failure(draft_.record, why));
     draft_.record.failure = std::move(why);
     draft_.record.attempt = operation_.attempt;
   }
@@ -150,14 +151,16 @@ class OperationPlanner {
 
 bool OperationOwner::owns(const api::Node& node) const {
   const auto record = api::operation_record_of(node.meta);
-  return record && record->owner == name && api::same_uid(record->uid, uid);
+  return record && record->owner_kind() == kind && record->owner == name && api::same_uid(record->uid, uid);
 }
 
 std::string OperationOwner::conflict_on(const api::Node& node) const {
   const auto record = api::operation_record_of(node.meta);
   if (!record || owns(node)) return "";
-  return record->owner.empty() ? fmt::format("its annotation {} cannot be read", api::keys::upgrade)
-                               : owner_in(*record) + " is already working on it";
+  return record->owner.empty()
+             ? fmt::format("its annotation {} cannot be read",
+                           node.meta.annotations.contains(api::keys::upgrade) ? api::keys::upgrade : api::keys::repair)
+             : owner_in(*record) + " is already working on it";
 }
 
 NodePlan plan_node_operation(const NodeOperation& operation, const api::Node& node, Time now) {

@@ -19,7 +19,10 @@ namespace dray::plan {
 struct OperationOwner {
   std::string name;
   std::string uid;
+  api::Kind kind = api::Kind::Upgrade;
 
+  /// "DriverUpgrade/NAME"
+  [[nodiscard]] std::string text() const { return api::ObjectId{kind, {.name = name}}.text(); }
   [[nodiscard]] bool owns(const api::Node& node) const;
   /// Why this owner cannot take the node; empty if the node has no record, or this owner's.
   [[nodiscard]] std::string conflict_on(const api::Node& node) const;
@@ -32,7 +35,7 @@ struct StepResult {
     Waiting,
     /// Waiting for a PodDisruptionBudget or a person.
     Blocked,
-    /// The node stays cordoned in this step until the operation's attempt is raised.
+    /// See OperationStep::on_failure.
     Failed,
   };
 
@@ -47,6 +50,8 @@ struct StepResult {
   /// Both are dropped if the node has to be edited too, so that the record is stored before anything is done.
   std::vector<api::Write> writes;
   std::vector<api::Eviction> evictions;
+
+  [[nodiscard]] bool is_done() const { return state == State::Done; }
 
   [[nodiscard]] static StepResult done() { return {}; }
   [[nodiscard]] static StepResult go_to(api::Step step) { return {.next = step}; }
@@ -83,6 +88,9 @@ struct OperationStep {
   bool shares_cordon = false;
   /// The node labels to pause as the step begins; all others are restored. Unset for none.
   std::function<std::set<std::string>(const api::NodeOperationRecord&)> paused_labels;
+  /// Takes why the step has failed or timed out, and returns the step to go on with. If it is unset, the node stays
+  /// cordoned in this step until the operation's attempt is raised.
+  std::function<api::Step(api::NodeOperationRecord&, const std::string&)> on_failure;
 };
 
 struct NodeOperation {

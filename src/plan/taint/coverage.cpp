@@ -6,6 +6,7 @@
 #include "fleet/matching.h"
 #include "plan/node/edits.h"
 #include "plan/node/orders.h"
+#include "plan/repair/limits.h"
 
 namespace dray::plan {
 namespace {
@@ -82,18 +83,28 @@ void admit_new_cards(TaintCoverage& entry, const api::DeviceTaint& taint, const 
   merge(entry.selection, std::exchange(entry.held_back, {}));
 }
 
-void add_upgraded_node(UnavailableCards& unavailable, const fleet::Fleet& fleet, const api::Node& node) {
+void add_operated_node(UnavailableCards& unavailable, const fleet::Fleet& fleet, const api::Node& node) {
   const api::NodeOperationRecord record = api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{});
+  if (record.repair) {
+    const api::Repair* repair = find_in(fleet.repairs(), record.owner);
+    // The record has the cards only if the repair drains the node.
+    if (repair && !repair->spec.override_limit) unavailable.add(fleet, node.meta.name, record.cards, owner_in(record));
+    return;
+  }
   const api::Upgrade* upgrade = find_in(fleet.upgrades(), record.owner);
   if (!upgrade || upgrade->spec.override_limit) return;
   // Release 0.1 did not record the cards.
   unavailable.add(fleet, node.meta.name,
                   record.cards.empty() ? cards_on(fleet, node.meta.name, upgrade->spec.drain) : record.cards,
-                  as_cordon_owner(record.owner));
+                  owner_in(record));
 }
 
-/// Counts the nodes that an upgrade has listed in its status, and is about to cordon.
+/// Counts the nodes that an upgrade or a repair has listed in its status, and is about to cordon and drain.
 void add_nodes_about_to_start(UnavailableCards& unavailable, const fleet::Fleet& fleet) {
+  for (const auto& [name, repair] : fleet.repairs()) {
+    if (is_about_to_cordon(repair) && repair.status.attempts.back().drains_node && !repair.spec.override_limit)
+      unavailable.add(fleet, repair.spec.node, cards_on(fleet, repair.spec.node, {}), "DeviceRepair/" + name);
+  }
   for (const auto& [name, upgrade] : fleet.upgrades()) {
     for (const api::NodeProgress& progress : upgrade.status.nodes) {
       if (progress.step == api::Step::Cordon && !upgrade.spec.override_limit)
@@ -129,9 +140,10 @@ Coverage Coverage::of(const fleet::Fleet& fleet, Limit limit, Time now) {
 void Coverage::refresh(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale) {
   stale.pools.insert(changes.pools.begin(), changes.pools.end());
   stale.nodes.insert(changes.nodes.begin(), changes.nodes.end());
-  bool limit_may_differ = note_upgraded_nodes(fleet, changes.nodes);
+  bool limit_may_differ = note_operated_nodes(fleet, changes.nodes);
   limit_may_differ |= note_ordered_nodes(fleet, changes.nodes);
-  limit_may_differ |= !changes.taints.empty() || changes.upgrades || card_counts_ != fleet.card_counts();
+  limit_may_differ |=
+      !changes.taints.empty() || changes.upgrades || !changes.repairs.empty() || card_counts_ != fleet.card_counts();
 
   patches_.refresh(fleet, changes, stale);
   for (const std::string& name : changes.taints) refresh_taint(fleet, name, stale);
@@ -178,16 +190,16 @@ void Coverage::refresh_taint(const fleet::Fleet& fleet, const std::string& name,
   invalidate(name, entry, stale);
 }
 
-bool Coverage::note_upgraded_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
+bool Coverage::note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
   bool differs = false;
   for (const std::string& name : changed) {
     const api::Node* node = find_in(fleet.nodes(), name);
-    const bool is_upgraded = node && !node->meta.annotation(api::keys::upgrade).empty();
-    differs = differs || is_upgraded != upgraded_nodes_.contains(name);
-    if (is_upgraded) {
-      upgraded_nodes_.insert(name);
+    const bool has_record = node && api::has_operation_record(node->meta);
+    differs = differs || has_record != operated_nodes_.contains(name);
+    if (has_record) {
+      operated_nodes_.insert(name);
     } else {
-      upgraded_nodes_.erase(name);
+      operated_nodes_.erase(name);
     }
   }
   return differs;
@@ -231,7 +243,7 @@ void Coverage::apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale
   std::ranges::stable_sort(oldest_first, {},
                            [](const api::DeviceTaint* taint) { return taint->meta.created.value_or(Time::max()); });
 
-  for (const std::string& node : upgraded_nodes_) add_upgraded_node(unavailable_, fleet, fleet.nodes().at(node));
+  for (const std::string& node : operated_nodes_) add_operated_node(unavailable_, fleet, fleet.nodes().at(node));
   for (const api::DeviceTaint* taint : oldest_first)
     count_held_cards(by_taint_.at(taint->meta.name), *taint, fleet, unavailable_);
   apply_limit_to_orders(fleet, now, stale);

@@ -55,8 +55,8 @@ class Coverage {
   /// Call it before acting. From then on the limit never takes back a card that it has let through.
   void commit();
 
-  /// The cards that are out of service: those that taints hold, and those of the nodes that upgrades or orders have
-  /// started on.
+  /// The cards that are out of service: those that taints hold, and those of the nodes that upgrades, repairs or orders
+  /// have started on.
   [[nodiscard]] const UnavailableCards& unavailable_cards() const { return unavailable_; }
   [[nodiscard]] const api::Named<TaintCoverage>& taints() const { return by_taint_; }
   [[nodiscard]] const PatchCoverage& patches() const { return patches_; }
@@ -68,8 +68,8 @@ class Coverage {
 
  private:
   void refresh_taint(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale);
-  /// Returns whether the set of nodes that upgrades have started on has changed.
-  bool note_upgraded_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
+  /// Returns whether the set of nodes that upgrades and repairs have started on has changed.
+  bool note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
   /// Returns whether any of the changed nodes has, or had, an order.
   bool note_ordered_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
   void apply_limit_to_orders(const fleet::Fleet& fleet, Time now, StaleKeys& stale);
@@ -80,7 +80,7 @@ class Coverage {
   PatchCoverage patches_;
   UnavailableCards unavailable_{limit_};
   api::CardCounts card_counts_;
-  std::set<std::string> upgraded_nodes_;
+  std::set<std::string> operated_nodes_;
   std::set<std::string> ordered_nodes_;
   api::Named<std::string> due_orders_;
   bool is_committed_ = false;

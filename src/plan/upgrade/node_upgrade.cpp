@@ -1,11 +1,10 @@
 #include "plan/upgrade/node_upgrade.h"
 
-#include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "base/lookup.h"
 #include "plan/node/driver_work.h"
+#include "plan/node/waits.h"
 #include "plan/upgrade/steps.h"
 
 namespace dray::plan {
@@ -81,11 +80,7 @@ bool only_waits(const UpgradeTarget& target, const api::Node& node, Time now) {
   const api::Pod* driver = target.driver_on(node.meta.name);
   if (!record || !record->failure.empty() || !target.is_outdated(node) || driver->meta.deleting) return false;
   if (record->step != api::Step::Evict) return record->step == api::Step::WaitForPods;
-  const auto is_leaving = [](api::HoldReason hold) {
-    using enum api::HoldReason;
-    return contains(std::array{Terminating, Stuck, Releasing, Arriving}, hold);
-  };
-  return !std::ranges::all_of(drain_for(target, node, {}, now).holders, is_leaving, &Holder::hold);
+  return !all_are_leaving(drain_for(target, node, {}, now).holders);
 }
 
 Drain drain_for(const UpgradeTarget& target, const api::Node& node, const EvictionRefusals& refusals, Time now,

@@ -9,16 +9,14 @@
 #include "plan/drain/arrivals.h"
 #include "plan/limit.h"
 #include "plan/node/edits.h"
+#include "plan/node/operands.h"
+#include "plan/node/waits.h"
 #include "plan/overlay/overlay.h"
-#include "plan/recovery/driver_taints.h"
 
 namespace dray::plan {
 namespace {
 
 using api::Step;
-
-/// Empty for a pod that belongs to no DaemonSet.
-api::ObjectRef daemon_set_ref(const api::Pod& pod) { return api::daemon_set_of(pod).value_or(api::ObjectRef{}); }
 
 /// Whether anyone has tainted the device: its driver, a DeviceTaintRule, or dray's overlay.
 bool is_tainted(const fleet::Fleet& fleet, const fleet::Device& device) {
@@ -41,24 +39,6 @@ api::Named<std::size_t> count_devices(const UpgradeTarget& target, const api::No
       counts[resource] = static_cast<std::size_t>(amount.nanos() / Quantity::nanos_per_unit);
   }
   return counts;
-}
-
-StepResult wait_for_pod(const api::Pod& pod, std::string_view what) {
-  StepResult result = StepResult::waiting(fmt::format("waiting for pod {} {}", pod.meta.ref().text(), what));
-  result.pod = pod.meta.ref().text();
-  return result;
-}
-
-StepResult wait_for_daemon_set(const api::ObjectRef& daemon_set) {
-  return StepResult::waiting(fmt::format("waiting for DaemonSet {} to start a pod", daemon_set.text()));
-}
-
-/// Adds the holder's pod and budget to a result, for the status.
-StepResult with_holder(StepResult result, const Holder& holder) {
-  if (holder.pod.empty()) return result;
-  result.pod = api::ObjectRef{holder.ns, holder.pod}.text();
-  result.budget = holder.budget;
-  return result;
 }
 
 }  // namespace
@@ -102,7 +82,7 @@ StepResult UpgradeSteps::evict(api::NodeOperationRecord& record) const {
   if (now_ < record.cordoned_at + binding_lag)
     return StepResult::waiting("waiting a few seconds for pods that were scheduled just before the cordon");
   StepResult result = keep_driver_taints(record);
-  if (result.state == StepResult::State::Done) record_operands(record);
+  if (result.is_done()) record_operands(target_.fleet, node_, target_.paused_by(node_, true), record);
   return result;
 }
 
@@ -120,7 +100,7 @@ StepResult UpgradeSteps::pause(NodeDraft& draft, bool with_plugin) const {
 
 StepResult UpgradeSteps::replace_driver(api::NodeOperationRecord& record) const {
   if (auto blocked = block_if_pods_cannot_restart()) return *std::move(blocked);
-  if (!driver_) return wait_for_daemon_set(target_.upgrade.spec.daemon_set);
+  if (!driver_) return wait_for_daemon_sets(target_.fleet, node_, {target_.upgrade.spec.daemon_set});
   if (driver_->meta.deleting) return wait_for_pod(*driver_, "to stop");
   if (has_new_driver()) {
     if (!driver_->ready) return wait_for_pod(*driver_, "to be ready");
@@ -149,12 +129,7 @@ StepResult UpgradeSteps::resume(const api::NodeOperationRecord& record) const {
     if (!pod->meta.deleting) result.writes.emplace_back(api::Remove{api::Kind::Pod, pod->meta});
     return result;
   }
-  for (const api::ObjectRef& ref : awaited_daemon_sets(record)) {
-    const auto pods = pods_of({ref});
-    if (std::ranges::any_of(pods, [](const api::Pod* pod) { return pod->ready && !pod->meta.deleting; })) continue;
-    return pods.empty() ? wait_for_daemon_set(ref) : wait_for_pod(*pods.front(), "to be ready");
-  }
-  return StepResult::done();
+  return wait_for_daemon_sets(target_.fleet, node_, awaited_daemon_sets(record));
 }
 
 StepResult UpgradeSteps::validate(const api::NodeOperationRecord& record) const {
@@ -215,14 +190,9 @@ bool UpgradeSteps::must_evict_again(const Drain& drain) const {
 }
 
 StepResult UpgradeSteps::wait_for_holders(const std::vector<Holder>& holders) const {
-  const Holder& first = holders.front();
-  std::string message = first.line();
-  if (api::needs_consent(first.hold)) {
-    message += fmt::format(" (for an upgrade under way, set that in spec.eviction: kubectl edit driverupgrade {})",
-                           target_.upgrade.meta.name);
-  }
-  if (holders.size() > 1) message += fmt::format("; {} more to go", holders.size() - 1);
-  return with_holder(api::is_obstacle(first.hold) ? StepResult::blocked(message) : StepResult::waiting(message), first);
+  return plan::wait_for_holders(
+      holders,
+      "for an upgrade under way, set that in spec.eviction: kubectl edit driverupgrade " + target_.upgrade.meta.name);
 }
 
 /// Done once DeviceTaints are in force for all the taints that the node's DRA plugins would forget when they stop.
@@ -230,23 +200,7 @@ StepResult UpgradeSteps::keep_driver_taints(const api::NodeOperationRecord& reco
   std::vector<TaintsToKeep> taints;
   for (const fleet::Pool* pool : target_.pools_of_known_plugins(node_))
     taints.push_back({pool->key, driver_taints_in(*pool)});
-  const DriverTaintPlan plan = plan_driver_taints(target_.fleet, node_.meta.name, taints, owner_in(record), now_);
-  if (!plan.must_wait) return StepResult::done();
-  StepResult result =
-      plan.obstacle.empty()
-          ? StepResult::waiting("keeping the driver's taints as DeviceTaints, since its plugin will forget them")
-          : StepResult::blocked(plan.obstacle);
-  for (const api::DeviceTaint& taint : plan.missing) result.writes.emplace_back(api::Put{taint});
-  return result;
-}
-
-/// Notes the operands that are ready now, which are the ones that `resume` waits for.
-void UpgradeSteps::record_operands(api::NodeOperationRecord& record) const {
-  for (const api::Pod* pod : pods_of(target_.paused_by(node_, true))) {
-    if (!pod->ready) continue;
-    record.operands.insert(daemon_set_ref(*pod).text());
-    if (!pod->claims.empty()) record.operands_with_claims.insert(daemon_set_ref(*pod).text());
-  }
+  return plan::keep_driver_taints(target_.fleet, node_, taints, record, now_);
 }
 
 /// A DRA plugin that started before the new driver stays bound to the old driver's root, and cannot prepare claims.
@@ -278,9 +232,7 @@ std::set<api::ObjectRef> UpgradeSteps::awaited_daemon_sets(const api::NodeOperat
 }
 
 std::vector<const api::Pod*> UpgradeSteps::pods_of(const std::set<api::ObjectRef>& daemon_sets) const {
-  std::vector<const api::Pod*> pods = target_.fleet.pods_on(node_.meta.name);
-  std::erase_if(pods, [&](const api::Pod* pod) { return !daemon_sets.contains(daemon_set_ref(*pod)); });
-  return pods;
+  return daemon_pods_on(target_.fleet, node_, daemon_sets);
 }
 
 }  // namespace dray::plan

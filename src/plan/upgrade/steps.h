@@ -43,7 +43,6 @@ class UpgradeSteps {
   [[nodiscard]] bool must_evict_again(const Drain& drain) const;
   [[nodiscard]] StepResult wait_for_holders(const std::vector<Holder>& holders) const;
   [[nodiscard]] StepResult keep_driver_taints(const api::NodeOperationRecord& record) const;
-  void record_operands(api::NodeOperationRecord& record) const;
   void record_stale_plugins(api::NodeOperationRecord& record) const;
   [[nodiscard]] std::set<api::ObjectRef> awaited_daemon_sets(const api::NodeOperationRecord& record) const;
   [[nodiscard]] std::vector<const api::Pod*> pods_of(const std::set<api::ObjectRef>& daemon_sets) const;

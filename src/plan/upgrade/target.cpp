@@ -5,36 +5,11 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "fleet/drivers.h"
-#include "plan/node/edits.h"
+#include "plan/node/operands.h"
 #include "plan/recovery/watchdog.h"
 
 namespace dray::plan {
 namespace {
-
-constexpr const char* default_operand_labels = "nvidia.com/gpu.deploy.*";
-constexpr const char* default_plugin_label = "nvidia.com/gpu.deploy.dra-driver";
-/// gpu-operator's own switch for the driver.
-constexpr std::string_view driver_label = "nvidia.com/gpu.deploy.driver";
-
-bool fits_any(std::string_view key, const std::vector<std::string>& patterns, const char* otherwise) {
-  return patterns.empty() ? matches_pattern(key, otherwise)
-                          : std::ranges::any_of(patterns, [&](const auto& each) { return matches_pattern(key, each); });
-}
-
-api::Node with_paused(api::Node node, const std::set<std::string>& labels) {
-  api::NodeOperationRecord record = api::operation_record_of(node.meta).value_or(api::NodeOperationRecord{});
-  pause_labels(node, record, labels);
-  return node;
-}
-
-/// A taint of the node that keeps the DaemonSet's new pods off; null if there is none. Kubernetes makes such pods
-/// tolerate its own taints.
-const api::Taint* taint_against(const api::DaemonSet& daemon_set, const api::Node& node) {
-  return find_by(node.taints, true, [&](const api::Taint& taint) {
-    return taint.effect != api::Effect::None && !taint.key.starts_with("node.kubernetes.io/") &&
-           !api::tolerates(daemon_set.tolerations, taint);
-  });
-}
 
 /// The ControllerRevision of the DaemonSet's template. The one with the highest number may be another, since the
 /// watches on DaemonSets and on revisions may lag behind each other.
@@ -109,7 +84,7 @@ Result<UpgradeTarget> UpgradeTarget::of(const fleet::Fleet& fleet, const api::Up
   // The drivers' names are checked only at the start, since the upgrade itself may take the last slices away.
   if (!upgrade.status.previous_revisions) DRAY_TRY(fleet::check_drivers(fleet, spec.drain.drivers));
   UpgradeTarget target{fleet, upgrade, *daemon_set};
-  target.schedule = DRAY_TRY(Schedule::of(spec));
+  target.schedule = DRAY_TRY(Schedule::of(spec.start_at, spec.window));
   if (!spec.wait_for_pods.empty())
     target.awaited_pods = DRAY_TRY(within("waitForPods", api::parse_label_selector(spec.wait_for_pods)));
   if (!spec.expect.empty())
@@ -149,23 +124,16 @@ std::string UpgradeTarget::why_pods_cannot_restart(const api::Node& node) const 
     return fmt::format("DaemonSet {} no longer selects it", daemon_set.meta.ref().text());
   std::set<api::ObjectRef> stopped = paused_by(node, true);
   stopped.insert(daemon_set.meta.ref());
-  for (const api::Pod* pod : standalone_plugins_on(node))
-    stopped.insert(api::daemon_set_of(*pod).value_or(api::ObjectRef{}));
-  for (const api::Pod* pod : fleet.pods_on(node.meta.name)) {
-    const api::ObjectRef owner = api::daemon_set_of(*pod).value_or(api::ObjectRef{});
-    const api::Taint* taint = stopped.contains(owner) ? taint_against(fleet.daemon_sets().at(owner), node) : nullptr;
-    if (taint)
-      return fmt::format("its taint {} would keep DaemonSet {} from starting a new pod", taint->text(), owner.text());
-  }
-  return "";
+  for (const api::Pod* pod : standalone_plugins_on(node)) stopped.insert(daemon_set_ref(*pod));
+  return why_cannot_restart(fleet, node, stopped);
 }
 
 std::set<std::string> UpgradeTarget::labels_to_pause(const api::Node& node, bool with_plugin) const {
   std::set<std::string> labels;
   for (const auto& [key, value] : node.meta.labels) {
-    const bool is_plugin_label = fits_any(key, upgrade.spec.plugin_labels, default_plugin_label);
+    const bool is_plugin_label = fits_any(key, upgrade.spec.plugin_labels, {dra_plugin_label});
     const bool is_wanted =
-        is_plugin_label ? with_plugin : fits_any(key, upgrade.spec.operand_labels, default_operand_labels);
+        is_plugin_label ? with_plugin : fits_any(key, upgrade.spec.operand_labels, {"nvidia.com/gpu.deploy.*"});
     if (is_wanted && key != driver_label && daemon_set.placement.admits(with_paused(node, {key}).meta))
       labels.insert(key);
   }
@@ -173,13 +141,7 @@ std::set<std::string> UpgradeTarget::labels_to_pause(const api::Node& node, bool
 }
 
 std::set<api::ObjectRef> UpgradeTarget::paused_by(const api::Node& node, bool with_plugin) const {
-  const api::Node before = with_paused(node, {});
-  const api::Node after = with_paused(node, labels_to_pause(node, with_plugin));
-  std::set<api::ObjectRef> paused;
-  for (const auto& [ref, each] : fleet.daemon_sets()) {
-    if (each.placement.admits(before.meta) && !each.placement.admits(after.meta)) paused.insert(ref);
-  }
-  return paused;
+  return daemon_sets_paused_by(fleet, node, labels_to_pause(node, with_plugin));
 }
 
 std::vector<const api::Pod*> UpgradeTarget::standalone_plugins_on(const api::Node& node) const {
@@ -188,7 +150,7 @@ std::vector<const api::Pod*> UpgradeTarget::standalone_plugins_on(const api::Nod
   if (pods.empty()) return pods;
   const std::set<api::ObjectRef> paused = paused_by(node, true);
   std::erase_if(pods, [&](const api::Pod* pod) {
-    const api::ObjectRef owner = api::daemon_set_of(*pod).value_or(api::ObjectRef{});
+    const api::ObjectRef owner = daemon_set_ref(*pod);
     return owner == upgrade.spec.daemon_set || paused.contains(owner) || !fleet.daemon_sets().contains(owner);
   });
   return pods;

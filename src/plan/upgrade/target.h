@@ -7,7 +7,7 @@
 
 #include "fleet/fleet.h"
 #include "plan/node/operation.h"
-#include "plan/upgrade/schedule.h"
+#include "plan/schedule.h"
 
 namespace dray::plan {
 

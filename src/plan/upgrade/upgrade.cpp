@@ -147,7 +147,7 @@ class UpgradePlanner {
   void count_against_limit(const api::Node& node) {
     if (!upgrade_.spec.override_limit)
       unavailable_cards_.add(fleet_, node.meta.name, cards_on(fleet_, node.meta.name, upgrade_.spec.drain),
-                             as_cordon_owner(upgrade_.meta.name));
+                             owner_.text());
   }
 
   void plan_node(const UpgradeTarget& target, const api::Node& node) {
@@ -280,19 +280,6 @@ class UpgradePlanner {
 UpgradePlan plan_upgrade(const fleet::Fleet& fleet, const api::Upgrade& upgrade, UnavailableCards& unavailable_cards,
                          const UpgradeFailures& failures, Time now) {
   return UpgradePlanner(fleet, upgrade, unavailable_cards, failures, now).plan();
-}
-
-std::vector<api::Write> plan_release(const fleet::Fleet& fleet, const api::Node& node) {
-  const auto record = api::operation_record_of(node.meta);
-  if (!record || record->owner.empty() || fleet.unreadable().contains({api::Kind::Upgrade, {.name = record->owner}}))
-    return {};
-  const api::Upgrade* upgrade = find_in(fleet.upgrades(), record->owner);
-  if (upgrade && as_operation_owner(*upgrade).owns(node) && !upgrade->spec.aborted &&
-      !upgrade->status.is(conditions::complete))
-    return {};
-  api::Node released = node;
-  release(released);
-  return writes_for(node, std::move(released));
 }
 
 }  // namespace dray::plan

@@ -27,7 +27,4 @@ struct UpgradePlan {
 [[nodiscard]] UpgradePlan plan_upgrade(const fleet::Fleet& fleet, const api::Upgrade& upgrade,
                                        UnavailableCards& unavailable_cards, const UpgradeFailures& failures, Time now);
 
-/// Undoes what an upgrade did to the node, if that upgrade is gone or aborted.
-[[nodiscard]] std::vector<api::Write> plan_release(const fleet::Fleet& fleet, const api::Node& node);
-
 }  // namespace dray::plan

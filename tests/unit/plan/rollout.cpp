@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/lookup.h"
+#include "plan/node/release.h"
 
 namespace dray::test {
 namespace {

@@ -1,12 +1,12 @@
-#include "plan/upgrade/schedule.h"
+#include "plan/schedule.h"
 
 #include <algorithm>
 
 namespace dray::plan {
 
-Result<Schedule> Schedule::of(const api::UpgradeSpec& spec) {
-  Schedule schedule{.start_at = spec.start_at};
-  if (!spec.window.empty()) schedule.window = DRAY_TRY(within("window", calendar::Window::parse(spec.window)));
+Result<Schedule> Schedule::of(std::optional<Time> start_at, std::string_view window) {
+  Schedule schedule{.start_at = start_at};
+  if (!window.empty()) schedule.window = DRAY_TRY(within("window", calendar::Window::parse(window)));
   return schedule;
 }
 

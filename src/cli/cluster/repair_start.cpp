@@ -1,0 +1,163 @@
+#include "cli/cluster/repair_start.h"
+
+#include <algorithm>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "cli/cluster/taint_preview.h"
+#include "cli/input/selection.h"
+#include "cli/output/console.h"
+#include "cli/output/drain_notes.h"
+#include "cli/output/manifest.h"
+#include "plan/repair/attempt.h"
+#include "plan/repair/auto_repair.h"
+#include "plan/repair/card_taint.h"
+
+namespace dray::cli {
+namespace {
+
+constexpr auto repair_kinds =
+    with_kinds(drain_kinds, api::Kind::Repair, api::Kind::HealthReport, api::Kind::CardHistory, api::Kind::DaemonSet);
+
+/// A card's ID and its node.
+using CardPlace = std::pair<std::string, std::string>;
+
+/// A card that is lost may be in no slice, and is then known only to its agent.
+std::set<CardPlace> reported_cards_named(const fleet::Fleet& fleet, std::string_view target) {
+  std::set<CardPlace> cards;
+  for (const auto& [node, report] : fleet.health_reports()) {
+    for (const api::CardHealth& card : report.status.cards) {
+      if (starts_with_ignoring_case(card.id, target)) cards.emplace(card.id, node);
+    }
+  }
+  return cards;
+}
+
+Result<CardPlace> find_card_to_repair(Snapshot& snapshot, const std::string& target) {
+  if (fleet::node_named(target))
+    return fail(Fault::BadInput, "a repair is for one card, and {0} is a node (see: dray get {0})", target);
+  const Result<fleet::Resolution> found = resolve_for_tainting(snapshot, {.targets = {target}});
+  std::set<CardPlace> cards;
+  for (const fleet::Device& device : found.value_or(fleet::Resolution{}).devices)
+    cards.emplace(device.card(), device.node);
+  if (cards.empty() && !trim(target).empty()) cards = reported_cards_named(snapshot.fleet, target);
+  if (cards.size() != 1 && !found) return std::unexpected(found.error());
+  if (cards.empty()) return fail(Fault::NotFound, "no node has a card {} (see: dray get)", target);
+  if (cards.size() > 1)
+    return fail(Fault::BadInput, "a repair is for one card, and {0} is {1} (see: dray get {0})", target, cards.size());
+  if (cards.begin()->first.empty() || cards.begin()->second.empty())
+    return fail(Fault::Rejected, "{} cannot be repaired, since dray does not know its ID and its node", target);
+  return *cards.begin();
+}
+
+api::Repair repair_to_amend(const fleet::Fleet& fleet, const CardPlace& card, Time now) {
+  const auto& [id, node] = card;
+  if (const api::Repair* repair = plan::unfinished_repair_of(fleet, id); repair && repair->spec.node == node)
+    return *repair;
+  api::Repair repair{.meta = api::managed_meta(id.substr(0, 12), id + format_time(now)),
+                     .spec = {.card = id, .node = node}};
+  while (fleet.repairs().contains(repair.meta.name)) repair.meta.name += "-2";
+  return repair;
+}
+
+/// The pods that the repair's next attempt would have to move.
+std::vector<plan::Holder> holders_for(const Snapshot& snapshot, const api::Repair& repair, const plan::Try& move) {
+  const Time now = snapshot.time();
+  const api::Node* node = find_in(snapshot.fleet.nodes(), repair.spec.node);
+  if (move.drains_node && node) {
+    const api::RepairAttempt* open = repair.status.open_attempt();
+    const api::RepairAttempt attempt = open ? *open : api::RepairAttempt{move.reboots, move.drains_node, now};
+    return plan::AttemptSteps(snapshot.fleet, repair, attempt, *node, {}, now).node_drain().holders;
+  }
+  const plan::TaintEdit drain{
+      plan::wanted_taint_of(snapshot.fleet, repair, repair.status, api::Effect::NoExecute, now)};
+  std::vector<plan::Holder> holders = holders_of(snapshot, {&drain, 1});
+  std::erase_if(holders, [](const plan::Holder& holder) { return holder.hold == api::HoldReason::Exempt; });
+  return holders;
+}
+
+void print_intent(const fleet::Fleet& fleet, const api::Repair& repair, const plan::Try& move) {
+  const api::RepairSpec& spec = repair.spec;
+  if (const api::CardHealth* card = plan::health_of(fleet, spec))
+    print_line(fmt::format("{} on {}: {}", spec.card, spec.node,
+                           card->fault ? card->fault->message : "its agent sees no fault"));
+  if (move.reboots) return print_line(fmt::format("node/{} is to be drained of its GPU pods and REBOOTED", spec.node));
+  print_line(move.drains_node ? "the card resets only with its NVLink peers, so the whole node is to be drained"
+                              : "the card is to be drained and reset; the pods on the node's other cards keep running");
+  if (plan::why_no_reboot(fleet, spec, plan::AutoRepair::Reboot).empty() && !spec.is_automatic)
+    print_line(fmt::format("if that fails, node/{} is drained and rebooted; --action reset rules that out", spec.node));
+}
+
+Result<> preview_attempt(const Snapshot& snapshot, const api::Repair& repair, const plan::Try& move,
+                         const WriteOptions& write) {
+  std::vector<plan::Holder> holders = holders_for(snapshot, repair, move);
+  if (!write.prints_manifest()) {
+    print_intent(snapshot.fleet, repair, move);
+    for (const plan::Holder& holder : holders) {
+      if (write.is_dry_run()) print_line(holder.forecast());
+    }
+  }
+  std::erase_if(holders, [](const plan::Holder& holder) { return holder.lacking == api::Consent{}; });
+  // The pods of today are no reason to refuse a repair that starts later.
+  if (repair.spec.start_at > snapshot.time() || !repair.spec.window.empty()) {
+    warn_of_consent_at_start(holders);
+  } else if (std::ranges::none_of(holders, api::needs_a_person, &plan::Holder::hold)) {
+    warn_of_consent_at_deadline(holders);
+  } else {
+    return fail(Fault::Rejected, "nothing was changed, since the drain would not finish:\n  {}\nTo go ahead, add: {}",
+                join(holders, "\n  ", &plan::Holder::line), plan::flags_lacking(holders));
+  }
+  return {};
+}
+
+/// Says what the repair will do next, and fails if it cannot.
+Result<> preview_repair(const Snapshot& snapshot, const api::Repair& repair, const WriteOptions& write) {
+  const api::RepairAttempt* open = repair.status.open_attempt();
+  const plan::RepairMove move =
+      open ? plan::Try{open->reboots, open->drains_node}
+           : plan::next_move(snapshot.fleet, repair, plan::AutoRepair::Reboot, snapshot.time());
+  return std::visit(Match{[&](const plan::Try& attempt) { return preview_attempt(snapshot, repair, attempt, write); },
+                          [&](const plan::End& end) -> Result<> {
+                            warn(fmt::format("the repair ends at once as {}: {}", name_of(end.outcome), end.message));
+                            return {};
+                          },
+                          [](const plan::Impossible& impossible) -> Result<> {
+                            return fail(Fault::Rejected, "nothing was changed: {}", impossible.why);
+                          }},
+                    move);
+}
+
+}  // namespace
+
+Result<std::string> start_repair(const Cluster& cluster, const std::string& target, const RepairFlags& flags,
+                                 const WriteOptions& write, const Deadline& deadline) {
+  Snapshot snapshot = DRAY_TRY(cluster.read(repair_kinds));
+  for (const api::Kind kind : {api::Kind::Repair, api::Kind::HealthReport}) DRAY_TRY(snapshot.require(kind));
+  const CardPlace card = DRAY_TRY(find_card_to_repair(snapshot, target));
+  for (bool is_first_try = true;; is_first_try = false) {
+    const api::Repair before = repair_to_amend(snapshot.fleet, card, os::now());
+    const bool is_new = before.meta.resource_version.empty();
+    api::Repair repair = before;
+    repair.spec = flags.applied_to(before, os::now());
+    if (is_first_try) DRAY_TRY(preview_repair(snapshot, repair, write));
+    if (write.prints_manifest()) print_manifests({repair}, write.manifest_format);
+    const std::string title = plan::as_operation_owner(repair).text();
+    if (!is_new && repair.spec == before.spec) {
+      if (!write.prints_manifest()) print_line(title + " is under way already");
+      return repair.meta.name;
+    }
+    plan::record_requester(repair.meta, !is_new, cluster.user(), os::now());
+    const Result<> written =
+        cluster.perform(is_new ? api::Write(api::Put{repair}) : api::MergePatch{before, repair}, write.dry_run);
+    if (!failed_with(written, Fault::Conflict)) {
+      DRAY_TRY(written);
+      if (!write.prints_manifest())
+        print_line(action_message(write.dry_run, is_new ? "start" : "change", is_new ? "started" : "changed", title));
+      return repair.meta.name;
+    }
+    DRAY_TRY(deadline.wait_after_conflict("other writers to leave the DeviceRepair alone"));
+    DRAY_TRY(cluster.refresh(snapshot, api::Kind::Repair));
+  }
+}
+
+}  // namespace dray::cli
