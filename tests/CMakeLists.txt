@@ -6,7 +6,7 @@ include(GoogleTest)
 # Tests are compiled far more often than they are run for long.
 add_compile_options(-O0 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>) # ccache needs the second.
 
-add_library(simulated_kubelet STATIC support/simulated_kubelet.cpp)
+add_library(simulated_kubelet STATIC support/simulated_agent.cpp support/simulated_kubelet.cpp)
 target_include_directories(simulated_kubelet PUBLIC .)
 target_link_libraries(simulated_kubelet PUBLIC dray_kube)
 add_executable(simulated-kubelet support/simulated_kubelet_main.cpp)
@@ -52,7 +52,7 @@ unit_tests(calendar)
 unit_tests(cel)
 unit_tests(kube LINKS PkgConfig::httplib RUNS dray)
 unit_tests(fleet LINKS dray_explain RUNS dray)
-unit_tests(plan LINKS dray_explain)
+unit_tests(plan LINKS dray_explain simulated_kubelet)
 unit_tests(explain LINKS dray_explain)
 unit_tests(controller LINKS dray_controller)
 unit_tests(cli LINKS dray_cli RUNS dray)
@@ -71,7 +71,7 @@ test_program(cluster FOLDERS cluster node
 set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
-              Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134 Time134 TimeRules134)
+              Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134 Time134 TimeRules134 Repairs134)
   add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()
@@ -79,7 +79,7 @@ if(DRAY_TESTS_LEFT_OUT) # That may be all the tests of a plane.
   set_tests_properties(cluster.Shares134 PROPERTIES SKIP_REGULAR_EXPRESSION "no test matches the filter")
 endif()
 # These have a real kubelet too.
-foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134)
+foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134 RepairDra134 RepairPlugin134)
   add_test(NAME node.${plane} COMMAND sh -c "'${PROJECT_SOURCE_DIR}/scripts/node' check || exit 77; exec \"$0\" \"$1\""
                                       $<TARGET_FILE:cluster-tests> --gtest_filter=${plane}*)
   set_tests_properties(node.${plane} PROPERTIES LABELS node TIMEOUT 1800 SKIP_RETURN_CODE 77)

@@ -9,6 +9,10 @@
 
 namespace dray::test {
 
+constexpr std::array own_kinds{api::Kind::Repair,       api::Kind::DeviceTaint, api::Kind::Patch,
+                               api::Kind::Upgrade,      api::Kind::Inventory,   api::Kind::PluginReport,
+                               api::Kind::HealthReport, api::Kind::CardHistory};
+
 ControlPlane& ControlPlane::with(const Profile& profile) {
   static api::Named<ControlPlane> running;
   const auto [entry, is_new] = running.try_emplace(testing::PrintToString(profile), profile);
@@ -53,8 +57,9 @@ void ControlPlane::install_accounts() {
   }
   create("{apiVersion: v1, kind: Namespace, metadata: {name: dray-system}}");
   const std::string folder = DRAY_SOURCE_DIR "/deploy/chart";
-  const std::string chart = output_of(run_script(
-      "helm", {"template", "dray", folder, "-n", "dray-system", "--set", "image.registry=none", "--no-hooks"}));
+  const std::string chart =
+      output_of(run_script("helm", {"template", "dray", folder, "-n", "dray-system", "--set",
+                                    "image.registry=none,controller.autoRepair.action=reboot", "--no-hooks"}));
   json::array objects;
   for (json::value& each : must(api::parse_yaml(chart))) {
     if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, api::Field(&each)["kind"].view()))
@@ -87,9 +92,8 @@ void ControlPlane::install() {
   output_of(kubectl({"apply", "-f", DRAY_SOURCE_DIR "/deploy/crds"}));
   const auto served = [&] {
     client_->rediscover(api::Kind::DeviceTaint);
-    return kube::list(*client_, {.kind = api::Kind::DeviceTaint}) && kube::list(*client_, {.kind = api::Kind::Patch}) &&
-           kube::list(*client_, {.kind = api::Kind::Upgrade}) && kube::list(*client_, {.kind = api::Kind::Inventory}) &&
-           kube::list(*client_, {.kind = api::Kind::PluginReport});
+    return std::ranges::all_of(own_kinds,
+                               [&](api::Kind kind) { return kube::list(*client_, {.kind = kind}).has_value(); });
   };
   if (!eventually(served)) throw std::runtime_error("the CRDs are not served");
 }
@@ -140,8 +144,8 @@ void ControlPlane::reset() const {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::PluginReport,
-                            Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+    for (const Kind kind : own_kinds) clear(kube::path_of(*client_, kind, {}));
+    for (const Kind kind : {Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});

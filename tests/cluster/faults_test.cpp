@@ -1,4 +1,4 @@
-// Two controllers at work on taints, patches and upgrades while everything around them fails.
+// Two controllers at work on taints, patches, upgrades and repairs while everything around them fails.
 // DRAY_SEED chooses the order and the victims. DRAY_ROUNDS=N is the long form, in which stalls never end.
 
 #include <csignal>
@@ -14,6 +14,7 @@
 #include "kube/write.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "support/simulated_agent.h"
 
 namespace dray::test {
 namespace {
@@ -26,7 +27,8 @@ struct Period {
   Time to = Time::max();
 };
 
-/// Nodes n0 to n3 are upgraded and have their GPUs drained. On n4 and n5 is what dray must leave alone.
+/// Nodes n0 to n3 are upgraded and have their GPUs drained, and n6 has a card repaired. On n4 and n5 is what dray must
+/// leave alone.
 class Faults : public Upgrades {
  protected:
   void SetUp() override {
@@ -83,12 +85,17 @@ class Faults : public Upgrades {
     return all<api::Upgrade>(plane.client()).at(0).status.is(api::conditions::complete);
   }
 
-  /// Drains or returns a GPU, adds or removes a patch, and keeps an upgrade going.
+  [[nodiscard]] bool are_repairs_done() {
+    return std::ranges::all_of(all<api::Repair>(plane.client()),
+                               [](const api::Repair& each) { return each.status.is(api::conditions::ready); });
+  }
+
+  /// Drains or returns a GPU, adds or removes a patch, and keeps a repair and an upgrade going.
   void give_work() {
     const std::string pool = fmt::format("n{}", random() % 4);
     const std::string device = fmt::format("gpu-{}", random() % 2);
     for (const api::DeviceTaint& taint : all<api::DeviceTaint>(plane.client())) {
-      if (taint.meta.name != "held") remove(api::id_of(taint));
+      if (taint.meta.name.starts_with("drain-")) remove(api::id_of(taint));
     }
     if (!drains.empty()) drains.back().second.to = os::now();
     drains.emplace_back(pool + "/" + device, Period{os::now()});
@@ -96,6 +103,10 @@ class Faults : public Upgrades {
     const api::Patch tier = tier_patch(pool, "gold", {.filter = {.pool = pool}});
     if (!kube::put(plane.client(), tier)) remove(api::id_of(tier));
 
+    if (are_repairs_done()) {
+      must(kube::put(plane.client(), api::Repair{.meta = {.name = fmt::format("repair-{}", drains.size())},
+                                                 .spec = {.card = "GPU-n6-0", .node = "n6"}}));
+    }
     if (version > 1 && !is_upgraded()) return;
     if (version > 1) remove({Kind::Upgrade, {"", "u"}});
     set_driver(std::to_string(++version));
@@ -190,7 +201,11 @@ INSTANTIATE_TEST_SUITE_P(FaultsWithRules, Faults, testing::Values(rules_134));
 INSTANTIATE_TEST_SUITE_P(FaultsWithOverlays, Faults, testing::Values(plain_134));
 
 TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLeft) {
-  add_nodes(6);
+  add_nodes(7);
+  must(kube::put(plane.client(), health_report("n6", 2)));
+  const std::jthread agents([this](const std::stop_token& stop) { simulate_agents(plane.config(), stop); });
+  run({.name = "neighbour",
+       .request = R"(selectors: [{cel: {expression: "device.attributes['gpu.example.com'].uuid == 'GPU-n6-1'"}}])"});
   output_of(plane.kubectl({"label", "nodes", "n0", "n1", "n2", "n3", "group=upgraded"}));
   run({.name = "held", .spec = "nodeSelector: {host: n4}"});
   run({.name = "bystander", .spec = "nodeSelector: {host: n4}"});
@@ -202,7 +217,7 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
     must(kube::put(plane.client(), api::Rule{.meta = {.name = "foreign"},
                                              .selector = {.pool = "n5"},
                                              .taint = {.key = "k", .effect = api::Effect::NoSchedule}}));
-  run({.replicas = 5});
+  run({.replicas = 5, .spec = "nodeSelector: {group: upgraded}"});
   set_budget(2);
   drain("held", "GPU-n4-0");
 
@@ -239,10 +254,11 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
     return eventually([&] { return leader() && condition(); }, 3min);
   };
   ASSERT_TRUE(converges([&] { return is_upgraded(); })) << must_dray({"upgrade", "status", "u"});
-  EXPECT_EQ(versions(), fmt::format("{0} {0} {0} {0} 1 1", version));
+  EXPECT_EQ(versions(), fmt::format("{0} {0} {0} {0} 1 1 1", version));
+  EXPECT_TRUE(converges([&] { return are_repairs_done(); })) << must_dray({"repair", "status"});
   EXPECT_TRUE(converges([&] { return !contains(allocated(), drains.back().first); }));
   output_of(plane.kubectl({"delete", "devicetaints,resourceslicepatches", "--all"}));
-  EXPECT_TRUE(converges([&] { return traces().empty() && allocated().size() == 7; })) << join(traces(), " ");
+  EXPECT_TRUE(converges([&] { return traces().empty() && allocated().size() == 8; })) << join(traces(), " ");
   EXPECT_THAT(marked_nodes(), ElementsAre("n5"));
 
   std::size_t evictions = 0;
@@ -260,12 +276,13 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
     } else if (resource == "pods") {
       EXPECT_THAT(name, StartsWith("driver-")) << "only an eviction respects budgets";
     } else if (resource == "nodes") {
-      EXPECT_THAT(name, testing::AnyOf("n0", "n1", "n2", "n3"));
+      EXPECT_THAT(name, testing::AnyOf("n0", "n1", "n2", "n3", "n6"));
     } else if (resource == "resourceslices" || resource == "devicetaintrules") {
       EXPECT_THAT(name, AllOf(Not("foreign"), Not(testing::EndsWith("-slice-0"))));
     }
   }
-  std::cout << evictions << " evictions, " << version - 1 << " upgrades\n";
+  std::cout << evictions << " evictions, " << version - 1 << " upgrades, " << all<api::Repair>(plane.client()).size()
+            << " repairs\n";
   EXPECT_GT(evictions, 0);
 }
 

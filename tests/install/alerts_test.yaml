@@ -205,6 +205,44 @@ tests:
               summary: The controller keeps failing to write ResourceSlice objects
               description: Its log has the server's answers.
 
+  - name: repairs are in trouble for forty minutes, and on a standby for ever
+    interval: 1m
+    input_series:
+      - {series: 'dray_leader{instance="a"}', values: 1x50}
+      - {series: 'dray_repairs{instance="a", state="blocked"}', values: 2x40 0x9}
+      - {series: 'dray_repairs{instance="a", state="repaired"}', values: 7x50}
+      - {series: 'dray_unrepaired_cards{instance="a", state="needs_replacement"}', values: 1x40 0x9}
+      - {series: 'dray_auto_repair_halted{instance="a"}', values: 1x40 0x9}
+      - {series: 'dray_leader{instance="b"}', values: 0x50}
+      - {series: 'dray_repairs{instance="b", state="blocked"}', values: 9x50}
+      - {series: 'dray_unrepaired_cards{instance="b", state="unrepaired"}', values: 9x50}
+      - {series: 'dray_auto_repair_halted{instance="b"}', values: 1x50}
+    alert_rule_test:
+      - alertname: DrayRepairBlocked
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Repairs that wait for a person, a budget or the safety limit: 2"
+              description: "To see what they wait for: dray repair status"
+      - alertname: DrayCardUnrepaired
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, state: needs_replacement}
+            exp_annotations:
+              summary: "Cards that a repair has left closed as needs_replacement: 1"
+              description: "To see which, and why: dray repair status"
+      - alertname: DrayAutoRepairHalted
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Automatic repairs have halted, since the last three have failed
+              description: "Faulty cards stay closed. To see why the repairs failed: dray repair status"
+      - {alertname: DrayRepairBlocked, eval_time: 45m}
+      - {alertname: DrayCardUnrepaired, eval_time: 45m}
+      - {alertname: DrayAutoRepairHalted, eval_time: 45m}
+
   - name: the leader reports trouble for twenty minutes, and a standby for ever
     interval: 1m
     input_series:

@@ -28,6 +28,7 @@ refused "kubeVersion" render --kube-version 1.28.9
 refused "confineAgents needs Kubernetes 1.30" render --kube-version 1.29.4
 says dray-agent render --kube-version 1.29.4 --set policies.confineAgents=false
 refused "needs agent.privileged" render --set agent.privileged=false,agent.nvml.driverRoot=/
+refused "agent.repair needs" render --set agent.privileged=false,agent.repair.allowReset=true
 refused healthAction render --set agent.healthAction=evict
 refused maxUnavailable render --set controller.maxUnavailable=101%
 refused repairDrivers render --set 'controller.repairDrivers={gpu.example.com}'
@@ -39,6 +40,11 @@ while read -r text setting; do
   lacks "$text"
 done <<'END'
 dray.dev/restart-guard agent.restartGuard=true
+--allow-reset agent.repair.allowReset=true
+--allow-reboot agent.repair.reboot=systemd
+--reboot-sentinel=/sentinel/reboot-required agent.repair.reboot=kured
+--driver-root=/host/driver agent.repair.allowReset=true,agent.nvml.driverRoot=/run/nvidia/driver
+--auto-repair=reset controller.autoRepair.action=reset
 --plugin-cordons=false agent.pluginCordons=false
 --delete-rejected-pods controller.deleteRejectedPods=true
 --repair-driver=gpu.nvidia.com controller.repairDrivers={gpu.nvidia.com}

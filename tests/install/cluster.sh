@@ -59,7 +59,7 @@ no dray-controller patch pods -n ml
 yes dray-controller watch jobs.batch -A
 yes dray-controller watch persistentvolumeclaims -A
 yes dray-controller create devicetaints
-no dray-controller delete devicetaints
+no dray-controller create devicerepairs
 no dray-controller create pods
 no dray-controller get secrets -n dray-system
 yes dray-agent get resourceclaims -n ml
@@ -79,6 +79,9 @@ yes viewer list jobs.batch -A
 yes viewer list persistentvolumeclaims -A
 yes viewer list nodeinventories
 yes viewer list pluginreports
+yes viewer list cardhistories
+no viewer create devicerepairs
+yes operator create devicerepairs
 yes operator patch pluginreports
 no operator patch pods --subresource status -n ml
 no operator delete pods
@@ -143,19 +146,27 @@ write_status() {
     kubectl --context "$1" replace --raw /apis/dray.dev/v1alpha1/pluginreports/n1/status -f -
 }
 eventually refused "bound to a pod" create_report unbound . --dry-run=server
-refused "only the PluginReport of node n2" create_report n2 .
+refused "only the reports of node n2" create_report n2 .
 refused "only the status" create_report n1 '.spec.withhold = [{id: "GPU-absent"}]'
 refused "no finalizer" create_report n1 '.metadata.finalizers = ["example.com/keep"]'
 refused "no owner but its node" create_report n1 '.metadata.ownerReferences = [{apiVersion: "v1", kind: "Node", name: "n2", uid: "x"}]'
 says created create_report n1 .
-refused "only the PluginReport of node n2" write_status n2 '.status.cannotWithhold = "mine"'
+refused "only the reports of node n2" write_status n2 '.status.cannotWithhold = "mine"'
 says '"cannotWithhold":"mine"' write_status n1 '.status.cannotWithhold = "mine" | .spec.withhold = [{id: "GPU-absent"}]'
 equal "the report's spec" "" "$(kubectl get pluginreport n1 -o jsonpath='{.spec.withhold}')"
+
+step "an agent writes only its own node's health, and can neither ask for a repair nor give an order"
+health='.kind = "HealthReport" | .status = {allowsReset: true}'
+refused "only the reports of node n2" create_report n2 "$health"
+refused "no finalizer" create_report n1 "$health"' | .metadata.finalizers = ["example.com/keep"]'
+says created create_report n1 "$health"
+refused forbidden create_report n1 '.kind = "DeviceRepair" | .spec = {card: "GPU-a", node: "n2"}'
+refused forbidden kubectl --context n1 annotate node n2 dray.dev/repair='{}'
 
 step "a viewer sees everything, and changes nothing"
 kubectl -n ml wait --timeout 90s --for jsonpath='{.status.disruptionsAllowed}'=1 pdb/train >/dev/null
 pod=$(dray --context viewer who $gpu -o json | jq -er '[.. | .pod? | strings][0]')
-for command in get summary map dump doctor "why pod/$pod -n ml" "check -f $root/examples/resourceslicepatch.yaml" "upgrade status"; do
+for command in get summary map dump doctor "why pod/$pod -n ml" "check -f $root/examples/resourceslicepatch.yaml" "upgrade status" "repair status" history; do
   # shellcheck disable=SC2086 # several words
   dray --context viewer $command >output 2>&1 || fail "dray $command: $(<output)"
   ! grep -iE 'forbidden|partial view' output || fail "dray $command sees only a part"

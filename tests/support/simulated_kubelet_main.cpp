@@ -1,7 +1,9 @@
-// The simulated kubelet as a program, for the demo: simulated-kubelet KUBECONFIG
+// The simulated kubelet and agents as a program, for the demo: simulated-kubelet KUBECONFIG
 
 #include <iostream>
+#include <thread>
 
+#include "support/simulated_agent.h"
 #include "support/simulated_kubelet.h"
 
 int main(int argc, char** argv) {
@@ -14,5 +16,6 @@ int main(int argc, char** argv) {
     std::cerr << config.error().message << '\n';
     return 2;
   }
+  const std::jthread agents([&](const std::stop_token& stop) { dray::test::simulate_agents(*config, stop); });
   dray::test::simulate_kubelet(*config, {});
 }

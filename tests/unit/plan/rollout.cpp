@@ -5,6 +5,9 @@
 
 #include "base/lookup.h"
 #include "plan/node/release.h"
+#include "plan/repair/auto_repair.h"
+#include "plan/repair/card_taint.h"
+#include "plan/repair/repair.h"
 
 namespace dray::test {
 namespace {
@@ -34,7 +37,7 @@ api::Meta owned_by(const std::string& daemon_set, std::string name, const std::s
 
 }  // namespace
 
-Rollout::Rollout(int nodes) {
+Rollout::Rollout(int nodes, plan::Limit share) : world({}, share), limit(share) {
   for (int index = 0; index < nodes; ++index)
     store(api::Node{{.name = fmt::format("n{}", index), .labels = usual_labels()}});
   store(daemon_set("plugin", "dra-driver"));
@@ -125,7 +128,50 @@ void Rollout::let_kubernetes_act() {
   }
 }
 
+void Rollout::perform_for_repair(const api::Write& write) {
+  const api::ObjectId id = api::target_of(write);
+  if (const auto* set = std::get_if<api::SetStatus>(&write)) {
+    const api::Repair* repair = find_in(world.fleet.repairs(), id.ref.name);
+    if (repair && repair->meta.resource_version == set->meta.resource_version)
+      store(api::Repair{set->meta, repair->spec, std::get<api::RepairStatus>(set->status)});
+    return;
+  }
+  const api::DeviceTaint* stored = find_in(world.fleet.taints(), id.ref.name);
+  if (const auto* patch = std::get_if<api::MergePatch>(&write)) {
+    if (stored && stored->meta.resource_version == api::meta_of(patch->from).resource_version) store(patch->to);
+  } else if (const auto* put = std::get_if<api::Put>(&write)) {
+    if (!stored) store(put->object);
+  } else {
+    world.perform(write);
+  }
+}
+
+void Rollout::plan_repairs(const fleet::Fleet& view, plan::UnavailableCards& unavailable,
+                           std::vector<api::Write>& writes, std::vector<api::Eviction>& evictions) const {
+  plan::RepairLimits limits(view, limit, unavailable);
+  const plan::WriteErrors<api::ObjectId> no_errors;
+  const plan::RepairContext context{
+      view, limits, auto_repair, plan::why_repairs_are_halted(view, world.now), no_errors, world.refusals, world.now};
+  for (const auto& [name, each] : view.repairs()) {
+    const plan::RepairPlan plan = plan::plan_repair(context, each);
+    if (plan.taint_write) writes.push_back(*plan.taint_write);
+    std::ranges::copy(plan.node_writes, std::back_inserter(writes));
+    std::ranges::copy(plan.evictions, std::back_inserter(evictions));
+    if (plan.status != each.status) writes.emplace_back(api::SetStatus{each.meta, plan.status});
+  }
+  for (const auto& [name, each] : view.taints()) {
+    if (const auto write = plan::plan_taint_after_repair(view, each)) writes.push_back(*write);
+  }
+  for (const auto& [name, each] : world.fleet.taints()) {
+    for (const api::Eviction& eviction : world.plan_of(name).drain.evictions) {
+      if (!find_by(evictions, eviction.pod, &api::Eviction::pod)) evictions.push_back(eviction);
+    }
+  }
+}
+
 void Rollout::perform(const api::Write& write) {
+  if (contains(std::array{Kind::Repair, Kind::DeviceTaint}, api::target_of(write).kind))
+    return perform_for_repair(write);
   const auto is_fresh = [](const auto& objects, const auto& key, const api::Meta& meta) {
     return objects.contains(key) && objects.at(key).meta.resource_version == meta.resource_version;
   };
@@ -167,6 +213,7 @@ void Rollout::let_dray_act(const fleet::Fleet& view, std::size_t killed_after) {
     }
     if (plan.status != each.status) writes.emplace_back(api::SetStatus{each.meta, plan.status});
   }
+  plan_repairs(view, unavailable, writes, evictions);
   for (const auto& [name, each] : view.nodes())
     std::ranges::move(plan::plan_release(view, each), std::back_inserter(writes));
 
@@ -178,6 +225,7 @@ void Rollout::let_dray_act(const fleet::Fleet& view, std::size_t killed_after) {
     history.push_back(eviction.pod.name.substr(5) + " evict");
     terminate(eviction.pod);
   }
+  if (!world.fleet.health_reports().empty()) world.settle();
   const auto has_record = [](const auto& entry) { return api::operation_record_of(entry.second.meta).has_value(); };
   most_at_once =
       std::max(most_at_once, static_cast<std::size_t>(std::ranges::count_if(world.fleet.nodes(), has_record)));

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/repair/next_move.h"
 #include "plan/upgrade/upgrade.h"
 #include "support/world.h"
 
@@ -12,7 +13,8 @@ namespace dray::test {
 /// The driver's revisions are "old" and "new", and it has just been changed to "new".
 class Rollout {
  public:
-  explicit Rollout(int nodes);
+  /// `share` is the safety limit.
+  explicit Rollout(int nodes, plan::Limit share = {100});
 
   /// Stores an object with a new resource version.
   void store(api::Object object);
@@ -65,13 +67,17 @@ class Rollout {
   int devices_found = 2;
   bool nodes_refuse_writes = false;
   /// The controller's safety limit.
-  plan::Limit limit{100};
+  plan::Limit limit;
+  plan::AutoRepair auto_repair = plan::AutoRepair::Off;
   /// The plugin puts these on each node's first card, until it is stopped.
   std::vector<api::Taint> driver_taints;
   /// This DaemonSet's new pods never reach their node.
   std::string unschedulable_daemon;
 
  private:
+  void plan_repairs(const fleet::Fleet& view, plan::UnavailableCards& unavailable, std::vector<api::Write>& writes,
+                    std::vector<api::Eviction>& evictions) const;
+  void perform_for_repair(const api::Write& write);
   void run_daemon(const api::Node& node, const api::DaemonSet& daemon_set);
   void publish(const std::string& node);
   void perform(const api::Write& write);
