@@ -109,7 +109,8 @@ TEST_P(Remedies, ACardThatDropsOutOfItsSliceIsCordonedAndThenForgotten) {
   await_inventory("gpu-7");
   publish(slice("n1", gpus("n1", 7)));
   EXPECT_TRUE(admin.cures("CardMissing"));
-  EXPECT_TRUE(admin.cures("CardMissingAndCordoned"));
+  output_of(admin.run(admin.part_of("CardMissingAndCordoned", "forget it with ", ". Otherwise")));
+  EXPECT_TRUE(admin.is_rid_of("CardMissingAndCordoned"));
   EXPECT_THAT(must_dray({"doctor"}), HasSubstr("0 faults, 0 warnings"));
 }
 

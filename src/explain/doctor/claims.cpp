@@ -8,6 +8,7 @@
 #include "explain/doctor/driver_pod.h"
 #include "explain/doctor/remedies.h"
 #include "fleet/capacity.h"
+#include "fleet/device_plugins.h"
 #include "fleet/view.h"
 #include "plan/drain/drain.h"
 #include "scheduler/required_claims.h"
@@ -20,6 +21,11 @@ constexpr Code allocated_twice{"DeviceAllocatedTwice", Severity::Fault};
 constexpr Code overcommitted{"Overcommitted", Severity::Fault};
 constexpr Code claim_leaked{"ClaimLeaked", Severity::Fault};
 constexpr Code pod_stuck{"PodStuckTerminating", Severity::Fault};
+constexpr std::string_view pod_not_started = "PodNotStarted";
+
+constexpr Duration usual_time_to_start = std::chrono::minutes(5);
+/// Kubelet may report a pod's sandbox only once it has pulled the first image, and GPU images are large.
+constexpr Duration longest_time_to_prepare = std::chrono::minutes(30);
 
 std::optional<Time> allocation_time_of(const api::Claim* claim) {
   return claim->allocated_at ? claim->allocated_at : claim->meta.created;
@@ -141,6 +147,43 @@ Remedy remedy_for_stuck_pod(const CheckContext& context, const api::Pod& pod, co
   return remedy;
 }
 
+/// The devices that a pod has been given, by name or, behind a device plugin, as a count.
+std::vector<std::string> devices_held_by(const fleet::Fleet& fleet, const api::Pod& pod) {
+  std::vector<std::string> held;
+  scheduler::RequiredClaims claims;
+  claims.add(fleet, pod);
+  for (const api::Claim* claim : claims.allocated) {
+    for (const api::Allocation& allocation : claim->allocations) {
+      if (!allocation.admin_access) held.push_back(allocation.device.short_text());
+    }
+  }
+  for (const fleet::PluginRequest& request : fleet::plugin_requests_of(pod)) {
+    if (request.vendor) held.push_back(request.text());
+  }
+  return held;
+}
+
+void check_start_of(CheckContext& context, const api::Pod& pod) {
+  if (pod.phase != api::Phase::Pending || pod.meta.deleting || !pod.bound_at) return;
+  const Duration waited = context.now - *pod.bound_at;
+  if (waited < usual_time_to_start) return;
+  std::vector<std::string> held = devices_held_by(context.fleet, pod);
+  if (held.empty()) return;
+  // With a sandbox the node has done its part, and the pod's own init containers may take any time.
+  const bool is_prepared = pod.startup && pod.startup->has_sandbox;
+  const Severity severity = is_prepared || waited < longest_time_to_prepare ? Severity::Warning : Severity::Fault;
+  const std::string reason = pod.startup ? pod.startup->waiting_reason : "";
+  context.report(
+      {{pod_not_started, severity},
+       "Pod/" + pod.meta.ref().text(),
+       pod.node,
+       fmt::format("it was placed on node {} {} ago and holds {}, but has not started{}", pod.node, format_age(waited),
+                   join_some(std::move(held), ", ", 3), reason.empty() ? "" : "; kubelet says: " + reason),
+       fmt::format("unless it only pulls images or runs init containers, correct what kubelet waits for "
+                   "(see: dray why {})",
+                   shell_word("pod/" + pod.meta.ref().text()))});
+}
+
 }  // namespace
 
 void check_allocations(CheckContext& context) {
@@ -182,6 +225,7 @@ void check_leaks(CheckContext& context) {
 
 void check_pods(CheckContext& context) {
   for (const auto& [ref, pod] : context.fleet.pods()) {
+    check_start_of(context, pod);
     if (pod.claims.empty() || pod.phase == api::Phase::Finished) continue;
     scheduler::RequiredClaims claims;
     claims.add(context.fleet, pod);

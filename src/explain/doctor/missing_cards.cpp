@@ -48,9 +48,9 @@ void report_missing_card(CheckContext& context, const fleet::Pool& pool, const a
   if (const api::DeviceTaint* cordon = cordon_of(context, card)) {
     context.report(card_missing_and_cordoned, subject, pool.node,
                    fmt::format("{}; DeviceTaint/{} keeps pods off it if it returns", evidence, cordon->meta.name),
-                   {"reboot the node, or have the card replaced. Only if it has been removed for good, forget it",
-                    fmt::format("dray uncordon {} && {}", target_for(card),
-                                kubectl("delete", {api::Kind::Inventory, {.name = pool.node}}))});
+                   {fmt::format("if the card has been removed for good, forget it with dray uncordon {} && {}. "
+                                "Otherwise: reboot the node, or have the card replaced",
+                                target_for(card), kubectl("delete", {api::Kind::Inventory, {.name = pool.node}}))});
     return;
   }
   const std::string advice =

@@ -16,15 +16,21 @@
 namespace dray::explain {
 namespace {
 
-std::set<const api::Pod*> pods_on_card_of(const fleet::Fleet& fleet, const fleet::Device& device) {
-  std::set<const api::Pod*> pods;
+/// The uses by which pods occupy the device's card.
+std::vector<fleet::DeviceUse> uses_of_card_of(const fleet::Fleet& fleet, const fleet::Device& device) {
+  std::vector<fleet::DeviceUse> uses;
   for (const fleet::Device& entry : fleet.pools().at(device.key.pool).devices) {
     if (fleet::card_key_of(entry) != fleet::card_key_of(device)) continue;
     for (const fleet::DeviceUse& use : fleet::uses_of(fleet, entry)) {
-      if (use.pod && !use.is_admin_access()) pods.insert(use.pod);
+      if (use.pod && !use.is_admin_access()) uses.push_back(use);
     }
   }
-  return pods;
+  return uses;
+}
+
+bool tolerates_drain_for_good(const fleet::DeviceUse& use) {
+  const api::Taint drain{.key = std::string(api::keys::cordoned), .effect = api::Effect::NoExecute};
+  return use.claim != nullptr && !api::toleration_period(drain, fleet::tolerations_of(use)).has_value();
 }
 
 std::string usual_target_for(const api::DeviceIdentity& device) {
@@ -85,7 +91,12 @@ const api::DeviceTaint* cordon_of(const CheckContext& context, const api::Device
 Remedy remedy_by_draining(const CheckContext& context, const fleet::Device& device, std::string advice,
                           std::string_view reason) {
   Remedy remedy{std::move(advice), fmt::format("dray drain {} --reason {}", target_for(device), shell_word(reason))};
-  const std::set<const api::Pod*> pods = pods_on_card_of(context.fleet, device);
+  std::set<const api::Pod*> pods;
+  std::set<const api::Pod*> tolerating;
+  for (const fleet::DeviceUse& use : uses_of_card_of(context.fleet, device)) {
+    pods.insert(use.pod);
+    if (tolerates_drain_for_good(use)) tolerating.insert(use.pod);
+  }
   const auto add_flag = [&](std::string_view flag, std::string_view effect, auto is_needed_by) {
     std::vector<std::string> names;
     for (const api::Pod* pod : pods) {
@@ -102,6 +113,8 @@ Remedy remedy_by_draining(const CheckContext& context, const fleet::Device& devi
   add_flag("--delete-emptydir-data", "deletes the local data of",
            [](const api::Pod& pod) { return pod.has_empty_dir; });
   add_flag("--ignore-daemonsets", "is needed for", [](const api::Pod& pod) { return api::daemon_set_of(pod); });
+  add_flag("--evict-tolerating", "overrides the toleration of",
+           [&](const api::Pod& pod) { return tolerating.contains(&pod); });
   return remedy;
 }
 

@@ -18,6 +18,7 @@ TEST_F(Doctor, FindsTheCardThatASliceHasDropped) {
   world.put(device_taint("t", {.ids = {"GPU-n2-7"}}));
   world.settle();
   EXPECT_THAT(findings(), only("Warning CardMissingAndCordoned", "DeviceTaint/t"));
+  EXPECT_THAT(findings(), AllOf(Contains(HasSubstr("forget it with dray uncordon GPU-n2-7")), without_a_command()));
   world.put(slice("n2", gpus("n2", 8)));
   world.settle();
   EXPECT_THAT(findings(), IsEmpty());
@@ -158,6 +159,36 @@ TEST_F(Doctor, DevicesOnANodeThatIsBeingRemovedAreNotFree) {
   leaving.meta.deleting = world.now;
   world.put(leaving);
   EXPECT_EQ(world.view("n2/gpu-0").state, fleet::State::Unavailable);
+}
+
+TEST_F(Doctor, TheDrainThatItAdvisesOverridesATolerationWithoutAnEnd) {
+  api::Pod holder = pod("a", "ca");
+  holder.unhealthy_devices = {{.source = "claim:c", .id = "x"}};
+  api::Claim tolerant = claim("ca", "n1/gpu-0", {"a"});
+  tolerant.allocations.at(0).tolerations = {{.op = api::Toleration::Operator::Exists}};
+  world.put(holder, tolerant);
+  EXPECT_THAT(findings(), ElementsAre(testing::EndsWith("' --evict-tolerating")));
+  tolerant.allocations.at(0).tolerations.at(0).effect = api::Effect::NoExecute;
+  tolerant.allocations.at(0).tolerations.at(0).period = 60s;
+  world.put(tolerant);
+  EXPECT_THAT(findings(), ElementsAre(Not(HasSubstr("--evict-tolerating"))));
+}
+
+TEST_F(Doctor, FindsAPodThatHoldsADeviceAndDoesNotStart) {
+  api::Pod stuck = pod("a", "ca");
+  stuck.phase = api::Phase::Pending;
+  const auto after = [&](Duration time) {
+    stuck.bound_at = world.now - time;
+    world.put(stuck);
+    return findings();
+  };
+  EXPECT_THAT(after(4min), IsEmpty());
+  EXPECT_THAT(after(6min), only("Warning PodNotStarted Pod/ml/a", "(see: dray why pod/ml/a)"));
+  EXPECT_THAT(after(1h), only("Fault PodNotStarted Pod/ml/a", "holds n1/gpu-0"));
+  stuck.startup = std::make_shared<const api::Startup>(api::Startup{.has_sandbox = true});
+  EXPECT_THAT(after(1h), only("Warning PodNotStarted")) << "its init containers may take that long";
+  stuck.phase = api::Phase::Running;
+  EXPECT_THAT(after(1h), IsEmpty());
 }
 
 }  // namespace
