@@ -230,8 +230,12 @@ Pod read_pod_with(Meta meta, const Field& root) {
   } else {
     pod.bound_at = condition_of(root, "PodScheduled")["lastTransitionTime"].time();
   }
-  if (pod.node.empty() || pod.phase == Phase::Pending || pod.is_rejected)
+  if (pod.node.empty() || pod.phase == Phase::Pending || pod.is_rejected) {
     pod.startup = std::make_shared<const Startup>(read_startup(root));
+  } else if (pod.phase == Phase::Running && !pod.ready) {
+    Startup startup = read_startup(root);
+    if (!startup.waiting_reason.empty()) pod.startup = std::make_shared<const Startup>(std::move(startup));
+  }
   if (const Field extended = status["extendedResourceClaimStatus"]) {
     pod.claims.push_back(read_extended_claim(extended, spec));
   }

@@ -30,7 +30,7 @@ void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredCla
   QuotaCost cost;
   cost.add_claims(claims.pending, 1);
   std::vector<Obstacle> refusals =
-      quota_obstacles(evidence.fleet, ns, cost, pod ? "the pod needs" : "a claim needs", pod);
+      quota_obstacles(evidence, ns, cost, pod ? "the pod needs" : "a claim needs", pod ? &pod->meta : nullptr);
   const api::Warning* failure =
       pod ? evidence.latest_warning(api::Kind::Pod, pod->meta, api::reasons::claim_not_created) : nullptr;
   if (refusals.empty() && failure) refusals = {obstacle_from(*failure, evidence.fleet, out.subject)};
@@ -46,6 +46,15 @@ void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredCla
     out.notes.emplace_back("kube-controller-manager creates claims from templates; its log may say more");
   } else if (const std::string unseen = evidence.why_unseen(api::Kind::Quota, ns); !unseen.empty()) {
     out.qualify_fit("a quota may refuse the claim, and " + unseen);
+  }
+}
+
+void extend_retry_to(std::span<const api::ObjectRef> pods, Explanation& out) {
+  const std::string for_one = how_to_retry(out.subject);
+  for (Obstacle& obstacle : out.obstacles) {
+    std::string& remedy = obstacle.remedy;
+    if (remedy.ends_with(for_one))
+      remedy.replace(remedy.size() - for_one.size(), for_one.size(), how_to_retry(api::Kind::Pod, pods));
   }
 }
 

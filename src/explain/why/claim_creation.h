@@ -11,4 +11,8 @@ namespace dray::explain {
 void weigh_claim_creation(const Evidence& evidence, const scheduler::RequiredClaims& claims, const api::Pod* pod,
                           Explanation& out);
 
+/// Where a pod's explanation has the command that retries the creation of its claim, makes that command name all these
+/// pods, which are of its namespace.
+void extend_retry_to(std::span<const api::ObjectRef> pods, Explanation& out);
+
 }  // namespace dray::explain

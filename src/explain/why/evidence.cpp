@@ -84,6 +84,16 @@ bool Evidence::is_settled(const api::Meta& object) const {
   return object.created && now - *object.created >= time_to_settle;
 }
 
+std::vector<const api::Workload*> all_workloads(const fleet::Fleet& fleet) {
+  std::vector<const api::Workload*> workloads;
+  for (const auto& [ref, job] : fleet.jobs()) {
+    if (job.workload) workloads.push_back(job.workload.get());
+  }
+  for (const auto& [ref, deployment] : fleet.deployments()) workloads.push_back(&deployment);
+  for (const auto& [ref, stateful_set] : fleet.stateful_sets()) workloads.push_back(&stateful_set);
+  return workloads;
+}
+
 Result<> check_subject(const Evidence& evidence, const api::ObjectId& subject) {
   const std::string_view kind = api::info(subject.kind).name;
   const api::ObjectRef& ref = subject.ref;

@@ -32,6 +32,9 @@ struct Evidence {
   std::map<api::ObjectId, std::vector<const api::Pod*>> pods_by_workload;
 };
 
+/// The Jobs, Deployments and StatefulSets.
+[[nodiscard]] std::vector<const api::Workload*> all_workloads(const fleet::Fleet& fleet);
+
 /// The objects of one namespace.
 template <class T>
 [[nodiscard]] std::vector<const T*> in_namespace(const std::map<api::ObjectRef, T>& objects, const std::string& ns) {

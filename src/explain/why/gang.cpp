@@ -37,11 +37,11 @@ std::optional<Obstacle> obstacle_to_all(const Evidence& evidence, std::span<cons
   if (placed == pods.size()) return std::nullopt;
   std::size_t devices = 0;
   for (const scheduler::WaitingPod& each : pods) devices += devices_needed_by(each);
-  return Obstacle{
-      scheduler::Cause::Gang,
-      fmt::format("the {} waiting pods of {} need {} at once, and there is room for only {} of those pods", pods.size(),
-                  whose, counted(devices, "device"), placed),
-      fmt::format("make room for {}, or run fewer (see: dray who)", counted(pods.size() - placed, "more pod"))};
+  return Obstacle{scheduler::Cause::Gang,
+                  fmt::format("the {} waiting pods of {} need {} at once, and there is room for only {} of those pods",
+                              pods.size(), whose, counted(devices, "device"), placed),
+                  fmt::format("make room for {}, or run fewer (see: dray get --state InUse)",
+                              counted(pods.size() - placed, "more pod"))};
 }
 
 void weigh_gang(const Evidence& evidence, const api::Pod& pod, Explanation& out) {

@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/remedies.h"
 #include "explain/why/plugin_requests.h"
 #include "explain/why/taint_remedy.h"
 #include "scheduler/replay.h"
@@ -51,11 +52,11 @@ Obstacle taint_obstacle(const DeviceInfo& device, const fleet::AppliedTaint& app
   if (is_only_in_overlay)
     return {Cause::Tainted, message, "the taint is left over, and dray's controller removes it (see: dray doctor)"};
   // A cordon or a fault means that the device is not to be used, so tolerating it is no remedy.
-  const bool is_out_of_service =
-      applied.taint.key.starts_with(api::keys::prefix) || applied.source.kind == api::Kind::Slice;
-  return {Cause::Tainted, message,
-          (is_out_of_service ? "" : toleration_for(device, applied)) +
-              remedy_for(applied, device.key.pool.driver, device.node_name())};
+  const bool is_out_of_service = applied.taint.key.starts_with(api::keys::prefix) ||
+                                 applied.source.kind == api::Kind::Slice || marks_fault(applied);
+  return {
+      Cause::Tainted, message,
+      (is_out_of_service ? "" : toleration_for(device, applied)) + remedy_for(applied, device.key, device.node_name())};
 }
 
 /// The uses of the devices that consume the same counters as this one.
@@ -76,7 +77,7 @@ Obstacle in_use_obstacle(Assignment assignment, Rejection rejection, const NodeI
   const auto& [request, device] = assignment;
   const std::string name = device->key.short_text();
   const std::string remedy = fmt::format("wait for those pods to finish, or move them (see: dray who {})",
-                                         rejection == Rejection::Counters ? "node/" + node.name() : name);
+                                         shell_word(rejection == Rejection::Counters ? "node/" + node.name() : name));
   if (rejection == Rejection::InUse)
     return {Cause::InUse, fmt::format("{} is in use by {}", name, names_of(device->uses)), remedy};
   if (rejection == Rejection::Counters) {
@@ -112,7 +113,7 @@ std::vector<Obstacle> obstacles_to(const std::vector<Assignment>& assignments, c
            fmt::format("dray hides {} from the scheduler, though it has no taint itself", device.key.short_text()),
            fmt::format("lift the taints of the devices that share its counters (see: dray get node/{}); if there are "
                        "none, check that dray's controller runs",
-                       node.name())});
+                       shell_word(node.name()))});
     }
     if (const Rejection rejection = state.rejection_of(assignment); rejection == Rejection::None) {
       state.add(assignment);

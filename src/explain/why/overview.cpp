@@ -9,16 +9,6 @@ namespace {
 
 using api::Kind;
 
-std::vector<const api::Workload*> all_workloads(const fleet::Fleet& fleet) {
-  std::vector<const api::Workload*> workloads;
-  for (const auto& [ref, job] : fleet.jobs()) {
-    if (job.workload) workloads.push_back(job.workload.get());
-  }
-  for (const auto& [ref, deployment] : fleet.deployments()) workloads.push_back(&deployment);
-  for (const auto& [ref, stateful_set] : fleet.stateful_sets()) workloads.push_back(&stateful_set);
-  return workloads;
-}
-
 bool lacks_gpu_pods(const Evidence& evidence, const api::Workload& workload) {
   const bool has_ended =
       workload.state == api::Workload::State::Succeeded || workload.state == api::Workload::State::Failed;

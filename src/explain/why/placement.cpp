@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/why/constraint.h"
+#include "explain/why/doubts.h"
 #include "explain/why/plugin_requests.h"
 #include "explain/why/shortage.h"
 #include "scheduler/prediction.h"
@@ -46,6 +47,7 @@ class Placement {
         claims_(claims),
         requests_(match_requests(claims.pending, snapshot)),
         filter_(snapshot.fleet(), pod, claims.allocated, claims.pending),
+        is_in_doubt_(pod != nullptr && may_lack_devices_anyway(*pod)),
         out_(out) {
     if (pod) plugin_requests_ = requests_to_plugins(snapshot.fleet(), *pod);
     if (snapshot.fleet().nodes().empty()) placeholder_nodes_ = snapshot.placeholder_nodes();
@@ -197,12 +199,14 @@ class Placement {
     const std::optional<NearestMiss>& miss = out_.nearest_miss;
     if (!out_.obstacles.empty() || !miss || !std::ranges::all_of(miss->obstacles, is_about_node)) return;
     if (requests_.empty() && plugin_requests_.empty()) {
-      out_.summary = "devices are not the obstacle: it cannot use any node";
+      out_.summary = is_in_doubt_ ? "it cannot use any node" : "devices are not the obstacle: it cannot use any node";
     } else if (std::ranges::any_of(all_nodes_,
                                    [&](const NodeInfo& node) { return lacks_only_devices(node, budget); })) {
       out_.summary = fmt::format(
           "the nodes that it can use have too few free devices, and it cannot run on node {}, which has enough",
           miss->node);
+    } else if (is_in_doubt_) {
+      out_.summary = fmt::format("it cannot run on node {}, which has suitable devices for this one pod", miss->node);
     } else {
       out_.summary =
           fmt::format("devices are not the obstacle: node {} has suitable ones, but it cannot run there", miss->node);
@@ -214,6 +218,8 @@ class Placement {
   std::vector<scheduler::Alternatives> requests_;
   std::vector<fleet::PluginRequest> plugin_requests_;
   scheduler::NodeFilter filter_;
+  /// Devices may be an obstacle even where there are enough for the pod.
+  bool is_in_doubt_;
   Explanation& out_;
   /// Empty unless the input has no Node objects.
   api::Named<api::Node> placeholder_nodes_;

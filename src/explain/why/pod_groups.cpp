@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/lookup.h"
+#include "explain/why/claim_creation.h"
 #include "explain/why/gang.h"
 #include "explain/why/why.h"
 #include "vendors/vendors.h"
@@ -14,7 +15,8 @@ namespace {
 /// Whether what is true of one waiting pod is true of the other, so that one search serves both.
 bool have_same_answer(const scheduler::WaitingPod& a, const scheduler::WaitingPod& b, const Explanation& of_a) {
   // A pod that fits may yet wait for its gang, its scheduler or its volumes, which the replicas of one owner share.
-  const bool are_replicas = a.pod->meta.controller() && a.pod->meta.owners == b.pod->meta.owners &&
+  const bool are_replicas = a.pod->meta.controller() && a.pod->meta.ns == b.pod->meta.ns &&
+                            a.pod->meta.owners == b.pod->meta.owners &&
                             fleet::gang_of(*a.pod) == fleet::gang_of(*b.pod);
   const bool awaits_claim = find_by(a.claims.pending, true, &scheduler::PendingClaim::awaits_creation) != nullptr;
   const bool finds_no_node = of_a.answer == Answer::DoesNotFit && !awaits_claim && a.pod->placement.gates.empty();
@@ -45,6 +47,7 @@ std::vector<SimilarPods> explain_each(const Evidence& evidence, std::span<const 
     cases[index].pods.push_back(pod->meta.ref());
     if (!example && is_waiting(*pod)) examples.emplace_back(std::move(waiting), index);
   }
+  for (SimilarPods& each : cases) extend_retry_to(each.pods, each.explanation);
   return cases;
 }
 

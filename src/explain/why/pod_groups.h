@@ -15,7 +15,7 @@ namespace dray::explain {
 /// Pods that have the same explanation.
 struct SimilarPods {
   std::vector<api::ObjectRef> pods;
-  /// That of the first pod.
+  /// That of the first pod, but with commands that serve all of them.
   Explanation explanation;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
-#include "explain/why/evidence.h"
+#include "explain/doctor/remedies.h"
 
 namespace dray::explain {
 namespace {
@@ -41,12 +41,25 @@ std::vector<std::string> exceeded_entries(const api::Quota& quota, const QuotaCo
   return entries;
 }
 
-QuotaCost with_rival_claims(QuotaCost cost, const fleet::Fleet& fleet, const std::string& ns, const api::Pod* asker) {
-  for (const api::Pod* pod : in_namespace(fleet.pods(), ns)) {
-    if (pod == asker || pod->phase == api::Phase::Finished || pod->meta.deleting) continue;
+/// Whether the workload lacks pods only until a quota has room or a person resumes it. A queue may hold any number of
+/// Jobs, and admits them by a quota of its own.
+bool competes_for_quota(const api::Workload& workload) {
+  using enum api::Workload::State;
+  return workload.state == Active || (workload.state == Suspended && workload.meta.label(kueue_queue_label).empty());
+}
+
+/// Adds all else that waits to be created in the namespace. Every command that raises a quota then sets the same
+/// figures, and none undoes another.
+QuotaCost with_rivals(QuotaCost cost, const Evidence& evidence, const std::string& ns, const api::Meta* asker) {
+  for (const api::Pod* pod : in_namespace(evidence.fleet.pods(), ns)) {
+    if (&pod->meta == asker || pod->phase == api::Phase::Finished || pod->meta.deleting) continue;
     scheduler::RequiredClaims claims;
-    claims.add(fleet, *pod);
+    claims.add(evidence.fleet, *pod);
     cost.add_claims(claims.pending, 1);
+  }
+  for (const api::Workload* workload : all_workloads(evidence.fleet)) {
+    if (&workload->meta != asker && workload->meta.ns == ns && competes_for_quota(*workload))
+      cost.add_missing_pods(evidence, *workload);
   }
   return cost;
 }
@@ -55,8 +68,9 @@ std::string command_to_raise(const api::Quota& quota, const QuotaCost& cost) {
   const auto raised = [&](const std::string& entry) {
     return fmt::format(R"("{}":"{}")", entry, (used_of(quota, entry) + Quantity::of(cost.amounts.at(entry))).text());
   };
-  return fmt::format(R"(kubectl patch resourcequota {} -n {} -p '{{"spec":{{"hard":{{{}}}}}}}')", quota.meta.name,
-                     quota.meta.ns, join(exceeded_entries(quota, cost), ",", raised));
+  const std::string patch =
+      fmt::format(R"({{"spec":{{"hard":{{{}}}}}}})", join(exceeded_entries(quota, cost), ",", raised));
+  return fmt::format("{} -p {}", kubectl("patch", {api::Kind::Quota, quota.meta.ref()}), shell_word(patch));
 }
 
 }  // namespace
@@ -80,10 +94,19 @@ void QuotaCost::add_claims(std::span<const scheduler::PendingClaim> claims, std:
   }
 }
 
-std::vector<Obstacle> quota_obstacles(const fleet::Fleet& fleet, const std::string& ns, const QuotaCost& cost,
-                                      std::string_view needs, const api::Pod* asker) {
+void QuotaCost::add_missing_pods(const Evidence& evidence, const api::Workload& workload) {
+  const std::size_t present = evidence.pods_of(workload).size();
+  if (!workload.pod_template || present >= workload.wanted) return;
+  scheduler::RequiredClaims claims;
+  claims.add(evidence.fleet, *workload.pod_template);
+  add_pods(*workload.pod_template, workload.wanted - present);
+  add_claims(claims.pending, workload.wanted - present);
+}
+
+std::vector<Obstacle> quota_obstacles(const Evidence& evidence, const std::string& ns, const QuotaCost& cost,
+                                      std::string_view needs, const api::Meta* asker) {
   std::vector<Obstacle> obstacles;
-  for (const api::Quota* quota : in_namespace(fleet.quotas(), ns)) {
+  for (const api::Quota* quota : in_namespace(evidence.fleet.quotas(), ns)) {
     const std::vector<std::string> entries = exceeded_entries(*quota, cost);
     if (quota->has_scopes || entries.empty()) continue;
     const auto figures = [&](const std::string& entry) {
@@ -96,7 +119,7 @@ std::vector<Obstacle> quota_obstacles(const fleet::Fleet& fleet, const std::stri
          fmt::format("ResourceQuota {} has {}", quota->meta.name, join(entries, "; and it has ", figures)),
          "use less in the namespace, or raise the quota; Kubernetes then tries again within 17 minutes. To make room "
          "for all that wait, run: " +
-             command_to_raise(*quota, with_rival_claims(cost, fleet, ns, asker))});
+             command_to_raise(*quota, with_rivals(cost, evidence, ns, asker))});
   }
   return obstacles;
 }
@@ -106,19 +129,24 @@ Obstacle creation_obstacle(std::string_view lead, std::string_view error, const 
   if (api::is_about_quota(error)) {
     return {Cause::Quota, message,
             fmt::format("meet that quota or raise it (see: kubectl describe resourcequota -n {}); then {}",
-                        owner.ref.ns, how_to_retry(owner))};
+                        shell_word(owner.ref.ns), how_to_retry(owner))};
   }
   return {Cause::NotCreated, message,
           fmt::format("correct what the API server refuses (see: kubectl events -n {} --types Warning); then {}",
-                      owner.ref.ns, how_to_retry(owner))};
+                      shell_word(owner.ref.ns), how_to_retry(owner))};
 }
 
-std::string how_to_retry(const api::ObjectId& owner) {
+std::string how_to_retry(api::Kind kind, std::span<const api::ObjectRef> owners) {
+  const auto name_of_owner = [&](const api::ObjectRef& owner) {
+    return shell_word(fmt::format("{}/{}", to_lower(api::info(kind).name), owner.name));
+  };
   // Controllers back off for up to 1,000 s, and a change to a quota does not wake them. Any change to the owner does.
   return fmt::format(
-      "wait up to 17 minutes for Kubernetes to try again; or, to have it try now, run: kubectl annotate {}/{} -n {} "
+      "wait up to 17 minutes for Kubernetes to try again; or, to have it try now, run: kubectl annotate {} -n {} "
       "--overwrite dray.dev/retried=$(date +%s)",
-      to_lower(api::info(owner.kind).name), owner.ref.name, owner.ref.ns);
+      join(owners, " ", name_of_owner), shell_word(owners.front().ns));
 }
+
+std::string how_to_retry(const api::ObjectId& owner) { return how_to_retry(owner.kind, {&owner.ref, 1}); }
 
 }  // namespace dray::explain

@@ -4,13 +4,14 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/remedies.h"
 #include "explain/why/claim_creation.h"
+#include "explain/why/doubts.h"
 #include "explain/why/gang.h"
 #include "explain/why/kubelet.h"
 #include "explain/why/placement.h"
 #include "explain/why/plugin_requests.h"
 #include "explain/why/unseen.h"
-#include "fleet/device_plugins.h"
 #include "fleet/plugin_usage.h"
 #include "scheduler/required_claims.h"
 
@@ -97,7 +98,7 @@ void note_waiting_pods(const fleet::Fleet& fleet, const api::Claim& claim, Expla
       pods.empty()
           ? "no pod uses this claim, and the scheduler allocates a claim only for a pod"
           : fmt::format("the pod that uses this claim may have further requirements (see: dray why -n {} pod/{})",
-                        claim.meta.ns, pods.front()->meta.name));
+                        shell_word(claim.meta.ns), shell_word(pods.front()->meta.name)));
 }
 
 /// Whether the claims can be allocated, once they exist and the scheduler tries.
@@ -114,23 +115,6 @@ void report_placement(const Evidence& evidence, const RequiredClaims& claims, co
     if (pending.requests.empty())
       out.notes.push_back(pending.label + " requests no device; is a field misspelt or misplaced?");
   }
-}
-
-/// Why devices may be the obstacle although the pod fits by the rules that dray checks; empty if they cannot be.
-std::string doubt_about_fit(const api::Pod& pod) {
-  const std::string& message = pod.placement.scheduler_message;
-  const auto is_short = [&](const fleet::PluginRequest& each) {
-    return message.contains("Insufficient " + each.resource);
-  };
-  if (pod.startup && !pod.startup->scheduler.empty())
-    return fmt::format("scheduler {} places it, by rules and queues that dray does not see", pod.startup->scheduler);
-  if (message.contains("allocate all claims") || message.contains("resourceclaim") ||
-      std::ranges::any_of(fleet::plugin_requests_of(pod), is_short))
-    return "the scheduler found none when it last tried; they have become free since, or a rule that dray does not "
-           "check keeps the pod from them";
-  if (message.empty() && pod.startup && pod.startup->has_other_constraints)
-    return "its volumes, ports, or affinity or spread between pods may keep it from them";
-  return "";
 }
 
 /// Whether the scheduler has written down its choice of devices for the pod, which it does before it binds the pod.

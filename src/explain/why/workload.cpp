@@ -4,7 +4,9 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "explain/doctor/remedies.h"
 #include "explain/why/gang.h"
+#include "explain/why/kubelet.h"
 #include "explain/why/quota.h"
 #include "explain/why/why.h"
 #include "fleet/kubelet_health.h"
@@ -18,17 +20,18 @@ using State = api::Workload::State;
 
 /// "job/train -n ml"
 std::string kubectl_name_of(const api::Workload& workload) {
-  return fmt::format("{}/{} -n {}", to_lower(api::info(workload.kind).name), workload.meta.name, workload.meta.ns);
+  return fmt::format("{}/{} -n {}", to_lower(api::info(workload.kind).name), shell_word(workload.meta.name),
+                     shell_word(workload.meta.ns));
 }
 
 Obstacle suspension_of(const api::Workload& workload) {
   if (workload.kind == Kind::Deployment)
     return {Cause::Suspended, "its rollout is paused", "run: kubectl rollout resume " + kubectl_name_of(workload)};
-  if (const std::string_view queue = workload.meta.label("kueue.x-k8s.io/queue-name"); !queue.empty()) {
+  if (const std::string_view queue = workload.meta.label(kueue_queue_label); !queue.empty()) {
     return {Cause::Suspended, fmt::format("it is suspended until Kueue admits it from queue {}", queue),
             fmt::format("wait for room in that queue, or raise its quota (see: kubectl describe "
                         "workloads.kueue.x-k8s.io -n {})",
-                        workload.meta.ns)};
+                        shell_word(workload.meta.ns))};
   }
   if (const api::Owner* owner = workload.meta.controller(); owner && owner->kind != "CronJob") {
     return {Cause::Suspended, fmt::format("it is suspended, and belongs to {}/{}", owner->kind, owner->name),
@@ -76,7 +79,8 @@ class WorkloadInquiry {
   [[nodiscard]] WorkloadExplanation run() const {
     std::vector<const api::Pod*> troubled = pods_;
     std::erase_if(troubled, [&](const api::Pod* pod) {
-      return !is_pending(*pod) && fleet::unhealthy_reports_of(evidence_.fleet, *pod).empty();
+      return !is_pending(*pod) && !has_stalled_container(*pod) &&
+             fleet::unhealthy_reports_of(evidence_.fleet, *pod).empty();
     });
     WorkloadExplanation out{explain_missing_pods(), counts_, group_by_cause(evidence_, troubled)};
     Explanation& overall = out.overall;
@@ -134,14 +138,11 @@ class WorkloadInquiry {
   }
 
   [[nodiscard]] std::vector<Obstacle> exceeded_quotas() const {
-    if (!workload_.pod_template) return {};
     QuotaCost cost;
-    cost.add_pods(*workload_.pod_template, counts_.missing);
-    cost.add_claims(scheduler::WaitingPod::of(evidence_.fleet, *workload_.pod_template).claims.pending,
-                    counts_.missing);
+    cost.add_missing_pods(evidence_, workload_);
     const std::string needs =
         counts_.missing == 1 ? "the missing pod needs" : fmt::format("the {} missing pods need", counts_.missing);
-    return quota_obstacles(evidence_.fleet, workload_.meta.ns, cost, needs, nullptr);
+    return quota_obstacles(evidence_, workload_.meta.ns, cost, needs, &workload_.meta);
   }
 
   /// Null if there is none, or if it no longer matters.

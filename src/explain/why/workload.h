@@ -20,7 +20,7 @@ struct WorkloadExplanation {
   /// The answer is the least hopeful one of any of its pods. The funnels and obstacles are those of the missing pods.
   Explanation overall;
   PodCounts pods;
-  /// The pods that are pending, or run on an unhealthy device.
+  /// The pods that are pending, have a container that cannot start, or run on an unhealthy device.
   std::vector<CauseGroup> causes;
 };
 

@@ -81,5 +81,25 @@ TEST_F(WhyRemedy, DoesNotAdviseToleratingADeadNodeOrMovingPodsOffOneThatIsTooSma
               AllOf(HasSubstr("| repair the node"), HasSubstr("| request less"), Not(HasSubstr("move other pods"))));
 }
 
+TEST_F(WhyRemedy, AFaultIsRepairedAndNeitherLiftedNorTolerated) {
+  const auto with_taint = [&](const std::string& name, std::string_view key) {
+    api::DeviceTaint taint = device_taint(name, {.ids = {"GPU-n1-0"}});
+    taint.meta.labels = api::managed_meta(name, name).labels;
+    taint.spec.taint.key = key;
+    world.put(taint);
+    world.settle();
+    const std::string lines = obstacles_to(all_four);
+    world.remove(api::Kind::DeviceTaint, name);
+    world.settle();
+    return lines;
+  };
+  const auto asks_for_repair =
+      testing::EndsWith("| the taint marks a fault, so the card must be repaired first (see: dray repair GPU-n1-0)");
+  EXPECT_THAT(with_taint("xid", api::keys::unhealthy), asks_for_repair);
+  EXPECT_THAT(with_taint("reset", api::keys::repair), asks_for_repair);
+  EXPECT_THAT(with_taint("kept-gpu", "gpu.nvidia.com/xid"), asks_for_repair);
+  EXPECT_THAT(with_taint("a;b", "example.com/held"), AllOf(HasSubstr("toleration"), HasSubstr("devicetaint 'a;b'")));
+}
+
 }  // namespace
 }  // namespace dray::test

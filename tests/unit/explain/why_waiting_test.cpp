@@ -93,6 +93,11 @@ TEST_F(WhyGang, APodThatFitsAloneMayWaitForItsGroup) {
       StartsWith("Gang: the 3 waiting pods of PodGroup/g need 6 devices at once, and there is room for only 2"));
 }
 
+TEST_F(WhyGang, PointsToTheDevicesThatAreInUse) {
+  add_members(3, uses_two, in_group);
+  EXPECT_THAT(obstacle_lines(why_pod("w0")), testing::EndsWith("(see: dray get --state InUse)"));
+}
+
 TEST_F(WhyGang, ThePodsOfAPlainJobOnlyCompete) {
   add_members(5, uses_one, "ownerReferences: [{kind: Job, name: j, controller: true}]");
   EXPECT_EQ(why_pod("w0").answer, Answer::Fits);
@@ -165,6 +170,25 @@ TEST_F(WhyDoubts, SaysThatDevicesAreNotTheObstacleOnlyIfItKnows) {
   EXPECT_THAT(summary_for(""), HasSubstr("ResourceClaim/web/odd cannot be read"));
 }
 
+TEST_F(WhyDoubts, AcquitsDevicesOnlyIfItKnowsEveryReasonOfTheScheduler) {
+  const std::string start = "0/3 nodes are available: 1 Insufficient cpu, 2 ";
+  const std::string end = ". no new claims to deallocate, preemption: 0/3 nodes are available: 3 No victims found.";
+  EXPECT_THAT(summary_for("", start + "node(s) had untolerated taint {example.com/a: b}" + end), HasSubstr(acquittal));
+  for (const std::string& message : std::vector<std::string>{
+           start + "timed out trying to allocate devices" + end, start + "of a new kind.",
+           R"(running PreBind plugin "DynamicResources": claim p binding timeout)",
+           R"(running "DynamicResources" filter plugin: claim ml/p: selector #0: CEL runtime error)"})
+    EXPECT_THAT(summary_for("", message), HasSubstr("a reason that may concern them")) << message;
+}
+
+TEST_F(WhyDoubts, ACordonedNodeDoesNotAcquitDevicesForAGangOrAnotherScheduler) {
+  world.put(api::Node{.meta = {.name = "n1"}, .unschedulable = true});
+  EXPECT_THAT(summary_for(""), HasSubstr(acquittal));
+  EXPECT_THAT(summary_for("schedulerName: volcano"), StartsWith("it cannot run on node n1"));
+  EXPECT_THAT(summary_for("schedulingGroup: {podGroupName: g}"), StartsWith("it cannot run on node n1"));
+  EXPECT_THAT(summary_for("", "timed out trying to allocate devices"), StartsWith("it cannot run on node n1"));
+}
+
 TEST_F(WhyDoubts, BusyDevicesOnAUsableNodeAreAnObstacleToo) {
   world.put(api::Node{.meta = {.name = "n1"}, .unschedulable = true});
   add_pod("p", uses_two);
@@ -205,6 +229,26 @@ TEST_F(WhyBound, ShowsKubeletsVerdictOnADeviceAndOnARejectedPod) {
                     HasSubstr("run: dray drain GPU-n1-1 --reason unhealthy --force")));
   EXPECT_THAT(obstacle_lines(with_status("phase: Failed, reason: UnexpectedAdmissionError, message: none is healthy")),
               StartsWith("Rejected: kubelet says: none is healthy"));
+}
+
+TEST_F(WhyBound, QuotesTheWarningForAContainerThatCannotBeCreatedOrRun) {
+  add_warning("kind: Pod, name: p", "BackOff", "restarting");
+  add_warning("kind: Pod, name: p", "Failed", "unresolvable CDI devices");
+  const auto waiting = [&](std::string_view phase, std::string_view reason) {
+    return obstacle_lines(with_status(
+        fmt::format("phase: {}, conditions: [{{type: PodScheduled, lastTransitionTime: '2020-01-01T00:00:00Z'}}], "
+                    "containerStatuses: [{{state: {{waiting: {{reason: {}}}}}}}]",
+                    phase, reason)));
+  };
+  EXPECT_THAT(waiting("Pending", "CreateContainerError"), AllOf(HasSubstr("CreateContainerError"), HasSubstr("CDI")));
+  EXPECT_THAT(waiting("Running", "RunContainerError"), AllOf(HasSubstr("RunContainerError"), HasSubstr("CDI")));
+  EXPECT_EQ(waiting("Running", "ContainerCreating"), "");
+  EXPECT_EQ(obstacle_lines(with_status("phase: Running")), "");
+}
+
+TEST_F(WhyBound, QuotesNamesForTheShell) {
+  add_pod("a;b", "nodeName: n1");
+  EXPECT_THAT(why_pod("a;b").notes, Contains(HasSubstr("kubectl describe pod 'a;b' -n ml")));
 }
 
 }  // namespace

@@ -151,5 +151,45 @@ TEST_F(WhyWorkload, WithoutASubjectEveryPendingGpuPodIsGroupedByCause) {
   EXPECT_THAT(must(explain_all_pending(evidence(), "")).notes, Contains(HasSubstr("may not list all pods")));
 }
 
+TEST_F(WhyWorkload, AQuotaIsRaisedToTheSameFigureForAllThatWait) {
+  const auto add_job = [&](std::string_view name, std::string_view spec, std::string_view meta = "") {
+    world.load(fmt::format(
+        "{{kind: Job, metadata: {{name: {}, namespace: ml, {}}}, spec: {{template: {{spec: {{{}}}}}, {}}}}}", name,
+        meta, uses_one, spec));
+  };
+  add_quota("pods: 1, count/resourceclaims.resource.k8s.io: 0", "pods: 1");
+  add_job("a", "parallelism: 1");
+  add_job("b", "parallelism: 2");
+  add_job("queued", "suspend: true", "labels: {kueue.x-k8s.io/queue-name: night}");
+  add_pod("p", uses_one);
+  const auto has_room_for_all = testing::EndsWith(
+      R"(resourcequota q -n ml -p '{"spec":{"hard":{"count/resourceclaims.resource.k8s.io":"4","pods":"4"}}}')");
+  for (const char* name : {"a", "b"}) {
+    EXPECT_THAT(obstacle_lines(must(explain_workload(evidence(), api::ObjectId{Kind::Job, {"ml", name}})).overall),
+                has_room_for_all);
+  }
+  EXPECT_THAT(obstacle_lines(why_pod()), has_room_for_all);
+}
+
+TEST_F(WhyWorkload, OneCommandRetriesAllThePodsOfACase) {
+  for (const char* name : {"a", "b", "c;d"}) add_pod(name, uses_one, owned_by("Job", "w"));
+  add_warning("kind: Pod, name: a", "FailedResourceClaimCreation", "denied by a policy");
+  EXPECT_THAT(obstacle_lines(why_workload(Kind::Job, "parallelism: 3").causes.at(0).cases.at(0).explanation),
+              HasSubstr("run: kubectl annotate pod/a pod/b 'pod/c;d' -n ml"));
+}
+
+TEST_F(WhyWorkload, NamesARunningPodWhoseContainerCannotStart) {
+  add_pod("a", "nodeName: n1", owned_by("Job", "w"),
+          "phase: Running, containerStatuses: [{state: {waiting: {reason: RunContainerError}}}]");
+  EXPECT_EQ(why_workload(Kind::Job, "").causes.at(0).cause, "NotStarted");
+}
+
+TEST_F(WhyWorkload, QuotesItsNameForTheShell) {
+  world.load("{kind: Deployment, metadata: {name: a;b, namespace: ml}, spec: {replicas: 0}}");
+  EXPECT_THAT(
+      obstacle_lines(must(explain_workload(evidence(), api::ObjectId{Kind::Deployment, {"ml", "a;b"}})).overall),
+      HasSubstr("kubectl scale deployment/'a;b' -n ml"));
+}
+
 }  // namespace
 }  // namespace dray::test
