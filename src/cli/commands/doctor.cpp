@@ -5,12 +5,14 @@
 
 #include "api/encoding/json.h"
 #include "base/lookup.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/cluster/cluster.h"
 #include "cli/commands.h"
 #include "cli/input/completers.h"
 #include "cli/input/read_flags.h"
 #include "cli/input/snapshot.h"
+#include "cli/output/command_notes.h"
 #include "cli/output/console.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
@@ -46,6 +48,11 @@ Result<std::string> parse_node(const std::vector<std::string>& words) {
 }
 
 bool is_fault(const Finding& finding) { return finding.code.severity == explain::Severity::Fault; }
+
+bool shows_command(const Finding& finding) {
+  return !finding.command.empty() ||
+         (finding.code.severity != explain::Severity::Note && mentions_command(finding.remedy));
+}
 
 std::string_view severity_of(const Finding& finding) {
   switch (finding.code.severity) {
@@ -155,7 +162,11 @@ Result<> keep_findings_of_node(Examination& examination, const std::string& node
   const auto is_on_it = [&](const auto& entry) { return entry.second.node == node; };
   if (!fleet.nodes().contains(node) && std::ranges::none_of(fleet.pools(), is_on_it)) {
     DRAY_TRY(examination.snapshot.require(api::Kind::Node));
-    return fail(Fault::NotFound, "there is no node \"{}\"", node);
+    Vocabulary names;
+    for (const auto& [name, each] : fleet.nodes()) names.insert(name);
+    for (const auto& [key, pool] : fleet.pools()) names.insert(pool.node);
+    names.erase("");
+    return fail(Fault::NotFound, "there is no node \"{}\"{}", node, suggestion(node, names));
   }
   std::erase_if(examination.diagnosis.findings,
                 [&](const Finding& finding) { return !finding.node.empty() && finding.node != node; });
@@ -173,6 +184,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   } else {
     print_diagnosis(examination.diagnosis, arguments.format == Format::Wide);
   }
+  if (std::ranges::any_of(examination.diagnosis.findings, shows_command)) note_flags_to_add(global.config);
   if (std::ranges::any_of(examination.diagnosis.findings, is_fault)) return fail(Fault::Rejected, "there are faults");
   const auto* skipped = find_by(examination.diagnosis.skipped, "pools", &explain::SkippedCheck::check);
   if (skipped) return fail(Fault::Rejected, "most checks could not run, since {}", skipped->reason);

@@ -9,7 +9,9 @@
 #include "cli/commands.h"
 #include "cli/input/completers.h"
 #include "cli/input/read_flags.h"
+#include "cli/input/selection.h"
 #include "cli/input/snapshot.h"
+#include "cli/output/command_notes.h"
 #include "cli/output/format.h"
 #include "cli/output/json.h"
 #include "cli/output/why_json.h"
@@ -98,9 +100,10 @@ Result<api::ObjectId> parse_subject(const std::vector<std::string>& words) {
                        {.ns = std::string(parts.size() == 3 ? parts[1] : ""), .name = std::string(parts.back())}};
 }
 
-/// Reads the fleet, with the quotas, the events and these workloads of the subject's namespace or, under -A, of all.
-Result<Snapshot> read_evidence(const Arguments& arguments, const GlobalFlags& global, std::vector<Kind> local_kinds) {
-  local_kinds.insert(local_kinds.end(), {Kind::Quota, Kind::Warning});
+/// Reads the fleet, with the quotas, the events and the workloads of the subject's namespace or, under -A, of all.
+/// The workloads matter for any subject, since they compete for its quota.
+Result<Snapshot> read_evidence(const Arguments& arguments, const GlobalFlags& global) {
+  std::vector<Kind> local_kinds{Kind::Job, Kind::Deployment, Kind::StatefulSet, Kind::Quota, Kind::Warning};
   std::vector<Kind> kinds = local_kinds;
   kinds.insert(kinds.end(), scheduling_kinds.begin(), scheduling_kinds.end());
   if (global.all_namespaces) local_kinds.clear();
@@ -135,22 +138,24 @@ Result<std::string> namespace_of(const api::ObjectId& subject, const Snapshot& s
 }
 
 template <class Report>
-Result<> print(const Result<Report>& report, const Snapshot& snapshot, Format format) {
+Result<> print(const Result<Report>& report, const Snapshot& snapshot, Format format, const GlobalFlags& global) {
   if (!report) return std::unexpected(report.error());
   if (is_json_or_yaml(format)) {
     print_report(snapshot, explanation_json(*report), format);
   } else {
     print_explanation(*report, format == Format::Type::Wide);
   }
+  if (chooses_cluster(global.config) && mentions_command(api::to_compact_json(explanation_json(*report))))
+    note_flags_to_add(global.config);
   return {};
 }
 
 Result<> explain_all(const Arguments& arguments, const GlobalFlags& global) {
-  const Snapshot snapshot =
-      DRAY_TRY(read_evidence(arguments, global, {Kind::Job, Kind::Deployment, Kind::StatefulSet}));
+  const Snapshot snapshot = DRAY_TRY(read_evidence(arguments, global));
+  if (global.ns) warn_if_misspelt_namespace(snapshot, *global.ns);
   const explain::Evidence evidence(snapshot.fleet, snapshot.provenance, snapshot.time());
   return print(explain::explain_all_pending(evidence, global.all_namespaces ? "" : snapshot.ns), snapshot,
-               arguments.format);
+               arguments.format, global);
 }
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
@@ -161,15 +166,13 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     scope.ns = subject.ref.ns;
     scope.all_namespaces = false;
   }
-  const bool is_workload = explain::is_workload(subject.kind);
-  const Snapshot snapshot =
-      DRAY_TRY(read_evidence(arguments, scope, is_workload ? std::vector{subject.kind} : std::vector<Kind>{}));
+  const Snapshot snapshot = DRAY_TRY(read_evidence(arguments, scope));
   subject.ref.ns = DRAY_TRY(namespace_of(subject, snapshot, scope.all_namespaces));
-  if (!is_workload)
+  if (!explain::is_workload(subject.kind))
     return print(explain::why(snapshot.fleet, snapshot.provenance, subject, snapshot.time()), snapshot,
-                 arguments.format);
+                 arguments.format, global);
   const explain::Evidence evidence(snapshot.fleet, snapshot.provenance, snapshot.time());
-  return print(explain::explain_workload(evidence, subject), snapshot, arguments.format);
+  return print(explain::explain_workload(evidence, subject), snapshot, arguments.format, global);
 }
 
 constexpr std::string_view examples = R"(

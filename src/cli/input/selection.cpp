@@ -26,16 +26,6 @@ fleet::Query in_own_namespace(const Snapshot& snapshot, fleet::Query query) {
   return query;
 }
 
-/// dray does not list namespaces, so one that it has not seen may well exist. It speaks up only if another is close.
-void warn_if_misspelt_namespace(const Snapshot& snapshot, const std::string& ns) {
-  Vocabulary seen;
-  for (const api::ObjectRef& claim : snapshot.fleet.claims() | std::views::keys) seen.insert(claim.ns);
-  for (const api::ObjectRef& pod : snapshot.fleet.pods() | std::views::keys) seen.insert(pod.ns);
-  if (seen.contains(ns)) return;
-  if (const std::string hint = suggestion(ns, seen); !hint.empty())
-    warn(fmt::format("dray sees no pod or claim that asks for a device in namespace \"{}\"{}", ns, hint));
-}
-
 /// Keeps the views that are wanted, and warns of the devices and taints that they leave out.
 class ViewCollector {
  public:
@@ -77,7 +67,7 @@ class ViewCollector {
                        join_some({not_in_force_.begin(), not_in_force_.end()}, ", ", 5)));
     }
     if (!held_back_.empty()) {
-      warn(fmt::format("some devices are still in service, since the safety limit holds back {} (see: dray describe)",
+      warn(fmt::format("some devices are still in service, since the safety limit holds back {} (see: dray doctor)",
                        join_some({held_back_.begin(), held_back_.end()}, ", ", 5)));
     }
     if (!stale_.empty()) {
@@ -89,7 +79,8 @@ class ViewCollector {
       print_note_once(
           fmt::format("note: not shown: {} that no current ResourceSlice lists", counted(unlisted_, "device")));
     if (unknown_ > 0)
-      warn(fmt::format("not shown: {} whose state is Unknown (see: dray describe)", counted(unknown_, "device")));
+      warn(fmt::format("not shown: {} whose state is Unknown (see: dray get --state Unknown)",
+                       counted(unknown_, "device")));
   }
 
   std::vector<fleet::DeviceView> views;
@@ -127,6 +118,18 @@ Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilt
 }
 
 }  // namespace
+
+void warn_if_misspelt_namespace(const Snapshot& snapshot, const std::string& ns) {
+  Vocabulary seen;
+  for (const api::ObjectRef& claim : snapshot.fleet.claims() | std::views::keys) seen.insert(claim.ns);
+  for (const api::ObjectRef& pod : snapshot.fleet.pods() | std::views::keys) seen.insert(pod.ns);
+  for (const api::ObjectRef& job : snapshot.fleet.jobs() | std::views::keys) seen.insert(job.ns);
+  for (const api::ObjectRef& each : snapshot.fleet.deployments() | std::views::keys) seen.insert(each.ns);
+  for (const api::ObjectRef& each : snapshot.fleet.stateful_sets() | std::views::keys) seen.insert(each.ns);
+  if (seen.contains(ns)) return;
+  if (const std::string hint = suggestion(ns, seen); !hint.empty())
+    warn(fmt::format("dray sees no pod or claim that asks for a device in namespace \"{}\"{}", ns, hint));
+}
 
 Result<fleet::Resolution> resolve(const Snapshot& snapshot, const fleet::Query& query) {
   DRAY_TRY(check_visible(snapshot, query));

@@ -26,6 +26,9 @@ namespace dray::cli {
 /// Fails with the errors of the devices on which --class or --cel could not be evaluated, if there are any.
 [[nodiscard]] Result<> check_evaluated(const std::vector<std::string>& errors);
 
+/// dray does not list namespaces, so one that it has not seen may well exist. It speaks up only if another is close.
+void warn_if_misspelt_namespace(const Snapshot& snapshot, const std::string& ns);
+
 /// Which devices a reading command shows.
 struct DeviceFilter {
   /// Without targets, it starts from all devices.

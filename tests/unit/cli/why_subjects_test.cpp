@@ -50,5 +50,25 @@ TEST(WhySubjects, MayBeLeftOut) {
   EXPECT_EQ(root.at("causes").at(0).at("cases").at(1).at("pods").at(0), "web/twin");
 }
 
+TEST(WhyAndDoctor, SuggestANamespaceOrANodeForOneThatIsMisspelt) {
+  EXPECT_THAT(why_on_input({"-n", "webb"}).err, HasSubstr("did you mean web?"));
+  EXPECT_THAT(why_on_input({"-n", "web"}).err, Not(HasSubstr("did you mean")));
+  EXPECT_THAT(dray({"doctor", "node/wroker-1", "--from", "-"}, "{kind: Node, metadata: {name: worker-1}}").err,
+              HasSubstr("did you mean worker-1?"));
+}
+
+TEST(WhyAndDoctor, SayToAddTheFlagsThatChoseTheClusterToTheirCommands) {
+  const auto has_note = HasSubstr("add to each: --kubeconfig 'no such file' --context prod\n");
+  EXPECT_THAT(why_on_input({"job/w", "--context", "prod", "--kubeconfig", "no such file"}).err, has_note);
+  EXPECT_THAT(why_on_input({"job/w"}).err, Not(HasSubstr("add to each")));
+  EXPECT_THAT(why_on_input({"-n", "empty", "--context", "prod"}).err, Not(HasSubstr("add to each")));
+  const char* unhealthy = R"(
+kind: List
+items:
+- {kind: Node, metadata: {name: n1}, status: {capacity: {nvidia.com/gpu: 8}, allocatable: {nvidia.com/gpu: 7}}})";
+  EXPECT_THAT(dray({"doctor", "--from", "-", "--context", "prod", "--kubeconfig", "no such file"}, unhealthy).err,
+              has_note);
+}
+
 }  // namespace
 }  // namespace dray::test
