@@ -211,7 +211,8 @@ TEST_P(Anywhere, AWatchOnATerminalKeepsItsColumnsWithinTheWidth) {
 TEST_P(Anywhere, ACordonedNodeSaysWhyInTheWideTable) {
   add_node("n1", gpus("n1", 1));
   must_dray({"cordon", "node/n1", "--reason", "new fans"});
-  EXPECT_THAT(must_dray({"get", "-o", "wide"}), testing::EndsWith(" its node is cordoned: new fans\n"));
+  EXPECT_THAT(output_of(plane.start_shell("NO_COLOR=1 script -qec 'dray get -o wide' /dev/null")->wait()),
+              HasSubstr(" its node is cordoned: new fans\r\n"));
 }
 
 }  // namespace

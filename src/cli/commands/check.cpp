@@ -61,11 +61,6 @@ void print_section(std::string_view title, const std::vector<Row>& rows) {
   print_table(rows, 4);
 }
 
-std::string verdict_on(const Impact& impact) {
-  if (!impact.dangers.empty()) return "DANGEROUS";
-  return impact.warnings.empty() ? "safe" : "safe, but with " + counted(impact.warnings.size(), "warning");
-}
-
 void print_impact(const Impact& impact, bool wide) {
   std::vector<std::string> devices;
   std::vector<Row> pods;
@@ -80,7 +75,7 @@ void print_impact(const Impact& impact, bool wide) {
   std::ranges::transform(impact.broken_claims, std::back_inserter(broken_claims),
                          [](const auto& claim) { return Row{claim.id.text(), claim.reason}; });
 
-  print_line(fmt::format("{}: {}", impact.id.text(), verdict_on(impact)));
+  print_line(fmt::format("{}: {}", impact.id.text(), impact.dangers.empty() ? "safe" : "DANGEROUS"));
   for (const std::string& danger : impact.dangers) print_line("  Danger: " + danger);
   for (const std::string& warning : impact.warnings) print_line("  Warning: " + warning);
   print_line(devices.empty() ? "  Devices: none"

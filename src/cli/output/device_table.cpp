@@ -18,12 +18,19 @@ constexpr std::size_t users_column = 5;
 
 constexpr std::string_view hidden_users = "<other-namespaces>";
 
+/// A model's name has spaces, so scripts read it as the rest of the line, and in a pipe no column may follow it.
+bool has_columns_after_model() {
+  static const bool is_terminal = terminal_width().has_value();
+  return is_terminal;
+}
+
 }  // namespace
 
 FittedTable device_table(ListStyle style) {
   Row header{"POOL", "DEVICE", "DRIVER", "ID", "STATE", "USERS"};
-  if (style.is_wide())
-    header.insert(header.end(), {"NODE", "PARENT", "TAINTS", "MODEL", "PCI-ADDRESS", "SERIAL", "SINCE", "REASON"});
+  if (style.is_wide()) header.insert(header.end(), {"NODE", "PARENT", "TAINTS", "MODEL"});
+  if (style.is_wide() && has_columns_after_model())
+    header.insert(header.end(), {"PCI-ADDRESS", "SERIAL", "SINCE", "REASON"});
   // The ID is never cut, since it is there to be copied.
   return {std::move(header),
           {leave_out(driver_column), shorten(users_column, 12), shorten(pool_column, 16), shorten(device_column, 12),
@@ -66,11 +73,14 @@ std::string DeviceRows::users_cell(const fleet::DeviceView& view) const {
 
 void DeviceRows::add_wide_cells(Row& row, const fleet::DeviceView& view) const {
   const fleet::Device& device = view.device;
-  const explain::Outage outage = explain::outage_of(snapshot_.fleet, view).value_or(explain::Outage{});
   for (std::string text :
        {device.node, device.parent_id, join(view.taints, ",", [](const auto& applied) { return applied.taint.text(); }),
-        fleet::model_of(device), device.pci_address ? device.pci_address->text() : "", fleet::serial_of(device),
-        outage.since ? format_age(now_ - *outage.since) : "", outage.reason})
+        fleet::model_of(device)})
+    row.emplace_back(or_none(std::move(text)));
+  if (!has_columns_after_model()) return;
+  const explain::Outage outage = explain::outage_of(snapshot_.fleet, view).value_or(explain::Outage{});
+  for (std::string text : {device.pci_address ? device.pci_address->text() : "", fleet::serial_of(device),
+                           outage.since ? format_age(now_ - *outage.since) : "", outage.reason})
     row.emplace_back(or_none(std::move(text)));
 }
 

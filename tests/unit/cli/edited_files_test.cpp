@@ -127,7 +127,7 @@ TEST(Check, StrictFailsOnAnIdThatIsMisspeltOrCutShort) {
   for (const char* id : {"CARD-1243", "CARD-12"}) {
     const Outcome lenient = dray({"check", "-f", "-", "--from", fleet}, taint_manifest("DeviceTaint", id));
     EXPECT_EQ(lenient.status, 0);
-    EXPECT_THAT(lenient.out, AllOf(StartsWith("DeviceTaint/t: safe, but with 2 warnings"), HasSubstr("CARD-1234")));
+    EXPECT_THAT(lenient.out, AllOf(StartsWith("DeviceTaint/t: safe\n  Warning: "), HasSubstr("CARD-1234")));
     EXPECT_EQ(dray({"check", "--strict", "-f", "-", "--from", fleet}, taint_manifest("DeviceTaint", id)).status, 1);
   }
 }
@@ -142,6 +142,7 @@ TEST_F(Corpus, DoctorAndSummaryAreRightOnThePublishedFaults) {
   for (const char* healthy : {"faults/dranet-false-faults.yaml", "faults/scaled-to-zero.yaml"})
     EXPECT_EQ(run_on("doctor", healthy).status, 0) << healthy;
   EXPECT_THAT(run_on("doctor", "faults/kubelet-says-unhealthy.yaml").out, HasSubstr("ECC errors"));
+  EXPECT_THAT(run_on("doctor", "faults/stuck-preparing.yaml").out, HasSubstr("PodNotStarted"));
   EXPECT_THAT(run_on("doctor", "objects/nvidia-run--dynamic-mig-counters-dropped.json").out,
               HasSubstr("CountersDropped"));
   const auto free_in = [&](const char* file) {

@@ -108,14 +108,19 @@ TEST(SummaryBy, RefusesAKeyThatItCannotPlace) {
 }
 
 TEST(OutOfService, TheWideTableSaysSinceWhenAndWhy) {
-  const std::string table = dray({"get", "--from", dump, "-o", "wide"}).out;
+  const auto on_a_terminal = [](std::string_view target, std::string_view file) {
+    std::string out = output_of(shell(fmt::format(
+        R"(NO_COLOR=1 script -qec "dray get {} -o wide --from '{}' 2>/dev/null" /dev/null)", target, file)));
+    std::erase(out, '\r');
+    return out;
+  };
+  const std::string table = on_a_terminal("", dump);
   EXPECT_THAT(split(trim(table), '\n'),
               ElementsAre(testing::MatchesRegex("POOL +DEVICE +DRIVER +ID +STATE +USERS +NODE +PARENT +TAINTS +MODEL "
                                                 "+PCI-ADDRESS +SERIAL +SINCE +REASON"),
                           testing::EndsWith(" 10m      Xid 79 \\u001b[2J"), testing::EndsWith(" <none>   <none>"),
                           testing::EndsWith(" <none>   <none>")));
-  EXPECT_THAT(dray({"get", "n2/0000:47:00.0", "--from", examples, "-o", "wide"}).out,
-              testing::ContainsRegex("2g.10gb +0000:47:00.0 "));
+  EXPECT_THAT(on_a_terminal("n2/0000:47:00.0", examples), testing::ContainsRegex("2g.10gb +0000:47:00.0 "));
 }
 
 TEST(OutOfService, EachCauseIsNamedOnceAndTheEarliestTimeCounts) {
@@ -139,6 +144,11 @@ TEST(OutOfService, EachCauseIsNamedOnceAndTheEarliestTimeCounts) {
             "2026-01-01T00:00:00Z xid=79:NoSchedule from ResourceSlice/s; its node is cordoned: new fans");
   EXPECT_EQ(outage("metadata: {name: n1}, status: {conditions: [{type: Ready, status: Unknown}]}", "taints: []"),
             "null its node is not ready");
+}
+
+TEST(WideTable, EndsInTheModelWhenItIsPiped) {
+  EXPECT_THAT(dray({"get", "n1/gpu-0", "--from", examples, "-o", "wide"}).out,
+              AllOf(HasSubstr(" MODEL\n"), testing::EndsWith(" NVIDIA H100 80GB HBM3\n")));
 }
 
 }  // namespace
