@@ -14,7 +14,7 @@ TEST_F(Doctor, FindsTheCardThatASliceHasDropped) {
   world.put(slice("n2", gpus("n2", 7)));
   take_inventory("n2");
   EXPECT_THAT(findings(),
-              only("Fault CardMissing card GPU-n2-7: pool gpu.example.com/n2 lists 7 cards", "apply a DeviceTaint"));
+              only("Fault CardMissing card GPU-n2-7: pool gpu.example.com/n2 lists 7 cards", "$ dray cordon GPU-n2-7"));
   world.put(device_taint("t", {.ids = {"GPU-n2-7"}}));
   world.settle();
   EXPECT_THAT(findings(), only("Warning CardMissingAndCordoned", "DeviceTaint/t"));
@@ -31,7 +31,7 @@ TEST_F(Doctor, NamesAMissingCardAsCordonAcceptsIt) {
   take_inventory("n3");
   world.put(h100s("n3", 1));
   EXPECT_THAT(findings(),
-              UnorderedElementsAre(HasSubstr("$ dray cordon n3/0000:11:00.0"), HasSubstr("$ dray cordon " + uuid)));
+              UnorderedElementsAre(HasSubstr("$ dray cordon GPU-n3-1"), HasSubstr("$ dray cordon " + uuid)));
 }
 
 TEST_F(Doctor, ACardThatIsPassedThroughOrReplacedIsNotMissing) {

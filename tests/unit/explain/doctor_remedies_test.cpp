@@ -44,8 +44,8 @@ TEST_F(DoctorOnASilentDriver, RestartsAPodThatIsReadyAndNotOneThatCrashes) {
 
 TEST_F(DoctorOnASilentDriver, CordonsWhatTheDriverWouldForgetBeforeItRestartsThePod) {
   lose_slice({{.key = "gpu.nvidia.com/xid", .effect = api::Effect::NoSchedule}});
-  EXPECT_THAT(findings(), only("Fault PoolLost",
-                               "$ dray cordon n3/0000:11:00.0 --reason 'tainted by its driver' && kubectl delete pod"));
+  EXPECT_THAT(findings(),
+              only("Fault PoolLost", "$ dray cordon GPU-n3-1 --reason 'tainted by its driver' && kubectl delete pod"));
 }
 
 TEST_F(DoctorOnASilentDriver, DoesNotRestartAPodThatWouldNotStartAgainOnALostCard) {
