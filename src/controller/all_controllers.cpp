@@ -1,6 +1,8 @@
 #include "controller/all_controllers.h"
 
 #include "controller/fences.h"
+#include "controller/gpu_health.h"
+#include "controller/histories.h"
 #include "controller/node_orders.h"
 #include "controller/notices.h"
 #include "controller/overlays.h"
@@ -36,6 +38,8 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   all.push_back(std::make_unique<UpgradeController>(runtime));
   all.push_back(std::make_unique<WatchdogController>(runtime, settings.watchdog, settings.watches_slices));
   if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));
+  all.push_back(std::make_unique<GpuHealthController>(runtime));
+  all.push_back(std::make_unique<HistoryController>(runtime));
   return all;
 }
 

@@ -10,7 +10,9 @@ constexpr std::size_t most_waiting_events = 10'000;
 constexpr telemetry::Counter writes_counter{"dray_writes_total", "Other writes, by kind and result: ok or error."};
 
 bool is_bookkeeping(const api::Write& write) {
-  return std::holds_alternative<api::SetStatus>(write) || api::target_of(write).kind == api::Kind::Inventory;
+  const api::Kind kind = api::target_of(write).kind;
+  return std::holds_alternative<api::SetStatus>(write) || kind == api::Kind::Inventory ||
+         kind == api::Kind::CardHistory;
 }
 
 /// The first slice of an overlay masks its whole pool, so it must not be written if the server would refuse the second.
