@@ -15,6 +15,7 @@
   COMMAND(map) \
   COMMAND(why) \
   COMMAND(doctor) \
+  COMMAND(history) \
   COMMAND(dump) \
   COMMAND(cordon) \
   COMMAND(drain) \

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <ranges>
 
+#include "api/encoding/json.h"
 #include "base/lookup.h"
 #include "base/text.h"
+#include "cli/cluster/missing_crds.h"
 #include "cli/commands.h"
 #include "cli/input/read_flags.h"
 #include "cli/input/selection.h"
 #include "cli/input/snapshot.h"
+#include "cli/output/card_history.h"
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
@@ -95,7 +98,7 @@ std::vector<std::string> health_of(const Snapshot& snapshot, const fleet::Device
   return verdicts;
 }
 
-void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
+void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view, const explain::CardRecord& card) {
   const fleet::Device& device = view.device;
   const fleet::Pool& pool = snapshot.fleet.pools().at(device.key.pool);
   const std::string reason = view.state_reason.empty() ? "" : fmt::format(" ({})", view.state_reason);
@@ -105,6 +108,7 @@ void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view) {
                         {"State:", fmt::format("{}{}", fleet::name_of(view.state), reason)},
                         {"Source:", source_of(snapshot, pool, device)}};
   for (const std::string& health : health_of(snapshot, view)) rows.push_back({"Health:", health});
+  std::ranges::move(card_health_rows(card, snapshot.time()), std::back_inserter(rows));
   if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});
   if (device.pci_address) rows.push_back({"PCI address:", device.pci_address->text()});
   const api::Node* node = find_in(snapshot.fleet.nodes(), device.node);
@@ -198,14 +202,41 @@ void print_uses(const Snapshot& snapshot, const fleet::DeviceView& view, const p
   }
 }
 
+void print_latest_history(const HistorySnapshot& read, const explain::CardRecord& card) {
+  constexpr std::size_t most_entries = 5;
+  if (card.id.empty()) return;
+  if (read.missing_crds.contains(api::Kind::HealthReport))
+    print_line(fmt::format("Faults: <unknown> ({})", no_crd_for(api::Kind::HealthReport)));
+  if (read.missing_crds.contains(api::Kind::CardHistory))
+    return print_line(fmt::format("History: <unknown> ({})", no_crd_for(api::Kind::CardHistory)));
+  if (card.entries.empty())
+    return print_line(read.snapshot.require(api::Kind::CardHistory) ? "History: <none>" : "History: <unknown>");
+  const auto latest = card.entries.last(std::min(card.entries.size(), most_entries));
+  print_section("History", history_rows(latest, read.snapshot.time(), {}));
+  if (latest.size() < card.entries.size() || card.needs_replacement())
+    print_line(fmt::format("  (for more, see: dray history {})", explain::card_target(card.id, card.node)));
+}
+
+void print_descriptions_json(const Snapshot& snapshot, const std::vector<fleet::DeviceView>& views, Format format) {
+  json::object report;
+  report["items"] = api::array_of(views, [&](const fleet::DeviceView& view) {
+    json::object item = device_json(snapshot, view);
+    const explain::CardRecord card = explain::record_of(snapshot.fleet, view.device);
+    if (!card.is_blank()) item["history"] = card_record_json(card);
+    return item;
+  });
+  print_report(snapshot, std::move(report), format);
+}
+
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const DeviceFilter filter{.query = arguments.list.devices.query, .ns = global.ns};
   const Format format = arguments.list.style.format;
   DRAY_TRY(fleet::check(filter.query));
-  const Snapshot snapshot = DRAY_TRY(read_snapshot(global, arguments.list.from, {eviction_kinds}));
+  const HistorySnapshot read = DRAY_TRY(read_with_histories(global, arguments.list.from, eviction_kinds));
+  const Snapshot& snapshot = read.snapshot;
   const auto [views, outcome] = DRAY_TRY(select_devices(snapshot, filter));
   if (is_json_or_yaml(format)) {
-    print_devices_json(snapshot, views, format);
+    print_descriptions_json(snapshot, views, format);
   } else if (views.empty()) {
     print_note("No devices found.");
   } else if (format == Format::Name) {
@@ -214,10 +245,12 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     const plan::PodDeadlines deadlines = plan::deadlines_in(snapshot.fleet, snapshot.time());
     for (const fleet::DeviceView& view : views) {
       if (&view != views.data()) print_line("");
-      print_identity(snapshot, view);
+      const explain::CardRecord card = explain::record_of(snapshot.fleet, view.device);
+      print_identity(snapshot, view, card);
       if (view.device.published) print_entries(view.device);
       print_taints(view, snapshot.time());
       print_uses(snapshot, view, deadlines);
+      print_latest_history(read, card);
     }
   }
   return outcome;
@@ -230,7 +263,7 @@ constexpr std::string_view examples = R"(
 }  // namespace
 
 const Command definition{.name = "describe",
-                         .summary = "Show a device's attributes, taints and users",
+                         .summary = "Show a device's attributes, health, taints, users and latest history",
                          .examples = examples,
                          .declare = bind_arguments<Arguments, run>};
 

@@ -7,6 +7,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/missing_crds.h"
 #include "cli/commands.h"
 #include "cli/input/completers.h"
 #include "cli/input/read_flags.h"
@@ -23,7 +24,8 @@ namespace {
 using explain::Diagnosis;
 using explain::Finding;
 
-constexpr auto examined_kinds = with_kinds(scheduling_kinds, api::Kind::Inventory, api::Kind::Job, api::Kind::Upgrade);
+constexpr auto examined_kinds = with_kinds(scheduling_kinds, api::Kind::Inventory, api::Kind::Job, api::Kind::Upgrade,
+                                           api::Kind::HealthReport, api::Kind::Repair);
 
 struct Arguments {
   Format format = Format::Table;
@@ -83,6 +85,11 @@ Examination examine(Snapshot snapshot) {
   return {std::move(snapshot), std::move(diagnosis)};
 }
 
+void note_missing_crds(const Cluster& cluster, Diagnosis& diagnosis) {
+  if (lacks_crd(cluster, api::Kind::HealthReport))
+    diagnosis.skipped.push_back({"health according to agents", no_crd_for(api::Kind::HealthReport)});
+}
+
 /// The kinds are not listed at one instant, and a busy cluster is always in the middle of something. So a fault counts
 /// only if a second reading finds it too. That one keeps all pods, since the remedy may depend on a driver's pod.
 Result<Examination> examine_cluster(const GlobalFlags& global) {
@@ -90,7 +97,9 @@ Result<Examination> examine_cluster(const GlobalFlags& global) {
   const auto read_and_examine = [&](ReadScope scope) -> Result<Examination> {
     Snapshot snapshot = DRAY_TRY(cluster.read_permitted(scope));
     snapshot.provenance.has_controller = cluster.has_controller();
-    return examine(std::move(snapshot));
+    Examination examination = examine(std::move(snapshot));
+    note_missing_crds(cluster, examination.diagnosis);
+    return examination;
   };
   std::set<std::pair<std::string_view, std::string>> earlier;
   {

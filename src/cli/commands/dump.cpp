@@ -16,8 +16,9 @@ namespace {
 
 using api::Kind;
 
-constexpr auto dumped_kinds = with_kinds(scheduling_kinds, Kind::Inventory, Kind::Job, Kind::Quota, Kind::Warning,
-                                         Kind::Deployment, Kind::StatefulSet, Kind::Upgrade);
+constexpr auto dumped_kinds =
+    with_kinds(scheduling_kinds, Kind::Inventory, Kind::Job, Kind::Quota, Kind::Warning, Kind::Deployment,
+               Kind::StatefulSet, Kind::Upgrade, Kind::Repair, Kind::HealthReport, Kind::CardHistory);
 
 struct DumpItem {
   api::ObjectId id;

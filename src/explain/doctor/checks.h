@@ -46,6 +46,8 @@ void check_nodes_without_pools(CheckContext& context);
 void check_missing_cards(CheckContext& context);
 void check_driver_taints(CheckContext& context);
 void check_kubelet_health(CheckContext& context);
+void check_health_reports(CheckContext& context);
+void check_device_repairs(CheckContext& context);
 void check_upgrades(CheckContext& context);
 void check_offered_twice(CheckContext& context);
 void check_device_plugins(CheckContext& context);

@@ -26,6 +26,8 @@ std::vector<Check> all_checks() {
           {"missing cards", check_missing_cards, {Kind::Slice, Kind::Inventory}},
           {"drivers' taints", check_driver_taints, {Kind::Slice, Kind::DeviceTaint}},
           {"health according to kubelet", check_kubelet_health, {Kind::Pod}},
+          {"health according to agents", check_health_reports, {Kind::HealthReport}},
+          {"repairs", check_device_repairs, {Kind::Repair, Kind::DeviceTaint}},
           {"upgrades", check_upgrades, {Kind::Upgrade}},
           {"nodes that offer GPUs twice", check_offered_twice, {}},
           {"device plugins", check_device_plugins, {Kind::Node}},
