@@ -140,8 +140,9 @@ void ControlPlane::reset() const {
         clear(kube::path_of(*client_, kind, {.ns = ns}));
       }
     }
-    for (const Kind kind : {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::PluginReport,
-                            Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
+    for (const Kind kind :
+         {Kind::DeviceTaint, Kind::Patch, Kind::Upgrade, Kind::Inventory, Kind::PluginReport, Kind::Repair,
+          Kind::HealthReport, Kind::CardHistory, Kind::Rule, Kind::Slice, Kind::DeviceClass, Kind::Node})
       clear(kube::path_of(*client_, kind, {}));
     std::ignore = client_->send(
         {.method = "DELETE", .path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/dray-controller"});
