@@ -2,6 +2,8 @@
 
 #include "controller/auto_repairs.h"
 #include "controller/fences.h"
+#include "controller/gpu_health.h"
+#include "controller/histories.h"
 #include "controller/node_orders.h"
 #include "controller/notices.h"
 #include "controller/operations.h"
@@ -39,6 +41,8 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   if (settings.auto_repair.policy != plan::AutoRepair::Off)
     all.push_back(std::make_unique<AutoRepairController>(runtime, settings.auto_repair));
   if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));
+  all.push_back(std::make_unique<GpuHealthController>(runtime));
+  all.push_back(std::make_unique<HistoryController>(runtime));
   return all;
 }
 
