@@ -57,6 +57,37 @@ Result<std::string> parse_label_name(const std::string& text) {
                                                   : fail(Fault::BadInput, "use Hostname or hostname");
 }
 
+/// Splits a command at blanks. Quotes keep a word together, and nothing else has a meaning.
+Result<std::vector<std::string>> parse_command(std::string_view text) {
+  std::vector<std::string> words;
+  bool is_in_word = false;
+  char quote = 0;
+  for (const char c : text) {
+    const bool is_separator = quote == 0 && (c == ' ' || c == '\t' || c == '\n');
+    if (!is_separator && !is_in_word) words.emplace_back();
+    is_in_word = !is_separator;
+    if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (c == quote) {
+      quote = 0;
+    } else if (is_in_word) {
+      words.back() += c;
+    }
+  }
+  if (quote != 0) return fail(Fault::BadInput, "the quote {} is not closed", quote);
+  return words;
+}
+
+Result<> check_repair_flags(const Options& options) {
+  const RepairOptions& repair = options.repair;
+  const std::array ways{!repair.reboot_command.empty(), repair.reboots_by_signal, !repair.reboot_sentinel.empty()};
+  if (repair.allows_reboot && std::ranges::count(ways, true) != 1)
+    return fail(Fault::BadInput,
+                "--allow-reboot needs exactly one of --reboot-command, --reboot-signal and --reboot-sentinel");
+  if (repair.nvidia_smi.empty()) return fail(Fault::BadInput, "--nvidia-smi: name a file");
+  return {};
+}
+
 class Parser {
  public:
   Parser() {
@@ -69,6 +100,7 @@ class Parser {
     metric_flags();
     kubernetes_flags();
     health_flags();
+    repair_flags();
     plugin_flags();
     for (const IgnoredFlag& ignored : ignored_flags) accept_ignored(ignored);
     // This flag is refused, not ignored: the agent would otherwise serve unprotected what was meant to be protected.
@@ -88,6 +120,10 @@ class Parser {
       return fail(Fault::BadInput, "{} (see: dray-agent --help)", error.what());
     }
     DRAY_TRY(std::move(problem_));
+    DRAY_TRY(check_repair_flags(options_));
+    if ((options_.repair.allows_reset || options_.repair.allows_reboot) &&
+        !(options_.uses_kubernetes && options_.uses_nvml))
+      options_.warnings.emplace_back("--allow-reset and --allow-reboot have no effect without --kubernetes and NVML");
     DRAY_TRY(load_counters());
     if (options_.node.empty()) options_.node = os::host_name();
     const auto environment = os::Environment::of_process();
@@ -190,6 +226,7 @@ class Parser {
            return {};
          });
     value("--proc-dir", "", "DIR", "The host's /proc (/proc)", as_given(options_.proc));
+    value("--sys-dir", "", "DIR", "The host's /sys (/sys)", as_given(options_.sys));
     value("--state-dir", "", "DIR", "Where to keep state across restarts (/var/lib/dray)",
           as_given(options_.state_dir));
   }
@@ -224,12 +261,37 @@ class Parser {
           into(options_.health.strikes, parse_number));
     value("--hang-timeout", "", "DURATION", "How long NVML may hang on a GPU before the GPU counts as lost (1m)",
           into(options_.hang_timeout, parse_period));
+    value("--settle-time", "", "DURATION",
+          "How long a GPU, an NVLink or the fabric may be away before that is a fault (2m)",
+          into(options_.health.settle_time, parse_duration));
     value("--harmless-xids", "", "XID,...", "Further XIDs that are no fault",
           into(options_.health.harmless_errors, parse_xids));
     value("--fatal-xids", "", "XID,...", "Further XIDs that call for a reset",
           into(options_.health.fatal_errors, parse_xids));
     value("--kernel-log", "", "FILE", "Where else to find XIDs; empty for nowhere (/dev/kmsg)",
           as_given(options_.kernel_log));
+  }
+
+  void repair_flags() {
+    group_ = "Repair";
+    RepairOptions& repair = options_.repair;
+    flag("--allow-reset", "", repair.allows_reset, "Reset an idle GPU when a DeviceRepair asks for that");
+    flag("--allow-reboot", "", repair.allows_reboot, "Reboot this node when a DeviceRepair asks for that");
+    value("--nvidia-smi", "", "FILE", "The program that resets GPUs (nvidia-smi)", as_given(repair.nvidia_smi));
+    value("--driver-root", "", "DIR", "Run nvidia-smi and the verify command with this root folder",
+          as_given(repair.driver_root));
+    value("--reset-timeout", "", "DURATION", "How long a reset may take (5m)",
+          into(repair.reset_timeout, parse_period));
+    value("--verify-command", "", "COMMAND",
+          "A test that a repaired GPU, named in DRAY_GPU_UUID, must pass; run without a shell",
+          into(repair.verify_command, parse_command));
+    value("--verify-timeout", "", "DURATION",
+          "How long the driver may take to come up, and the verify command to run (20m)",
+          into(repair.verify_timeout, parse_period));
+    value("--reboot-command", "", "COMMAND", "Reboot with this command; run without a shell",
+          into(repair.reboot_command, parse_command));
+    flag("--reboot-signal", "", repair.reboots_by_signal, "Reboot by sending SIGRTMIN+5 to the host's systemd");
+    value("--reboot-sentinel", "", "FILE", "Reboot by creating this file for kured", as_given(repair.reboot_sentinel));
   }
 
   void plugin_flags() {

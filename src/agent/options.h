@@ -35,11 +35,28 @@ struct MetricsOptions {
   Duration xid_window = std::chrono::minutes(5);
 };
 
+/// What the agent may do for a DeviceRepair. Every command that it runs comes from here.
+struct RepairOptions {
+  bool allows_reset = false;
+  bool allows_reboot = false;
+  std::string nvidia_smi = "nvidia-smi";
+  /// The root folder in which nvidia-smi and the verify command run; empty for the agent's own.
+  std::filesystem::path driver_root;
+  std::vector<std::string> verify_command;
+  Duration reset_timeout = std::chrono::minutes(5);
+  Duration verify_timeout = std::chrono::minutes(20);
+  /// If reboots are allowed, exactly one of these three is set.
+  std::vector<std::string> reboot_command;
+  bool reboots_by_signal = false;
+  std::filesystem::path reboot_sentinel;
+};
+
 struct Options {
   telemetry::ListenAddress address{.port = 9400};
   std::string node;
   std::filesystem::path state_dir = "/var/lib/dray";
   std::filesystem::path proc = "/proc";
+  std::filesystem::path sys = "/sys";
 
   bool uses_nvml = true;
   /// The files to load NVML from, tried in turn.
@@ -56,6 +73,7 @@ struct Options {
   gpu::HealthPolicy health;
   /// The effect of the taint on a faulty card. With None, no taint is made.
   api::Effect effect = api::Effect::NoSchedule;
+  RepairOptions repair;
 
   /// The agent's own pod; empty outside Kubernetes.
   api::ObjectRef pod;

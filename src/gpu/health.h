@@ -21,6 +21,8 @@ struct HealthPolicy {
   Duration recovery_period = std::chrono::minutes(5);
   /// This many faults in a `strike_window` keep a card out for good; 0 for no such limit.
   std::size_t strikes = 3;
+  /// How long a card, an NVLink or the fabric may be away before that is a fault.
+  Duration settle_time = std::chrono::minutes(2);
 };
 
 /// What is known of one card's health.

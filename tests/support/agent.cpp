@@ -1,11 +1,42 @@
 #include "support/agent.h"
 
 #include "base/text.h"
+#include "os/files.h"
 
 namespace dray::test {
+namespace {
+
+std::string file_of(Tool tool) {
+  constexpr std::array names{"tools/nvidia-smi", "tools/reboot", "tools/verify"};
+  return names.at(std::to_underlying(tool));
+}
+
+/// A hang also ends when the test's folder has gone, since a killed agent leaves its child behind.
+constexpr std::string_view act_as_told = R"sh(
+while [ "$(cat "$0.behaviour")" = hangs ]; do sleep 0.05; done
+case $(cat "$0.behaviour") in
+  succeeds) ;;
+  busy) echo "The following GPUs could not be reset:"; echo "  GPU 00000000:3B:00.0: In use by another client"; exit 255 ;;
+  *) echo "the stand-in was told to fail" >&2; exit 255 ;;
+esac
+)sh";
+
+/// Takes UUIDs, separated by commas. It zeroes only the fields that the card has, and sets its energy counter back.
+constexpr std::string_view cure_script = R"sh(#!/bin/sh
+script=$(dirname "$0")/../script
+for uuid in $(echo "$1" | tr , ' '); do
+  gpu=$(sed -n "s/^\(gpu[0-9]*\)\.uuid $uuid\$/\1/p" "$script" | tail -n 1)
+  [ -n "$gpu" ] || { echo "No devices were found"; exit 6; }
+  lines=$(sed -n -E "s/^($gpu\.(status|field4|field31|field144|field230)) .*/\1 0/p" "$script" | sort -u; echo "$gpu.field83 1")
+  echo "$lines" >>"$script"
+done
+)sh";
+
+}  // namespace
 
 Agent::Agent(std::string node) : node_(std::move(node)) {
   files.write("kmsg", "");
+  write_stand_ins();
   reboot();
   script("driver 580.95.05");
   for (int index = 0; index < 2; ++index) {
@@ -18,13 +49,60 @@ Agent::Agent(std::string node) : node_(std::move(node)) {
   }
 }
 
+void Agent::write_stand_ins() {
+  files.write("tools/cure", cure_script);
+  files.write(file_of(Tool::NvidiaSmi), fmt::format(R"sh(#!/bin/sh
+echo "$*" >>"$0.calls"
+[ "$1" = --gpu-reset ] || exit 0{}exec "$(dirname "$0")/cure" "$3"
+)sh",
+                                                    act_as_told));
+  files.write(file_of(Tool::Reboot), fmt::format("#!/bin/sh\necho \"$*\" >>\"$0.calls\"{}", act_as_told));
+  files.write(file_of(Tool::Verify), fmt::format("#!/bin/sh\necho \"$DRAY_GPU_UUID\" >>\"$0.calls\"{}", act_as_told));
+  for (const Tool tool : {Tool::NvidiaSmi, Tool::Reboot, Tool::Verify}) set(tool, Behaviour::Succeeds);
+}
+
+std::vector<std::string> Agent::repair_flags(std::vector<std::string> more) const {
+  more.insert(more.begin(),
+              {"--allow-reset", "--allow-reboot", "--reboot-command", files.path(file_of(Tool::Reboot)) + " now",
+               "--verify-command", files.path(file_of(Tool::Verify)), "--settle-time", "2s"});
+  return more;
+}
+
+void Agent::set(Tool tool, Behaviour behaviour) {
+  constexpr std::array words{"succeeds", "fails", "busy", "hangs"};
+  must(os::write_file(files.path(file_of(tool) + ".behaviour"), words.at(std::to_underlying(behaviour))));
+}
+
+std::vector<std::string> Agent::calls(Tool tool) const {
+  const std::string log = os::read_file(files.path(file_of(tool) + ".calls")).value_or("");
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(log, '\n')) {
+    if (!line.empty()) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+void Agent::cure(const std::string& uuid) const { output_of(Process({files.path("tools/cure"), uuid}).wait()); }
+
+void Agent::open_device(int pid, std::string_view program, int minor) {
+  files.write(fmt::format("proc/{}/comm", pid), fmt::format("{}\n", program));
+  const std::filesystem::path descriptors = files.path(fmt::format("proc/{}/fd", pid));
+  create_directories(descriptors);
+  create_symlink(fmt::format("/dev/nvidia{}", minor), descriptors / std::to_string(minor + 3));
+}
+
+void Agent::end_process(int pid) const { std::filesystem::remove_all(files.path(fmt::format("proc/{}", pid))); }
+
 Agent::~Agent() {
   if (process && testing::Test::HasFailure()) std::cerr << "agent: " << process->so_far();
 }
 
 void Agent::start(std::vector<std::string> flags, api::Named<std::string> environment) {
   process.reset();
-  flags.insert(flags.begin(), {DRAY_AGENT, "--kernel-log", files.path("kmsg"), "--proc-dir", files.path("proc"),
+  flags_ = flags;
+  environment_ = environment;
+  flags.insert(flags.begin(), {DRAY_AGENT, "--nvidia-smi", files.path(file_of(Tool::NvidiaSmi)), "--sys-dir",
+                               files.path("sys"), "--kernel-log", files.path("kmsg"), "--proc-dir", files.path("proc"),
                                "--state-dir", files.path("state"), "--device-plugin-dir", files.path("plugins"),
                                "--pod-resources-kubelet-socket", files.path("kubelet.sock")});
   environment.insert({{"DCGM_EXPORTER_LISTEN", "127.0.0.1:0"},
@@ -51,7 +129,8 @@ void Agent::await_sample() {
 
 void Agent::reboot() {
   process.reset();
-  files.write("proc/sys/kernel/random/boot_id", fmt::format("boot-{}\n", ++boots_));
+  ++boots_;
+  files.write("proc/sys/kernel/random/boot_id", boot_id() + "\n");
 }
 
 Result<std::string> Agent::page(const std::string& path) const { return scrape(*process, "/health on ", path); }
