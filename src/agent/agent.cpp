@@ -3,12 +3,14 @@
 #include <future>
 #include <thread>
 
+#include "agent/health/health_report_writer.h"
 #include "agent/health/kernel_log.h"
 #include "agent/health/tainter.h"
 #include "agent/metrics/attribution.h"
 #include "agent/metrics/metrics_page.h"
 #include "agent/metrics/sampler.h"
 #include "agent/plugins/plugin_loop.h"
+#include "agent/repair/order_runner.h"
 #include "agent/report/report_writer.h"
 #include "base/text.h"
 #include "nvml/backend.h"
@@ -46,9 +48,10 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   HealthMonitor monitor(shared, options.health, options.state_dir / "health.json", boot_id);
   Sampler sampler(options, nvml::backend_factory(options.nvml_libraries), shared, monitor);
   const auto client = connect(options, shared);
+  shared.is_node_awaited = client != nullptr;
 
   const auto metrics = [&] {
-    return render_metrics_page(options, *shared.cards.get(), *shared.container_devices.get(), monitor.report(),
+    return render_metrics_page(options, *shared.cards.get(), *shared.container_devices.get(), monitor.snapshot(),
                                os::now()) +
            shared.metrics.text();
   };
@@ -70,7 +73,11 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     if (options.uses_kubernetes)
       threads.emplace_back([&] { track_container_devices(options, client.get(), shared, stop); });
     if (options.uses_nvml) {
-      if (client) threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
+      if (client) {
+        threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
+        threads.emplace_back([&] { sync_health_report(options, *client, shared, monitor, stop); });
+        threads.emplace_back([&] { carry_out_orders(options, shared, monitor, stop); });
+      }
       if (!options.kernel_log.empty())
         threads.emplace_back([&] { follow_kernel_log(options.kernel_log, shared, monitor, stop); });
       threads.emplace_back([&] { sampler.watch_for_hangs(stop); });

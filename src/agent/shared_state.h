@@ -1,12 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
+#include "agent/driver_access.h"
+#include "agent/node_requests.h"
 #include "api/core.h"
+#include "api/health_report.h"
 #include "api/plugin_report.h"
 #include "gpu/card.h"
 #include "gpu/container_devices.h"
+#include "os/clock.h"
 #include "plan/node/edits.h"
 #include "telemetry/metrics.h"
 
@@ -46,11 +51,22 @@ struct SharedState {
   /// The latest sample of each card, sorted by index.
   Latest<std::vector<gpu::Card>> cards;
   Latest<std::vector<gpu::ContainerDevice>> container_devices;
+  /// When kubelet was last asked for what `container_devices` shows, or why it did not answer.
+  Latest<Result<os::Steady::time_point>> kubelet_asked_at;
+  Latest<std::set<api::ObjectRef>> daemon_pods;
   /// This agent's Node. Its UID is empty until the API server has shown it.
   Latest<api::Meta> node;
   /// The Node's capacity of each extended resource, which counts unhealthy devices too.
   Latest<api::Entries<Quantity>> capacity;
   Latest<plan::DriverWork> driver_work;
+  /// Nothing until the API server has shown the Node, or that there is none.
+  Latest<std::optional<NodeRequests>> requests;
+  /// The first answer about the Node is still to come. It may say that the driver must be left alone.
+  std::atomic<bool> is_node_awaited = false;
+  DriverAccess driver_access;
+  /// An order waits for what the next samples show.
+  std::atomic<bool> needs_fresh_samples = false;
+  Latest<std::optional<api::OrderAnswer>> answer;
   /// By UID: the node's pods that have not finished. Nothing while the API server does not tell.
   Latest<std::optional<api::Named<api::ObjectRef>>> pods;
   /// This node's PluginReport, which is empty if there is none. Nothing until the API server has told.

@@ -29,7 +29,8 @@ class Backend {
 
   [[nodiscard]] virtual Result<unsigned> card_count() = 0;
   /// Samples one card; its rates cover the time since it was last read.
-  /// Fails with Gone for a card that is lost and cannot even give its UUID.
+  /// Fails with Gone for a card that is lost and cannot even give its UUID, and with Rejected if the driver gives no
+  /// reason. The latter also happens, to every card, when a container loses its access to the devices.
   [[nodiscard]] virtual Result<Card> read(unsigned index, Time now) = 0;
   /// The next event of any card that has been read; nothing after the timeout. Fails if the driver has no events.
   [[nodiscard]] virtual Result<std::optional<CardEvent>> wait_for_event(Duration timeout) = 0;

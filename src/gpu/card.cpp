@@ -4,6 +4,11 @@
 
 namespace dray::gpu {
 
+std::optional<double> Card::reading(Field field) const {
+  const auto found = readings.find(field);
+  return found == readings.end() ? std::nullopt : std::optional(found->second);
+}
+
 bool is_card_wide(Field field) {
   switch (field) {
     case Field::SmClock:

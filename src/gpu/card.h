@@ -102,6 +102,18 @@ struct Instance : DeviceSample {
   std::optional<MigPlacement> placement;
 };
 
+/// A card's place in the fabric of its NVSwitches.
+enum class FabricState : std::uint8_t { None, Joining, Joined, Degraded, Failed };
+
+struct Links {
+  /// One bit for each NVLink that is up. Nothing under MIG, where all of them read as down.
+  std::optional<std::uint32_t> nvlinks_up;
+  /// How many PCIe lanes are in use, and how many the card and its slot allow.
+  std::optional<unsigned> pcie_width;
+  std::optional<unsigned> possible_pcie_width;
+  FabricState fabric = FabricState::None;
+};
+
 struct Card : DeviceSample {
   unsigned index = 0;
   /// The minor number of the card's device file: N in /dev/nvidiaN.
@@ -111,10 +123,22 @@ struct Card : DeviceSample {
   std::string bus_id;
   std::map<TextField, std::string> texts;
   std::vector<Instance> instances;
+  Links links;
+  bool is_mig_enabled = false;
+  /// The driver keeps the card initialised while no process has it open.
+  bool is_persistent = false;
+  /// The card's generation cannot reset a card apart from those that it has NVLinks to.
+  bool shares_resets_over_nvlink = false;
+  /// The hardware has cut the clocks, because of heat or the power supply.
+  bool is_slowed_down = false;
+  /// The card has memory that cannot be repaired, or more errors in its SRAM than its vendor allows.
+  bool has_worn_memory = false;
   bool is_lost = false;
   /// Whether the backend delivers this card's driver errors as events.
   bool reports_errors = false;
   Time sampled;
+
+  [[nodiscard]] std::optional<double> reading(Field field) const;
 };
 
 }  // namespace dray::gpu

@@ -1,68 +1,91 @@
 #include "gpu/fault.h"
 
+#include "base/lookup.h"
 #include "gpu/xid.h"
 
 namespace dray::gpu {
 namespace {
 
-std::string_view scheme_name(ErrorScheme scheme) {
-  switch (scheme) {
-    case ErrorScheme::Xid:
-      return "xid";
-  }
-  std::unreachable();
-}
+struct CauseWords {
+  FaultCause cause;
+  /// Stored state and taints have this name.
+  std::string_view name;
+  std::string_view text;
+};
 
-std::string cause_text(const GpuFault& fault) {
-  switch (fault.cause) {
-    case FaultCause::DriverError:
-      return fault.error.text();
-    case FaultCause::Ecc:
-      return "Uncorrectable ECC error";
-    case FaultCause::RowRemap:
-      return "A memory row could not be remapped";
-    case FaultCause::Lost:
-      return "The GPU does not answer";
-    case FaultCause::RecoveryAction:
-      return "NVML asks for a reset or a reboot";
+constexpr auto cause_words = std::to_array<CauseWords>({
+    {FaultCause::Ecc, "ecc", "Uncorrectable ECC error"},
+    {FaultCause::RowRemap, "row-remap", "A memory row could not be remapped"},
+    {FaultCause::Lost, "lost", "The GPU does not answer"},
+    {FaultCause::RecoveryAction, "recovery-action", "The driver asks for a recovery action"},
+    {FaultCause::RemapPending, "remap-pending", "A bad memory row or page waits to be replaced"},
+    {FaultCause::WornMemory, "worn-memory", "The memory has more defects than its vendor allows"},
+    {FaultCause::NvlinkDown, "nvlink-down", "An NVLink that was up is down"},
+    {FaultCause::Fabric, "fabric", "The GPU has no working NVLink fabric"},
+    {FaultCause::InitFailed, "init-failed", "The driver could not initialise the GPU"},
+    {FaultCause::Missing, "missing", "The driver no longer lists the GPU"},
+    {FaultCause::Verification, "verification", "The GPU failed the check after its repair"},
+});
+
+const CauseWords& words_for(FaultCause cause) { return *find_by(cause_words, cause, &CauseWords::cause); }
+
+std::string_view scheme_name(ErrorScheme scheme) { return scheme == ErrorScheme::Xid ? "xid" : "sxid"; }
+
+std::string_view advice_for(const GpuFault& fault) {
+  if (fault.is_chronic) return "the card keeps failing and needs replacing, so this stays until it is removed";
+  if (fault.needs_replacement()) return "the card needs replacing";
+  switch (fault.action) {
+    case FaultAction::None:
+      return "it needs no action, and ends after the recovery period";
+    case FaultAction::Reset:
+      return "the card needs a reset";
+    case FaultAction::Reboot:
+      return "the node needs a reboot";
+    case FaultAction::Inspect:
+      return "a person must inspect the card and its node";
   }
   std::unreachable();
 }
 
 }  // namespace
 
+FaultAction action_for_recovery(unsigned value) {
+  constexpr unsigned reset = 1;
+  constexpr unsigned reboot = 2;
+  constexpr unsigned drain_and_reset = 4;
+  if (value == reboot) return FaultAction::Reboot;
+  return value == reset || value == drain_and_reset ? FaultAction::Reset : FaultAction::None;
+}
+
+std::optional<FaultCause> cause_named(std::string_view name) {
+  if (name == scheme_name(ErrorScheme::Xid) || name == scheme_name(ErrorScheme::Sxid)) return FaultCause::DriverError;
+  const CauseWords* words = find_by(cause_words, name, &CauseWords::name);
+  return words ? std::optional(words->cause) : std::nullopt;
+}
+
+std::string ErrorCode::code() const { return fmt::format("{}-{}", scheme_name(scheme), number); }
+
 std::string ErrorCode::text() const {
-  switch (scheme) {
-    case ErrorScheme::Xid:
-      return fmt::format("XID {} ({})", number, xid_meaning(number));
-  }
-  std::unreachable();
+  if (scheme == ErrorScheme::Sxid) return fmt::format("SXid {} (NVSwitch error)", number);
+  return fmt::format("XID {} ({})", number, xid_meaning(number));
 }
 
 std::string_view GpuFault::cause_name() const {
-  switch (cause) {
-    case FaultCause::DriverError:
-      return scheme_name(error.scheme);
-    case FaultCause::Ecc:
-      return "ecc";
-    case FaultCause::RowRemap:
-      return "row-remap";
-    case FaultCause::Lost:
-      return "lost";
-    case FaultCause::RecoveryAction:
-      return "recovery-action";
-  }
-  std::unreachable();
+  return cause == FaultCause::DriverError ? scheme_name(error.scheme) : words_for(cause).name;
 }
 
 std::string GpuFault::code() const {
-  if (cause == FaultCause::DriverError) return fmt::format("{}-{}", cause_name(), error.number);
-  return std::string(cause_name());
+  return cause == FaultCause::DriverError ? error.code() : std::string(cause_name());
+}
+
+bool GpuFault::needs_replacement() const {
+  return is_chronic || cause == FaultCause::RowRemap || cause == FaultCause::WornMemory;
 }
 
 std::string GpuFault::text() const {
-  return fmt::format("{} at {}{}", cause_text(*this), format_time(since),
-                     is_chronic ? "; the card keeps failing, so this stays until it is removed" : "");
+  const std::string what = cause == FaultCause::DriverError ? error.text() : std::string(words_for(cause).text);
+  return fmt::format("{} at {}{}; {}", what, format_time(since), detail.empty() ? "" : ": " + detail,
+                     advice_for(*this));
 }
 
 }  // namespace dray::gpu

@@ -25,34 +25,84 @@ struct HealthPolicy {
   Duration settle_time = std::chrono::minutes(2);
 };
 
+enum class Whereabouts : std::uint8_t {
+  /// The card should answer.
+  Here,
+  /// Another driver has the card, as when it is handed to a virtual machine.
+  PassedThrough,
+  /// Another card has taken its place, or a person has said that it is not missed.
+  Removed,
+};
+
+/// What is remembered of a card across reboots, and while it does not answer.
+struct CardPast {
+  api::CardFacts facts;
+  /// One bit for each NVLink that has been seen up, and the most PCIe lanes that have been seen in use.
+  std::uint32_t nvlinks = 0;
+  unsigned pcie_width = 0;
+  bool resets_with_peers = false;
+  Whereabouts whereabouts = Whereabouts::Here;
+};
+
+/// What the latest samples of a card have shown. It is not stored, and a reset voids it.
+struct RecentReadings {
+  std::optional<double> energy;
+  std::optional<Time> healthy_since;
+  /// When a sample showed more uncorrectable errors than the record has. The next sample judges them.
+  std::optional<Time> ecc_rise_seen_at;
+  /// When the driver last reported that it had confined an ECC error to one application.
+  std::optional<Time> ecc_contained_at;
+  /// Since when each of these has been so without a break.
+  std::optional<Time> absent_since;
+  std::optional<Time> nvlink_down_since;
+  std::optional<Time> fabric_away_since;
+  /// It grows while the hardware slows the card down, and shrinks as fast while it does not.
+  Duration slowdown{};
+  std::optional<Time> sampled;
+  std::vector<api::HealthWarning> warnings;
+  /// When each driver error that only warns was last reported.
+  std::map<ErrorCode, Time> warning_errors;
+  /// Until then a card that has just been reset is not lost, although it does not answer.
+  Time excused_until;
+};
+
 /// What is known of one card's health.
 struct HealthRecord {
   std::optional<GpuFault> fault;
   /// When the card's recent faults began.
   std::vector<Time> strikes;
+  CardPast past;
   /// The members after this one hold only for the boot with this ID.
   std::string boot_id;
   std::optional<unsigned> index;
+  std::optional<unsigned> minor;
   std::string bus_id;
   std::optional<double> ecc_errors;
   bool has_recovery_action = false;
-
-  // These are not stored:
-  std::optional<double> energy;
-  std::optional<Time> healthy_since;
-  /// When a sample showed more uncorrectable errors than `ecc_errors`. The next sample judges them.
-  std::optional<Time> ecc_rise_seen_at;
-  /// When the driver last reported that it had confined an ECC error to one application.
-  std::optional<Time> ecc_contained_at;
+  bool is_persistent = false;
+  RecentReadings recent;
 };
 
 /// By UUID.
 using HealthRecords = api::Named<HealthRecord>;
 
+/// Whether the node's other cards could be why a card's NVLinks are down, as one is that is lost or partitioned.
+enum class Peers : bool { Sound, InDoubt };
+
 void observe_boot(HealthRecord& record, const std::string& boot_id);
+/// The agent itself has reset the card.
+void observe_reset(HealthRecord& record, const HealthPolicy& policy, Time now);
 void observe_error(HealthRecord& record, const FaultEvent& event, const HealthPolicy& policy, Time now);
 void observe_loss(HealthRecord& record, const HealthPolicy& policy, Time now);
-void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy);
+/// The kernel says that the driver could not initialise the card.
+void observe_init_failure(HealthRecord& record, const HealthPolicy& policy, Time now);
+/// The driver works, and does not list the card.
+void observe_absence(HealthRecord& record, const HealthPolicy& policy, Time now);
+void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy, Peers peers = Peers::Sound);
+/// `next` is what is left to try.
+void observe_failed_verification(HealthRecord& record, std::string reason, FaultAction next, Time now);
+/// A person has removed the card's taint, and so accepts the card as it is now.
+void observe_dismissal(HealthRecord& record);
 
 [[nodiscard]] std::string encode(const HealthRecords& records);
 [[nodiscard]] Result<HealthRecords> decode_health(std::string_view text);

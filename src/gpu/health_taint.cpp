@@ -61,10 +61,7 @@ std::vector<api::Write> plan_health_taints(HealthRecords& records, std::span<con
   std::vector<api::Write> writes;
   for (auto& [uuid, record] : records) {
     const api::DeviceTaint* stored = find_by(taints, uuid, card_of);
-    if (!stored && record.fault && record.fault->taint_node_uid == node.uid) {
-      record.fault.reset();
-      record.strikes.clear();
-    }
+    if (!stored && record.fault && record.fault->taint_node_uid == node.uid) observe_dismissal(record);
     if (!record.fault) {
       if (stored) writes.emplace_back(api::Remove{api::Kind::DeviceTaint, stored->meta});
     } else if (stored) {

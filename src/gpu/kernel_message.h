@@ -11,9 +11,12 @@
 namespace dray::gpu {
 
 struct LoggedFault {
-  /// The card's PCI slot, as `pci_slot_of` gives it.
+  /// The PCI slot of the card or the NVSwitch, as `pci_slot_of` gives it.
   std::string slot;
-  FaultEvent event;
+  /// Nothing if the driver could not initialise the card, for which it has no number.
+  std::optional<FaultEvent> event;
+
+  [[nodiscard]] std::string text() const { return event ? event->error.text() : "a failure to initialise a GPU"; }
 };
 
 /// The GPU error in a record of /dev/kmsg, with or without its header. Nothing for any other record.

@@ -44,6 +44,18 @@ inline constexpr Count not_available = ~0ULL;
 inline constexpr Count double_bit_event = 0x2;
 inline constexpr Count xid_event = 0x8;
 inline constexpr Count recovery_action_event = 0x8000;
+inline constexpr unsigned feature_enabled = 1;
+inline constexpr unsigned most_nvlinks = 18;
+inline constexpr unsigned ampere = 7;
+/// The reasons for lower clocks that the hardware imposes: in general, for heat, and by the power brake.
+inline constexpr Count hardware_slowdown = 0x8U | 0x40U | 0x80U;
+
+namespace fabric {
+inline constexpr unsigned char not_supported = 0;
+inline constexpr unsigned char completed = 3;
+inline constexpr unsigned char unhealthy = 2;
+inline constexpr unsigned char limited_capacity = 3;
+}  // namespace fabric
 
 namespace field {
 inline constexpr unsigned corrected_ecc = 3;
@@ -171,6 +183,33 @@ struct GpmQuery {
   std::array<GpmMetric, 512> metrics;
 };
 
+struct FabricInfo {
+  std::array<unsigned char, 16> cluster;
+  Status status;
+  unsigned clique;
+  unsigned char state;
+};
+
+struct FabricInfo3 {
+  unsigned version = sizeof(FabricInfo3) | (3U << 24U);
+  std::array<unsigned char, 16> cluster;
+  Status status;
+  unsigned clique;
+  unsigned char state;
+  unsigned health_mask;
+  unsigned char health_summary;
+};
+
+struct SramErrors {
+  unsigned version = sizeof(SramErrors) | (1U << 24U);
+  std::array<Count, 11> counts;
+  unsigned is_threshold_exceeded;
+};
+
+struct UnrepairableMemory {
+  unsigned is_present;
+};
+
 struct License {
   unsigned feature;
   unsigned state;
@@ -220,6 +259,17 @@ struct Licenses {
   X(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v3, Device, unsigned*, ProcessInfo*) \
   X(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses_v3, Device, unsigned*, ProcessInfo*)    \
   X(process_samples, nvmlDeviceGetProcessUtilization, Device, ProcessSample*, unsigned*, Count)    \
+  X(architecture, nvmlDeviceGetArchitecture, Device, unsigned*)                                    \
+  X(persistence, nvmlDeviceGetPersistenceMode, Device, unsigned*)                                  \
+  X(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons, Device, Count*)                         \
+  X(old_clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, Device, Count*)                  \
+  X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, Device, unsigned*)                                 \
+  X(possible_pcie_width, nvmlDeviceGetMaxPcieLinkWidth, Device, unsigned*)                         \
+  X(nvlink_state, nvmlDeviceGetNvLinkState, Device, unsigned, unsigned*)                           \
+  X(fabric_info, nvmlDeviceGetGpuFabricInfo, Device, FabricInfo*)                                  \
+  X(fabric_info3, nvmlDeviceGetGpuFabricInfoV, Device, FabricInfo3*)                               \
+  X(sram_errors, nvmlDeviceGetSramEccErrorStatus, Device, SramErrors*)                             \
+  X(unrepairable_memory, nvmlDeviceGetUnrepairableMemoryFlag_v1, Device, UnrepairableMemory*)      \
   X(mig_mode, nvmlDeviceGetMigMode, Device, unsigned*, unsigned*)                                  \
   X(most_mig_devices, nvmlDeviceGetMaxMigDeviceCount, Device, unsigned*)                           \
   X(mig_device, nvmlDeviceGetMigDeviceHandleByIndex, Device, unsigned, Device*)                    \

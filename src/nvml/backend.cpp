@@ -152,6 +152,7 @@ Result<gpu::Card> Session::read(unsigned index, Time now) {
   card.index = index;
   card.sampled = now;
   reader.identify(device, card);
+  reader.add_condition(device, card);
   card.readings = reader.sensors(device);
   card.instances = reader.instances(device);
   if (card.instances.empty()) card.processes = reader.processes(device);

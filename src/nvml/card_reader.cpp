@@ -92,6 +92,51 @@ void CardReader::identify(Device device, gpu::Card& card) {
   std::erase_if(card.texts, [](const auto& entry) { return entry.second.empty(); });
 }
 
+void CardReader::add_condition(Device device, gpu::Card& card) {
+  unsigned value = 0;
+  unsigned pending = 0;
+  card.is_mig_enabled = check(library_.mig_mode(device, &value, &pending)) && value == mig_enabled;
+  card.is_persistent = check(library_.persistence(device, &value)) && value == feature_enabled;
+  card.shares_resets_over_nvlink = check(library_.architecture(device, &value)) && value < ampere;
+  if (Count reasons = 0;
+      check(library_.clock_reasons(device, &reasons)) || check(library_.old_clock_reasons(device, &reasons)))
+    card.is_slowed_down = (reasons & hardware_slowdown) != 0;
+  if (SramErrors errors{}; check(library_.sram_errors(device, &errors)))
+    card.has_worn_memory = errors.is_threshold_exceeded != 0;
+  if (UnrepairableMemory memory{}; check(library_.unrepairable_memory(device, &memory)))
+    card.has_worn_memory |= memory.is_present != 0;
+
+  if (check(library_.pcie_width(device, &value))) card.links.pcie_width = value;
+  if (check(library_.possible_pcie_width(device, &value))) card.links.possible_pcie_width = value;
+  if (card.is_mig_enabled) return;
+  card.links.nvlinks_up = nvlinks_up(device);
+  card.links.fabric = fabric_state(device);
+}
+
+std::optional<std::uint32_t> CardReader::nvlinks_up(Device device) {
+  std::optional<std::uint32_t> links;
+  for (unsigned link = 0; link < most_nvlinks; ++link) {
+    if (unsigned state = 0; check(library_.nvlink_state(device, link, &state)))
+      links = links.value_or(0) | (state == feature_enabled ? 1U << link : 0);
+  }
+  return links;
+}
+
+gpu::FabricState CardReader::fabric_state(Device device) {
+  using enum gpu::FabricState;
+  FabricInfo3 info{};
+  if (!check(library_.fabric_info3(device, &info))) {
+    FabricInfo older{};
+    if (!check(library_.fabric_info(device, &older))) return None;
+    info = {.status = older.status, .state = older.state};
+  }
+  if (info.state == fabric::not_supported) return None;
+  if (info.state != fabric::completed) return Joining;
+  if (info.status == Status::NotSupported) return None;
+  if (info.status != Status::Success || info.health_summary == fabric::unhealthy) return Failed;
+  return info.health_summary == fabric::limited_capacity ? Degraded : Joined;
+}
+
 gpu::Readings CardReader::sensors(Device device) {
   gpu::Readings readings;
   unsigned value = 0;

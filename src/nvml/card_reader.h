@@ -25,6 +25,8 @@ class CardReader {
   }
 
   void identify(Device device, gpu::Card& card);
+  /// Adds the card's modes, its links, and the signs of wear that are no readings.
+  void add_condition(Device device, gpu::Card& card);
   [[nodiscard]] gpu::Readings sensors(Device device);
   [[nodiscard]] std::vector<gpu::Instance> instances(Device device);
   [[nodiscard]] std::optional<std::vector<gpu::Process>> processes(Device device);
@@ -40,6 +42,8 @@ class CardReader {
     return {buffer.begin(), std::ranges::find(buffer, '\0')};
   }
 
+  [[nodiscard]] std::optional<std::uint32_t> nvlinks_up(Device device);
+  [[nodiscard]] gpu::FabricState fabric_state(Device device);
   void add_memory(Device device, gpu::Readings& readings);
   void add_fields(Device device, gpu::Readings& readings);
   void add_license(Device device, gpu::Readings& readings);

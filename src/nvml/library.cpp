@@ -34,12 +34,13 @@ std::unexpected<Error> failure(std::string_view call, Status status) {
     case Status::VersionMismatch:
       return fail(Fault::Conflict, "{}: the library's version differs from that of the loaded driver", call);
     case Status::FunctionNotFound:
-      return fail(Fault::Rejected, "{}: the library has no such function", call);
+      return fail(Fault::NotServed, "{}: the library has no such function", call);
+    case Status::Unknown:
+      return fail(Fault::Rejected, "{}: NVML error 999, for which it gives no reason", call);
     case Status::GpuIsLost:
     case Status::InsufficientPower:
     case Status::IrqIssue:
     case Status::ResetRequired:
-    case Status::Unknown:
       return fail(Fault::Gone, "{}: the GPU does not answer (NVML error {})", call, std::to_underlying(status));
     default:
       return fail(Fault::Unavailable, "{}: NVML error {}", call, std::to_underlying(status));

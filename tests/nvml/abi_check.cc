@@ -73,7 +73,27 @@ SAME_VALUE(not_available, NVML_VALUE_NOT_AVAILABLE);
 SAME_VALUE(Memory2{}.version, nvmlMemory_v2);
 SAME_VALUE(GpmSupport{}.version, NVML_GPM_SUPPORT_VERSION);
 SAME_VALUE(GpmQuery{}.version, NVML_GPM_METRICS_GET_VERSION);
+SAME_VALUE(feature_enabled, NVML_FEATURE_ENABLED);
+SAME_VALUE(ampere, NVML_DEVICE_ARCH_AMPERE);
+static_assert(most_nvlinks <= NVML_NVLINK_MAX_LINKS);
+SAME_VALUE(hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown |
+                                  nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
+SAME_VALUE(fabric::not_supported, NVML_GPU_FABRIC_STATE_NOT_SUPPORTED);
+SAME_VALUE(fabric::completed, NVML_GPU_FABRIC_STATE_COMPLETED);
+SAME_VALUE(fabric::unhealthy, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
+SAME_VALUE(fabric::limited_capacity, NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY);
+SAME_VALUE(FabricInfo3{}.version, nvmlGpuFabricInfo_v3);
+SAME_VALUE(SramErrors{}.version, nvmlEccSramErrorStatus_v1);
 
+SAME_MEMBER(FabricInfo, status, nvmlGpuFabricInfo_t, status);
+SAME_MEMBER(FabricInfo, state, nvmlGpuFabricInfo_t, state);
+SAME_MEMBER(FabricInfo3, version, nvmlGpuFabricInfo_v3_t, version);
+SAME_MEMBER(FabricInfo3, status, nvmlGpuFabricInfo_v3_t, status);
+SAME_MEMBER(FabricInfo3, state, nvmlGpuFabricInfo_v3_t, state);
+SAME_MEMBER(FabricInfo3, health_summary, nvmlGpuFabricInfo_v3_t, healthSummary);
+SAME_MEMBER(SramErrors, version, nvmlEccSramErrorStatus_v1_t, version);
+SAME_MEMBER(SramErrors, is_threshold_exceeded, nvmlEccSramErrorStatus_v1_t, bThresholdExceeded);
+SAME_MEMBER(UnrepairableMemory, is_present, nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory);
 SAME_MEMBER(PciInfo, bus_id, nvmlPciInfo_t, busId);
 SAME_MEMBER(Memory, total, nvmlMemory_t, total);
 SAME_MEMBER(Memory, free, nvmlMemory_t, free);

@@ -5,6 +5,8 @@
 //   gpu0.uuid GPU-a                 a text or a reading; gpu0.field83 is one of NVML's fields, gpu0.gpm1 a GPM metric
 //   gpu0.mig0.uuid MIG-a            likewise, of a MIG device
 //   gpu0.processes 7 1024 60 ...    PID, bytes and percent of each
+//   gpu0.nvlink3 1                  whether that link is up
+//   gpu0.fabric 3 0 1               state, status and health summary
 //   gpu0.status 15                  what every call about that GPU returns
 //   nvmlInit_v2 9                   what a function returns; "hang" for a function that does not
 //   xid 0 79                        an event of gpu0
@@ -191,6 +193,33 @@ Status nvmlDeviceGetMemoryInfo_v2(Device device, Memory2* out) {
 Status nvmlDeviceGetGridLicensableFeatures_v4(Device device, Licenses* out) {
   *out = {.is_supported = 1, .count = 1};
   return give(__func__, device, "license", &out->licenses[0].state);
+}
+
+Status nvmlDeviceGetVbiosVersion(Device device, char* out, unsigned size) {
+  return give_text(__func__, device, "vbios", out, size);
+}
+Status nvmlDeviceGetArchitecture(Device device, unsigned* out) { return give(__func__, device, "architecture", out); }
+Status nvmlDeviceGetPersistenceMode(Device device, unsigned* out) { return give(__func__, device, "persistence", out); }
+Status nvmlDeviceGetCurrentClocksEventReasons(Device device, Count* out) {
+  return give(__func__, device, "clock_reasons", out);
+}
+Status nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* out) {
+  return give(__func__, device, "pcie_width", out);
+}
+Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* out) {
+  return give(__func__, device, "possible_pcie_width", out);
+}
+Status nvmlDeviceGetNvLinkState(Device device, unsigned link, unsigned* out) {
+  return give(__func__, device, "nvlink" + std::to_string(link), out);
+}
+Status nvmlDeviceGetGpuFabricInfoV(Device device, FabricInfo3* out) {
+  return give(__func__, device, "fabric", &out->state, &out->status, &out->health_summary);
+}
+Status nvmlDeviceGetSramEccErrorStatus(Device device, SramErrors* out) {
+  return give(__func__, device, "sram_exceeded", &out->is_threshold_exceeded);
+}
+Status nvmlDeviceGetUnrepairableMemoryFlag_v1(Device device, UnrepairableMemory* out) {
+  return give(__func__, device, "unrepairable", &out->is_present);
 }
 
 Status nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {

@@ -1,8 +1,9 @@
 #include "agent/health/health_monitor.h"
 
 #include "base/lookup.h"
+#include "base/pci_address.h"
+#include "gpu/warnings.h"
 #include "os/clock.h"
-#include "os/files.h"
 #include "telemetry/log.h"
 
 namespace dray::agent {
@@ -11,34 +12,47 @@ namespace {
 /// The backend's events wait while the cards are sampled, so one may come this long after the kernel logged the error.
 constexpr Duration longest_duplicate_delay = std::chrono::seconds(30);
 constexpr std::size_t most_remembered_errors = 4096;
+constexpr Duration longest_flush = std::chrono::seconds(5);
+
+bool is_absence(const std::optional<gpu::GpuFault>& fault) {
+  return fault && (fault->cause == gpu::FaultCause::Lost || fault->cause == gpu::FaultCause::Missing);
+}
 
 }  // namespace
 
 HealthMonitor::HealthMonitor(SharedState& shared, gpu::HealthPolicy policy, std::filesystem::path file,
                              std::string boot_id)
-    : policy_(std::move(policy)),
-      file_(std::move(file),
-            {shared, "health-file", "after a restart, faults will be known only from their DeviceTaints"}),
-      boot_id_(std::move(boot_id)) {
-  const auto content = os::read_file(file_.path());
-  const auto stored = content ? gpu::decode_health(*content) : std::unexpected(content.error());
-  if (stored) report_.records = *stored;
-  if (!stored && !failed_with(stored, Fault::NotFound))
-    log::warn("{} is ignored: {}", file_.path().native(), stored.error().message);
-  std::erase_if(report_.records, [&](const auto& entry) {
+    : policy_(std::move(policy)), file_(shared, std::move(file)), boot_id_(std::move(boot_id)), records_(file_.load()) {
+  for (auto& [uuid, record] : records_) {
+    // Release 0.1.0 has stored no facts.
+    const auto address = PciAddress::parse(record.bus_id);
+    if (address && record.boot_id == boot_id_) record.past.facts.pci_address = address->text();
+  }
+  std::erase_if(records_, [&](const auto& entry) {
     const gpu::HealthRecord& record = entry.second;
-    const bool has_no_recent_strike = record.strikes.empty() || record.strikes.back() + gpu::strike_window < os::now();
-    return record.boot_id != boot_id_ && !record.fault && has_no_recent_strike;
+    // Without its PCI address, a card cannot be told from one that has been replaced.
+    const bool is_missed =
+        record.past.whereabouts != gpu::Whereabouts::Removed && !record.past.facts.pci_address.empty();
+    const bool has_recent_strike = !record.strikes.empty() && record.strikes.back() + gpu::strike_window >= os::now();
+    return record.boot_id != boot_id_ && !record.fault && !has_recent_strike && !is_missed;
   });
-  file_.assume_stored(gpu::encode(report_.records));
   edit([](gpu::HealthRecords&) {});
 }
 
 void HealthMonitor::edit(const std::function<void(gpu::HealthRecords&)>& change) {
   const std::scoped_lock lock(mutex_);
-  change(report_.records);
-  for (auto& [uuid, record] : report_.records) {
-    gpu::observe_boot(record, boot_id_);
+  change(records_);
+  for (auto& [uuid, record] : records_) gpu::observe_boot(record, boot_id_);
+  log_changes();
+  file_.store(records_);
+}
+
+void HealthMonitor::log_changes() {
+  std::set<std::string> warnings;
+  for (const api::HealthWarning& warning : node_warnings_.all(os::now())) warnings.insert(warning.message);
+  for (const auto& [uuid, record] : records_) {
+    for (const api::HealthWarning& warning : gpu::warnings_of(record, os::now()))
+      warnings.insert(fmt::format("{} stays in service: {}", uuid, warning.message));
     if (!record.fault) {
       if (logged_faults_.contains(uuid)) log::info("{} is healthy again", uuid);
       logged_faults_.erase(uuid);
@@ -47,7 +61,22 @@ void HealthMonitor::edit(const std::function<void(gpu::HealthRecords&)>& change)
       logged_faults_[uuid] = std::move(text);
     }
   }
-  file_.store(gpu::encode(report_.records));
+  for (const std::string& warning : warnings) {
+    if (!logged_warnings_.contains(warning)) log::warn("{}", warning);
+  }
+  logged_warnings_ = std::move(warnings);
+}
+
+gpu::Peers HealthMonitor::peers_of(const std::string& uuid) const {
+  const bool is_in_doubt = std::ranges::any_of(records_, [&](const auto& entry) {
+    const auto& [other, record] = entry;
+    if (other == uuid || record.past.whereabouts == gpu::Whereabouts::Removed) return false;
+    const gpu::Card* sample = find_in(last_samples_, other);
+    const bool has_other_fault = record.fault && record.fault->cause != gpu::FaultCause::NvlinkDown;
+    return has_other_fault || record.recent.absent_since ||
+           record.past.whereabouts == gpu::Whereabouts::PassedThrough || (sample && sample->is_mig_enabled);
+  });
+  return is_in_doubt ? gpu::Peers::InDoubt : gpu::Peers::Sound;
 }
 
 void HealthMonitor::on_sample(const gpu::Card& card) {
@@ -55,11 +84,56 @@ void HealthMonitor::on_sample(const gpu::Card& card) {
     for (auto& [uuid, record] : records) {
       if (record.index == card.index) record.index.reset();
       if (uuid != card.uuid && record.bus_id == card.bus_id) record.bus_id.clear();
+      if (uuid != card.uuid && record.minor == card.minor) record.minor.reset();
     }
+    if (!records.contains(card.uuid)) ++newcomers_;
     gpu::HealthRecord& record = records[card.uuid];
     gpu::observe_boot(record, boot_id_);
-    gpu::observe_sample(record, card, policy_);
+    gpu::observe_sample(record, card, policy_, peers_of(card.uuid));
+    last_samples_[card.uuid] = card;
+    node_warnings_.forget_slot(gpu::pci_slot_of(card.bus_id));
   });
+}
+
+void HealthMonitor::on_round(const Round& round) {
+  edit([&](gpu::HealthRecords& records) {
+    last_round_ = round;
+    if (!round.is_complete) return;
+    judge_absences(round);
+    const auto known = std::ranges::count_if(
+        records, [](const auto& entry) { return entry.second.past.whereabouts != gpu::Whereabouts::Removed; });
+    node_warnings_.set_counts(static_cast<std::size_t>(known), round.listed, round.labelled_cards);
+    newcomers_ = 0;
+  });
+}
+
+void HealthMonitor::judge_absences(const Round& round) {
+  std::vector<gpu::HealthRecord*> absent;
+  std::set<std::string> taken_addresses;
+  for (auto& [uuid, record] : records_) {
+    if (round.answered.contains(uuid)) {
+      taken_addresses.insert(record.past.facts.pci_address);
+    } else if (record.past.whereabouts == gpu::Whereabouts::Removed) {
+      record.fault.reset();
+    } else if (!record.index || !round.silent.contains(*record.index)) {
+      absent.push_back(&record);
+    }
+  }
+  for (gpu::HealthRecord* record : absent) {
+    const std::string& address = record->past.facts.pci_address;
+    // A virtual machine that has moved to another host has other cards, perhaps at other addresses.
+    const bool is_outnumbered = round.silent.empty() && newcomers_ >= absent.size();
+    if (!address.empty() && (is_outnumbered || taken_addresses.contains(address))) {
+      record->past.whereabouts = gpu::Whereabouts::Removed;
+      record->fault.reset();
+    } else if (!address.empty() && round.is_passed_through(address)) {
+      record->past.whereabouts = gpu::Whereabouts::PassedThrough;
+      record->recent.absent_since.reset();
+      if (is_absence(record->fault)) record->fault.reset();
+    } else {
+      gpu::observe_absence(*record, policy_, os::now());
+    }
+  }
 }
 
 void HealthMonitor::on_loss(unsigned index) {
@@ -89,10 +163,13 @@ void HealthMonitor::on_error(const std::string& uuid, const gpu::FaultEvent& eve
   const Time now = os::now();
   edit([&](gpu::HealthRecords& records) {
     gpu::HealthRecord* record = find_in(records, uuid);
-    if (!record) return;
+    if (!record || contains(resetting_, uuid)) return;
     const bool is_new = register_report({uuid, event.error, source, now});
+    // Only the kernel's line has the details that can make an error fatal.
+    if (is_new || source == ErrorSource::KernelLog) gpu::observe_error(*record, event, policy_, now);
     if (!is_new) return;
-    ErrorHistory& history = report_.errors[uuid];
+    if (event.severity != gpu::Severity::Harmless) ++record->past.facts.driver_errors[event.error.code()];
+    ErrorHistory& history = errors_[uuid];
     // An application can cause errors by the thousand, so a run of the same error is logged once.
     if (history.recent.empty() || history.latest != event.error ||
         history.recent.back().first + std::chrono::minutes(1) < now)
@@ -101,26 +178,116 @@ void HealthMonitor::on_error(const std::string& uuid, const gpu::FaultEvent& eve
     ++history.totals[event.error];
     history.recent.emplace_back(now, event.error);
     if (history.recent.size() > most_remembered_errors) history.recent.pop_front();
-    gpu::observe_error(*record, event, policy_, now);
   });
   has_new_error_ = true;
 }
 
-void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
-  std::unique_lock lock(mutex_);
-  const auto* entry =
-      find_by(report_.records, logged.slot, [](const auto& each) { return gpu::pci_slot_of(each.second.bus_id); });
-  const std::string uuid = entry && !logged.slot.empty() ? entry->first : "";
-  lock.unlock();
-  if (uuid.empty())
-    return log::warn("the kernel reports {} in PCI slot {}, where no GPU is known", logged.event.error.text(),
-                     logged.slot);
-  on_error(uuid, logged.event, ErrorSource::KernelLog);
+std::string HealthMonitor::card_in(const std::string& slot) const {
+  if (slot.empty()) return "";
+  const std::scoped_lock lock(mutex_);
+  const auto* entry = find_by(records_, slot, [](const auto& each) { return gpu::pci_slot_of(each.second.bus_id); });
+  return entry ? entry->first : "";
 }
 
-HealthReport HealthMonitor::report() const {
+void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
+  const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
+  const std::string uuid = is_of_switch ? "" : card_in(logged.slot);
+  if (!uuid.empty() && logged.event) return on_error(uuid, *logged.event, ErrorSource::KernelLog);
+  edit([&](gpu::HealthRecords& records) {
+    if (uuid.empty()) node_warnings_.note(logged, os::now());
+    for (auto& [each, record] : records) {
+      if (each == uuid && !contains(resetting_, uuid)) gpu::observe_init_failure(record, policy_, os::now());
+      if (is_of_switch && logged.event && logged.event->severity == gpu::Severity::Fatal &&
+          record.past.whereabouts != gpu::Whereabouts::Removed)
+        gpu::observe_error(record, *logged.event, policy_, os::now());
+    }
+  });
+}
+
+void HealthMonitor::on_old_kernel_message(const gpu::LoggedFault& logged) {
+  const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
+  if (is_of_switch || !card_in(logged.slot).empty()) return;
+  // The next sample logs the warning, unless that is of a card in this slot.
   const std::scoped_lock lock(mutex_);
-  return report_;
+  node_warnings_.note(logged, os::now());
+}
+
+void HealthMonitor::set_resetting(std::vector<std::string> uuids) {
+  const std::scoped_lock lock(mutex_);
+  resetting_ = std::move(uuids);
+}
+
+void HealthMonitor::edit_and_flush(std::span<const std::string> uuids,
+                                   const std::function<void(gpu::HealthRecord&)>& change) {
+  edit([&](gpu::HealthRecords& records) {
+    for (auto& [uuid, record] : records) {
+      if (contains(uuids, uuid)) change(record);
+    }
+  });
+  file_.flush(longest_flush);
+}
+
+void HealthMonitor::on_reset(std::span<const std::string> uuids) {
+  edit_and_flush(uuids, [&](gpu::HealthRecord& record) { gpu::observe_reset(record, policy_, os::now()); });
+}
+
+void HealthMonitor::on_verified(const std::string& uuid) {
+  edit_and_flush({&uuid, 1}, [](gpu::HealthRecord& record) {
+    // A fault that has come since the verdict is not remedied.
+    if (record.fault && record.fault->is_remedied) record.fault.reset();
+    record.recent.excused_until = {};
+  });
+}
+
+void HealthMonitor::on_failed_verification(const std::string& uuid, const std::string& reason, api::FaultAction next) {
+  edit_and_flush({&uuid, 1},
+                 [&](gpu::HealthRecord& record) { gpu::observe_failed_verification(record, reason, next, os::now()); });
+}
+
+HealthSnapshot HealthMonitor::snapshot() const {
+  const std::scoped_lock lock(mutex_);
+  return {records_, errors_, node_warnings_.all(os::now())};
+}
+
+gpu::HealthRecords HealthMonitor::records() const {
+  const std::scoped_lock lock(mutex_);
+  return records_;
+}
+
+std::vector<api::HealthWarning> HealthMonitor::node_warnings() const {
+  const std::scoped_lock lock(mutex_);
+  return node_warnings_.all(os::now());
+}
+
+std::vector<gpu::Card> HealthMonitor::known_cards() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<gpu::Card> cards;
+  for (const auto& [uuid, record] : records_) {
+    if (record.past.whereabouts != gpu::Whereabouts::Here) continue;
+    const gpu::Card* sample = find_in(last_samples_, uuid);
+    gpu::Card& card = cards.emplace_back(sample ? *sample : gpu::Card{});
+    card.uuid = uuid;
+    card.minor = record.minor;
+    card.is_persistent = record.is_persistent;
+    card.shares_resets_over_nvlink = record.past.resets_with_peers;
+  }
+  return cards;
+}
+
+bool HealthMonitor::has_seen_round() const {
+  const std::scoped_lock lock(mutex_);
+  return last_round_.has_value();
+}
+
+std::optional<gpu::Verdict> HealthMonitor::verdict_on(const std::string& uuid, os::Steady::time_point since) const {
+  const std::scoped_lock lock(mutex_);
+  const gpu::HealthRecord* record = find_in(records_, uuid);
+  // No round ends while a call about a lost card hangs.
+  if (record && is_absence(record->fault) && !record->fault.value_or(gpu::GpuFault{}).is_remedied)
+    return gpu::verify(*record, nullptr);
+  if (!last_round_ || last_round_->started < since) return std::nullopt;
+  if (!record) return gpu::verify({}, nullptr);
+  return gpu::verify(*record, last_round_->answered.contains(uuid) ? find_in(last_samples_, uuid) : nullptr);
 }
 
 std::set<std::string> HealthMonitor::fault_texts() const {

@@ -4,10 +4,12 @@
 #include <deque>
 #include <filesystem>
 
+#include "agent/health/health_file.h"
+#include "agent/health/node_warnings.h"
 #include "agent/shared_state.h"
-#include "agent/state_file.h"
 #include "gpu/health.h"
 #include "gpu/kernel_message.h"
+#include "gpu/verification.h"
 
 namespace dray::agent {
 
@@ -19,10 +21,25 @@ struct ErrorHistory {
   std::deque<std::pair<Time, gpu::ErrorCode>> recent;
 };
 
-struct HealthReport {
+struct HealthSnapshot {
   gpu::HealthRecords records;
   /// By UUID.
   api::Named<ErrorHistory> errors;
+  std::vector<api::HealthWarning> node_warnings;
+};
+
+/// One look at all the cards that the driver lists.
+struct Round {
+  os::Steady::time_point started;
+  unsigned listed = 0;
+  /// The UUIDs of the cards that have given a sample, and the indexes of those that have not.
+  std::set<std::string> answered;
+  std::set<unsigned> silent;
+  /// False if some card could not be read for a reason that says nothing about it.
+  bool is_complete = true;
+  std::size_t labelled_cards = 0;
+  /// Whether a driver other than the GPU's own has the device at a PCI address.
+  std::function<bool(const std::string&)> is_passed_through;
 };
 
 enum class ErrorSource : bool { Backend, KernelLog };
@@ -35,11 +52,31 @@ class HealthMonitor {
 
   void on_sample(const gpu::Card& card);
   void on_loss(unsigned index);
+  void on_round(const Round& round);
   void on_error(const std::string& uuid, const gpu::FaultEvent& event, ErrorSource source);
   void on_kernel_message(const gpu::LoggedFault& logged);
+  /// For a message from before the agent started. It may be about a fault that has long been repaired, so it only
+  /// serves to explain a card that does not answer.
+  void on_old_kernel_message(const gpu::LoggedFault& logged);
   void edit(const std::function<void(gpu::HealthRecords&)>& change);
 
-  [[nodiscard]] HealthReport report() const;
+  /// What the kernel logs about these cards is the doing of their reset, and no fault.
+  void set_resetting(std::vector<std::string> uuids);
+  /// These three wait until the change is stored.
+  void on_reset(std::span<const std::string> uuids);
+  void on_verified(const std::string& uuid);
+  void on_failed_verification(const std::string& uuid, const std::string& reason, api::FaultAction next);
+
+  [[nodiscard]] const std::string& boot_id() const { return boot_id_; }
+  [[nodiscard]] HealthSnapshot snapshot() const;
+  [[nodiscard]] gpu::HealthRecords records() const;
+  [[nodiscard]] std::vector<api::HealthWarning> node_warnings() const;
+  /// Each card that the node should have: its last sample or, if it has given none, what is remembered of it.
+  /// `shares_resets_over_nvlink` is true only for a card that has NVLinks.
+  [[nodiscard]] std::vector<gpu::Card> known_cards() const;
+  [[nodiscard]] bool has_seen_round() const;
+  /// Nothing while no round has begun since that time.
+  [[nodiscard]] std::optional<gpu::Verdict> verdict_on(const std::string& uuid, os::Steady::time_point since) const;
   /// One text for each card that has a fault. The set changes whenever a fault begins, changes or ends.
   [[nodiscard]] std::set<std::string> fault_texts() const;
   /// Whether a driver error has been reported since the last call.
@@ -55,14 +92,28 @@ class HealthMonitor {
 
   /// Remembers a report, and returns false if it only repeats an error that the other source has reported.
   [[nodiscard]] bool register_report(ErrorReport incoming);
+  void log_changes();
+  [[nodiscard]] gpu::Peers peers_of(const std::string& uuid) const;
+  void judge_absences(const Round& round);
+  [[nodiscard]] std::string card_in(const std::string& slot) const;
+  void edit_and_flush(std::span<const std::string> uuids, const std::function<void(gpu::HealthRecord&)>& change);
 
   gpu::HealthPolicy policy_;
-  StateFile file_;
+  HealthFile file_;
   std::string boot_id_;
   std::atomic<bool> has_new_error_ = false;
 
   mutable std::mutex mutex_;
-  HealthReport report_;
+  gpu::HealthRecords records_;
+  /// By UUID.
+  api::Named<ErrorHistory> errors_;
+  api::Named<gpu::Card> last_samples_;
+  NodeWarnings node_warnings_;
+  std::optional<Round> last_round_;
+  /// How many cards have answered for the first time since the last complete round.
+  std::size_t newcomers_ = 0;
+  std::vector<std::string> resetting_;
+  std::set<std::string> logged_warnings_;
   /// By UUID: the fault that was last logged for each card that has one.
   api::Named<std::string> logged_faults_;
   /// The errors that only one source has reported so far.

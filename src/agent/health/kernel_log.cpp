@@ -13,20 +13,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void follow(int file, HealthMonitor& monitor, const std::stop_token& stop) {
+/// Passes on the errors in all the records that have come, until there are no more or the agent stops.
+void read_records(int file, std::string& pending, const std::function<void(const gpu::LoggedFault&)>& pass_on,
+                  const std::stop_token& stop) {
   std::array<char, 8192> record{};  // /dev/kmsg refuses a read that is too small for a whole record.
-  std::string pending;
   while (!stop.stop_requested()) {
     const ssize_t size = read(file, record.data(), record.size());
-    if (size <= 0) {
-      // EPIPE only says that records were overwritten before they were read.
-      if (size == 0 || errno != EPIPE) os::sleep_for(200ms, stop);
-      continue;
-    }
+    // EPIPE only says that records were overwritten before they were read.
+    if (size < 0 && errno == EPIPE) continue;
+    if (size <= 0) return;
     pending.append(record.data(), static_cast<std::size_t>(size));
     for (auto end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
-      if (const auto logged = gpu::parse_kernel_line(std::string_view(pending).substr(0, end)))
-        monitor.on_kernel_message(*logged);
+      if (const auto logged = gpu::parse_kernel_line(std::string_view(pending).substr(0, end))) pass_on(*logged);
       pending.erase(0, end + 1);
     }
     if (pending.size() > record.size()) pending.clear();
@@ -46,9 +44,11 @@ void follow_kernel_log(const std::filesystem::path& log, SharedState& shared, He
     if (!os::sleep_for(1min, stop)) return;
     file = open_log();
   }
-  lseek(file, 0, SEEK_END);  // Older records may be about faults that were repaired long ago.
+  std::string pending;
+  read_records(file, pending, std::bind_front(&HealthMonitor::on_old_kernel_message, &monitor), stop);
   source.set(std::nullopt);
-  follow(file, monitor, stop);
+  while (os::sleep_for(200ms, stop))
+    read_records(file, pending, std::bind_front(&HealthMonitor::on_kernel_message, &monitor), stop);
   close(file);
 }
 

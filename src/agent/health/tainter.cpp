@@ -69,8 +69,12 @@ class Tainter {
         client_,
         {.kind = api::Kind::DeviceTaint, .only = {.labels = gpu::agent_taint_selector(options_.node)}, .stop = stop});
     if (!listed) client_.rediscover(api::Kind::DeviceTaint);
-    if (!listed && options_.effect == api::Effect::None && listed.error().fault != Fault::Unavailable)
-      listed = kube::Listed{};
+    // An agent that only observes may have no access to DeviceTaints. That must not look like taints that are gone.
+    if (!listed && options_.effect == api::Effect::None && !is_transient(listed.error())) {
+      has_restored_faults_ = true;
+      has_taints_ = false;
+      return 0;
+    }
     std::list<api::Object> objects = DRAY_TRY(std::move(listed)).objects;
     const OwnTaints own = DRAY_TRY(decode_own_taints(std::move(objects), options_.node));
     const std::vector<api::DeviceTaint>& taints = own.taints;

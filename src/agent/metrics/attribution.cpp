@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 
+#include "base/lookup.h"
 #include "base/text.h"
 #include "fleet/fleet.h"
 #include "kube/unreadable.h"
@@ -35,8 +36,9 @@ class AttributionLoop {
       watches.push_back(watch(Kind::Node, {.name = options_.node}, "a driver upgrade will not be noticed"));
     }
     while (!stop.stop_requested()) {
-      ask_kubelet();
+      const Result<os::Steady::time_point> asked_at = ask_kubelet();
       fetch_claims(stop);
+      shared_.kubelet_asked_at.set(asked_at);
       os::sleep_for(shortest_poll_interval, stop);
       std::unique_lock lock(mutex_);
       changed_.wait_for(lock, stop, std::min(options_.interval, longest_poll_interval), [&] { return has_updates_; });
@@ -52,11 +54,17 @@ class AttributionLoop {
         // A cluster that does not serve DRA is not a failure of this source.
         source.set(health.problem && health.problem->fault == Fault::NotServed ? std::nullopt : health.problem);
         if (kind == Kind::Pod) edit([&] { tracker_.set_pods_current(!health.problem); });
+        if (kind == Kind::Node && health.problem) shared_.is_node_awaited = false;
       };
       kube::UnreadableObjects unreadable;
       const auto on_update = [&](api::Update update) {
         for (const Error& problem : unreadable.observe(update)) log::warn("{}", problem.message);
-        if (kind == Kind::Node) return update_node(update);
+        if (kind == Kind::Node) {
+          update_node(update);
+          shared_.is_node_awaited = false;
+          return;
+        }
+        if (kind == Kind::Pod) update_daemon_pods(update);
         edit([&] {
           tracker_.apply(std::move(update));
           has_updates_ = true;
@@ -78,7 +86,24 @@ class AttributionLoop {
     const auto* node = std::get_if<api::Node>(object);
     shared_.node.set(node ? api::Meta{.name = node->meta.name, .uid = node->meta.uid} : api::Meta{});
     shared_.capacity.set(node ? node->extended_capacity : api::Entries<Quantity>{});
-    shared_.driver_work.set(node ? plan::driver_work_on(*node) : plan::DriverWork::None);
+    shared_.driver_work.set(node ? driver_work_for_agent(*node) : plan::DriverWork::None);
+    shared_.requests.set(node ? requests_of(*node) : NodeRequests{});
+  }
+
+  void update_daemon_pods(const api::Update& update) {
+    std::set<api::ObjectRef> pods = *shared_.daemon_pods.get();
+    const auto put = [&](const api::Object& object) {
+      const auto* pod = std::get_if<api::Pod>(&object);
+      pods.erase(api::meta_of(object).ref());
+      if (pod && api::daemon_set_of(*pod)) pods.insert(pod->meta.ref());
+    };
+    std::visit(Match{put, [&](const api::ObjectId& id) { pods.erase(id.ref); },
+                     [&](const api::Listing& listing) {
+                       pods.clear();
+                       std::ranges::for_each(listing.objects, put);
+                     }},
+               update);
+    shared_.daemon_pods.set(std::move(pods));
   }
 
   void edit(const std::function<void()>& change) {
@@ -88,10 +113,13 @@ class AttributionLoop {
     shared_.pods.set(tracker_.unfinished_pods());
   }
 
-  void ask_kubelet() {
+  Result<os::Steady::time_point> ask_kubelet() {
+    const auto asked_at = os::Steady::now();
     auto report = kubelet::list_container_devices(options_.pod_resources);
-    if (kubelet_.report(report)) edit([&] { tracker_.set_kubelet_report(*std::move(report)); });
     malloc_trim(0);  // The reply can be megabytes.
+    if (!kubelet_.report(report)) return std::unexpected(report.error());
+    edit([&] { tracker_.set_kubelet_report(*std::move(report)); });
+    return asked_at;
   }
 
   void fetch_claims(const std::stop_token& stop) {

@@ -4,6 +4,7 @@
 
 #include "agent/metrics/labels.h"
 #include "base/lookup.h"
+#include "gpu/warnings.h"
 #include "gpu/xid.h"
 
 namespace dray::agent {
@@ -24,6 +25,11 @@ constexpr Gauge pod_utilization_gauge{"dray_gpu_pod_utilization_ratio",
                                       "Share of the time that the pod's processes ran on the GPU."};
 constexpr Gauge unhealthy_gauge{"dray_gpu_unhealthy", "1 from a fault until the card has recovered."};
 constexpr Gauge fault_gauge{"dray_gpu_fault", "1 for the fault of each unhealthy card."};
+constexpr Gauge action_gauge{"dray_gpu_action_needed", "1 for what it takes to end the fault of each unhealthy card."};
+constexpr Gauge warning_gauge{"dray_gpu_warning",
+                              "1 for each thing that is suspicious about a card that stays in service."};
+constexpr Gauge node_warning_gauge{"dray_gpu_node_warning",
+                                   "1 for each thing that is suspicious about the node and about no known card."};
 constexpr telemetry::Counter xid_counter{"dray_gpu_xid_errors_total", "XID errors since the agent started."};
 constexpr Gauge allocated_gauge{"dray_device_allocated", "1 for each device of any vendor that a container has."};
 
@@ -55,7 +61,7 @@ const char* type_name(gpu::MetricType type) {
 class Renderer {
  public:
   Renderer(const Options& options, std::span<const gpu::Card> cards,
-           std::span<const gpu::ContainerDevice> container_devices, const HealthReport& health, Time now)
+           std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health, Time now)
       : options_(options), cards_(cards), container_devices_(container_devices), health_(health), now_(now) {
     for (const gpu::ContainerDevice& container_device : container_devices) {
       const auto location = gpu::locate(container_device, cards);
@@ -77,6 +83,7 @@ class Renderer {
     write_usage(pod_utilization_gauge, &gpu::Usage::utilization);
     write_pod_power();
     write_health();
+    write_advice();
     write_allocations();
     return std::move(page_).text();
   }
@@ -197,6 +204,27 @@ class Renderer {
     }
   }
 
+  void write_advice() {
+    page_.family(action_gauge);
+    for (const auto& [uuid, record] : health_.records) {
+      if (const auto& fault = record.fault)
+        page_.sample(health_series(uuid, {{"action", std::string(api::name_of(fault->needed_action()))}}), 1);
+    }
+    page_.family(warning_gauge);
+    for (const auto& [uuid, record] : health_.records) {
+      for (const api::HealthWarning& warning : gpu::warnings_of(record, now_))
+        page_.sample(health_series(uuid, {{"warning", warning.code}}), 1);
+    }
+    page_.family(node_warning_gauge);
+    std::set<std::string> codes;
+    for (const api::HealthWarning& warning : health_.node_warnings) codes.insert(warning.code);
+    for (const std::string& code : codes) {
+      Labels labels{{"warning", code}};
+      add_hostname(options_, labels);
+      page_.sample(label_text(labels), 1);
+    }
+  }
+
   void write_allocations() {
     page_.family(allocated_gauge);
     for (const gpu::ContainerDevice& container_device : container_devices_) {
@@ -221,7 +249,7 @@ class Renderer {
   const Options& options_;
   std::span<const gpu::Card> cards_;
   std::span<const gpu::ContainerDevice> container_devices_;
-  const HealthReport& health_;
+  const HealthSnapshot& health_;
   Time now_;
   std::map<Location, std::vector<const gpu::ContainerDevice*>> holders_;
   std::map<const gpu::Card*, PodsOfCard> pods_;
@@ -233,7 +261,7 @@ class Renderer {
 }  // namespace
 
 std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
-                                std::span<const gpu::ContainerDevice> container_devices, const HealthReport& health,
+                                std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health,
                                 Time now) {
   return Renderer(options, cards, container_devices, health, now).render();
 }

@@ -10,6 +10,6 @@ namespace dray::agent {
 /// Renders the metrics of GPUs and their pods for /metrics. Metric names and labels are a public interface.
 [[nodiscard]] std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
                                               std::span<const gpu::ContainerDevice> container_devices,
-                                              const HealthReport& health, Time now);
+                                              const HealthSnapshot& health, Time now);
 
 }  // namespace dray::agent

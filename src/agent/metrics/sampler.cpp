@@ -17,9 +17,10 @@ constexpr Duration tick = 200ms;
 constexpr Duration longest_retry_interval = 5s;
 /// An event brings the next sample forward, but no closer to the last than this, since events can come in storms.
 constexpr Duration interval_after_event = 1s;
+constexpr Duration longest_wait_for_node = 30s;
 
-constexpr telemetry::Gauge released_gauge{"dray_agent_nvml_released",
-                                          "1 while the agent keeps off the driver of a drained node."};
+constexpr telemetry::Gauge released_gauge{
+    "dray_agent_nvml_released", "1 while the agent keeps off the driver, for a drain, an upgrade or a reset."};
 
 }  // namespace
 
@@ -35,6 +36,8 @@ Sampler::Sampler(const Options& options, gpu::BackendFactory factory, SharedStat
 }
 
 bool Sampler::must_release_driver() const {
+  if (shared_.driver_access.is_barred()) return true;
+  if (const auto requests = shared_.requests.get(); *requests && (*requests)->others_need_cards) return true;
   const plan::DriverWork work = *shared_.driver_work.get();
   if (work != plan::DriverWork::Clearing) return work == plan::DriverWork::Replacing;
   // During a drain, the driver is kept until the last GPU pod has left, so that those pods keep their metrics.
@@ -46,19 +49,24 @@ bool Sampler::must_release_driver() const {
 }
 
 void Sampler::wait_while_released(const std::stop_token& stop) {
-  const std::string status = factory_.name + " is unloaded while the node is drained or its driver is upgraded";
+  const std::string status =
+      factory_.name +
+      " is unloaded while the node is drained, its driver is upgraded, or a GPU is reset or reconfigured";
   log::info("{}", status);
   shared_.metrics.set(released_gauge, {}, 1);
   status_.set(status);
   library_may_be_outdated_ = true;
   while (os::sleep_for(tick, stop)) {
-    if (!must_release_driver()) return log::info("the node is back in service; loading {}", factory_.name);
+    if (!must_release_driver()) return log::info("loading {} again", factory_.name);
   }
 }
 
 void Sampler::run(const std::stop_token& stop) {
+  const auto deadline = Steady::now() + longest_wait_for_node;
+  while (shared_.is_node_awaited && Steady::now() < deadline && os::sleep_for(20ms, stop)) {
+  }
   while (!stop.stop_requested()) {
-    if (must_release_driver()) {
+    if (must_release_driver() || !shared_.driver_access.try_hold()) {
       wait_while_released(stop);
       continue;
     }
@@ -67,10 +75,13 @@ void Sampler::run(const std::stop_token& stop) {
     const Result<> outcome = run_backend(stop);
     heartbeat_ = Steady::time_point::max();
     shared_.cards.set({});
+    shared_.driver_access.release();
     if (outcome) continue;
     source_.report(outcome);
     // A container runtime mounts the library once, so only a new container gets the library of a new driver.
-    const bool needs_restart = library_may_be_outdated_ && failed_with(outcome, Fault::Conflict);
+    // Likewise, only a new container gets back the devices that this one has lost.
+    const bool needs_restart = (library_may_be_outdated_ && failed_with(outcome, Fault::Conflict)) ||
+                               (has_read_a_card_ && failed_with(outcome, Fault::Rejected));
     status_.set(needs_restart ? Result<std::string>(std::unexpect, outcome.error())
                               : fmt::format("{} is not available: {}", factory_.name, outcome.error().message));
     os::sleep_for(std::min(options_.interval, longest_retry_interval), stop);
@@ -93,7 +104,7 @@ Result<> Sampler::run_backend(const std::stop_token& stop) {
   bool has_event = false;
   while (!stop.stop_requested() && !must_release_driver()) {
     heartbeat_ = Steady::now();
-    has_event |= monitor_.take_error_flag();
+    has_event |= monitor_.take_error_flag() || shared_.needs_fresh_samples;
     const auto due = sampled + (has_event ? std::min(options_.interval, interval_after_event) : options_.interval);
     if (Steady::now() >= due) {
       sampled = Steady::now();
@@ -113,7 +124,12 @@ Result<> Sampler::run_backend(const std::stop_token& stop) {
 }
 
 Result<> Sampler::sample_cards(gpu::Backend& backend) {
+  Round round{.started = Steady::now(),
+              .labelled_cards = shared_.requests.get()->value_or(NodeRequests{}).labelled_cards,
+              .is_passed_through = std::bind_front(&Sampler::is_passed_through, this)};
   const unsigned count = DRAY_TRY(backend.card_count());
+  round.listed = count;
+  std::map<unsigned, Error> refusals;
   std::vector<gpu::Card> cards = *shared_.cards.get();
   std::erase_if(cards, [&](const gpu::Card& card) { return card.index >= count; });
   std::optional<Error> problem;
@@ -122,23 +138,54 @@ Result<> Sampler::sample_cards(gpu::Backend& backend) {
     Result<gpu::Card> card = within(fmt::format("GPU {}", index), backend.read(index, os::now()));
     heartbeat_ = Steady::now();
     card_being_read_ = std::nullopt;
-    if (!card) problem = card.error();
+    if (!card) {
+      problem = card.error();
+      round.silent.insert(index);
+    }
     std::erase_if(cards, [&](const gpu::Card& old) { return old.index == index || (card && old.uuid == card->uuid); });
     if (card) {
       find_pods_of_processes(*card);
       for (gpu::Instance& instance : card->instances) find_pods_of_processes(instance);
       monitor_.on_sample(*card);
+      round.answered.insert(card->uuid);
+      has_read_a_card_ = true;
       cards.insert(std::ranges::upper_bound(cards, index, {}, &gpu::Card::index), *std::move(card));
     } else if (failed_with(card, Fault::Gone)) {
       monitor_.on_loss(index);
+    } else if (failed_with(card, Fault::Rejected)) {
+      refusals.emplace(index, card.error());
+    } else {
+      round.is_complete = false;
     }
     shared_.cards.set(cards);  // Published card by card, since reading the next card may hang.
   }
   if (count == 0) shared_.cards.set({});
+  DRAY_TRY(judge_refusals(backend, refusals, count));
+  monitor_.on_round(round);
   // If no card can be read, as after a reload of the driver, the backend must be opened anew.
   if (problem && cards.empty()) return std::unexpected(*problem);
   cards_source_.set(problem);
   return {};
+}
+
+Result<> Sampler::judge_refusals(gpu::Backend& backend, const std::map<unsigned, Error>& refusals, unsigned count) {
+  if (refusals.empty()) return {};
+  // The container may have lost its devices in the middle of the round, so a card that has answered is asked again.
+  const auto cards = shared_.cards.get();
+  const bool is_only_some =
+      cards->empty() ? refusals.size() < count : backend.read(cards->front().index, os::now()).has_value();
+  // A new container has its devices, so a node's only card is then at fault itself.
+  if (!is_only_some && (count > 1 || has_read_a_card_))
+    return within("every GPU fails, as when a container has lost its devices",
+                  Result<>(std::unexpect, refusals.begin()->second));
+  for (const auto& [index, error] : refusals) monitor_.on_loss(index);
+  return {};
+}
+
+bool Sampler::is_passed_through(const std::string& pci_address) const {
+  std::error_code unbound;
+  const std::filesystem::path driver = read_symlink(options_.sys / "bus/pci/devices" / pci_address / "driver", unbound);
+  return !unbound && driver.filename() != "nvidia";
 }
 
 void Sampler::find_pods_of_processes(gpu::DeviceSample& sample) const {

@@ -29,6 +29,10 @@ class Sampler {
   /// Opens the backend and samples until it fails, the driver must be released, or the agent stops.
   [[nodiscard]] Result<> run_backend(const std::stop_token& stop);
   [[nodiscard]] Result<> sample_cards(gpu::Backend& backend);
+  /// Counts the cards that the driver refuses without a reason as lost, unless it refuses them all.
+  [[nodiscard]] Result<> judge_refusals(gpu::Backend& backend, const std::map<unsigned, Error>& refusals,
+                                        unsigned count);
+  [[nodiscard]] bool is_passed_through(const std::string& pci_address) const;
   void find_pods_of_processes(gpu::DeviceSample& sample) const;
 
   const Options& options_;
@@ -40,6 +44,7 @@ class Sampler {
   SourceStatus events_source_;
   /// True once the backend has worked or the driver has been released: from then on, the driver can be replaced.
   bool library_may_be_outdated_ = false;
+  bool has_read_a_card_ = false;
   Latest<Result<std::string>> status_;
   /// The index of the card that the backend is being asked about.
   std::atomic<std::optional<unsigned>> card_being_read_;

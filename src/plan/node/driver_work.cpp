@@ -48,6 +48,8 @@ DriverWork driver_work_on(const api::Node& node) {
   if (state == "pod-restart-required" || std::ranges::any_of(node.meta.labels, is_paused)) return Replacing;
   if (state == "pod-deletion-required" || state == "drain-required") return Clearing;
   if (state == "validation-required") return Returning;
+  // The annotations of a drain stay behind when kubectl lifts its cordon, and say nothing about a later cordon.
+  if (node.cordon_is_foreign && !node.meta.annotation(api::keys::cordoned_by).empty()) return None;
   return node.unschedulable && !node.meta.annotation(api::keys::draining).empty() ? Clearing : None;
 }
 
