@@ -127,8 +127,8 @@ TEST_P(WithAnAgent, AFatalXidKeepsPodsOffThatGpuUntilItIsReset) {
   agent.await_sample();
   EXPECT_THAT(taints(), IsEmpty());
 
-  agent.script("xid 0 79");
-  ASSERT_TRUE(is_tainted_for("xid-79"));
+  agent.script("xid 0 119");
+  ASSERT_TRUE(is_tainted_for("xid-119"));
   EXPECT_THAT(the_taint().spec.selector.ids, ElementsAre("GPU-n1-0"));
   output_of(plane.kubectl({"wait", "--for=condition=Enforced", "devicetaint", "--all"}));
   deploy({.replicas = 2});
@@ -138,7 +138,7 @@ TEST_P(WithAnAgent, AFatalXidKeepsPodsOffThatGpuUntilItIsReset) {
   agent.script("xid 0 43");
   ASSERT_TRUE(agent.shows("dray_gpu_xid_errors_total", {"xid='43'"}, {1}));
   start_agent({"--state-dir", agent.files.path("lost")});
-  EXPECT_TRUE(agent.shows("dray_gpu_fault", {"xid-79"}, {1})) << "even without its files";
+  EXPECT_TRUE(agent.shows("dray_gpu_fault", {"xid-119"}, {1})) << "even without its files";
   agent.await_sample();
   EXPECT_EQ(the_taint().meta.uid, uid);
   EXPECT_THAT(allocated(), ElementsAre("n1/gpu-1"));

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "os/files.h"
 
 namespace dray::test {
 namespace {
@@ -115,15 +116,17 @@ DCGM_FI_DEV_GPU_TEMP_CELSIUS{gpu="0",uuid="GPU-n1-0",pci_bus_id="00000000:3B:00.
 
 TEST_F(AgentAlone, RefusesBadFlagsByName) {
   const std::string broken = agent.files.write("broken.csv", "\nDCGM_FI_DEV_GPU_TEMP, guage, x\n");
-  for (const auto& [flag, value, message] :
-       std::initializer_list<std::array<std::string, 3>>{{"-c", "0", "--collect-interval: use a period"},
-                                                         {"-d", "x", "--devices"},
-                                                         {"-f", broken, "line 2: the type \"guage\""},
-                                                         {"-f", "/none.csv", "/none.csv"},
-                                                         {"--health-action", "panic", "observe, cordon, drain"},
-                                                         {"--web-config-file", "tls.yaml", "no TLS"},
-                                                         {"--fatal-xids", "7,x", "\"x\""},
-                                                         {"--nope", "", "--nope"}}) {
+  for (const auto& [flag, value, message] : std::initializer_list<std::array<std::string, 3>>{
+           {"-c", "0", "--collect-interval: use a period"},
+           {"-d", "x", "--devices"},
+           {"-f", broken, "line 2: the type \"guage\""},
+           {"-f", "/none.csv", "/none.csv"},
+           {"--health-action", "panic", "observe, cordon, drain"},
+           {"--web-config-file", "tls.yaml", "no TLS"},
+           {"--fatal-xids", "7,x", "\"x\""},
+           {"--allow-reboot", "--allow-reset", "exactly one of --reboot-command"},
+           {"--verify-command", "diag 'a", "is not closed"},
+           {"--nope", "", "--nope"}}) {
     const Outcome outcome =
         Process({DRAY_AGENT, "-a", "127.0.0.1:0", "--nvml=false", "--state-dir", agent.files.path(), flag, value})
             .wait(10s);
@@ -194,7 +197,7 @@ TEST_F(AgentAlone, EachKindOfFaultSetsTheGaugeAndRecoveryClearsIt) {
   agent.script("gpu0.field4 0");
   agent.start_sampling({"--recovery-period", "0s", "--max-strikes", "0"});
   for (const auto& [fault, code, cure] :
-       std::initializer_list<std::array<std::string, 3>>{{"xid 0 79", "xid-79", "gpu0.field83 4000"},
+       std::initializer_list<std::array<std::string, 3>>{{"xid 0 48", "xid-48", "gpu0.field83 4000"},
                                                          {"gpu0.field4 1", "ecc", "gpu0.field83 3000"},
                                                          {"gpu0.field145 1", "row-remap", "gpu0.field145 0"},
                                                          {"gpu0.status 15", "lost", "gpu0.status 0"},
@@ -211,7 +214,8 @@ TEST_F(AgentAlone, EachKindOfFaultSetsTheGaugeAndRecoveryClearsIt) {
 TEST_F(AgentAlone, AFaultOutlastsARestartButNotAReboot) {
   agent.start_sampling({"--recovery-period", "0s"});
   agent.script("xid 0 79");
-  ASSERT_TRUE(has_fault("xid-79"));
+  ASSERT_TRUE(eventually(
+      [&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains("ailment"); }));
   agent.start_sampling({"--recovery-period", "0s"});
   agent.await_sample();
   EXPECT_TRUE(has_fault("xid-79"));

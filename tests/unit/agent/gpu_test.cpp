@@ -53,8 +53,8 @@ TEST(KernelLog, OnlyTheDriversOwnLinesCount) {
   const auto logged =
       hw::parse_kernel_line("4,7,9,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.")
           .value_or(hw::LoggedFault{});
-  EXPECT_EQ(logged.event.error.number, 79);
-  EXPECT_EQ(logged.event.severity, hw::Severity::Fatal);
+  EXPECT_EQ(logged.event.value_or(hw::FaultEvent{}).error.number, 79);
+  EXPECT_EQ(logged.event.value_or(hw::FaultEvent{}).severity, hw::Severity::Fatal);
   EXPECT_EQ(logged.slot, hw::pci_slot_of("00000000:3B:00.0"));
   EXPECT_NE(logged.slot, hw::pci_slot_of("00000001:3B:00.0"));
   EXPECT_FALSE(hw::parse_kernel_line("6,8,9,-;audit: name=\"x;NVRM: Xid (PCI:0000:3b:00): 79\""));
@@ -81,10 +81,10 @@ TEST_F(Health, AnUnknownXidPassesByItselfAndAFatalOneOnlyWithAReset) {
   xid(999);
   EXPECT_EQ(after(0s), "xid-999");
   EXPECT_EQ(after(5min), "");
-  xid(79);
-  EXPECT_EQ(after(0s) + after(1h), "xid-79xid-79");
+  xid(48);
+  EXPECT_EQ(after(0s) + after(1h), "xid-48xid-48");
   card.readings[Field::Energy] = 1;
-  EXPECT_EQ(after(0s), "xid-79");
+  EXPECT_EQ(after(0s), "xid-48");
   EXPECT_EQ(after(5min), "");
 }
 
@@ -141,7 +141,7 @@ RC_GTEST_FIXTURE_PROP(Health, HarmlessXidsAndRestartsNeitherCauseNorCureAFault, 
   const std::string fault = after(0s);
   RC_ASSERT(fault.empty() != has_fault);
   for (int count = pick(30); count > 0; --count) {
-    xid(pick_from(std::array{13U, 31U, 43U, 45U, 68U, 94U, 109U}));
+    xid(pick_from(std::array{13U, 31U, 43U, 45U, 68U, 94U}));
     card.readings[Field::Energy] += pick(50);
     if (pick(3) == 0) record = must(hw::decode_health(hw::encode({{"GPU-a", record}}))).at("GPU-a");
     RC_ASSERT(after(pick(20) * 1min) == fault);
@@ -163,7 +163,8 @@ TEST_F(Health, WhatAPersonAddsToATaintStays) {
 }
 
 TEST(HealthFile, EveryCauseKeepsItsName) {
-  for (const std::string cause : {"xid", "ecc", "row-remap", "lost", "recovery-action"}) {
+  for (const std::string cause : {"xid", "ecc", "row-remap", "lost", "recovery-action", "sxid", "remap-pending",
+                                  "worn-memory", "nvlink-down", "fabric", "init-failed", "missing", "verification"}) {
     const std::string stored = R"({"cards":{"GPU-a":{"bootID":"b","ailment":{"cause":")" + cause +
                                R"(","xid":0,"since":"2026-01-02T03:04:05Z"}}}})";
     EXPECT_EQ(hw::encode(must(hw::decode_health(stored))), stored);

@@ -55,7 +55,7 @@ class SamplerOnAFakeBackend : public testing::Test {
   /// Waits for a card's fault to have this code; "" for a healthy card.
   [[nodiscard]] bool has_fault(const std::string& uuid, const std::string& code) const {
     return eventually([&] {
-      const std::optional<gpu::GpuFault> fault = monitor.report().records.at(uuid).fault;
+      const std::optional<gpu::GpuFault> fault = monitor.records().at(uuid).fault;
       return (fault ? fault->code() : "") == code;
     });
   }

@@ -43,12 +43,13 @@ TEST_F(Format1Agent, NoFieldOfTheHealthFileIsLostWhenItIsWrittenAgain) {
   const json::value stored = must(api::parse_json(format_1::content("health.json")));
   start_with(format_1::content("health.json"));
   agent.script("xid 1 79");
-  ASSERT_TRUE(agent.shows("dray_gpu_unhealthy", {}, {1, 1}));
-
-  const json::value rewritten = must(api::parse_json(must(os::read_file(agent.files.path("state/health.json")))));
-  EXPECT_TRUE(rewritten.at("cards").at("GPU-n4-1").as_object().contains("ailment"));
-  EXPECT_EQ(api::to_compact_json(rewritten.at("cards").at("GPU-n4-0")),
-            api::to_compact_json(stored.at("cards").at("GPU-n4-0")));
+  json::value rewritten;
+  ASSERT_TRUE(eventually([&] {
+    rewritten = must(api::parse_json(must(os::read_file(agent.files.path("state/health.json")))));
+    return rewritten.at("cards").at("GPU-n4-1").as_object().contains("ailment");
+  }));
+  for (const auto& [name, value] : stored.at("cards").at("GPU-n4-0").as_object())
+    EXPECT_EQ(api::to_compact_json(rewritten.at("cards").at("GPU-n4-0").at(name)), api::to_compact_json(value));
 }
 
 TEST_F(Format1Agent, TheAnnotationOfItsTaintStillDescribesTheFault) {
