@@ -170,7 +170,7 @@ struct Pod {
   /// When the pod was bound to its node.
   std::optional<Time> bound_at;
   Placement placement;
-  /// Null for a pod that has started, and in the controller.
+  /// Null for a pod none of whose containers waits, and in the controller.
   std::shared_ptr<const Startup> startup;
 };
 
