@@ -209,13 +209,23 @@ StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
   });
   StepResult result = wait_for_daemon_sets(fleet_, node_, awaited);
   if (!result.is_done() || !record.repair || record.repair->result != AttemptResult::UnderWay) return result;
+  if (const api::CardHealth* card = health_of(fleet_, repair_.spec); card && card->fault) {
+    record.repair->result = AttemptResult::Failed;
+    record.repair->message = "the card has failed again: " + card->fault->message;
+    return StepResult::done();
+  }
   result = await_card(record);
   if (result.is_done()) record.repair->result = AttemptResult::Succeeded;
   return result;
 }
 
-/// Done once nothing but dray's own taint keeps the card from pods.
+/// Done once neither the agent, the driver nor the plugin keeps the card from pods.
 StepResult AttemptSteps::await_card(const api::NodeOperationRecord& record) const {
+  for (const auto& [name, taint] : fleet_.taints()) {
+    if (taint.meta.labels.contains(api::keys::agent_node) &&
+        taint.spec.selector.text() == selector_of_card(repair_.spec).text())
+      return StepResult::waiting(fmt::format("waiting for the agent to remove DeviceTaint/{}", name));
+  }
   std::vector<fleet::Device> devices = fleet::devices_in(fleet::select(selector_of_card(repair_.spec), fleet_));
   std::erase_if(devices, [](const fleet::Device& device) { return !device.published; });
   if (devices.empty()) return StepResult::waiting("waiting for the card's DRA driver or device plugin to list it");
