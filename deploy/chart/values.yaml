@@ -60,7 +60,8 @@ agent:
     reboot: never
     # The file on the node that kured looks for.
     rebootSentinel: /var/run/reboot-required
-    # A further test that a card must pass after either, such as "dcgmi diag -r 1". It is run without a shell.
+    # A further test that a card must pass after either, such as "nvidia-smi -q -i {uuid}". It is run without a shell,
+    # in nvml.driverRoot if that is set.
     verifyCommand: ""
   nvml:
     # false on other vendors' nodes.

@@ -93,7 +93,7 @@ spec:
                     reset: {description: 600 by default., type: integer, format: int64, minimum: 1}
                     reboot: {description: 5400 by default., type: integer, format: int64, minimum: 1}
                     verify: {description: 1800 by default., type: integer, format: int64, minimum: 1}
-                    return: {description: 600 by default., type: integer, format: int64, minimum: 1}
+                    return: {description: For each of Resume and Return. 600 by default., type: integer, format: int64, minimum: 1}
                 automatic: {description: The controller has started it. Its --auto-repair says whether it may reboot., type: boolean}
                 aborted: {description: Stop for good and undo the changes. A bad card stays closed., type: boolean}
             status:

@@ -224,7 +224,7 @@ TEST_P(RepairsOnARealNode, ItEndsRightThoughTheControllerAndTheAgentAreKilledAft
     return status.outcome.has_value();
   };
   ASSERT_TRUE(eventually(kill_in_each_new_step, 3min));
-  EXPECT_THAT(killed_in, testing::IsSupersetOf({Step::Drain, Step::Release, Step::Reset, Step::Verify, Step::Return}));
+  EXPECT_THAT(killed_in, testing::IsSupersetOf({Step::Drain, Step::Release, Step::Reset, Step::Resume, Step::Verify}));
   expect_end(RepairOutcome::Repaired);
   expect_neighbour_untouched();
 }

@@ -22,6 +22,7 @@ void carry_out(const api::RepairOrder& order, api::HealthReport& report) {
   report.status.answer = {.order = order.id, .state = api::OrderState::Done};
   if (order.step == api::Step::Reboot && report.status.boot_id == order.boot_id) report.status.boot_id += "+";
   for (api::CardHealth& card : report.status.cards) {
+    if (order.step == api::Step::Reboot && card.fault) card.fault->action = api::FaultAction::None;
     if (order.step == api::Step::Verify && card.id == order.card) card.fault.reset();
   }
 }

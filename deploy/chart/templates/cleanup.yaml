@@ -45,7 +45,7 @@ rules:
   - {apiGroups: [dray.dev], resources: [devicerepairs], verbs: [list, delete]}
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [patch]}
   - {apiGroups: [dray.dev], resources: [cardhistories, nodeinventories], verbs: [deletecollection]}
-  - {apiGroups: [dray.dev], resources: [healthreports], verbs: [list, deletecollection]}
+  - {apiGroups: [dray.dev], resources: [healthreports], verbs: [get, list, deletecollection]}
   # To remove the condition GPUUnhealthy.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # The agents must hand their cards back to the device plugins before they go.

@@ -67,7 +67,12 @@ std::vector<plan::Holder> holders_for(const Snapshot& snapshot, const api::Repai
   if (move.drains_node && node) {
     const api::RepairAttempt* open = repair.status.open_attempt();
     const api::RepairAttempt attempt = open ? *open : api::RepairAttempt{move.reboots, move.drains_node, now};
-    return plan::AttemptSteps(snapshot.fleet, repair, attempt, *node, {}, now).node_drain().holders;
+    const plan::EvictionRefusals no_refusals;
+    const plan::AttemptSteps steps(snapshot.fleet, repair, attempt, *node, no_refusals, now);
+    if (const api::Pod* job = steps.job_that_a_reboot_would_end())
+      warn(fmt::format("the reboot would fail pod {}, so it waits for that to finish; --force does not",
+                       job->meta.ref().text()));
+    return steps.node_drain().holders;
   }
   const plan::TaintEdit drain{
       plan::wanted_taint_of(snapshot.fleet, repair, repair.status, api::Effect::NoExecute, now)};
@@ -131,8 +136,9 @@ Result<> preview_repair(const Snapshot& snapshot, const api::Repair& repair, con
 
 Result<std::string> start_repair(const Cluster& cluster, const std::string& target, const RepairFlags& flags,
                                  const WriteOptions& write, const Deadline& deadline) {
-  Snapshot snapshot = DRAY_TRY(cluster.read(repair_kinds));
-  for (const api::Kind kind : {api::Kind::Repair, api::Kind::HealthReport}) DRAY_TRY(snapshot.require(kind));
+  Snapshot snapshot = DRAY_TRY(cluster.read_permitted({.kinds = repair_kinds, .all_pods = true}));
+  for (const api::Kind kind : {api::Kind::Slice, api::Kind::Repair, api::Kind::HealthReport})
+    DRAY_TRY(snapshot.require(kind));
   const CardPlace card = DRAY_TRY(find_card_to_repair(snapshot, target));
   for (bool is_first_try = true;; is_first_try = false) {
     const api::Repair before = repair_to_amend(snapshot.fleet, card, os::now());

@@ -39,8 +39,11 @@ Result<std::optional<api::DeviceTaint>> settle_taint(const Cluster& cluster, con
 }  // namespace
 
 void note_card_stays_closed(const api::DeviceTaint& taint) {
-  print_line(fmt::format("{0} stays closed, since it is not known to be sound; if it is: dray uncordon {0}",
-                         join(taint.spec.selector.ids, " ")));
+  const std::string card = join(taint.spec.selector.ids, " ");
+  const std::string command = taint.spec.taint.key == api::keys::repair
+                                  ? "dray uncordon " + card
+                                  : fmt::format("dray taint {} {}-", card, taint.spec.taint.key);
+  print_line(fmt::format("{} stays closed, since it is not known to be sound; if it is: {}", card, command));
 }
 
 Result<> abort_repair(const Cluster& cluster, const api::Repair& repair, DryRun dry_run, const Deadline& deadline) {
@@ -67,10 +70,18 @@ Result<> abort_repair(const Cluster& cluster, const api::Repair& repair, DryRun 
 }
 
 Result<std::vector<api::DeviceTaint>> remove_repairs(const Cluster& cluster, Snapshot& snapshot, DryRun dry_run) {
+  // Until a repair has begun, only the agent's taint closes its card.
+  std::set<std::string> waiting_cards;
+  for (const auto& [name, repair] : snapshot.fleet.repairs()) {
+    if (!repair.status.outcome && !plan::stored_taint_of(snapshot.fleet, repair.spec))
+      waiting_cards.insert(plan::selector_of_card(repair.spec).text());
+  }
   for (const auto& [name, repair] : api::Named<api::Repair>(snapshot.fleet.repairs()))
     DRAY_TRY(remove_object(cluster, snapshot, {api::Kind::Repair, repair.meta}, "DeviceRepair/" + name, dry_run));
   std::vector<api::DeviceTaint> kept;
   for (const auto& [name, taint] : snapshot.fleet.taints()) {
+    if (taint.spec.taint.key == api::keys::unhealthy && waiting_cards.contains(taint.spec.selector.text()))
+      kept.push_back(taint);
     if (taint.spec.taint.key != api::keys::repair) continue;
     if (auto stays = DRAY_TRY(settle_taint(cluster, snapshot, taint, dry_run))) kept.push_back(*std::move(stays));
   }

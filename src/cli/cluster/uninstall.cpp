@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "cli/cluster/await_removal.h"
 #include "cli/cluster/deadline.h"
+#include "cli/cluster/node_edit.h"
 #include "cli/output/console.h"
 #include "kube/read.h"
 #include "plan/taint/withholding.h"
@@ -44,11 +45,33 @@ Result<> call_off_withholding(const Cluster& cluster, const Deadline& deadline) 
   }
 }
 
+/// Gives each agent some seconds to see that its order is withdrawn, or a reboot that it has asked kured for would come
+/// all the same.
+Result<> withdraw_repair_orders(const Cluster& cluster, const Deadline& deadline) {
+  const Snapshot snapshot = DRAY_TRY(cluster.read_permitted({std::array{api::Kind::Repair}}));
+  for (const auto& [name, repair] : snapshot.fleet.repairs()) {
+    if (!repair.status.open_attempt()) continue;
+    DRAY_TRY(restore_nodes(cluster, api::ObjectId{api::Kind::Repair, repair.meta.ref()}, DryRun::None, deadline));
+    const auto has_answer = [&] {
+      const auto report = kube::get(cluster.client(), {api::Kind::HealthReport, {.name = repair.spec.node}});
+      return report && std::get<api::HealthReport>(*report).status.answer;
+    };
+    for (const Deadline patience(std::chrono::seconds(10)); has_answer();) {
+      if (patience.wait("the agent")) continue;
+      warn(fmt::format("no agent answers on {}, so a reboot that it has asked kured for may still come",
+                       repair.spec.node));
+      break;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> stop_dray(const Cluster& cluster, const std::string& ns, const std::string& labels,
                    std::optional<Duration> timeout) {
   DRAY_TRY(stop_workloads(cluster, ns, labels, "deployments", Deadline(timeout)));
+  DRAY_TRY(withdraw_repair_orders(cluster, Deadline(timeout)));
   DRAY_TRY(call_off_withholding(cluster, Deadline(timeout)));
   DRAY_TRY(stop_workloads(cluster, ns, labels, "daemonsets", Deadline(timeout)));
   print_line(fmt::format("stopped dray's workloads in namespace {}", ns));

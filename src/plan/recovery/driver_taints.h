@@ -1,7 +1,7 @@
 #pragma once
 
 // NVIDIA's DRA plugin holds its health taints in memory. Before dray stops a plugin, it therefore keeps the driver's
-// taints as DeviceTaints, which stay until a person removes them.
+// taints as DeviceTaints, which stay until a person removes them or the card is repaired.
 
 #include <span>
 #include <string>
@@ -14,6 +14,11 @@ namespace dray::plan {
 
 /// The driver's taints in the pool's present slices that keep new pods off a device; sorted, and each once for a card.
 [[nodiscard]] std::vector<api::DriverTaint> driver_taints_in(const fleet::Pool& pool);
+
+/// Whether dray has made this DeviceTaint to keep a driver's taint.
+[[nodiscard]] inline bool stands_for_driver_taint(const api::DeviceTaint& taint) {
+  return taint.meta.made_by_dray() && taint.meta.name.starts_with("kept-");
+}
 
 /// What is left to do before a plugin may be stopped.
 struct DriverTaintPlan {

@@ -63,7 +63,10 @@ std::vector<OperationStep> AttemptSteps::step_list(AutoRepair policy) const {
        .is_skipped = attempt_.reboots,
        .paused_labels = [this](const api::NodeOperationRecord&) { return labels_to_pause(/*with_plugin=*/true); }},
       {.name = Step::Reboot, .run = ask_agent, .timeout = timeouts.reboot, .is_skipped = !attempt_.reboots},
-      // The operands are back by now, since the verification may need them, and the other cards' users do.
+      // The verify command may need an operand, such as DCGM.
+      {.name = Step::Resume,
+       .run = [this](NodeDraft& draft) { return await_operands(draft.record); },
+       .timeout = timeouts.resume},
       {.name = Step::Verify, .run = ask_agent, .timeout = timeouts.verify},
       {.name = Step::Return,
        .run = [this](NodeDraft& draft) { return return_card(draft.record); },
@@ -113,11 +116,20 @@ Drain AttemptSteps::node_drain() const {
   return plan_drain(fleet_, scope, refusals_, now_);
 }
 
-/// A pod that uses no device is not evicted. Kubelet starts a service again after the reboot, but a job would fail.
+std::optional<Holder> AttemptSteps::holder_needing_a_person() const {
+  const std::vector<Holder> holders = node_drain().holders;
+  const Holder* found = find_by(holders, true, [](const Holder& each) { return api::needs_a_person(each.hold); });
+  return found ? std::optional(*found) : std::nullopt;
+}
+
 const api::Pod* AttemptSteps::job_that_a_reboot_would_end() const {
   if (!attempt_.reboots || repair_.spec.eviction.consent.force) return nullptr;
+  const std::vector<Holder> holders = node_drain().holders;
   for (const api::Pod* pod : fleet_.pods_on(node_.meta.name)) {
-    if (pod->can_finish && pod->phase != api::Phase::Finished) return pod;
+    const auto is_this_pod = [&](const Holder& holder) {
+      return api::ObjectRef{holder.ns, holder.pod} == pod->meta.ref();
+    };
+    if (pod->can_finish && pod->phase != api::Phase::Finished && std::ranges::none_of(holders, is_this_pod)) return pod;
   }
   return nullptr;
 }
@@ -125,14 +137,17 @@ const api::Pod* AttemptSteps::job_that_a_reboot_would_end() const {
 StepResult AttemptSteps::drain_node(const api::NodeOperationRecord& record, AutoRepair policy) const {
   if (std::string why = attempt_.reboots ? why_no_reboot(fleet_, repair_.spec, policy) : ""; !why.empty())
     return StepResult::failed(std::move(why));
+  // This comes first, so that nobody is evicted for a reboot that does not happen.
+  if (const api::Pod* job = job_that_a_reboot_would_end()) {
+    return StepResult::blocked(fmt::format(
+        "waiting for pod {} to finish, since the reboot would fail it; --force does not wait", job->meta.ref().text()));
+  }
   const Drain drain = node_drain();
   if (!drain.holders.empty()) {
     StepResult result = wait_for_holders(drain.holders, "add that to: dray repair " + repair_.spec.card);
     result.evictions = drain.evictions;
     return result;
   }
-  if (const api::Pod* job = job_that_a_reboot_would_end())
-    return wait_for_pod(*job, "to finish, since the reboot would fail it; --force does not wait");
   if (now_ < record.cordoned_at + binding_lag)
     return StepResult::waiting("waiting a few seconds for pods that were scheduled just before the cordon");
   return StepResult::done();
@@ -158,7 +173,7 @@ StepResult AttemptSteps::release_card(NodeDraft& draft) const {
 StepResult AttemptSteps::keep_other_cards_taints(const api::NodeOperationRecord& record) const {
   std::vector<TaintsToKeep> taints;
   for (const fleet::Pool* pool : fleet_.pools_of(node_.meta.name)) {
-    if (!known_plugins().contains(pool->key.driver)) continue;
+    if (!fleet::is_accelerator(pool->key)) continue;
     std::erase_if(taints.emplace_back(pool->key, driver_taints_in(*pool)).taints,
                   [&](const api::DriverTaint& taint) { return equals_ignoring_case(taint.card, repair_.spec.card); });
   }
@@ -190,10 +205,10 @@ StepResult AttemptSteps::await_agent(const api::NodeOperationRecord& record) con
   std::unreachable();
 }
 
-/// Only a reset or a verification that the agent has begun says anything about the card.
+/// Only the agent can say that the card is at fault. It has timeouts of its own for a command that hangs.
 Step AttemptSteps::give_up(api::NodeOperationRecord& record, const std::string& why) const {
   const api::OrderAnswer* answer = record.step == Step::Reboot ? nullptr : answer_to(record);
-  const bool blames_card = answer && (answer->state == OrderState::Working || answer->state == OrderState::Failed);
+  const bool blames_card = answer && answer->state == OrderState::Failed;
   if (record.repair && record.repair->result == AttemptResult::UnderWay) {
     record.repair->result = blames_card ? AttemptResult::Failed : AttemptResult::Abandoned;
     record.repair->message = fmt::format("step {}: {}", name_of(record.step), why);
@@ -201,15 +216,19 @@ Step AttemptSteps::give_up(api::NodeOperationRecord& record, const std::string& 
   return record.step == Step::Return ? Step::Uncordon : Step::Return;
 }
 
-StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
+StepResult AttemptSteps::await_operands(const api::NodeOperationRecord& record) const {
   // An operand that claims every card, as DCGM does, cannot start while this one is closed.
   std::set<api::ObjectRef> awaited = paused_daemon_sets(/*with_plugin=*/true);
   std::erase_if(awaited, [&](const api::ObjectRef& ref) {
     return !record.operands.contains(ref.text()) || record.operands_with_claims.contains(ref.text());
   });
-  StepResult result = wait_for_daemon_sets(fleet_, node_, awaited);
+  return wait_for_daemon_sets(fleet_, node_, awaited);
+}
+
+StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
+  StepResult result = await_operands(record);
   if (!result.is_done() || !record.repair || record.repair->result != AttemptResult::UnderWay) return result;
-  if (const api::CardHealth* card = health_of(fleet_, repair_.spec); card && card->fault) {
+  if (const api::CardHealth* card = health_of(fleet_, repair_.spec); card && card->fault && needs_action(*card)) {
     record.repair->result = AttemptResult::Failed;
     record.repair->message = "the card has failed again: " + card->fault->message;
     return StepResult::done();
@@ -222,9 +241,14 @@ StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
 /// Done once neither the agent, the driver nor the plugin keeps the card from pods.
 StepResult AttemptSteps::await_card(const api::NodeOperationRecord& record) const {
   for (const auto& [name, taint] : fleet_.taints()) {
-    if (taint.meta.labels.contains(api::keys::agent_node) &&
-        taint.spec.selector.text() == selector_of_card(repair_.spec).text())
+    if (taint.spec.selector.text() != selector_of_card(repair_.spec).text()) continue;
+    if (taint.meta.labels.contains(api::keys::agent_node))
       return StepResult::waiting(fmt::format("waiting for the agent to remove DeviceTaint/{}", name));
+    if (!stands_for_driver_taint(taint)) continue;
+    StepResult result =
+        StepResult::waiting(fmt::format("removing DeviceTaint/{}, which keeps a taint of the driver", name));
+    result.writes.emplace_back(api::Remove{api::Kind::DeviceTaint, taint.meta});
+    return result;
   }
   std::vector<fleet::Device> devices = fleet::devices_in(fleet::select(selector_of_card(repair_.spec), fleet_));
   std::erase_if(devices, [](const fleet::Device& device) { return !device.published; });

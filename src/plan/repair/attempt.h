@@ -24,8 +24,11 @@ class AttemptSteps {
 
   /// The drain of the whole node, for an attempt that needs one.
   [[nodiscard]] Drain node_drain() const;
-  /// The DaemonSets whose pods a reset stops: the operands and, `with_plugin`, the DRA plugin.
-  [[nodiscard]] std::set<api::ObjectRef> paused_daemon_sets(bool with_plugin) const;
+  /// A pod that the node's drain would not move, so that there is no point in closing the node.
+  [[nodiscard]] std::optional<Holder> holder_needing_a_person() const;
+  /// A pod that uses no GPU is not evicted. Kubelet starts a service again after the reboot, but a job would fail.
+  /// Null if the node has no such job.
+  [[nodiscard]] const api::Pod* job_that_a_reboot_would_end() const;
 
  private:
   [[nodiscard]] std::vector<OperationStep> step_list(AutoRepair policy) const;
@@ -34,12 +37,14 @@ class AttemptSteps {
   [[nodiscard]] StepResult drain_node(const api::NodeOperationRecord& record, AutoRepair policy) const;
   [[nodiscard]] StepResult release_card(NodeDraft& draft) const;
   [[nodiscard]] StepResult await_agent(const api::NodeOperationRecord& record) const;
+  [[nodiscard]] StepResult await_operands(const api::NodeOperationRecord& record) const;
   [[nodiscard]] StepResult return_card(api::NodeOperationRecord& record) const;
   [[nodiscard]] api::Step give_up(api::NodeOperationRecord& record, const std::string& why) const;
 
+  /// What a reset stops: the operands and, `with_plugin`, the DRA plugin.
   [[nodiscard]] std::set<std::string> labels_to_pause(bool with_plugin) const;
+  [[nodiscard]] std::set<api::ObjectRef> paused_daemon_sets(bool with_plugin) const;
   [[nodiscard]] const api::OrderAnswer* answer_to(const api::NodeOperationRecord& record) const;
-  [[nodiscard]] const api::Pod* job_that_a_reboot_would_end() const;
   [[nodiscard]] StepResult keep_other_cards_taints(const api::NodeOperationRecord& record) const;
   [[nodiscard]] StepResult await_card(const api::NodeOperationRecord& record) const;
   [[nodiscard]] StepResult clear_driver_taint(const fleet::Device& device,

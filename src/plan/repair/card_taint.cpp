@@ -66,7 +66,7 @@ bool is_card_in_doubt(const fleet::Fleet& fleet, const api::DeviceTaint& taint) 
   const api::DeviceSelector& selector = taint.spec.selector;
   if (taint.spec.taint.value != untouched || selector.ids.empty()) return true;
   const api::CardHealth* card = health_of(fleet, {.card = selector.ids.front(), .node = selector.node});
-  return !card || card->fault;
+  return !card || needs_action(*card);
 }
 
 std::optional<api::Write> plan_taint_after_repair(const fleet::Fleet& fleet, const api::DeviceTaint& taint) {

@@ -15,12 +15,16 @@ RepairLimits::RepairLimits(const fleet::Fleet& fleet, Limit limit, UnavailableCa
 }
 
 std::string RepairLimits::admit(const api::Repair& repair, const api::RepairAttempt& attempt) {
-  if (repair.spec.override_limit) return "";
   const std::string& node = repair.spec.node;
+  if (repair.spec.override_limit) {
+    repairs_by_node_.emplace(node, repair.meta.name);
+    return "";
+  }
   const api::Named<api::CardCounts> cards{{node, cards_on(fleet_, node, {})}};
   std::string violation = attempt.drains_node ? unavailable_.violation_by(fleet_, cards) : "";
   if (violation.empty()) violation = closed_.violation_by(fleet_, cards);
   if (!violation.empty()) return violation;
+  repairs_by_node_.emplace(node, repair.meta.name);
   closed_.add(fleet_, node, cards.at(node), as_operation_owner(repair).text());
   if (attempt.drains_node) unavailable_.add(fleet_, node, cards.at(node), as_operation_owner(repair).text());
   return "";

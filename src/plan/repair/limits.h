@@ -17,11 +17,14 @@ class RepairLimits {
 
   /// Counts the repair's node if there is room for it. Otherwise returns why there is not.
   [[nodiscard]] std::string admit(const api::Repair& repair, const api::RepairAttempt& attempt);
+  /// The repair that has been admitted to the node; null if there is none.
+  [[nodiscard]] const std::string* repair_on(const std::string& node) const { return find_in(repairs_by_node_, node); }
 
  private:
   const fleet::Fleet& fleet_;
   UnavailableCards& unavailable_;
   UnavailableCards closed_;
+  api::Named<std::string> repairs_by_node_;
 };
 
 /// Whether the repair's status announces that it cordons its node next.

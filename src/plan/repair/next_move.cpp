@@ -44,7 +44,10 @@ RepairMove first_move(const fleet::Fleet& fleet, const api::RepairSpec& spec, Au
   if (!report) return Impossible{fmt::format("no agent reports on the health of node {}'s cards", spec.node)};
   const api::CardHealth* card = report->card(spec.card);
   if (!card) return Impossible{fmt::format("the agent on node {} knows no card {}", spec.node, spec.card)};
-  if (spec.is_automatic && !card->fault) return End{RepairOutcome::Aborted, "the fault has ended without a repair"};
+  if (spec.is_automatic && !needs_action(*card))
+    return End{RepairOutcome::Aborted, "the fault has ended without this repair"};
+  if (spec.is_automatic && policy == AutoRepair::Off)
+    return Impossible{fmt::format("--auto-repair is off now; to go on: dray repair {} --action auto", spec.card)};
 
   bool reboots = spec.action == RepairAction::Reboot;
   if (spec.action == RepairAction::Auto && card->fault) {
@@ -65,6 +68,10 @@ RepairMove move_after_failure(const fleet::Fleet& fleet, const api::RepairSpec& 
   const std::string failure = fmt::format("the {} has not helped: {}", failed.noun(), failed.message);
   const api::CardHealth* card = health_of(fleet, spec);
   if (failed.reboots || (card && card->fault && card->fault->needs_replacement)) return replacement(spec, failure);
+  if (spec.is_automatic && card && !needs_action(*card)) {
+    return End{RepairOutcome::Failed,
+               fmt::format("{}. The fault has ended since; to check the card: dray repair {}", failure, spec.card)};
+  }
   if (spec.action == RepairAction::Reset)
     return End{RepairOutcome::Failed,
                fmt::format("{}. A reboot may: dray repair {} --action reboot", failure, spec.card)};

@@ -37,6 +37,11 @@ using RepairMove = std::variant<Try, End, Impossible>;
 /// What follows the repair's attempts so far, none of which may be under way.
 [[nodiscard]] RepairMove next_move(const fleet::Fleet& fleet, const api::Repair& repair, AutoRepair policy, Time now);
 
+/// Whether the card has a fault that does not end by itself. One that a reboot has cured lingers for some minutes.
+[[nodiscard]] inline bool needs_action(const api::CardHealth& card) {
+  return card.fault && card.fault->action != api::FaultAction::None;
+}
+
 /// What the agent on the repair's node says of its card; null if it says nothing.
 [[nodiscard]] const api::CardHealth* health_of(const fleet::Fleet& fleet, const api::RepairSpec& spec);
 

@@ -87,7 +87,11 @@ class RepairPlanner {
   }
 
   [[nodiscard]] bool is_card_drained() const {
-    return taint_->status.describes_current_spec(taint_->meta) && taint_->status.is(conditions::drained);
+    // No driver or plugin lists a card that was lost when it started, so no pod can have it.
+    const api::Condition* enforced = taint_->status.condition(conditions::enforced);
+    const bool is_unlisted = enforced && enforced->reason == "NoDevices";
+    return taint_->status.describes_current_spec(taint_->meta) &&
+           (taint_->status.is(conditions::drained) || is_unlisted);
   }
 
   void await_card_drain() {
@@ -123,8 +127,15 @@ class RepairPlanner {
   [[nodiscard]] bool may_take_node(const api::RepairAttempt& attempt, Step step) {
     std::string conflict = as_operation_owner(repair_).conflict_on(*node_);
     if (conflict.empty() && is_with_gpu_operator(*node_)) conflict = "gpu-operator is upgrading it";
+    if (const std::string* other = context_.limits.repair_on(spec_.node); other && conflict.empty())
+      conflict = fmt::format("DeviceRepair/{} is already working on it", *other);
+    const std::optional<Holder> needy =
+        attempt.drains_node ? steps_of(attempt).holder_needing_a_person() : std::nullopt;
     if (!conflict.empty()) {
       wait(step, fmt::format("waiting for node {}: {}", spec_.node, conflict));
+    } else if (needy) {
+      block(step, name_of(needy->hold),
+            fmt::format("the node must be drained for the {}, but {}", attempt.noun(), needy->line()));
     } else if (spec_.is_automatic && !context_.halt.empty()) {
       block(step, "Halted", context_.halt);
     } else if (const std::string violation = context_.limits.admit(repair_, attempt); violation.empty()) {
@@ -139,7 +150,19 @@ class RepairPlanner {
     return false;
   }
 
+  /// While an attempt has waited for its node, another repair's reboot may have cured the card.
+  [[nodiscard]] bool is_still_called_for(const api::RepairAttempt& attempt) const {
+    api::Repair before = repair_;
+    before.status.attempts.pop_back();
+    const RepairMove move = next_move(fleet_, before, context_.policy, now_);
+    return std::holds_alternative<Try>(move) && std::get<Try>(move).reboots == attempt.reboots;
+  }
+
   void start_on_node(const api::RepairAttempt& attempt) {
+    if (!is_still_called_for(attempt)) {
+      plan_.status.attempts.pop_back();
+      return wait(Step::Wait, fmt::format("the {} is no longer called for", attempt.noun()));
+    }
     if (!is_open()) return wait_for_schedule();
     keep_taint(api::Effect::NoExecute);
     if (!may_take_node(attempt, Step::Wait)) return;
@@ -160,7 +183,8 @@ class RepairPlanner {
     const AttemptSteps steps = steps_of(*attempt);
     if (record.step == Step::DrainNode) {
       const Drain drain = steps.node_drain();
-      if (!is_open() && !all_are_leaving(drain.holders)) return give_node_back(Step::Wait);
+      if (!is_open() && (!all_are_leaving(drain.holders) || steps.job_that_a_reboot_would_end()))
+        return give_node_back(Step::Wait);
       plan_.notices = notices_of(drain, [&](const Holder&) { return eviction_cause(repair_); });
     }
     NodePlan node_plan = steps.plan(context_.policy);

@@ -161,8 +161,8 @@ TEST_F(Repairs, RebootAtOnceIfTheFaultCallsForIt) {
   EXPECT_THAT(shop.history, ElementsAre("n0 evict", "n0 reboot", "n0 verify"));
 }
 
-TEST_F(Repairs, RebootAfterAResetThatHangsAndGiveUpTheCardIfThatDoesNotHelp) {
-  shop.answers = {{Step::Reset, OrderState::Working}, {Step::Verify, OrderState::Failed}};
+TEST_F(Repairs, RebootAfterAResetThatFailsAndGiveUpTheCardIfThatDoesNotHelp) {
+  shop.answers = {{Step::Reset, OrderState::Failed}, {Step::Verify, OrderState::Failed}};
   shop.start({.card = "GPU-n0-1", .node = "n0", .timeouts = {.reset = 5s}});
   expect_end(RepairOutcome::NeedsReplacement, {"needs-replacement:NoSchedule"});
   EXPECT_THAT(shop.history,
@@ -176,8 +176,43 @@ TEST_F(Repairs, NeverRebootForACardThatIsOnlyBusy) {
   shop.pass_until(Step::Reset);
   shop.pass(1);
   EXPECT_TRUE(shop.status().is(api::conditions::blocked));
+  shop.answers = {{Step::Reset, OrderState::Working}};  // The agent tries once more, just as the time runs out.
   expect_end(RepairOutcome::Failed, {"unrepaired:NoSchedule"});
   EXPECT_THAT(shop.history, Not(Contains("n0 reboot")));
+}
+
+TEST_F(Repairs, ShareOneRebootForAFaultOfTheWholeNode) {
+  shop.auto_repair = plan::AutoRepair::Reboot;
+  shop.break_card("n0", 0, FaultAction::Reboot);
+  shop.break_card("n0", 1, FaultAction::Reboot);
+  shop.pass();
+  EXPECT_THAT(shop.world.fleet.repairs(), SizeIs(2));
+  EXPECT_THAT(shop.history, ElementsAre("n0 evict", "n0 reboot", "n0 verify"));
+  EXPECT_THAT(shop.taints(), IsEmpty());
+}
+
+TEST_F(Repairs, ResetACardThatNoDriverLists) {
+  shop.edit_report("n0", [](auto& status) { status.cards.push_back({.id = "GPU-n0-2"}); });
+  shop.start({.card = "GPU-n0-2", .node = "n0"});
+  shop.pass_until(Step::Return);
+  EXPECT_THAT(shop.history, Contains("n0 reset"));
+}
+
+TEST_F(Repairs, KeepTheDriversTaintOnAnotherCardUntilThatIsRepairedToo) {
+  shop.store(api::Inventory{{.name = "n0"}, {{.pool = {driver, "n0"}, .daemon_set = {"ml", "plugin"}}}});
+  shop.driver_taints = {{.key = "gpu.example.com/xid", .value = "48", .effect = api::Effect::NoSchedule}};
+  shop.start(second_card);
+  expect_end(RepairOutcome::Repaired, {"48:NoSchedule"});
+  shop.start(first_card);
+  expect_end(RepairOutcome::Repaired, {});
+}
+
+TEST_F(Repairs, ThatWereAutomaticStopWhenThatIsTurnedOff) {
+  shop.break_card("n0", 0);
+  shop.start({.card = "GPU-n0-0", .node = "n0", .is_automatic = true});
+  shop.pass();
+  EXPECT_THAT(shop.status().message, HasSubstr("--auto-repair is off"));
+  EXPECT_THAT(shop.history, IsEmpty());
 }
 
 TEST(Reboots, NeedTheConsentOfTheRepairTheControllerAndTheAgent) {
@@ -197,15 +232,20 @@ TEST(Reboots, NeedTheConsentOfTheRepairTheControllerAndTheAgent) {
   }
 }
 
-TEST_F(Repairs, DoNotRebootUnderAJobThatHasNoGpu) {
-  shop.store(api::Pod{.meta = {.ns = "ml", .name = "backup"}, .node = "n0", .phase = api::Phase::Running});
-  api::Pod job = shop.world.fleet.pods().at({"ml", "backup"});
+TEST_F(Repairs, DoNotRebootUnderAJobThatHasNoGpuNorAfterTheirWindow) {
+  api::Pod job{.meta = {.ns = "ml", .name = "backup"}, .node = "n0", .phase = api::Phase::Running};
   job.can_finish = true;
   shop.store(job);
-  shop.start({.card = "GPU-n0-1", .node = "n0", .action = api::RepairAction::Reboot});
+  shop.world.now = must(parse_time("2027-01-09T05:59:00Z"));
+  shop.start({.card = "GPU-n0-1", .node = "n0", .action = api::RepairAction::Reboot, .window = "22:00-06:00"});
   shop.pass();
   EXPECT_THAT(shop.status().message, HasSubstr("pod ml/backup to finish"));
+  shop.pass();
   shop.world.remove(api::Kind::Pod, "backup");
+  shop.pass();
+  EXPECT_THAT(shop.history, IsEmpty());
+  EXPECT_THAT(shop.edited_nodes(), IsEmpty());
+  shop.world.now += 17h;
   expect_end(RepairOutcome::Repaired, {});
 }
 
@@ -289,6 +329,7 @@ TEST(AutoRepairs, OfTheSameFaultOnEveryNodeStayWithinTheLimitAndAllEnd) {
   for (const FaultAction action : {FaultAction::Reset, FaultAction::Reboot}) {
     RepairShop shop(8, {25});
     shop.auto_repair = plan::AutoRepair::Reboot;
+    // Four cards that wait for a reboot would fill the limit, and then no node could be drained.
     for (int index = 0; index < (action == FaultAction::Reset ? 8 : 3); ++index)
       shop.break_card(fmt::format("n{}", index), 0, action);
     for (int second = 0; second < 100; ++second) {
@@ -302,6 +343,15 @@ TEST(AutoRepairs, OfTheSameFaultOnEveryNodeStayWithinTheLimitAndAllEnd) {
     for (const auto& [name, report] : shop.world.fleet.health_reports())
       EXPECT_FALSE(report.status.cards.at(0).fault) << name;
   }
+}
+
+TEST(AutoRepairs, RebootNoNodeWhileFaultyCardsFillTheLimit) {
+  RepairShop shop(8, {25});
+  shop.auto_repair = plan::AutoRepair::Reboot;
+  for (int index = 0; index < 8; ++index) shop.break_card(fmt::format("n{}", index), 0, FaultAction::Reboot);
+  shop.pass();
+  EXPECT_EQ(shop.most_at_once, 0);
+  EXPECT_THAT(shop.world.fleet.repairs().begin()->second.status.message, HasSubstr("the limit is 25%"));
 }
 
 TEST(AutoRepairs, HaltAfterThreeFailuresUntilAPersonDeletesOne) {
