@@ -283,7 +283,7 @@ class Parser {
     value("--reset-timeout", "", "DURATION", "How long a reset may take (5m)",
           into(repair.reset_timeout, parse_period));
     value("--verify-command", "", "COMMAND",
-          "A test that a repaired GPU, named in DRAY_GPU_UUID, must pass; run without a shell",
+          "A test that a repaired GPU, named by the word {uuid}, must pass; run without a shell",
           into(repair.verify_command, parse_command));
     value("--verify-timeout", "", "DURATION",
           "How long the driver may take to come up, and the verify command to run (20m)",

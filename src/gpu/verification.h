@@ -19,6 +19,6 @@ struct Verdict {
 };
 
 /// `card` is the sample that the record has seen last; null if the card has given none.
-[[nodiscard]] Verdict verify(const HealthRecord& record, const Card* card);
+[[nodiscard]] Verdict verify(const HealthRecord& record, const Card* card, Peers peers = Peers::Sound);
 
 }  // namespace dray::gpu

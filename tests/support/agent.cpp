@@ -57,14 +57,15 @@ echo "$*" >>"$0.calls"
 )sh",
                                                     act_as_told));
   files.write(file_of(Tool::Reboot), fmt::format("#!/bin/sh\necho \"$*\" >>\"$0.calls\"{}", act_as_told));
-  files.write(file_of(Tool::Verify), fmt::format("#!/bin/sh\necho \"$DRAY_GPU_UUID\" >>\"$0.calls\"{}", act_as_told));
+  files.write(file_of(Tool::Verify),
+              fmt::format("#!/bin/sh\n[ \"$1\" = \"$DRAY_GPU_UUID\" ] && echo \"$1\" >>\"$0.calls\"{}", act_as_told));
   for (const Tool tool : {Tool::NvidiaSmi, Tool::Reboot, Tool::Verify}) set(tool, Behaviour::Succeeds);
 }
 
 std::vector<std::string> Agent::repair_flags(std::vector<std::string> more) const {
   more.insert(more.begin(),
               {"--allow-reset", "--allow-reboot", "--reboot-command", files.path(file_of(Tool::Reboot)) + " now",
-               "--verify-command", files.path(file_of(Tool::Verify)), "--settle-time", "2s"});
+               "--verify-command", files.path(file_of(Tool::Verify)) + " {uuid}", "--settle-time", "2s"});
   return more;
 }
 

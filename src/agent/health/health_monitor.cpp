@@ -287,7 +287,8 @@ std::optional<gpu::Verdict> HealthMonitor::verdict_on(const std::string& uuid, o
     return gpu::verify(*record, nullptr);
   if (!last_round_ || last_round_->started < since) return std::nullopt;
   if (!record) return gpu::verify({}, nullptr);
-  return gpu::verify(*record, last_round_->answered.contains(uuid) ? find_in(last_samples_, uuid) : nullptr);
+  return gpu::verify(*record, last_round_->answered.contains(uuid) ? find_in(last_samples_, uuid) : nullptr,
+                     peers_of(uuid));
 }
 
 std::set<std::string> HealthMonitor::fault_texts() const {

@@ -66,7 +66,9 @@ os::CommandResult run_verify_command(const RepairOptions& options, const std::st
                                      std::function<bool()> is_cancelled) {
   os::Environment environment = os::Environment::of_process();
   environment.set("DRAY_GPU_UUID", uuid);
-  return os::run_command({.arguments = options.verify_command,
+  std::vector<std::string> arguments = options.verify_command;
+  std::ranges::replace(arguments, std::string_view("{uuid}"), uuid);
+  return os::run_command({.arguments = std::move(arguments),
                           .environment = std::move(environment),
                           .root = options.driver_root,
                           .timeout = options.verify_timeout,

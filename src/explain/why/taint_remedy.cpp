@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "explain/doctor/driver_pod.h"
 #include "explain/doctor/remedies.h"
+#include "plan/recovery/driver_taints.h"
 #include "vendors/vendors.h"
 
 namespace dray::explain {
@@ -12,7 +13,7 @@ bool is_key_of_fault(std::string_view key) { return key == api::keys::unhealthy 
 
 /// Before dray restarts a driver, it saves the driver's taints under their own keys in DeviceTaints named "kept-...".
 bool is_for_fault(const api::DeviceTaint& taint) {
-  return is_key_of_fault(taint.spec.taint.key) || (taint.meta.made_by_dray() && taint.meta.name.starts_with("kept-"));
+  return is_key_of_fault(taint.spec.taint.key) || plan::stands_for_driver_taint(taint);
 }
 
 /// The taint's card as a target of a command; `otherwise` unless the taint names exactly one.

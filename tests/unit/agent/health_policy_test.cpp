@@ -137,6 +137,7 @@ TEST_F(HealthPolicy, AnNvlinkThatStaysDownIsAFaultUnlessMigOrAPeerExplainsIt) {
   observe_reset(record, policy, card.sampled);
   after(1s);
   EXPECT_EQ(verify(record, &card).reason, "NVLinks that were up are down: 2");
+  EXPECT_EQ(verify(record, &card, gpu::Peers::InDoubt).fitness, gpu::Fitness::Fit) << "the other end may be at fault";
   observe_dismissal(record);
   EXPECT_EQ(in_the_end(), "");
 }
