@@ -136,6 +136,11 @@ api::Named<DeviceIds> NodeReport::healthy_devices(const kubelet::Checkpoint& che
   }
   empty_since_ = std::move(empty_since);
   for (const auto& [resource, taken] : view.taken) healthy[resource] = taken.healthy;
+  // Kubelet forgets a resource five minutes after a repair has paused its plugin. If the report forgot the cards too,
+  // nothing would order the bad one withheld by the time the plugin returns.
+  if (shared_.is_node_awaited || *shared_.driver_work.get() == plan::DriverWork::Repairing) {
+    for (const api::PluginDevice& device : status_.devices) healthy.try_emplace(device.resource);
+  }
   return healthy;
 }
 

@@ -184,6 +184,16 @@ TEST_F(NodeReportTest, HoldersComeFromTheCheckpointAndAPluginThatRestartsChanges
   EXPECT_EQ(report.status(), status);
 }
 
+TEST_F(NodeReportTest, TheCardsOfAPluginThatARepairHasPausedOutlastKubeletsMemory) {
+  status_after(both);
+  shared.driver_work.set(plan::DriverWork::Repairing);
+  report.update(kubelet::Checkpoint{}, {});
+  EXPECT_THAT(devices_in(report.status()), ElementsAre("GPU-a unhealthy", "MIG-x unhealthy"));
+  shared.driver_work.set(plan::DriverWork::None);
+  report.update(kubelet::Checkpoint{}, {});
+  EXPECT_THAT(report.status().devices, IsEmpty());
+}
+
 TEST_F(NodeReportTest, ANodeWithoutAcceleratorsNeedsNoReportAndNoFile) {
   report.update(kubelet::Checkpoint{.healthy = {{"example.com/nic", {"eth0"}}}}, {});
   EXPECT_FALSE(shared.wanted_report.get()->value_or(agent::WantedReport{.is_needed = true}).is_needed);
