@@ -16,6 +16,8 @@ class AgentOrders : public Scenario {
  protected:
   void SetUp() override {
     Scenario::SetUp();
+    // An earlier test's report goes only some time after its node.
+    output_of(plane.kubectl({"delete", "healthreports", "--all"}));
     add_node("n1", gpus("n1", 2));
   }
 
@@ -25,6 +27,7 @@ class AgentOrders : public Scenario {
   }
   void start_repairer(std::vector<std::string> flags = {}) {
     start_agent(agent.repair_flags(std::move(flags)));
+    ASSERT_TRUE(agent.logs("NVML shows"));
     ASSERT_TRUE(eventually([&] { return report().status.cards.size() == 2; }));
   }
   void break_card(int xid) {
