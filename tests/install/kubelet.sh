@@ -60,7 +60,7 @@ spec:
   pool: {name: n1, generation: 1, resourceSliceCount: 1}
   devices: [{name: gpu-0, attributes: {uuid: {string: $gpu}}}]
 END
-echo "xid 0 79" >>"$state/script"
+echo "xid 0 119" >>"$state/script"
 eventually says ResourceSlice/ traces
 says Cordoned "$build/bin/dray" get $gpu
 echo "gpu0.field83 4000" >>"$state/script" # The energy counter starts anew when the card is reset.
