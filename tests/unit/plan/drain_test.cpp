@@ -107,7 +107,8 @@ TEST_F(Drains, NameTheBudgetAndGoPastItOnlyWhenTold) {
   drain({.ignore_budgets_after = 10min});
   EXPECT_THAT(evicted(), ElementsAre("a"));
   EXPECT_EQ(world.plan_of("t").status.condition("Blocked")->message,
-            "cannot evict pod ml/b: PodDisruptionBudget ml/app allows 0 disruptions");
+            "cannot evict pod ml/b: PodDisruptionBudget ml/app allows 0 disruptions; it is deleted anyway at " +
+                format_time(start_of_test + 10min));
   EXPECT_EQ(world.plan_of("t").revisit, world.now + 10min);
   world.pass(10min);
   EXPECT_THAT(evicted(), ElementsAre("a", "b!"));

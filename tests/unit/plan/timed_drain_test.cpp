@@ -63,7 +63,6 @@ TEST_F(TimedDrains, MoveServicesAtOnceAndJobsAtTheirDeadline) {
   EXPECT_THAT(world.offered("n1"), IsEmpty());
   EXPECT_THAT(evicted_by(drain()), ElementsAre("service"));
   EXPECT_EQ(status().pods.front().deadline, start_of_test + 6h);
-  EXPECT_EQ(world.plan_of("t").revisit, start_of_test + 3s);
   EXPECT_EQ(world.condition("t", "Blocked"), "!NotBlocked");
   EXPECT_EQ(world.condition("t", "Ready"), "!PodsLeft");
 

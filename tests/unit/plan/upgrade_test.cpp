@@ -155,7 +155,7 @@ TEST(Upgrade, ValidatesTheNumberOfDevicesAndTheExpectation) {
   EXPECT_EQ(cluster.upgrade().status.nodes.at(0).message, "only 1 of the 2 devices of gpu.example.com are back");
   cluster.devices_found = 2;
   cluster.run(700);
-  EXPECT_THAT(cluster.condition(blocked).message, HasSubstr("gpu.example.com/n0/gpu-0 does not meet the expectation"));
+  EXPECT_THAT(cluster.condition(blocked).message, HasSubstr("gpu.example.com/n0/gpu-0 fails the upgrade's --expect"));
   EXPECT_THAT(cluster.edited_nodes(), ElementsAre("n0"));
 }
 
