@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/node/release.h"
 #include "plan/upgrade/upgrade.h"
 #include "support/world.h"
 

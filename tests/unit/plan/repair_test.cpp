@@ -1,5 +1,7 @@
 // Repairs on a model of a cluster, in which the test plays the agents. A node's workload runs on its first card.
 
+#include "base/lookup.h"
+#include "base/text.h"
 #include "plan/repair/auto_repair.h"
 #include "plan/repair/card_taint.h"
 #include "support/property.h"
