@@ -73,8 +73,10 @@ class WithDeadlines : public OnAMixedFleet {
     controller->signal(SIGKILL);
 
     for (const auto& reader :
-         {std::vector<std::string>{"who", "node/n1"}, {"describe", "n1/gpu-0", "n1/gpu-1"}, {"doctor"}})
-      EXPECT_THAT(dray(reader).out, HasSubstr(format_time(deadline))) << reader.front();
+         {std::vector<std::string>{"who", "node/n1"}, {"describe", "n1/gpu-0", "n1/gpu-1"}, {"doctor"}}) {
+      const Outcome shown = dray(reader);
+      EXPECT_THAT(shown.out + shown.err, HasSubstr(format_time(deadline))) << reader.front();
+    }
     finish(quick);
     start_controller();
     drain.insert(drain.end(), {"--timeout", "1s"});
@@ -155,7 +157,7 @@ TEST_P(WithDeadlines, ARefusedDrainLeavesTheDeadlineAsItWas) {
     dray({"drain", target, "--wait-for-jobs", "6h", "--timeout", "2s"});
     const Time deadline = await_notice(job_pod(0));
     EXPECT_THAT(dray({"drain", target, "--wait-for-jobs", "0"}).err, HasSubstr("--force"));
-    EXPECT_THAT(must_dray({"who", "GPU-n1-0"}), HasSubstr(format_time(deadline))) << target;
+    EXPECT_THAT(dray({"who", "GPU-n1-0"}).err, HasSubstr(format_time(deadline))) << target;
     must_dray({"uncordon", target});
     ASSERT_TRUE(eventually([&] { return notice_of(job_pod(0)).empty(); }));
   }

@@ -151,7 +151,7 @@ class RepairsOnARealNode : public OnARealNode {
 };
 
 INSTANTIATE_TEST_SUITE_P(RepairDra134, RepairsOnARealNode, testing::Values(plain_134));
-INSTANTIATE_TEST_SUITE_P(RepairPlugin134, RepairsOnARealNode, testing::Values(Profile{"no-dra", "1.34.3"}));
+INSTANTIATE_TEST_SUITE_P(RepairPlugin132, RepairsOnARealNode, testing::Values(Profile{"no-dra", "1.32.3"}));
 
 TEST_P(RepairsOnARealNode, AFatalXidIsRepairedWithoutAPersonUntilTheCardKeepsFailing) {
   start_controller({"--auto-repair", "reset"});

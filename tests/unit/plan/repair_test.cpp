@@ -374,7 +374,7 @@ TEST(AutoRepairs, HaltAfterThreeFailuresUntilAPersonDeletesOne) {
   EXPECT_THAT(shop.taints(), SizeIs(3)) << "the cards whose repairs have failed are not tried again";
 }
 
-RC_GTEST_PROP(Repairs, EndRightBesideAnUpgradeWhateverIsKilledOrLags, ()) {
+RC_GTEST_PROP(RandomRepairs, EndRightBesideAnUpgradeWhateverIsKilledOrLags, ()) {
   RepairShop shop(2);
   if (pick(2) == 0) shop.add_workload("n0");
   shop.store(api::Upgrade{.meta = {.name = "u", .uid = "uid-u", .generation = 1},
