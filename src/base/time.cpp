@@ -123,8 +123,10 @@ std::string format_age(Duration age) {
 }
 
 std::string format_time_from(Time time, Time now) {
-  return time > now ? fmt::format("{} (in {})", format_time(time), format_age(time - now))
-                    : fmt::format("{} ({} ago)", format_time(time), format_age(now - time));
+  if (time <= now) return fmt::format("{} ({} ago)", format_time(time), format_age(now - time));
+  // A deadline of 6h that was set a moment ago is not "in 5h".
+  const Duration slack = time - now > 2min ? std::min<Duration>((time - now) / 200, 10min) : Duration{};
+  return fmt::format("{} (in {})", format_time(time), format_age(time - now + slack));
 }
 
 void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time) {

@@ -44,8 +44,9 @@ Result<TimeZone> TimeZone::parse(std::string_view text) {
   if (zones.empty()) return fail(Fault::BadInput, "{} has no time zones; install tzdata, or use UTC", zone_folder);
   const std::string* name = find_by(zones, true, [&](const auto& each) { return equals_ignoring_case(each, text); });
   if (absl::TimeZone zone; name && absl::LoadTimeZone(*name, &zone)) return TimeZone(*name);
+  // Abbreviations such as PST and EST differ by one letter, and by hours.
   return fail(Fault::BadInput, "\"{}\" is not a time zone such as Europe/Berlin, UTC or +01:00{}", text,
-              suggestion(text, zones));
+              text.size() > 4 ? suggestion(text, zones) : "");
 }
 
 LocalTime TimeZone::to_local(Time time) const {

@@ -10,7 +10,7 @@ namespace dray::calendar {
 Result<Window> Window::parse(std::string_view text) {
   Window window;
   if (const Result<> read = window.read_words(text); !read) {
-    return fail(Fault::BadInput, "{}\nWrite a window as in: \"Mon-Fri 22:00-06:00 Europe/Berlin\"",
+    return fail(Fault::BadInput, "{} (write a window as in: \"Mon-Fri 22:00-06:00 Europe/Berlin\")",
                 read.error().message);
   }
   return window;

@@ -168,7 +168,8 @@ TEST_P(WithDeadlines, UncordoningARackLeavesTheNodesThatWereCordonedByName) {
   must_dray({"cordon", "node/n1", "--reason", "bad riser"});
   must_dray({"drain", "node", "-l", "rack=r1", "--reason", "new PDU", "--override-limit"});
   must_dray({"cordon", "node/n2", "--reason", "bent pin"});
-  EXPECT_THAT(must_dray({"uncordon", "node", "-l", "rack=r1"}), HasSubstr("node/n1 stays cordoned"));
+  for (int round = 0; round < 2; ++round)
+    EXPECT_THAT(must_dray({"uncordon", "node", "-l", "rack=r1"}), HasSubstr("node/n1 stays cordoned"));
   EXPECT_EQ(cordoned_nodes(), "n1 n2");
   EXPECT_EQ(field_of("node/n1", R"(.metadata.annotations.dray\.dev/reason)"), "bad riser");
 }
@@ -313,6 +314,16 @@ TEST_P(WithDeadlines, DoctorsCommandsGiveADrainTheConsentThatItWillLack) {
   EXPECT_EQ(count_writes("create pods/eviction"), 0);
 }
 
+TEST_P(WithDeadlines, DoctorFindsWhatWouldKeepAPlanFromWorking) {
+  add_dra_node("n1", 2);
+  run({.replicas = 2});
+  set_budget(0);
+  must_dray({"drain", "node/n1", "--start-at", "3d"});
+  EXPECT_THAT(dray({"doctor"}).out, AllOf(HasSubstr("DrainWillBlock"), HasSubstr("maintains the drain of Node/n1")));
+  set_budget(1);
+  EXPECT_TRUE(eventually([&] { return !dray({"doctor"}).out.contains("DrainWillBlock"); }));
+}
+
 TEST_P(WithDeadlines, TheDrainOfADeviceThatHasLeftItsSliceEndsAsDrained) {
   add_dra_node("n1", 1);
   run({});
@@ -328,6 +339,7 @@ TEST_P(WithDeadlines, BadTimesExitWith2AndWriteNothing) {
            {"drain", "GPU-n1-0", "--start-at", "2020-01-01T00:00Z"},
            {"drain", "node/n1", "--start-at", "Sat 06:00"},
            {"drain", "node/n1", "--wait-for-jobs", "6 hours"},
+           {"drain", "GPU-n1-0", "--wait-for-jobs", "6h", "--expires-in", "1h"},
            {"cordon", "GPU-n1-0", "-o", "yaml"},
            {"cordon", "node/n1", "--dry-run", "-o", "yaml"},
            {"upgrade", "start", "u", "--daemonset", "ml/driver", "--window", "22:00-06:00 Europe/Berlni"},

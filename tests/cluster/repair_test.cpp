@@ -114,7 +114,7 @@ TEST_P(Repairing, AnAbortNeedsNoControllerAndLeavesTheCardClosedUntilAPersonRetu
   EXPECT_THAT(dray({"uncordon", "node/n0"}).err, HasSubstr("dray repair abort"));
   controller.reset();
   ASSERT_TRUE(eventually([&] { return dray({"repair", "status"}).err.contains("no controller"); }));
-  EXPECT_THAT(must_dray({"repair", "abort", "GPU-n0-0"}), HasSubstr("GPU-n0-0 stays closed"));
+  EXPECT_THAT(must_dray({"repair", "abort", "n0/gpu-0"}), HasSubstr("GPU-n0-0 stays closed"));
   EXPECT_THAT(marked_nodes(), IsEmpty());
 
   start_controller();

@@ -50,8 +50,8 @@ TEST_P(Upgrades, AJobOnTwoNodesLosesEachPodOnceAndAtTheSameTime) {
   ASSERT_TRUE(eventually([&] { return running().size() == 2; })) << events();
   set_driver("2");
   start_controller({"--max-unavailable", "50%"});
-  EXPECT_THAT(upgrade({"--dry-run"}).err, HasSubstr("cannot go together, so its pods may restart more than once; to "
-                                                    "allow that, use: --max-parallel 2 --max-unavailable 2"));
+  EXPECT_THAT(upgrade({"--dry-run"}).err, HasSubstr("cannot go together, so its pods may be evicted more than once; to "
+                                                    "take them together, use: --max-parallel 2 --max-unavailable 2"));
   EXPECT_THAT(upgrade({"--dry-run", "--max-parallel", "2"}).err, HasSubstr("--max-unavailable allows only 1 node"));
 
   output_of(upgrade({"--max-parallel", "2", "--max-unavailable", "2", "--wait"}));

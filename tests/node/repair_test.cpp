@@ -87,11 +87,14 @@ class RepairsOnARealNode : public OnARealNode {
     return calls;
   }
 
-  /// Waits for the reboot command, and then does to the agent and the card what a reboot would.
+  /// Waits for the reboot command, and then does to kubelet, the plugin, the agent and the card what a reboot would.
   void let_node_reboot() {
     ASSERT_TRUE(eventually([&] { return !agent.calls(Tool::Reboot).empty(); }, 2min));
     EXPECT_FALSE(is_running(neighbour_));
     agent.reboot();
+    plugin_ = {};
+    restart_kubelet();
+    if (!has_dra()) follow_plugin_label();
     agent.cure(bad_card);
     agent.restart();
   }
@@ -209,7 +212,10 @@ TEST_P(RepairsOnARealNode, ACardThatFellOffTheBusGetsOneRebootThoughTheAgentIsKi
 TEST_P(RepairsOnARealNode, ItEndsRightThoughTheControllerAndTheAgentAreKilledAfterEachStep) {
   const std::vector<std::string> flags{"--auto-repair", "reset", "--leader-elect=false"};
   start_controller(flags);
+  // These two steps would otherwise be over before the test sees them.
+  for (const Tool tool : {Tool::NvidiaSmi, Tool::Verify}) agent.set(tool, Behaviour::Hangs);
   agent.script("xid 0 48");
+  ASSERT_TRUE(eventually([&] { return repair().status.step == Step::Drain; }));
   std::set<Step> killed_in;
   const auto kill_in_each_new_step = [&] {
     const auto record = api::operation_record_of(all<api::Node>(plane.client()).at(0).meta);
@@ -219,6 +225,8 @@ TEST_P(RepairsOnARealNode, ItEndsRightThoughTheControllerAndTheAgentAreKilledAft
       killed_in.insert(step);
       controller->signal(SIGKILL);
       agent.restart();
+      if (step == Step::Reset) agent.set(Tool::NvidiaSmi, Behaviour::Succeeds);
+      if (step == Step::Verify) agent.set(Tool::Verify, Behaviour::Succeeds);
       start_controller(flags);
     }
     return status.outcome.has_value();

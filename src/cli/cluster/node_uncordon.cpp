@@ -12,6 +12,7 @@
 #include "cli/output/console.h"
 #include "kube/read.h"
 #include "plan/node/edits.h"
+#include "plan/node/orders.h"
 
 namespace dray::cli {
 namespace {
@@ -57,12 +58,15 @@ Result<> uncordon_node(const Cluster& cluster, const std::string& name, const No
     return is_in_driver_pod && node.unschedulable && api::cordon_owner(node) != plan::driver_pod_owner;
   };
   const auto keeps_own_cordon = [&](const api::Node& node) {
-    const auto order = api::current_order_of(node);
-    return !command.targets.labels.empty() && order && order->has_own_cordon;
+    return !command.targets.labels.empty() && plan::has_own_cordon(node);
+  };
+  // Nor do the labels call off a drain that was asked for by name.
+  const auto keeps_order = [&](const api::Node& node) {
+    return keeps_own_cordon(node) && api::current_order_of(node).value_or(api::NodeOrder{}).node_labels.empty();
   };
   const api::Node before =
       DRAY_TRY(edit_node(cluster, name, command.dry_run, deadline, [&](api::Node& node) -> Result<> {
-        if (must_stay_cordoned(node)) return {};
+        if (must_stay_cordoned(node) || keeps_order(node)) return {};
         const bool is_lifted = !keeps_own_cordon(node) && check_may_uncordon(node);
         // The drain is called off even where the cordon is not dray's to lift.
         node.meta.annotations.erase(std::string(api::keys::order));
@@ -73,13 +77,13 @@ Result<> uncordon_node(const Cluster& cluster, const std::string& name, const No
     print_line(fmt::format("node/{} stays cordoned, since that was not done from the driver's pod", name));
     return {};
   }
-  if (const auto order = api::current_order_of(before); order && order->drain) {
+  if (const auto order = api::current_order_of(before); order && order->drain && !keeps_order(before)) {
     print_line(action_message(command.dry_run, "call off", "called off", "the drain of node/" + name));
     if (command.dry_run == DryRun::None && cluster.has_controller() != true) withdraw_notices(cluster, name);
   }
   if (keeps_own_cordon(before)) {
     print_line(fmt::format(
-        "node/{0} stays cordoned, since it was also cordoned by name; to lift that: dray uncordon node/{0}", name));
+        "node/{0} stays cordoned, since it was cordoned by name; to lift that: dray uncordon node/{0}", name));
     return {};
   }
   DRAY_TRY(check_may_uncordon(before));

@@ -12,6 +12,7 @@
 #include "plan/repair/attempt.h"
 #include "plan/repair/auto_repair.h"
 #include "plan/repair/card_taint.h"
+#include "plan/schedule.h"
 
 namespace dray::cli {
 namespace {
@@ -70,7 +71,7 @@ std::vector<plan::Holder> holders_for(const Snapshot& snapshot, const api::Repai
     const plan::EvictionRefusals no_refusals;
     const plan::AttemptSteps steps(snapshot.fleet, repair, attempt, *node, no_refusals, now);
     if (const api::Pod* job = steps.job_that_a_reboot_would_end())
-      warn(fmt::format("the reboot would fail pod {}, so it waits for that to finish; --force does not",
+      warn(fmt::format("the reboot would fail pod {}, so it waits for that to finish; --action reboot --force does not",
                        job->meta.ref().text()));
     return steps.node_drain().holders;
   }
@@ -81,23 +82,33 @@ std::vector<plan::Holder> holders_for(const Snapshot& snapshot, const api::Repai
   return holders;
 }
 
-void print_intent(const fleet::Fleet& fleet, const api::Repair& repair, const plan::Try& move) {
+void print_intent(const Snapshot& snapshot, const api::Repair& repair, const plan::Try& move) {
   const api::RepairSpec& spec = repair.spec;
-  if (const api::CardHealth* card = plan::health_of(fleet, spec))
+  if (const api::CardHealth* card = plan::health_of(snapshot.fleet, spec)) {
     print_line(fmt::format("{} on {}: {}", spec.card, spec.node,
                            card->fault ? card->fault->message : "its agent sees no fault"));
+    if (card->fault && card->fault->needs_replacement) warn("its agent says that the card needs replacing");
+  }
+  if (const auto schedule = plan::Schedule::of(spec.start_at, spec.window);
+      schedule && !schedule->is_open(snapshot.time()))
+    print_line("nothing begins until " + schedule->next_open_text(snapshot.time()));
   if (move.reboots) return print_line(fmt::format("node/{} is to be drained of its GPU pods and REBOOTED", spec.node));
   print_line(move.drains_node ? "the card resets only with its NVLink peers, so the whole node is to be drained"
                               : "the card is to be drained and reset; the pods on the node's other cards keep running");
-  if (plan::why_no_reboot(fleet, spec, plan::AutoRepair::Reboot).empty() && !spec.is_automatic)
-    print_line(fmt::format("if that fails, node/{} is drained and rebooted; --action reset rules that out", spec.node));
+  print_line(
+      fmt::format("during the reset, node/{} takes no new pod, and its GPU plugin and monitors are paused", spec.node));
+  if (plan::why_no_reboot(snapshot.fleet, spec, plan::AutoRepair::Reboot).empty() && !spec.is_automatic) {
+    print_line(
+        "if the reset fails, the node is drained and rebooted, unless a pod there needs consent; --action reset "
+        "rules that out");
+  }
 }
 
 Result<> preview_attempt(const Snapshot& snapshot, const api::Repair& repair, const plan::Try& move,
                          const WriteOptions& write) {
   std::vector<plan::Holder> holders = holders_for(snapshot, repair, move);
   if (!write.prints_manifest()) {
-    print_intent(snapshot.fleet, repair, move);
+    print_intent(snapshot, repair, move);
     for (const plan::Holder& holder : holders) {
       if (write.is_dry_run()) print_line(holder.forecast());
     }
@@ -109,8 +120,10 @@ Result<> preview_attempt(const Snapshot& snapshot, const api::Repair& repair, co
   } else if (std::ranges::none_of(holders, api::needs_a_person, &plan::Holder::hold)) {
     warn_of_consent_at_deadline(holders);
   } else {
-    return fail(Fault::Rejected, "nothing was changed, since the drain would not finish:\n  {}\nTo go ahead, add: {}",
-                join(holders, "\n  ", &plan::Holder::line), plan::flags_lacking(holders));
+    return fail(Fault::Rejected, "nothing was changed, since the drain would not finish:\n  {}\nTo go ahead, add: {}{}",
+                join(holders, "\n  ", &plan::Holder::line),
+                move.reboots && repair.spec.action != api::RepairAction::Reboot ? "--action reboot " : "",
+                plan::flags_lacking(holders));
   }
   return {};
 }
@@ -132,7 +145,31 @@ Result<> preview_repair(const Snapshot& snapshot, const api::Repair& repair, con
                     move);
 }
 
+Result<> write_repair(const Cluster& cluster, const api::Repair& before, api::Repair repair,
+                      const WriteOptions& write) {
+  const bool is_new = before.meta.resource_version.empty();
+  const bool must_write = is_new || repair.spec != before.spec;
+  plan::record_requester(repair.meta, !is_new, cluster.user(), os::now());
+  if (must_write)
+    DRAY_TRY(cluster.perform(is_new ? api::Write(api::Put{repair}) : api::MergePatch{before, repair}, write.dry_run));
+  const std::string title = plan::as_operation_owner(repair).text();
+  if (write.prints_manifest()) {
+    print_manifests({repair}, write.manifest_format);
+  } else if (is_new) {
+    print_line(action_message(write.dry_run, "start", "started", title));
+  } else {
+    print_line(must_write ? action_message(write.dry_run, "change", "changed", title)
+                          : title + " is under way already");
+  }
+  return {};
+}
+
 }  // namespace
+
+Result<std::string> id_of_card(const Cluster& cluster, const std::string& target) {
+  Snapshot snapshot = DRAY_TRY(cluster.read(with_kinds(fleet_kinds, api::Kind::Inventory)));
+  return DRAY_TRY(find_card_to_repair(snapshot, target)).first;
+}
 
 Result<std::string> start_repair(const Cluster& cluster, const std::string& target, const RepairFlags& flags,
                                  const WriteOptions& write, const Deadline& deadline) {
@@ -142,25 +179,12 @@ Result<std::string> start_repair(const Cluster& cluster, const std::string& targ
   const CardPlace card = DRAY_TRY(find_card_to_repair(snapshot, target));
   for (bool is_first_try = true;; is_first_try = false) {
     const api::Repair before = repair_to_amend(snapshot.fleet, card, os::now());
-    const bool is_new = before.meta.resource_version.empty();
     api::Repair repair = before;
     repair.spec = flags.applied_to(before, os::now());
     if (is_first_try) DRAY_TRY(preview_repair(snapshot, repair, write));
-    if (write.prints_manifest()) print_manifests({repair}, write.manifest_format);
-    const std::string title = plan::as_operation_owner(repair).text();
-    if (!is_new && repair.spec == before.spec) {
-      if (!write.prints_manifest()) print_line(title + " is under way already");
-      return repair.meta.name;
-    }
-    plan::record_requester(repair.meta, !is_new, cluster.user(), os::now());
-    const Result<> written =
-        cluster.perform(is_new ? api::Write(api::Put{repair}) : api::MergePatch{before, repair}, write.dry_run);
-    if (!failed_with(written, Fault::Conflict)) {
-      DRAY_TRY(written);
-      if (!write.prints_manifest())
-        print_line(action_message(write.dry_run, is_new ? "start" : "change", is_new ? "started" : "changed", title));
-      return repair.meta.name;
-    }
+    const Result<> written = write_repair(cluster, before, repair, write);
+    if (written) return repair.meta.name;
+    if (!failed_with(written, Fault::Conflict)) return std::unexpected(written.error());
     DRAY_TRY(deadline.wait_after_conflict("other writers to leave the DeviceRepair alone"));
     DRAY_TRY(cluster.refresh(snapshot, api::Kind::Repair));
   }

@@ -7,6 +7,9 @@
 
 namespace dray::cli {
 
+/// The ID of the one card that a target names.
+[[nodiscard]] Result<std::string> id_of_card(const Cluster& cluster, const std::string& target);
+
 /// Creates a DeviceRepair for the card, or amends the one that is under way, and says what it will do. It changes
 /// nothing if the repair would be refused by the agent, or would meet a pod that it may not evict. Returns its name.
 [[nodiscard]] Result<std::string> start_repair(const Cluster& cluster, const std::string& target,

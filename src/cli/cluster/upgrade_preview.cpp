@@ -73,8 +73,8 @@ void warn_of_narrow_limits(const plan::UpgradeTarget& target, const plan::Unavai
     if (!violation_by(batch.nodes).empty()) flags += " --override-limit";
     if (size == 1 || flags.empty()) continue;
     warn(
-        fmt::format("the {} nodes of {} cannot go together, so its pods may restart more than once; to allow that, "
-                    "use:{}",
+        fmt::format("the {} nodes of {} cannot go together, so its pods may be evicted more than once; to take them "
+                    "together, use:{}",
                     size, gang_names_of(batch), flags));
   }
 }
@@ -98,7 +98,10 @@ void print_upgrade_preview(const plan::UpgradeTarget& target, Time now) {
     const plan::Drain drain = plan::drain_for(target, *node, {}, now, evicted);
     evicted.merge(plan::pods_to_evict(target.fleet, drain));
     for (const plan::Holder& holder : drain.bystanders) print_line("  would still hold the driver: " + holder.line());
-    for (const plan::Holder& holder : drain.holders) print_line("  " + holder.forecast());
+    for (const plan::Holder& holder : drain.holders) {
+      // The pods that are pending now say nothing of who will be on its way when the node's turn comes.
+      if (holder.hold != api::HoldReason::Arriving) print_line("  " + holder.forecast());
+    }
     const auto operands = target.paused_by(*node, true);
     if (!operands.empty()) print_line("  would pause " + join(operands, ", ", &api::ObjectRef::text));
     print_plugin_preview(target, *node);

@@ -53,6 +53,10 @@ struct Arguments {
 
 Result<> run_on_devices(const Arguments& arguments, const GlobalFlags& global) {
   DRAY_TRY(arguments.node_only_flags.refuse("applies only to node/NAME"));
+  if (arguments.taint.expires_in && arguments.taint.expires_in <= arguments.eviction.request.wait_for_jobs)
+    return fail(Fault::BadInput,
+                "--expires-in would end the drain before its deadline; make it longer than --wait-for-jobs, as in: "
+                "--wait-for-jobs 6h --expires-in 12h");
   plan::TaintRequest request =
       arguments.taint.request_for({.key = std::string(api::keys::cordoned), .effect = api::Effect::NoExecute});
   request.eviction = arguments.eviction.request;

@@ -12,6 +12,7 @@
 #include "cli/output/fitted_table.h"
 #include "cli/output/json.h"
 #include "explain/history/card_records.h"
+#include "fleet/cards.h"
 
 namespace dray::cli::history_command {
 namespace {
@@ -142,6 +143,20 @@ void print_cards(const Snapshot& snapshot, const std::vector<CardRecord>& cards,
   }
 }
 
+/// An empty history must not pass for a healthy card.
+void note_what_is_not_recorded(const Snapshot& snapshot) {
+  std::vector<std::string> silent;
+  for (const auto& [key, pool] : snapshot.fleet.pools()) {
+    if (fleet::is_accelerator(key) && !pool.node.empty() && !snapshot.fleet.health_reports().contains(pool.node))
+      silent.push_back(pool.node);
+  }
+  std::ranges::sort(silent);
+  silent.erase(std::ranges::unique(silent).begin(), silent.end());
+  if (silent.empty() || snapshot.fleet.is_forbidden(api::Kind::HealthReport)) return;
+  print_note(fmt::format("note: no fault is recorded on {} where no agent reports on health: {}",
+                         counted(silent.size(), "GPU node"), join_some(silent, ", ", 3)));
+}
+
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   if (!arguments.targets.empty()) DRAY_TRY(fleet::check(fleet::Query{.targets = arguments.targets}));
   std::span<const api::Kind> kinds = inventory_kinds;
@@ -156,6 +171,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   if (missing_crds.contains(api::Kind::HealthReport))
     warn("faults are not known, since " + no_crd_for(api::Kind::HealthReport));
   print_cards(snapshot, DRAY_TRY(select_cards(snapshot, arguments.targets)), arguments);
+  note_what_is_not_recorded(snapshot);
   return {};
 }
 

@@ -60,7 +60,7 @@ struct StatusArguments : CommonArguments {
   FlagHandle format_flag;
 
   void declare(FlagSet& flags) {
-    flags.arguments("NAME", "A repair's name, the start of a card's ID, or node/NAME", words, complete_repair_name);
+    flags.arguments("NAME", "A repair's name, its card, or node/NAME", words, complete_repair_name);
     format_flag = declare_format(flags, format, object_formats);
     timeout_flag = declare_write_options(flags, write);
     declare_following(flags);
@@ -69,10 +69,18 @@ struct StatusArguments : CommonArguments {
 
 struct AbortArguments : CommonArguments {
   void declare(FlagSet& flags) {
-    flags.arguments("NAME", "A repair's name, or the start of its card's ID", words, complete_repair_name);
+    flags.arguments("NAME", "A repair's name, or its card", words, complete_repair_name);
     timeout_flag = declare_write_options(flags, write);
   }
 };
+
+/// Takes any target that `start` takes, too.
+Result<std::vector<api::Repair>> repairs_named(const Cluster& cluster, const std::string& text) {
+  Result<std::vector<api::Repair>> repairs = find_repairs(cluster, text);
+  if (!failed_with(repairs, Fault::NotFound)) return repairs;
+  const Result<std::string> card = id_of_card(cluster, text);
+  return card ? find_repairs(cluster, *card) : repairs;
+}
 
 Result<> start(const StartArguments& arguments, const GlobalFlags& global) {
   const std::string target = DRAY_TRY(arguments.only_word("dray repair TARGET, for one card"));
@@ -93,7 +101,7 @@ Result<> report_status(const StatusArguments& arguments, const GlobalFlags& glob
   const std::string name = arguments.words.empty() ? "" : DRAY_TRY(arguments.only_word("dray repair status [NAME]"));
   if (arguments.follows) DRAY_TRY(arguments.format_flag.refuse("does not apply with --watch"));
   const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Repair));
-  const std::vector<api::Repair> repairs = DRAY_TRY(find_repairs(cluster, name));
+  const std::vector<api::Repair> repairs = DRAY_TRY(repairs_named(cluster, name));
   if (!arguments.follows) {
     print_repairs(cluster, repairs, arguments.format);
     return {};
@@ -110,7 +118,7 @@ Result<> report_status(const StatusArguments& arguments, const GlobalFlags& glob
 Result<> abort(const AbortArguments& arguments, const GlobalFlags& global) {
   const std::string name = DRAY_TRY(arguments.only_word("dray repair abort NAME"));
   const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Repair));
-  std::vector<api::Repair> repairs = DRAY_TRY(find_repairs(cluster, name));
+  std::vector<api::Repair> repairs = DRAY_TRY(repairs_named(cluster, name));
   const auto has_ended = [](const api::Repair& repair) { return repair.status.outcome || repair.spec.aborted; };
   const api::Repair latest = repairs.back();
   std::erase_if(repairs, has_ended);

@@ -44,7 +44,7 @@ struct CommonArguments {
   /// Whether to go on until the upgrade ends or halts.
   bool follows = false;
 
-  void declare(FlagSet& flags) {
+  void declare_common(FlagSet& flags) {
     flags.arguments("NAME", "The upgrade's name", words, complete_upgrade_name);
     timeout_flag = declare_write_options(flags, write);
   }
@@ -71,7 +71,7 @@ struct StartArguments : CommonArguments {
 
   void declare(FlagSet& flags) {
     upgrade.declare(flags);
-    CommonArguments::declare(flags);
+    declare_common(flags);
     declare_manifest_format(flags, write);
     declare_following(flags);
   }
@@ -83,14 +83,18 @@ struct StatusArguments : CommonArguments {
 
   void declare(FlagSet& flags) {
     format_flag = declare_format(flags, format, object_formats);
-    CommonArguments::declare(flags);
+    declare_common(flags);
     declare_following(flags);
   }
 };
 
+struct StopArguments : CommonArguments {
+  void declare(FlagSet& flags) { declare_common(flags); }
+};
+
 struct ResumeArguments : CommonArguments {
   void declare(FlagSet& flags) {
-    CommonArguments::declare(flags);
+    declare_common(flags);
     declare_following(flags);
   }
 };
@@ -186,7 +190,7 @@ Result<> change_upgrade(const Change& change, const CommonArguments& arguments, 
   return arguments.follows && dry_run == DryRun::None ? follow_upgrade(cluster, name, deadline) : Result<>();
 }
 
-Result<> pause(const CommonArguments& arguments, const GlobalFlags& global) {
+Result<> pause(const StopArguments& arguments, const GlobalFlags& global) {
   return change_upgrade({.verb = "pause", .past_tense = "paused", .pauses = true}, arguments, global);
 }
 
@@ -194,7 +198,7 @@ Result<> resume(const ResumeArguments& arguments, const GlobalFlags& global) {
   return change_upgrade({.verb = "resume", .past_tense = "resumed"}, arguments, global);
 }
 
-Result<> abort(const CommonArguments& arguments, const GlobalFlags& global) {
+Result<> abort(const StopArguments& arguments, const GlobalFlags& global) {
   return change_upgrade({.verb = "abort", .past_tense = "aborted", .aborts = true}, arguments, global);
 }
 
@@ -234,7 +238,7 @@ const std::array actions{
     Command{.name = "pause",
             .summary = "Start on no further node and evict nobody; nodes that are already empty are finished",
             .examples = "\n  dray upgrade pause r580",
-            .declare = bind_arguments<CommonArguments, pause>},
+            .declare = bind_arguments<StopArguments, pause>},
     Command{.name = "resume",
             .summary = "Go on after a pause, and try the nodes that have failed again",
             .examples = "\n  dray upgrade resume r580 --wait",
@@ -242,7 +246,7 @@ const std::array actions{
     Command{.name = "abort",
             .summary = "Stop for good and undo the cordons and labels; drivers stay as they are",
             .examples = "\n  dray upgrade abort r580",
-            .declare = bind_arguments<CommonArguments, abort>}};
+            .declare = bind_arguments<StopArguments, abort>}};
 
 constexpr std::string_view examples = R"(
   dray upgrade start r580 --daemonset gpu-operator/driver --dry-run

@@ -19,7 +19,10 @@ Result<> add_step_timeout(RepairFlags& flags, std::string_view text) {
   const auto sides = split(text, '=');
   const auto* step = find_by(api::repair_timeout_fields, true,
                              [&](const auto& field) { return equals_ignoring_case(field.first, sides.front()); });
-  if (!step || sides.size() != 2) return fail(Fault::BadInput, "\"{}\" is not STEP=DURATION, such as reset=20m", text);
+  if (!step || sides.size() != 2) {
+    return fail(Fault::BadInput, "\"{}\" is not STEP=DURATION, such as reset=20m; the steps are {}", text,
+                join(api::repair_timeout_fields, ", ", [](const auto& field) { return field.first; }));
+  }
   const std::chrono::seconds timeout = DRAY_TRY(parse_step_timeout(sides.back()));
   flags.timeouts.emplace_back(step->second, timeout);
   return {};
@@ -67,8 +70,9 @@ api::RepairSpec RepairFlags::applied_to(const api::Repair& repair, Time now) con
   const auto count_from =
       repair.status.began ? std::optional<Time>(std::chrono::ceil<std::chrono::seconds>(now)) : std::nullopt;
   spec.eviction = eviction.request.applied_to(spec.eviction, count_from);
-  // A repair goes on by itself, so its consent stays even if it has no deadline.
-  spec.eviction.consent = eviction.request.consent.applied_to(repair.spec.eviction.consent);
+  // A repair goes on by itself, so its consent stays even if it has no deadline, unless it now reaches the whole node.
+  const bool widens = spec.action == api::RepairAction::Reboot && repair.spec.action != spec.action;
+  spec.eviction.consent = eviction.request.consent.applied_to(widens ? api::Consent{} : repair.spec.eviction.consent);
   return spec;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/node_order.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "explain/doctor/checks.h"
@@ -92,6 +93,15 @@ void check_controller(CheckContext& context) {
     const bool is_over =
         upgrade.status.is(api::conditions::complete) || (upgrade.spec.aborted && upgrade.status.nodes.empty());
     if (!is_over) needing_controller.push_back("DriverUpgrade/" + name);
+  }
+  for (const auto& [name, repair] : context.fleet.repairs()) {
+    if (!repair.status.outcome && !repair.spec.aborted) needing_controller.push_back("DeviceRepair/" + name);
+  }
+  for (const auto& [name, node] : context.fleet.nodes()) {
+    for (const auto& order : {api::planned_order_of(node), api::current_order_of(node)}) {
+      if (order && (order->drain || order->start_at > context.now))
+        needing_controller.push_back(fmt::format("the {} of Node/{}", order->noun(), name));
+    }
   }
   for (const auto& [key, pool] : context.fleet.pools()) {
     if (!pool.overlay.empty()) needing_controller.push_back("the overlay of " + key.text());

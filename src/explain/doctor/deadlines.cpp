@@ -78,6 +78,20 @@ void report_obstacles(CheckContext& context, const plan::TimedDrain& timed) {
   }
 }
 
+/// A budget that only makes pods leave one by one is no obstacle. One that allows no disruption at all today may well
+/// do the same then.
+void report_spent_budgets(CheckContext& context, const plan::TimedDrain& timed) {
+  for (const plan::Holder& holder : timed.drain.holders) {
+    const api::Pod* pod = find_in(context.fleet.pods(), api::ObjectRef{holder.ns, holder.pod});
+    if (!pod || holder.hold != api::HoldReason::Budget || holder.deadline) continue;
+    if (std::ranges::none_of(context.fleet.budgets_of(*pod),
+                             [](const api::Budget* each) { return each->disruptions_allowed == 0; }))
+      continue;
+    return context.report({drain_will_block, timed.source.text(), node_of(timed.source), holder.line(),
+                           "make room in that disruption budget before the start"});
+  }
+}
+
 void report_plan(CheckContext& context, const api::ObjectId& source, std::string_view what, Time start) {
   const std::string see = source.kind == api::Kind::Node ? "dray who " + shell_word("node/" + source.ref.name)
                                                          : kubectl("describe", source);
@@ -121,7 +135,7 @@ void check_deadlines(CheckContext& context) {
     }
   }
   for (const plan::TimedDrain& timed : plan::timed_drains(context.fleet, context.now)) {
-    if (!timed.planned_for) report_deadlines(context, timed);
+    (timed.planned_for ? report_spent_budgets : report_deadlines)(context, timed);
     report_obstacles(context, timed);
   }
 }

@@ -36,8 +36,9 @@ CardRecord record_of_present_card(const fleet::Fleet& fleet, std::string_view id
 }
 
 void add_record(api::Named<CardRecord>& records, CardRecord record) {
-  const std::string name = record.name;
-  if (!record.id.empty()) records.try_emplace(name, std::move(record));
+  if (record.id.empty() || records.contains(record.name)) return;
+  CardRecord& added = records[record.name];
+  added = std::move(record);
 }
 
 template <class Predicate>

@@ -71,6 +71,7 @@ Observations observations_in(const api::Repair& repair) {
   if (repair.status.outcome) {
     entry.ended = whole_seconds(repair.status.ended.value_or(entry.began));
     entry.outcome = api::name_of(*repair.status.outcome);
+    if (!repair.status.message.empty()) entry.reason += (entry.reason.empty() ? "" : "; ") + repair.status.message;
   }
   return {{api::history_name_of(repair.spec.card, repair.spec.node),
            {.card = repair.spec.card, .entry = with_bounded_text(std::move(entry))}}};

@@ -59,19 +59,18 @@ api::OrderedDrain joined_drains(const api::OrderedDrain& under_way, api::Ordered
   return next;
 }
 
-/// Whether a person has cordoned the node by its name. A drain by an upgrade or a driver's pod ends by itself.
+}  // namespace
+
+bool has_an_order(const api::Node& node) {
+  return node.meta.annotations.contains(api::keys::order) || node.meta.annotations.contains(api::keys::planned_order);
+}
+
 bool has_own_cordon(const api::Node& node) {
   const auto order = api::current_order_of(node);
   if (order && !order->node_labels.empty()) return order->has_own_cordon;
   const std::string_view owner = api::cordon_owner(node);
   const auto record = api::operation_record_of(node.meta);
   return !owner.empty() && owner != driver_pod_owner && !(record && owner == owner_in(*record));
-}
-
-}  // namespace
-
-bool has_an_order(const api::Node& node) {
-  return node.meta.annotations.contains(api::keys::order) || node.meta.annotations.contains(api::keys::planned_order);
 }
 
 void record_order(api::Node& node, api::NodeOrder order) {

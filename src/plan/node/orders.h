@@ -15,6 +15,9 @@ namespace dray::plan {
 
 [[nodiscard]] bool has_an_order(const api::Node& node);
 
+/// Whether a person has cordoned the node by its name. A drain by an upgrade or a driver's pod ends by itself.
+[[nodiscard]] bool has_own_cordon(const api::Node& node);
+
 /// Records the order as in force on a node that is cordoned already.
 void record_order(api::Node& node, api::NodeOrder order);
 /// Cordons the node and records the order. A drain that is under way goes on, unless the order has one for other pods.

@@ -22,6 +22,9 @@ using api::AttemptResult;
 using api::OrderState;
 using api::Step;
 
+/// An agent always waits a moment before it acts, to ask kubelet who has the card.
+constexpr Duration longest_routine_wait = std::chrono::seconds(20);
+
 /// Unlike an upgrade, a repair leaves the container toolkit and mig-manager running: stopping those restarts the
 /// container runtime, or reconfigures the other cards.
 bool is_operand_label(std::string_view key, const std::vector<std::string>& patterns) {
@@ -106,7 +109,7 @@ Drain AttemptSteps::node_drain() const {
   const api::EvictionPolicy& policy = repair_.spec.eviction;
   const auto record = api::operation_record_of(node_.meta);
   NodeScope scope{.node = node_.meta.name,
-                  .rules = {.consent = policy.consent},
+                  .rules = {.consent = node_consent_of(repair_.spec, attempt_.reboots)},
                   .closed_at = record ? record->cordoned_at : now_,
                   .spared = paused_daemon_sets(/*with_plugin=*/true),
                   .wait_for_jobs = policy.wait_for_jobs,
@@ -116,6 +119,10 @@ Drain AttemptSteps::node_drain() const {
   return plan_drain(fleet_, scope, refusals_, now_);
 }
 
+std::string AttemptSteps::command() const {
+  return fmt::format("dray repair {}{}", repair_.spec.card, attempt_.reboots ? " --action reboot" : "");
+}
+
 std::optional<Holder> AttemptSteps::holder_needing_a_person() const {
   const std::vector<Holder> holders = node_drain().holders;
   const Holder* found = find_by(holders, true, [](const Holder& each) { return api::needs_a_person(each.hold); });
@@ -123,7 +130,7 @@ std::optional<Holder> AttemptSteps::holder_needing_a_person() const {
 }
 
 const api::Pod* AttemptSteps::job_that_a_reboot_would_end() const {
-  if (!attempt_.reboots || repair_.spec.eviction.consent.force) return nullptr;
+  if (!attempt_.reboots || node_consent_of(repair_.spec, attempt_.reboots).force) return nullptr;
   const std::vector<Holder> holders = node_drain().holders;
   for (const api::Pod* pod : fleet_.pods_on(node_.meta.name)) {
     const auto is_this_pod = [&](const Holder& holder) {
@@ -140,11 +147,12 @@ StepResult AttemptSteps::drain_node(const api::NodeOperationRecord& record, Auto
   // This comes first, so that nobody is evicted for a reboot that does not happen.
   if (const api::Pod* job = job_that_a_reboot_would_end()) {
     return StepResult::blocked(fmt::format(
-        "waiting for pod {} to finish, since the reboot would fail it; --force does not wait", job->meta.ref().text()));
+        "waiting for pod {} to finish, since the reboot would fail it; --action reboot --force does not wait",
+        job->meta.ref().text()));
   }
   const Drain drain = node_drain();
   if (!drain.holders.empty()) {
-    StepResult result = wait_for_holders(drain.holders, "add that to: dray repair " + repair_.spec.card);
+    StepResult result = wait_for_holders(drain.holders, "add that to: " + command());
     result.evictions = drain.evictions;
     return result;
   }
@@ -191,9 +199,10 @@ StepResult AttemptSteps::await_agent(const api::NodeOperationRecord& record) con
   if (!node_.ready) return StepResult::waiting(fmt::format("waiting for node {} to be ready", node_.meta.name));
   const api::OrderAnswer* answer = answer_to(record);
   if (!answer) return StepResult::waiting(fmt::format("waiting for the agent on node {}", node_.meta.name));
+  const bool has_waited_long = record.since < now_ - longest_routine_wait;
   switch (answer->state) {
     case OrderState::Waiting:
-      return StepResult::blocked(answer->message);
+      return has_waited_long ? StepResult::blocked(answer->message) : StepResult::waiting(answer->message);
     case OrderState::Working:
       return StepResult::waiting(answer->message);
     case OrderState::Done:
@@ -227,7 +236,8 @@ StepResult AttemptSteps::await_operands(const api::NodeOperationRecord& record) 
 
 StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
   StepResult result = await_operands(record);
-  if (!result.is_done() || !record.repair || record.repair->result != AttemptResult::UnderWay) return result;
+  if (!result.is_done() || !record.repair) return result;
+  if (record.repair->result != AttemptResult::UnderWay) return await_card_closed();
   if (const api::CardHealth* card = health_of(fleet_, repair_.spec); card && card->fault && needs_action(*card)) {
     record.repair->result = AttemptResult::Failed;
     record.repair->message = "the card has failed again: " + card->fault->message;
@@ -236,6 +246,14 @@ StepResult AttemptSteps::return_card(api::NodeOperationRecord& record) const {
   result = await_card(record);
   if (result.is_done()) record.repair->result = AttemptResult::Succeeded;
   return result;
+}
+
+/// A device plugin that has started anew offers the bad card until the agent has withheld it again.
+StepResult AttemptSteps::await_card_closed() const {
+  const api::DeviceTaint* taint = stored_taint_of(fleet_, repair_.spec);
+  const api::Condition* enforced = taint ? taint->status.condition(api::conditions::enforced) : nullptr;
+  const bool is_pending = enforced && enforced->reason == api::conditions::pending;
+  return is_pending ? StepResult::waiting("closing the card again: " + enforced->message) : StepResult::done();
 }
 
 /// Done once neither the agent, the driver nor the plugin keeps the card from pods.

@@ -24,6 +24,8 @@ class AttemptSteps {
 
   /// The drain of the whole node, for an attempt that needs one.
   [[nodiscard]] Drain node_drain() const;
+  /// The command to which a person adds the consent for that drain.
+  [[nodiscard]] std::string command() const;
   /// A pod that the node's drain would not move, so that there is no point in closing the node.
   [[nodiscard]] std::optional<Holder> holder_needing_a_person() const;
   /// A pod that uses no GPU is not evicted. Kubelet starts a service again after the reboot, but a job would fail.
@@ -46,6 +48,7 @@ class AttemptSteps {
   [[nodiscard]] std::set<api::ObjectRef> paused_daemon_sets(bool with_plugin) const;
   [[nodiscard]] const api::OrderAnswer* answer_to(const api::NodeOperationRecord& record) const;
   [[nodiscard]] StepResult keep_other_cards_taints(const api::NodeOperationRecord& record) const;
+  [[nodiscard]] StepResult await_card_closed() const;
   [[nodiscard]] StepResult await_card(const api::NodeOperationRecord& record) const;
   [[nodiscard]] StepResult clear_driver_taint(const fleet::Device& device,
                                               const api::NodeOperationRecord& record) const;

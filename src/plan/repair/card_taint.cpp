@@ -87,7 +87,7 @@ std::optional<api::Write> plan_taint_after_repair(const fleet::Fleet& fleet, con
   cordon.spec.taint.effect = api::Effect::NoSchedule;
   cordon.spec.taint.value = outcome == api::RepairOutcome::NeedsReplacement ? to_be_replaced : unrepaired;
   cordon.spec.eviction = {};
-  cordon.spec.reason = truncate(repair ? repair->status.message : "its repair was deleted", longest_reason);
+  cordon.spec.reason = truncate(repair ? repair->status.message : "its repair was called off", longest_reason);
   return write_for_taint(&taint, std::move(cordon));
 }
 

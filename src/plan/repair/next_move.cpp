@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/lookup.h"
+#include "base/text.h"
 
 namespace dray::plan {
 namespace {
@@ -86,8 +87,11 @@ RepairMove next_move(const fleet::Fleet& fleet, const api::Repair& repair, AutoR
   if (repair.status.attempts.empty()) return first_move(fleet, repair.spec, policy, now);
   const api::RepairAttempt& last = repair.status.attempts.back();
   if (last.result == api::AttemptResult::Failed) return move_after_failure(fleet, repair.spec, last, policy);
-  if (last.result == api::AttemptResult::Succeeded)
-    return End{RepairOutcome::Repaired, fmt::format("the card is sound after a {}", last.noun())};
+  if (last.result == api::AttemptResult::Succeeded) {
+    const std::string& failure = repair.status.attempts.front().message;
+    return End{RepairOutcome::Repaired, fmt::format("the card is sound after a {}{}", last.noun(),
+                                                    failure.empty() ? "" : ". A reset had failed in " + failure)};
+  }
   return End{RepairOutcome::Failed, fmt::format("the {} was given up: {}", last.noun(), last.message)};
 }
 
@@ -98,11 +102,16 @@ const api::CardHealth* health_of(const fleet::Fleet& fleet, const api::RepairSpe
 
 std::string why_no_reboot(const fleet::Fleet& fleet, const api::RepairSpec& spec, AutoRepair policy) {
   if (spec.action == RepairAction::Reset) return "the repair's action is Reset";
-  if (spec.is_automatic && policy != AutoRepair::Reboot) return "the controller runs without --auto-repair=reboot";
   const api::HealthReport* report = find_in(fleet.health_reports(), spec.node);
-  if (!report || !report->status.allows_reboot)
-    return fmt::format("the agent on node {} runs without --allow-reboot", spec.node);
-  return report->status.boot_id.empty() ? "the agent cannot tell one boot from the next" : "";
+  std::vector<std::string> causes;
+  if (spec.is_automatic && policy != AutoRepair::Reboot)
+    causes.emplace_back("the controller runs without --auto-repair=reboot");
+  if (!report || !report->status.allows_reboot) {
+    causes.push_back(fmt::format("the agent on node {} runs without --allow-reboot", spec.node));
+  } else if (report->status.boot_id.empty()) {
+    causes.emplace_back("the agent cannot tell one boot from the next");
+  }
+  return join(causes, ", and ");
 }
 
 }  // namespace dray::plan

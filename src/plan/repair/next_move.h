@@ -39,11 +39,17 @@ using RepairMove = std::variant<Try, End, Impossible>;
 
 /// Whether the card has a fault that does not end by itself. One that a reboot has cured lingers for some minutes.
 [[nodiscard]] inline bool needs_action(const api::CardHealth& card) {
-  return card.fault && card.fault->action != api::FaultAction::None;
+  return card.fault && (card.fault->action != api::FaultAction::None || card.fault->needs_replacement);
 }
 
 /// What the agent on the repair's node says of its card; null if it says nothing.
 [[nodiscard]] const api::CardHealth* health_of(const fleet::Fleet& fleet, const api::RepairSpec& spec);
+
+/// The consent that holds for the drain of the whole node. What a person has given for one card's pods does not hold
+/// for a reboot that they have not asked for.
+[[nodiscard]] inline api::Consent node_consent_of(const api::RepairSpec& spec, bool reboots) {
+  return reboots && spec.action != api::RepairAction::Reboot ? api::Consent{} : spec.eviction.consent;
+}
 
 /// Why the node may not be rebooted for this repair; empty if it may.
 [[nodiscard]] std::string why_no_reboot(const fleet::Fleet& fleet, const api::RepairSpec& spec, AutoRepair policy);

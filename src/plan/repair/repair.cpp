@@ -1,6 +1,7 @@
 #include "plan/repair/repair.h"
 
 #include "base/lookup.h"
+#include "fleet/device_plugins.h"
 #include "plan/conditions.h"
 #include "plan/node/driver_work.h"
 #include "plan/node/edits.h"
@@ -87,9 +88,11 @@ class RepairPlanner {
   }
 
   [[nodiscard]] bool is_card_drained() const {
-    // No driver or plugin lists a card that was lost when it started, so no pod can have it.
+    // No driver or plugin lists a card that was lost when it started, so no pod can have it. That is not known of a
+    // node whose device plugin's cards have no names.
     const api::Condition* enforced = taint_->status.condition(conditions::enforced);
-    const bool is_unlisted = enforced && enforced->reason == "NoDevices";
+    const bool is_unlisted =
+        enforced && enforced->reason == "NoDevices" && !contains(fleet::anonymous_plugin_nodes_of(fleet_), node_);
     return taint_->status.describes_current_spec(taint_->meta) &&
            (taint_->status.is(conditions::drained) || is_unlisted);
   }
@@ -102,6 +105,10 @@ class RepairPlanner {
     const api::Condition* ready = drain.condition(conditions::ready);
     if (blocked && blocked->holds) {
       block(Step::Drain, blocked->reason, blocked->message);
+    } else if (const api::Condition* enforced = drain.condition(conditions::enforced); enforced && !enforced->holds) {
+      enforced->reason == conditions::pending
+          ? wait(Step::Drain, "closing the card")
+          : block(Step::Drain, enforced->reason, "the card cannot be closed: " + enforced->message);
     } else if (drain.pods_left > 0 && !drain.pods.empty()) {
       wait(Step::Drain, fmt::format("{}: {}", drain.pods.front().text(), drain.pods.front().message));
     } else {
@@ -135,7 +142,8 @@ class RepairPlanner {
       wait(step, fmt::format("waiting for node {}: {}", spec_.node, conflict));
     } else if (needy) {
       block(step, name_of(needy->hold),
-            fmt::format("the node must be drained for the {}, but {}", attempt.noun(), needy->line()));
+            fmt::format("the node must be drained for the {}, but {} (add that to: {})", attempt.noun(), needy->line(),
+                        steps_of(attempt).command()));
     } else if (spec_.is_automatic && !context_.halt.empty()) {
       block(step, "Halted", context_.halt);
     } else if (const std::string violation = context_.limits.admit(repair_, attempt); violation.empty()) {

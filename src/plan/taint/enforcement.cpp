@@ -51,6 +51,12 @@ std::optional<ConditionValue> why_nodes_are_missed(const fleet::Fleet& fleet, co
                                     join_some(missed, ", ", 3), missed.front())};
 }
 
+/// Nothing if the withholding is only pending, and no write for it has failed.
+std::optional<ConditionValue> failure_behind(ConditionValue cause, const std::string* write_error) {
+  if (cause.reason != api::conditions::pending) return cause;
+  return write_error ? std::optional(ConditionValue{false, "WriteFailed", *write_error}) : std::nullopt;
+}
+
 }  // namespace
 
 Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint, const TaintCoverage& coverage,
@@ -61,12 +67,8 @@ Enforcement enforcement_of(const Context& context, const api::DeviceTaint& taint
     const fleet::Pool& pool = fleet.pools().at(key);
     (key.is_device_plugin() ? enforcement.has_device_plugin : enforcement.has_dra) = true;
     if (key.is_device_plugin()) {
-      std::optional<ConditionValue> cause = why_not_withheld(context, taint, pool, devices);
-      if (!cause) continue;
-      const std::string* write_error = find_in(failures.withholding, pool.node);
-      if (cause->reason == api::conditions::pending)
-        cause = write_error ? std::optional(ConditionValue{false, "WriteFailed", *write_error}) : std::nullopt;
-      enforcement.add_unenforced(key, std::move(cause));
+      if (auto cause = why_not_withheld(context, taint, pool, devices))
+        enforcement.add_unenforced(key, failure_behind(*std::move(cause), find_in(failures.withholding, pool.node)));
       continue;
     }
     if (context.features.rules && !must_hide(taint, pool) && rules_cover(fleet, taint, devices)) continue;

@@ -172,11 +172,29 @@ TEST_F(Repairs, RebootAfterAResetThatFailsAndGiveUpTheCardIfThatDoesNotHelp) {
   EXPECT_THAT(shop.world.offered("n0"), ElementsAre("gpu-0"));
 }
 
+TEST_F(Repairs, DoNotUseTheConsentForOneCardToRebootItsNode) {
+  api::Pod bare = shop.world.fleet.pods().at({"ml", "work-n0"});
+  bare.meta.owners.clear();
+  shop.store(bare);
+  shop.answers = {{Step::Reset, OrderState::Failed}};
+  shop.start({.card = "GPU-n0-1", .node = "n0", .eviction = {.consent = {.force = true}}});
+  shop.pass();
+  EXPECT_THAT(shop.status().message, HasSubstr("dray repair GPU-n0-1 --action reboot"));
+  EXPECT_THAT(shop.history, Not(Contains("n0 evict")));
+  EXPECT_THAT(shop.edited_nodes(), IsEmpty());
+
+  api::Repair amended = shop.world.fleet.repairs().at("r");
+  amended.spec.action = api::RepairAction::Reboot;
+  shop.store(amended);
+  expect_end(RepairOutcome::Repaired, {});
+  EXPECT_THAT(shop.status().message, HasSubstr("A reset had failed"));
+}
+
 TEST_F(Repairs, NeverRebootForACardThatIsOnlyBusy) {
   shop.answers = {{Step::Reset, OrderState::Waiting}};
-  shop.start({.card = "GPU-n0-1", .node = "n0", .timeouts = {.reset = 5s}});
+  shop.start({.card = "GPU-n0-1", .node = "n0", .timeouts = {.reset = 30s}});
   shop.pass_until(Step::Reset);
-  shop.pass(1);
+  shop.pass(25);
   EXPECT_TRUE(shop.status().is(api::conditions::blocked));
   shop.answers = {{Step::Reset, OrderState::Working}};  // The agent tries once more, just as the time runs out.
   expect_end(RepairOutcome::Failed, {"unrepaired:NoSchedule"});
