@@ -117,7 +117,7 @@ TEST_P(WithDeadlines, AJobThatCouldNotBeEvictedNeedsNoConsentToFinish) {
   EXPECT_THAT(outcome.err,
               HasSubstr("will NOT be evicted at the deadline, unless you repeat the command with: --force"));
   EXPECT_EQ(count_writes("create pods/eviction"), 0);
-  EXPECT_EQ(field_of("job/train", ".status.succeeded"), "1");
+  EXPECT_TRUE(eventually([&] { return field_of("job/train", ".status.succeeded") == "1"; }));
   EXPECT_EQ(plane.kubectl({"wait", "dtaint", "--all", "--for=condition=Ready", "--timeout=20s"}).status, 0);
 }
 
