@@ -148,7 +148,11 @@ TEST_P(WithholdingOnEachKubelet, WhilePodsComeAndGoNoneGetsTheCardAndNoneIsRejec
   ASSERT_TRUE(goes_on("the plugin restarted", 3));
 
   plugin->set_restart_delay(1h);
-  churn.between_admissions([&] { restart_kubelet(); });
+  churn.between_admissions([&] {
+    // A pod fails, whatever its devices, if kubelet is stopped while it starts the pod's container.
+    EXPECT_TRUE(churn.finish());
+    restart_kubelet();
+  });
   ASSERT_TRUE(holds_up_a_pod(churn));
   plugin->set_restart_delay(0s);
   ASSERT_TRUE(goes_on("kubelet restarted", 3));
