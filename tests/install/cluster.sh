@@ -83,7 +83,8 @@ yes viewer list cardhistories
 no viewer create devicerepairs
 yes operator create devicerepairs
 yes operator patch pluginreports
-no operator patch pods --subresource status -n ml
+yes operator patch pods --subresource status -n ml
+no operator patch pods -n ml
 no operator delete pods
 no operator create resourceslices
 no operator create devicetaintrules

@@ -69,7 +69,7 @@ std::vector<std::string> Agent::repair_flags(std::vector<std::string> more) cons
   return more;
 }
 
-void Agent::set(Tool tool, Behaviour behaviour) {
+void Agent::set(Tool tool, Behaviour behaviour) const {
   constexpr std::array words{"succeeds", "fails", "busy", "hangs"};
   must(os::write_file(files.path(file_of(tool) + ".behaviour"), words.at(std::to_underlying(behaviour))));
 }

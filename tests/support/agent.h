@@ -44,7 +44,7 @@ class Agent {
 
   /// `more`, and the flags that allow resets and reboots through the stand-ins, with a --settle-time of 2s.
   [[nodiscard]] std::vector<std::string> repair_flags(std::vector<std::string> more = {}) const;
-  void set(Tool tool, Behaviour behaviour);
+  void set(Tool tool, Behaviour behaviour) const;
   /// The arguments of each call so far: "--gpu-reset -i GPU-n1-0". For Verify, the value of DRAY_GPU_UUID.
   [[nodiscard]] std::vector<std::string> calls(Tool tool) const;
   /// Adds a process to the made-up /proc that has /dev/nvidiaMINOR open. GPU-NODE-0 has minor 1, and the other 0.

@@ -291,9 +291,9 @@ Result<> add_taint(const GlobalFlags& global, const AddTaint& command) {
   }
 
   if (!evictable) {
-    // What is left of a refused drain is a cordon, which leaves an earlier drain and its deadline as they are.
+    // What is left of a refused drain is a cordon, which leaves an earlier drain's deadline as it is.
     request.taint.effect = api::Effect::NoSchedule;
-    request.eviction.reset();
+    if (request.eviction) request.eviction = plan::EvictionRequest{.consent = request.eviction->consent};
   }
   TaintEdits edits = DRAY_TRY(write_taints(cluster, snapshot, target, request, deadline));
   const TaintEdits unknown = take_unknown_cards(snapshot, edits);

@@ -12,7 +12,7 @@ namespace {
 class NodeHealth : public testing::Test {
  protected:
   void start() { agent.start_sampling({"--recovery-period", "0s", "--settle-time", "300ms", "--max-strikes", "0"}); }
-  void log(std::string_view message) { agent.files.append("kmsg", fmt::format("4,1,1,-;{}\n", message)); }
+  void log(std::string_view message) const { agent.files.append("kmsg", fmt::format("4,1,1,-;{}\n", message)); }
   [[nodiscard]] testing::AssertionResult needs(const std::string& card, const std::string& fault,
                                                const std::string& action) const {
     const auto result = agent.shows("dray_gpu_fault", {card, "fault='" + fault + "'"}, {1});

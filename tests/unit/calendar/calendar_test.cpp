@@ -1,3 +1,4 @@
+#include "api/meta.h"
 #include "calendar/start_time.h"
 #include "calendar/window.h"
 #include "support/property.h"
