@@ -175,7 +175,7 @@ TEST_F(WhyDoubts, AcquitsDevicesOnlyIfItKnowsEveryReasonOfTheScheduler) {
   const std::string end = ". no new claims to deallocate, preemption: 0/3 nodes are available: 3 No victims found.";
   EXPECT_THAT(summary_for("", start + "node(s) had untolerated taint {example.com/a: b}" + end), HasSubstr(acquittal));
   for (const std::string& message : std::vector<std::string>{
-           start + "timed out trying to allocate devices" + end, start + "of a new kind.",
+           fmt::format("{}timed out trying to allocate devices{}", start, end), start + "of a new kind.",
            R"(running PreBind plugin "DynamicResources": claim p binding timeout)",
            R"(running "DynamicResources" filter plugin: claim ml/p: selector #0: CEL runtime error)"})
     EXPECT_THAT(summary_for("", message), HasSubstr("a reason that may concern them")) << message;

@@ -104,17 +104,17 @@ class RepairShop : public Rollout {
     if (order.step == Step::Reboot && has_work) violations.push_back("a reboot under a pod on " + name);
     if (order.step != Step::Reset) return;
     if (has_work && order.card.ends_with("-0")) violations.push_back("a reset under a pod on " + name);
-    if (world.fleet.pods().contains({"ml", "exporter-" + name})) violations.push_back("a reset under an operand");
+    if (world.fleet.pods().contains({"ml", "exporter-" + name})) violations.emplace_back("a reset under an operand");
     if (contains(world.offered(name), "gpu-" + order.card.substr(order.card.size() - 1)))
-      violations.push_back("a reset of a card that is offered");
+      violations.emplace_back("a reset of a card that is offered");
   }
 
   int started_ = 0;
   std::set<std::string> seen_orders_;
 };
 
-const api::RepairSpec first_card{.card = "GPU-n0-0", .node = "n0"};
-const api::RepairSpec second_card{.card = "GPU-n0-1", .node = "n0"};
+api::RepairSpec first_card() { return {.card = "GPU-n0-0", .node = "n0"}; }
+api::RepairSpec second_card() { return {.card = "GPU-n0-1", .node = "n0"}; }
 
 class Repairs : public testing::Test {
  protected:
@@ -134,7 +134,7 @@ class Repairs : public testing::Test {
 
 TEST_F(Repairs, DrainTheCardPauseTheOperandsResetVerifyAndReturnIt) {
   shop.break_card("n0", 0);
-  shop.start(first_card);
+  shop.start(first_card());
   expect_end(RepairOutcome::Repaired, {});
   EXPECT_THAT(shop.history, ElementsAre("n0 evict", "n0 stop exporter", "n0 stop plugin", "n0 reset", "n0 verify"));
   EXPECT_THAT(shop.world.offered("n0"), SizeIs(2));
@@ -142,7 +142,7 @@ TEST_F(Repairs, DrainTheCardPauseTheOperandsResetVerifyAndReturnIt) {
 
 TEST_F(Repairs, LeaveTheNeighboursRunningAndTheContainerToolkitToo) {
   shop.edit_node("n0", [](api::Node& each) { each.meta.labels["nvidia.com/gpu.deploy.container-toolkit"] = "true"; });
-  shop.start(second_card);
+  shop.start(second_card());
   shop.pass_until(Step::Reset);
   EXPECT_EQ(shop.world.fleet.nodes().at("n0").meta.label("nvidia.com/gpu.deploy.container-toolkit"), "true");
   expect_end(RepairOutcome::Repaired, {});
@@ -151,14 +151,14 @@ TEST_F(Repairs, LeaveTheNeighboursRunningAndTheContainerToolkitToo) {
 
 TEST_F(Repairs, DrainTheNodeForACardThatResetsOnlyWithItsPeers) {
   shop.edit_report("n0", [](auto& status) { status.cards.at(1).resets_with_peers = true; });
-  shop.start(second_card);
+  shop.start(second_card());
   expect_end(RepairOutcome::Repaired, {});
   EXPECT_EQ(shop.history.front(), "n0 evict");
 }
 
 TEST_F(Repairs, RebootAtOnceIfTheFaultCallsForIt) {
   shop.break_card("n0", 1, FaultAction::Reboot);
-  shop.start(second_card);
+  shop.start(second_card());
   expect_end(RepairOutcome::Repaired, {});
   EXPECT_THAT(shop.history, ElementsAre("n0 evict", "n0 reboot", "n0 verify"));
 }
@@ -221,9 +221,9 @@ TEST_F(Repairs, ResetACardThatNoDriverLists) {
 TEST_F(Repairs, KeepTheDriversTaintOnAnotherCardUntilThatIsRepairedToo) {
   shop.store(api::Inventory{{.name = "n0"}, {{.pool = {driver, "n0"}, .daemon_set = {"ml", "plugin"}}}});
   shop.driver_taints = {{.key = "gpu.example.com/xid", .value = "48", .effect = api::Effect::NoSchedule}};
-  shop.start(second_card);
+  shop.start(second_card());
   expect_end(RepairOutcome::Repaired, {"48:NoSchedule"});
-  shop.start(first_card);
+  shop.start(first_card());
   expect_end(RepairOutcome::Repaired, {});
 }
 
@@ -271,7 +271,7 @@ TEST_F(Repairs, DoNotRebootUnderAJobThatHasNoGpuNorAfterTheirWindow) {
 
 TEST_F(Repairs, EvictNobodyIfTheAgentWouldRefuse) {
   shop.edit_report("n0", [](auto& status) { status.allows_reset = false; });
-  shop.start(first_card);
+  shop.start(first_card());
   shop.pass();
   EXPECT_THAT(shop.status().message, HasSubstr("without --allow-reset"));
   EXPECT_THAT(shop.history, IsEmpty());
@@ -280,14 +280,14 @@ TEST_F(Repairs, EvictNobodyIfTheAgentWouldRefuse) {
 
 TEST_F(Repairs, TryNothingOnACardThatKeepsFailingOrNeedsAPerson) {
   shop.break_card("n0", 1, FaultAction::Inspect);
-  shop.start(second_card);
+  shop.start(second_card());
   expect_end(RepairOutcome::NeedsInspection, {"unrepaired:NoSchedule"});
 
   const api::HistoryEntry repaired{
       .incident = api::Incident::Repair, .began = shop.world.now - 48h, .outcome = "Repaired"};
   shop.store(api::CardHistory{.meta = {.name = api::history_name_of("GPU-n0-1", "n0")}, .entries = {3, repaired}});
   shop.break_card("n0", 1);
-  shop.start(second_card);
+  shop.start(second_card());
   expect_end(RepairOutcome::NeedsReplacement, {"needs-replacement:NoSchedule"});
   EXPECT_THAT(shop.history, IsEmpty());
 
@@ -323,7 +323,7 @@ TEST(AbortedRepairs, UndoTheirChangesInEachStepAndLeaveOnlyACardInDoubtClosed) {
     for (const bool is_deleted : {false, true}) {
       RepairShop shop(1);
       shop.answers = {{step, OrderState::Working}};
-      shop.start(first_card);
+      shop.start(first_card());
       shop.pass_until(step);
       is_deleted ? shop.world.remove(api::Kind::Repair, "r") : shop.abort();
       shop.pass(10);
@@ -337,7 +337,7 @@ TEST(AbortedRepairs, UndoTheirChangesInEachStepAndLeaveOnlyACardInDoubtClosed) {
 TEST(AbortedRepairs, LeaveAFaultyCardClosedThatTheyHaveNotTouched) {
   RepairShop shop(1);
   shop.break_card("n0", 0);
-  shop.start(first_card);
+  shop.start(first_card());
   shop.pass_until(Step::Drain);
   shop.abort();
   shop.pass(5);
@@ -403,8 +403,8 @@ RC_GTEST_PROP(RandomRepairs, EndRightBesideAnUpgradeWhateverIsKilledOrLags, ()) 
   for (int second = 0; second < 50; ++second) {
     if (second == start) {
       shop.break_card("n0", 0, pick(4) == 0 ? FaultAction::Reboot : FaultAction::Reset);
-      shop.start(first_card);
-      shop.start(second_card, "other");
+      shop.start(first_card());
+      shop.start(second_card(), "other");
     }
     if (second == abort) shop.abort();
     const fleet::Fleet view = shop.world.fleet.copy();

@@ -29,6 +29,7 @@ api::LabelSelector rack(const std::string& name) { return {{.key = "rack", .valu
 
 std::vector<std::string> evicted_by(const plan::Drain& drain) {
   std::vector<std::string> names;
+  names.reserve(drain.evictions.size());
   for (const api::Eviction& each : drain.evictions) names.push_back(each.pod.name);
   return names;
 }
@@ -144,10 +145,9 @@ TEST(EvictTolerating, EvictsAPodWithABlanketTolerationAndHidesTheCardFromItsRepl
 
 TEST(Notices, AreWrittenOnceAndTakenBack) {
   const plan::Notice notice{start_of_test + 6h, "of a fault"};
-  const auto first = plan::plan_notice(job_pod("job"), &notice, start_of_test);
-  ASSERT_TRUE(first);
-  EXPECT_EQ(first->event.message, "Must finish by " + format_time(notice.deadline) + ", because of a fault");
-  const api::Pod told = with_deadline(job_pod("job"), first->write.deadline);
+  const auto first = plan::plan_notice(job_pod("job"), &notice, start_of_test).value_or(plan::NoticePlan{});
+  EXPECT_EQ(first.event.message, "Must finish by " + format_time(notice.deadline) + ", because of a fault");
+  const api::Pod told = with_deadline(job_pod("job"), first.write.deadline);
   EXPECT_FALSE(plan::plan_notice(told, &notice, start_of_test));
   const auto withdrawal = plan::plan_notice(told, nullptr, start_of_test);
   EXPECT_TRUE(withdrawal && !withdrawal->write.deadline);
