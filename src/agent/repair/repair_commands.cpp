@@ -1,5 +1,6 @@
 #include "agent/repair/repair_commands.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fcntl.h>

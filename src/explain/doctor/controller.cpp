@@ -60,6 +60,26 @@ std::string staleness_of(const CheckContext& context, const fleet::Pool& pool) {
   return "";
 }
 
+/// The upgrades, repairs and nodes' orders that only a controller carries on.
+std::vector<std::string> unfinished_work(const CheckContext& context) {
+  std::vector<std::string> work;
+  for (const auto& [name, upgrade] : context.fleet.upgrades()) {
+    const bool is_over =
+        upgrade.status.is(api::conditions::complete) || (upgrade.spec.aborted && upgrade.status.nodes.empty());
+    if (!is_over) work.push_back("DriverUpgrade/" + name);
+  }
+  for (const auto& [name, repair] : context.fleet.repairs()) {
+    if (!repair.status.outcome && !repair.spec.aborted) work.push_back("DeviceRepair/" + name);
+  }
+  for (const auto& [name, node] : context.fleet.nodes()) {
+    for (const auto& order : {api::planned_order_of(node), api::current_order_of(node)}) {
+      if (order && (order->drain || order->start_at > context.now))
+        work.push_back(fmt::format("the {} of Node/{}", order->noun(), name));
+    }
+  }
+  return work;
+}
+
 }  // namespace
 
 void check_overlays(CheckContext& context) {
@@ -89,20 +109,7 @@ void check_controller(CheckContext& context) {
   };
   add(context.fleet.taints());
   add(context.fleet.patches());
-  for (const auto& [name, upgrade] : context.fleet.upgrades()) {
-    const bool is_over =
-        upgrade.status.is(api::conditions::complete) || (upgrade.spec.aborted && upgrade.status.nodes.empty());
-    if (!is_over) needing_controller.push_back("DriverUpgrade/" + name);
-  }
-  for (const auto& [name, repair] : context.fleet.repairs()) {
-    if (!repair.status.outcome && !repair.spec.aborted) needing_controller.push_back("DeviceRepair/" + name);
-  }
-  for (const auto& [name, node] : context.fleet.nodes()) {
-    for (const auto& order : {api::planned_order_of(node), api::current_order_of(node)}) {
-      if (order && (order->drain || order->start_at > context.now))
-        needing_controller.push_back(fmt::format("the {} of Node/{}", order->noun(), name));
-    }
-  }
+  std::ranges::move(unfinished_work(context), std::back_inserter(needing_controller));
   for (const auto& [key, pool] : context.fleet.pools()) {
     if (!pool.overlay.empty()) needing_controller.push_back("the overlay of " + key.text());
   }
