@@ -131,7 +131,9 @@ TEST_P(Upgrades, ItCompletesThoughTheControllerIsKilledAfterEachStep) {
     controller->wait();
     killed_in.insert(position());
   }
-  EXPECT_THAT(killed_in, SizeIs(api::step_names.size()));
+  using enum api::Step;
+  EXPECT_EQ(killed_in, (std::set{Cordon, WaitForPods, Evict, PauseOperands, PausePlugin, ReplaceDriver, Resume,
+                                 Validate, Uncordon}));
   EXPECT_EQ(versions(), "2 2");
   EXPECT_EQ(witness.account().most_cordoned, 1);
   EXPECT_THAT(witness.account().pulled_away, IsEmpty());
