@@ -60,9 +60,9 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     return fmt::format("OK\n{}\n", DRAY_TRY(sampler.status()));
   };
   const auto server = DRAY_TRY(telemetry::Server::start(
-      options.address,
+      options.server,
       {{"/metrics", metrics}, {"/health", health}, {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
-  log::info("serving /metrics and /health on {}:{}", options.address.host, server.port());
+  log::info("serving /metrics and /health on {}:{}", options.server.address.host, server.port());
 
   std::future<void> sampling;
   {

@@ -52,6 +52,12 @@ Result<std::set<gpu::ErrorCode>> parse_xids(std::string_view text) {
   return xids;
 }
 
+Result<std::string> parse_metric_prefix(const std::string& text) {
+  return RE2::FullMatch(text, "([a-zA-Z_][a-zA-Z0-9_]*)?")
+             ? Result<std::string>(text)
+             : fail(Fault::BadInput, "\"{}\" cannot start a metric's name; use letters, digits and _", text);
+}
+
 Result<std::string> parse_label_name(const std::string& text) {
   return text == "Hostname" || text == "hostname" ? Result<std::string>(text)
                                                   : fail(Fault::BadInput, "use Hostname or hostname");
@@ -196,7 +202,7 @@ class Parser {
     group_ = "Metrics";
     MetricsOptions& metrics = options_.metrics;
     value("-a,--address", "DCGM_EXPORTER_LISTEN", "HOST:PORT", "Where to serve /metrics and /health (:9400)",
-          into(options_.address, telemetry::ListenAddress::parse));
+          into(options_.server.address, telemetry::ListenAddress::parse));
     value("-c,--collect-interval", "DCGM_EXPORTER_INTERVAL", "MS", "Time between samples; 5s works too (30000)",
           into(options_.interval, parse_period));
     value("-f,--collectors", "DCGM_EXPORTER_COLLECTORS", "FILE", "dcgm-exporter's counters CSV (its default set)",
@@ -225,6 +231,11 @@ class Parser {
            options_.nvml_libraries.push_back(text);
            return {};
          });
+    flag("--amdgpu", "", options_.uses_amdgpu, "Read AMD GPUs from sysfs, on a node that has any (true)");
+    value("--amd-metric-prefix", "", "TEXT", "What the names of AMD's metrics start with (amd_)",
+          into(metrics.amd_prefix, parse_metric_prefix));
+    value("--idle-delay", "", "DURATION", "How long a held GPU must do nothing before it is reported as idle (10m)",
+          into(options_.idle_delay, parse_period));
     value("--proc-dir", "", "DIR", "The host's /proc (/proc)", as_given(options_.proc));
     value("--sys-dir", "", "DIR", "The host's /sys (/sys)", as_given(options_.sys));
     value("--state-dir", "", "DIR", "Where to keep state across restarts (/var/lib/dray)",

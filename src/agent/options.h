@@ -33,6 +33,8 @@ struct MetricsOptions {
   /// Which of a pod's labels to copy; null for none.
   std::function<bool(const std::string&)> copies_pod_label;
   Duration xid_window = std::chrono::minutes(5);
+  /// What the names of AMD's exporter start with.
+  std::string amd_prefix = "amd_";
 };
 
 /// What the agent may do for a DeviceRepair. Every command that it runs comes from here.
@@ -52,7 +54,7 @@ struct RepairOptions {
 };
 
 struct Options {
-  telemetry::ListenAddress address{.port = 9400};
+  telemetry::ServerOptions server{.address = {.port = 9400}};
   std::string node;
   std::filesystem::path state_dir = "/var/lib/dray";
   std::filesystem::path proc = "/proc";
@@ -61,6 +63,7 @@ struct Options {
   bool uses_nvml = true;
   /// The files to load NVML from, tried in turn.
   std::vector<std::string> nvml_libraries;
+  bool uses_amdgpu = true;
   Duration interval = std::chrono::seconds(30);
   Duration hang_timeout = std::chrono::minutes(1);
   std::filesystem::path kernel_log = "/dev/kmsg";
@@ -74,6 +77,8 @@ struct Options {
   /// The effect of the taint on a faulty card. With None, no taint is made.
   api::Effect effect = api::Effect::NoSchedule;
   RepairOptions repair;
+  /// How long a held card must do nothing before the cluster is told that it is idle.
+  Duration idle_delay = std::chrono::minutes(10);
 
   /// The agent's own pod; empty outside Kubernetes.
   api::ObjectRef pod;

@@ -52,7 +52,7 @@ Result<> run(const kube::Config& config, kube::ClientOptions client_options, con
   Loop loop(all_controllers, settings, client, mailbox, metrics, health, leading);
   std::optional<telemetry::Server> server;
   if (settings.metrics_address) {
-    server = DRAY_TRY(telemetry::Server::start(*settings.metrics_address, pages_for(metrics, health, leading)));
+    server = DRAY_TRY(telemetry::Server::start({*settings.metrics_address}, pages_for(metrics, health, leading)));
     log::info("serving /metrics, /healthz and /readyz on {}:{}", settings.metrics_address->host, server->port());
   }
   log::info("watching {}", config.endpoint.url);

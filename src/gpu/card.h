@@ -9,65 +9,11 @@
 #include <vector>
 
 #include "base/time.h"
+#include "gpu/field.h"
 
 namespace dray::gpu {
 
-/// The numeric readings, each in the unit that DCGM gives it.
-enum class Field : std::uint8_t {
-  SmClock,
-  MemoryClock,
-  MemoryTemperature,
-  Temperature,
-  Power,
-  PowerLimit,
-  EnforcedPowerLimit,
-  Energy,
-  FanSpeed,
-  PcieReplays,
-  PowerViolation,
-  ThermalViolation,
-  CorrectedEcc,
-  UncorrectedEcc,
-  CorrectedEccEver,
-  UncorrectedEccEver,
-  RetiredForCorrected,
-  RetiredForUncorrected,
-  RetirementPending,
-  RemappedForCorrected,
-  RemappedForUncorrected,
-  RemapPending,
-  RemapFailure,
-  RecoveryAction,
-  NvlinkRate,
-  VgpuLicense,
-  LastXid,
-  RecentXids,
-  Utilization,
-  CopyUtilization,
-  EncoderUtilization,
-  DecoderUtilization,
-  MemoryTotal,
-  MemoryFree,
-  MemoryUsed,
-  MemoryReserved,
-  GraphicsActive,
-  SmActive,
-  SmOccupancy,
-  TensorActive,
-  DramActive,
-  Fp64Active,
-  Fp32Active,
-  Fp16Active,
-  PcieSent,
-  PcieReceived,
-};
-
-/// Whether a MIG instance shares this reading with its card. Any other reading it has of its own, or not at all.
-[[nodiscard]] bool is_card_wide(Field field);
-
-using Readings = std::map<Field, double>;
-
-enum class TextField : std::uint8_t { DriverVersion, NvmlVersion, Model, Serial, Vbios };
+enum class Vendor : std::uint8_t { Nvidia, Amd };
 
 struct Process {
   unsigned pid = 0;
@@ -115,8 +61,9 @@ struct Links {
 };
 
 struct Card : DeviceSample {
+  Vendor vendor = Vendor::Nvidia;
   unsigned index = 0;
-  /// The minor number of the card's device file: N in /dev/nvidiaN.
+  /// The minor number of the card's device file: N in /dev/nvidiaN, or in /dev/dri/cardN.
   std::optional<unsigned> minor;
   std::string uuid;
   /// "00000000:3B:00.0"
@@ -139,6 +86,8 @@ struct Card : DeviceSample {
   Time sampled;
 
   [[nodiscard]] std::optional<double> reading(Field field) const;
+  /// The value of the label `device`: "nvidia0", "card1".
+  [[nodiscard]] std::string device_name() const;
 };
 
 }  // namespace dray::gpu

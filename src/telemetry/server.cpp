@@ -62,7 +62,8 @@ struct Server::Running {
   std::jthread thread;
 };
 
-Result<Server> Server::start(const ListenAddress& address, const Pages& pages) {
+Result<Server> Server::start(const ServerOptions& options, const Pages& pages) {
+  const ListenAddress& address = options.address;
   evthread_use_pthreads();
   event_set_log_callback([](int, const char*) {});  // Errors are reported below.
   auto running = std::make_unique<Running>();

@@ -18,13 +18,17 @@ struct ListenAddress {
   [[nodiscard]] static Result<ListenAddress> parse(std::string_view text);
 };
 
+struct ServerOptions {
+  ListenAddress address;
+};
+
 /// By URL path, the function that makes the page. An error from it is served as 503.
 using Pages = std::map<std::string, std::function<Result<std::string>()>>;
 
 /// An HTTP server for plain-text pages. It runs on a thread of its own until it is destroyed.
 class Server {
  public:
-  [[nodiscard]] static Result<Server> start(const ListenAddress& address, const Pages& pages);
+  [[nodiscard]] static Result<Server> start(const ServerOptions& options, const Pages& pages);
   Server(Server&&) noexcept;
   Server& operator=(Server&&) noexcept;
   ~Server();

@@ -67,11 +67,10 @@ Labels hardware_labels(const Options& options, const gpu::Location& location) {
   const gpu::Card& card = *location.card;
   std::string model = text_of(location, gpu::TextField::Model);
   if (options.metrics.replaces_blanks) std::ranges::replace(model, ' ', '-');
-  // dcgm-exporter names the device after the index, not after its file.
   Labels labels{{"gpu", std::to_string(card.index)},
                 {options.metrics.uses_old_labels ? "uuid" : "UUID", card.uuid},
                 {"pci_bus_id", card.bus_id},
-                {"device", fmt::format("nvidia{}", card.index)},
+                {"device", card.device_name()},
                 {"modelName", std::move(model)}};
   if (location.instance)
     labels.insert(labels.end(),

@@ -71,6 +71,7 @@ class Renderer {
           gpu::usage_of(container_device.pod_uid, location->sample());
     }
     for (const gpu::Card& card : cards) {
+      if (card.vendor != gpu::Vendor::Nvidia) continue;
       add_series({&card});
       for (const gpu::Instance& instance : card.instances) add_series({&card, &instance});
     }
