@@ -22,8 +22,8 @@ spec:
       schema:
         openAPIV3Schema:
           description: >-
-            HealthReport is what dray's agent knows of the health of the cards on the node of the same name. Only that
-            agent writes it, and only when something changes.
+            HealthReport is what dray's agent knows of the health and the use of the cards on the node of the same name.
+            Only that agent writes it: when something changes, and every 15 minutes while it lists an idle device.
           type: object
           properties:
             apiVersion: {type: string}
@@ -92,3 +92,32 @@ spec:
                     order: {description: "The repair's UID, the attempt and the step.", type: string}
                     state: {type: string, enum: [Waiting, Working, Done, Refused, Failed]}
                     message: {type: string}
+                agentPod:
+                  description: The agent's pod, if it has one, and where it serves its pages. `dray top` reads them.
+                  type: object
+                  required: [namespace, name, port]
+                  properties:
+                    namespace: {type: string, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
+                    name: {type: string, pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'}
+                    uid: {type: string}
+                    port: {type: integer, minimum: 1, maximum: 65535}
+                    tls: {type: boolean}
+                idle:
+                  description: Which of the devices that pods hold do nothing.
+                  type: object
+                  required: [delay]
+                  properties:
+                    delay: {description: How long a device must do nothing before it is listed., type: string}
+                    confirmedAt: {description: The list shows nothing from 30 minutes after this., type: string, format: date-time}
+                    devices:
+                      type: array
+                      items:
+                        type: object
+                        required: [driver, name, since]
+                        properties:
+                          driver: {description: "The DRA driver, or the resource of a device plugin.", type: string, minLength: 1}
+                          pool: {description: Absent behind a device plugin., type: string}
+                          name: {description: "The device's name, or its ID in a device plugin's list.", type: string, minLength: 1}
+                          podUIDs: {description: The pods that hold the device., type: array, items: {type: string}}
+                          since: {type: string, format: date-time}
+                          unmeasured: {description: "The device tells nothing of its work, so it may well be busy.", type: boolean}

@@ -12,6 +12,8 @@
 #include "agent/plugins/plugin_loop.h"
 #include "agent/repair/order_runner.h"
 #include "agent/report/report_writer.h"
+#include "agent/usage/idle_loop.h"
+#include "agent/usage/usage_metrics.h"
 #include "base/text.h"
 #include "nvml/backend.h"
 #include "os/clock.h"
@@ -50,18 +52,24 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   const auto client = connect(options, shared);
   shared.is_node_awaited = client != nullptr;
 
+  Latest<IdleTracker> idle;
+  const auto usage = [&] {
+    return render_usage_metrics(options, *shared.cards.get(), *shared.container_devices.get(), *idle.get(), os::now());
+  };
   const auto metrics = [&] {
     return render_metrics_page(options, *shared.cards.get(), *shared.container_devices.get(), monitor.snapshot(),
                                os::now()) +
-           shared.metrics.text();
+           usage() + shared.metrics.text();
   };
   const auto health = [&]() -> Result<std::string> {
     if (!options.uses_nvml) return "OK\nNVML is not used\n";
     return fmt::format("OK\n{}\n", DRAY_TRY(sampler.status()));
   };
-  const auto server = DRAY_TRY(telemetry::Server::start(
-      options.server,
-      {{"/metrics", metrics}, {"/health", health}, {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
+  const auto server = DRAY_TRY(
+      telemetry::Server::start(options.server, {{"/metrics", metrics},
+                                                {"/usage", metrics},
+                                                {"/health", health},
+                                                {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
   log::info("serving /metrics and /health on {}:{}", options.server.address.host, server.port());
 
   std::future<void> sampling;
@@ -75,9 +83,17 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     if (options.uses_nvml) {
       if (client) {
         threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
-        threads.emplace_back([&] { sync_health_report(options, *client, shared, monitor, stop); });
+        threads.emplace_back([&] {
+          sync_health_report(options, *client, shared,
+                             {&monitor, &idle,
+                              options.pod.name.empty()
+                                  ? std::nullopt
+                                  : std::optional(api::AgentEndpoint{options.pod, options.pod_uid, server.port()})},
+                             stop);
+        });
         threads.emplace_back([&] { carry_out_orders(options, shared, monitor, stop); });
       }
+      threads.emplace_back([&] { track_idle_devices(options, shared, idle, stop); });
       if (!options.kernel_log.empty())
         threads.emplace_back([&] { follow_kernel_log(options.kernel_log, shared, monitor, stop); });
       threads.emplace_back([&] { sampler.watch_for_hangs(stop); });

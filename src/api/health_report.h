@@ -1,6 +1,6 @@
 #pragma once
 
-// HealthReport: what a node's agent knows of its cards' health, and how far it has come with a repair.
+// HealthReport: what a node's agent knows of its cards' health and use, and how far it has come with a repair.
 // deploy/crds/healthreports.yaml describes each field.
 
 #include <array>
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "api/idle_report.h"
 #include "api/kind.h"
 #include "api/meta.h"
 
@@ -94,6 +95,15 @@ struct OrderAnswer {
   bool operator==(const OrderAnswer&) const = default;
 };
 
+/// Where the API server can reach an agent's pages.
+struct AgentEndpoint {
+  ObjectRef pod;
+  std::string pod_uid;
+  std::int64_t port = 0;
+  bool uses_tls = false;
+  bool operator==(const AgentEndpoint&) const = default;
+};
+
 struct HealthReportStatus {
   std::string boot_id;
   bool allows_reset = false;
@@ -102,6 +112,9 @@ struct HealthReportStatus {
   /// What is suspicious about the node and about no known card, such as a card that has never answered.
   std::vector<HealthWarning> warnings;
   std::optional<OrderAnswer> answer;
+  /// Nothing for an agent that runs in no pod.
+  std::optional<AgentEndpoint> agent;
+  std::optional<IdleReport> idle;
   bool operator==(const HealthReportStatus&) const = default;
 };
 

@@ -11,6 +11,7 @@
   COMMAND(get) \
   COMMAND(describe) \
   COMMAND(who) \
+  COMMAND(top) \
   COMMAND(summary) \
   COMMAND(map) \
   COMMAND(why) \

@@ -23,6 +23,8 @@ class GroupCounter {
     if (device.role != fleet::Role::WholeNode) add_card_of(device);
     if (device.is_share) ++counts_.shares;
     if (view.has_room) ++counts_.with_room;
+    if (view.activity.idle_since) ++counts_.idle;
+    if (view.activity.doubt) ++counts_.maybe_idle;
     if (view.state != fleet::State::Free || is_duplicate) return;
     const bool fits_beside_others = take_counters(device);
     if (!fits_beside_others) return;

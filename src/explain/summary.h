@@ -28,6 +28,9 @@ struct GroupCounts {
   std::string best_node;
   /// How many of the devices in use can take another share.
   std::size_t with_room = 0;
+  /// Of the GPUs that are held: how many do nothing, and of how many that is not known.
+  std::size_t idle = 0;
+  std::size_t maybe_idle = 0;
 
   [[nodiscard]] std::size_t in(fleet::State state) const { return by_state.at(std::to_underlying(state)); }
 };

@@ -37,6 +37,15 @@ ShortIds::ShortIds(const Fleet& fleet) {
   for (const api::DeviceTaint& taint : fleet.taints() | std::views::values) {
     for (const std::string& id : taint.spec.selector.ids) add(id);
   }
+  sort();
+}
+
+ShortIds::ShortIds(std::span<const std::string> ids) {
+  for (const std::string& id : ids) add(id);
+  sort();
+}
+
+void ShortIds::sort() {
   std::ranges::sort(spellings_);
   spellings_.erase(std::ranges::unique(spellings_).begin(), spellings_.end());
 }

@@ -2,6 +2,7 @@
 
 // The forms in which a hardware ID is typed and shown.
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,12 +21,15 @@ namespace dray::fleet {
 class ShortIds {
  public:
   explicit ShortIds(const Fleet& fleet);
+  /// Likewise among these IDs alone.
+  explicit ShortIds(std::span<const std::string> ids);
 
   /// "GPU-20f3c1a8", or more of it if another ID begins so. An ID that is not a UUID stays whole.
   [[nodiscard]] std::string of(const std::string& id) const;
 
  private:
   void add(std::string_view id);
+  void sort();
 
   /// Each way to type an ID, with that ID; both in lower case, and sorted.
   std::vector<std::pair<std::string, std::string>> spellings_;

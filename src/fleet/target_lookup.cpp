@@ -20,8 +20,6 @@
 namespace dray::fleet {
 namespace {
 
-bool means_pod(std::string_view kind) { return contains(std::array{"pod", "pods", "po"}, to_lower(kind)); }
-
 /// The end of a message about a pod that was not found: one of that name in another namespace, or a similar name.
 std::string pod_suggestion(const Fleet& fleet, const api::ObjectRef& wanted) {
   std::vector<std::string> namesakes;
@@ -388,6 +386,8 @@ Result<std::vector<api::DeviceSelector>> selectors_for(const Fleet& fleet, const
   }
   return selectors;
 }
+
+bool means_pod(std::string_view kind) { return contains(std::array{"pod", "pods", "po"}, to_lower(kind)); }
 
 std::string with_namespace(const Fleet& fleet, std::string_view target, std::string_view ns) {
   const auto parts = split(trim(target), '/');

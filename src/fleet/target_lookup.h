@@ -15,4 +15,7 @@ namespace dray::fleet {
 /// Turns pod/NAME into pod/NAMESPACE/NAME. Any other target stays as it is, and so does this one if `ns` is empty.
 [[nodiscard]] std::string with_namespace(const Fleet& fleet, std::string_view target, std::string_view ns);
 
+/// Whether the word is one of kubectl's for a pod.
+[[nodiscard]] bool means_pod(std::string_view kind);
+
 }  // namespace dray::fleet

@@ -230,10 +230,12 @@ DeviceView Viewer::view_of(Device device) {
   if (pool.key.is_device_plugin()) {
     if (!usage_ || &usage_->pool() != &pool) usage_.emplace(fleet_, pool);
     view.users = usage_->uses_of(view.device);
+    view.activity = activity_of(fleet_, view.device, view.users, now_);
     std::tie(view.state, view.state_reason) = state_behind_plugin(fleet_, provenance_, *usage_, view);
     return view;
   }
   view.users = claim_uses_of(fleet_, view.device.key);
+  view.activity = activity_of(fleet_, view.device, view.users, now_);
   std::tie(view.state, view.state_reason) = state_of(fleet_, provenance_, pool, view);
   view.has_room = view.state == State::InUse && view.device.effective &&
                   has_room(fleet_, view.device.key, *view.device.effective) &&

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/files/reader.h"
+#include "fleet/activity.h"
 #include "fleet/device_uses.h"
 #include "fleet/fleet.h"
 #include "fleet/plugin_usage.h"
@@ -36,6 +37,7 @@ struct DeviceView {
   /// DeviceTaints that select the device but are planned, have expired or exceed the fleet's limit.
   std::vector<const api::DeviceTaint*> dormant;
   std::vector<DeviceUse> users;
+  Activity activity;
   /// Whether the device is InUse and could take another share.
   bool has_room = false;
 };

@@ -14,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int most_attempts = 6;
+constexpr std::size_t longest_pod_page = std::size_t{8} << 20U;
 
 Fault fault_of(long status) {
   switch (status) {
@@ -136,6 +137,17 @@ Result<std::string> Client::send(const Request& request) {
     }
     if (!should_retry) return std::unexpected(error_from_status(response.status, response.body));
   }
+}
+
+Result<HttpResponse> Client::get_from_pod(const PodPage& page, Duration timeout) {
+  const Credentials credentials = DRAY_TRY(credentials_.get({}));
+  return http_.send(
+      {.path = fmt::format("/api/v1/namespaces/{}/pods/{}:{}:{}/proxy{}", escape_for_url(page.pod.ns),
+                           page.uses_tls ? "https" : "http", escape_for_url(page.pod.name), page.port, page.path),
+       .headers = headers_,
+       .timeout = timeout,
+       .most_bytes = longest_pod_page},
+      credentials);
 }
 
 Result<Client::Group> Client::discover(std::string_view group, const std::stop_token& stop) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "api/kind.h"
+#include "api/meta.h"
 #include "kube/http.h"
 #include "kube/rate_limiter.h"
 
@@ -48,6 +49,14 @@ struct Request {
   std::optional<Duration> timeout;
 };
 
+struct PodPage {
+  api::ObjectRef pod;
+  std::int64_t port = 0;
+  bool uses_tls = false;
+  /// Starts with a slash.
+  std::string path;
+};
+
 /// Authenticated, rate-limited requests to an API server, from any number of threads.
 class Client {
  public:
@@ -55,6 +64,10 @@ class Client {
 
   /// Returns the body of a successful response. Any other response becomes an Error with the server's own explanation.
   [[nodiscard]] Result<std::string> send(const Request& request);
+
+  /// Has the API server fetch a page from a pod, and returns its answer whatever the status, which may be the pod's.
+  /// It is neither rate-limited nor repeated, since the API server only passes it on.
+  [[nodiscard]] Result<HttpResponse> get_from_pod(const PodPage& page, Duration timeout);
 
   /// The preferred version in which the server serves this kind. Fails with NotServed if it serves none.
   [[nodiscard]] Result<std::string> version_of(api::Kind kind, const std::stop_token& stop = {});

@@ -20,6 +20,8 @@ struct Endpoint {
   bool skip_verification = false;
   std::string tls_server_name;
   std::string proxy;  ///< Empty for a direct connection.
+  /// What messages call a server that is not the API server, such as "Prometheus".
+  std::string other_name;
 };
 
 /// A program that prints credentials, as EKS, GKE and AKS use.

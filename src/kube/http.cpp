@@ -72,8 +72,10 @@ struct Exchange {
     } else {
       response.body += data;
     }
-    return !ended_by_reader;
+    return !ended_by_reader && !is_too_long();
   }
+
+  [[nodiscard]] bool is_too_long() const { return response.body.size() > request.most_bytes; }
 
   bool header(std::string_view line) {
     const std::string name = to_lower(line.substr(0, line.find(':')));
@@ -195,8 +197,7 @@ class Http::Connection {
       const auto left =
           (request.on_data ? exchange.last_received : exchange.start) + request.timeout - os::Steady::now();
       if (left <= 0s) {
-        return fail(Fault::Unavailable, "the API server at {} did not answer for {}", endpoint_.url,
-                    format_duration(request.timeout));
+        return fail(Fault::Unavailable, "{} did not answer for {}", server(), format_duration(request.timeout));
       }
       const Duration wait = std::min<Duration>(std::chrono::ceil<Duration>(left), 1s);
       curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(wait.count()), nullptr);
@@ -206,6 +207,7 @@ class Http::Connection {
     if (!message && request.stop.stop_requested()) return fail(Fault::Cancelled, "cancelled");
     const CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;
     if (code == CURLE_OK || exchange.ended_by_reader) return {};
+    if (exchange.is_too_long()) return fail(Fault::Rejected, "the answer is longer than {} bytes", request.most_bytes);
     // The server hangs up on a client that it does not know, sometimes before the end of its answer.
     long status = 0;
     if (message) curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
@@ -215,8 +217,13 @@ class Http::Connection {
     // libcurl quotes a proxy's URL that it cannot use, password and all.
     if (endpoint_.proxy.contains('@') && cause.contains(endpoint_.proxy.substr(0, endpoint_.proxy.find('@'))))
       cause = "the proxy's URL is not valid";
-    return fail(Fault::Unavailable, "cannot reach the API server at {}: {}; {}", endpoint_.url, cause,
-                advice_for(code));
+    if (!endpoint_.other_name.empty()) return fail(Fault::Unavailable, "cannot reach {}: {}", server(), cause);
+    return fail(Fault::Unavailable, "cannot reach {}: {}; {}", server(), cause, advice_for(code));
+  }
+
+  [[nodiscard]] std::string server() const {
+    return fmt::format("{} at {}", endpoint_.other_name.empty() ? "the API server" : endpoint_.other_name,
+                       endpoint_.url);
   }
 
   static std::string_view advice_for(CURLcode code) {

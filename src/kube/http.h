@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -24,6 +25,8 @@ struct HttpRequest {
   /// empty. Returning false ends the stream.
   std::function<bool(std::string_view)> on_data;
   std::stop_token stop;
+  /// A longer body is an error.
+  std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
 };
 
 struct HttpResponse {

@@ -40,14 +40,15 @@ bool Url::is_loopback() const {
 
 Result<Url> parse_url(const std::string& text) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> handle(curl_url(), curl_url_cleanup);
-  const auto part = [&](CURLUPart which) {
+  const auto part = [&](CURLUPart which, unsigned flags = CURLU_DEFAULT_PORT) {
     char* value = nullptr;
-    curl_url_get(handle.get(), which, &value, CURLU_DEFAULT_PORT);
+    curl_url_get(handle.get(), which, &value, flags);
     const std::unique_ptr<char, decltype(&curl_free)> owner(value, curl_free);
     return std::string(value ? value : "");
   };
   const bool parsed = curl_url_set(handle.get(), CURLUPART_URL, text.c_str(), CURLU_DEFAULT_SCHEME) == CURLUE_OK;
-  Url url{part(CURLUPART_SCHEME), to_lower(part(CURLUPART_HOST)), part(CURLUPART_PORT), part(CURLUPART_PATH)};
+  Url url{part(CURLUPART_SCHEME), to_lower(part(CURLUPART_HOST)),        part(CURLUPART_PORT),
+          part(CURLUPART_PATH),   part(CURLUPART_USER, CURLU_URLDECODE), part(CURLUPART_PASSWORD, CURLU_URLDECODE)};
   if (!parsed || (url.scheme != "https" && url.scheme != "http")) {
     return fail(Fault::BadInput, "\"{}\" is not an address such as https://host:6443", text);
   }

@@ -13,6 +13,9 @@ struct Url {
   std::string host;  ///< An IPv6 address keeps its brackets.
   std::string port;
   std::string path;  ///< Without a final slash.
+  /// `text` leaves these two out.
+  std::string user;
+  std::string password;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_loopback() const;

@@ -40,6 +40,23 @@ tests:
               summary: GPU-a on n1 is at 90 °C
               description: "Check its cooling. To see who is slowed: dray who GPU-a"
 
+  - name: a pod's idle GPUs alert together, and one whose use is unknown does not
+    interval: 1h
+    input_series:
+      - {series: 'dray_gpu_idle_seconds{UUID="GPU-a", namespace="ml", pod="notebook"}', values: 0+3600x5}
+      - {series: 'dray_gpu_idle_seconds{UUID="GPU-b", namespace="ml", pod="notebook"}', values: 0+3600x5}
+      - {series: 'dray_gpu_idle_seconds{UUID="GPU-c", namespace="ml", pod="train"}', values: 0x5}
+      - {series: 'dray_gpu_held{UUID="GPU-d", namespace="ml", pod="unmeasured"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: DrayGpuIdle, eval_time: 4h}
+      - alertname: DrayGpuIdle
+        eval_time: 5h
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: ml, pod: notebook}
+            exp_annotations:
+              summary: "GPUs that ml/notebook holds and has not used for four hours: 2"
+              description: "To see them, and the pod's owner: dray get --idle 4h -n ml"
+
   - name: a sample grows old
     interval: 1m
     input_series:

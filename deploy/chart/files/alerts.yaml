@@ -16,12 +16,18 @@ groups:
           summary: "{{ $labels.UUID }} on {{ $labels.Hostname }} keeps failing, and will not return by itself"
           description: "Repair or replace it. To move its pods: dray drain {{ $labels.UUID }}"
       - alert: DrayGpuHot
-        expr: max by (Hostname, UUID) (DCGM_FI_DEV_GPU_TEMP) > 85
+        expr: max by (Hostname, UUID) (dray_gpu_temperature_celsius or DCGM_FI_DEV_GPU_TEMP) > 85
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.UUID }} on {{ $labels.Hostname }} is at {{ $value }} °C"
           description: "Check its cooling. To see who is slowed: dray who {{ $labels.UUID }}"
+      - alert: DrayGpuIdle
+        expr: count by (namespace, pod) (dray_gpu_idle_seconds > 4 * 3600)
+        labels: {severity: info}
+        annotations:
+          summary: "GPUs that {{ $labels.namespace }}/{{ $labels.pod }} holds and has not used for four hours: {{ $value }}"
+          description: "To see them, and the pod's owner: dray get --idle 4h -n {{ $labels.namespace }}"
       - alert: DrayGpuNotAnswering
         expr: max by (Hostname, UUID) (dray_gpu_sample_age_seconds) > 300
         labels: {severity: warning}

@@ -32,3 +32,13 @@ rules:
   - {apiGroups: [""], resources: [events, pods/eviction], verbs: [create]}
   # To tell a job its deadline while no controller runs.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+{{- if .Values.agent.enabled }}
+---
+# For `dray top`, beside the viewer's role. It reaches the pages of every pod in this namespace, and so is no ClusterRole.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "dray.namespacedMetadata" (list $ "top") | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [pods/proxy], verbs: [get]}
+{{- end }}

@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 
 class HealthReportWriter {
  public:
-  HealthReportWriter(const Options& options, kube::Client& client, SharedState& shared, const HealthMonitor& monitor)
-      : options_(options), client_(client), shared_(shared), monitor_(monitor) {}
+  HealthReportWriter(const Options& options, kube::Client& client, SharedState& shared, ReportSources sources)
+      : options_(options), client_(client), shared_(shared), sources_(std::move(sources)) {}
 
   void run(const std::stop_token& stop) {
     const std::jthread watcher([&](const std::stop_token& stop_watch) { watch(stop_watch); });
@@ -67,12 +67,14 @@ class HealthReportWriter {
     // The answer is read first, so that no report has an answer without its effect on the card.
     const std::optional<api::OrderAnswer> answer = *shared_.answer.get();
     api::HealthReport report{.meta = stored->meta,
-                             .status = {.boot_id = monitor_.boot_id(),
+                             .status = {.boot_id = sources_.monitor->boot_id(),
                                         .allows_reset = options_.repair.allows_reset,
                                         .allows_reboot = options_.repair.allows_reboot,
-                                        .cards = card_health_of(monitor_.records(), os::now()),
-                                        .warnings = monitor_.node_warnings(),
-                                        .answer = answer}};
+                                        .cards = card_health_of(sources_.monitor->records(), os::now()),
+                                        .warnings = sources_.monitor->node_warnings(),
+                                        .answer = answer,
+                                        .agent = sources_.endpoint,
+                                        .idle = sources_.idle->get()->report(options_.idle_delay, os::now())}};
     report.meta.name = options_.node;
     report.meta.labels.emplace(api::keys::managed_by, "dray");
     report.meta.owners = {{.api_version = "v1", .kind = "Node", .name = node->name, .uid = node->uid}};
@@ -84,7 +86,7 @@ class HealthReportWriter {
   const Options& options_;
   kube::Client& client_;
   SharedState& shared_;
-  const HealthMonitor& monitor_;
+  ReportSources sources_;
   std::atomic<bool> is_watching_ = false;
   /// Empty if there is no report. Nothing until the API server has told.
   Latest<std::optional<api::HealthReport>> stored_;
@@ -92,9 +94,9 @@ class HealthReportWriter {
 
 }  // namespace
 
-void sync_health_report(const Options& options, kube::Client& client, SharedState& shared, const HealthMonitor& monitor,
+void sync_health_report(const Options& options, kube::Client& client, SharedState& shared, ReportSources sources,
                         const std::stop_token& stop) {
-  HealthReportWriter(options, client, shared, monitor).run(stop);
+  HealthReportWriter(options, client, shared, std::move(sources)).run(stop);
 }
 
 }  // namespace dray::agent

@@ -1,5 +1,7 @@
 #include "agent/health/health_status.h"
 
+#include <algorithm>
+
 #include "gpu/warnings.h"
 
 namespace dray::agent {
@@ -17,6 +19,11 @@ void blur_counts(api::HealthReportStatus& status) {
     facts.uncorrected_ecc_errors = digits_of(facts.uncorrected_ecc_errors.value_or(0));
     for (auto& [code, count] : facts.driver_errors) count = digits_of(count);
   }
+}
+
+bool is_confirmation_due(const api::IdleReport& stored, Time now) {
+  return !std::ranges::all_of(stored.devices, &api::QuietDevice::is_unmeasured) &&
+         now - stored.confirmed_at >= api::IdleReport::confirmation_period;
 }
 
 }  // namespace
@@ -41,6 +48,8 @@ std::vector<api::CardHealth> card_health_of(const gpu::HealthRecords& records, T
 }
 
 bool is_worth_writing(api::HealthReportStatus stored, api::HealthReportStatus wanted) {
+  if (stored.idle && wanted.idle && !is_confirmation_due(*stored.idle, wanted.idle->confirmed_at))
+    wanted.idle->confirmed_at = stored.idle->confirmed_at;
   blur_counts(stored);
   blur_counts(wanted);
   return stored != wanted;

@@ -96,6 +96,7 @@ template <class Enum, std::size_t Size>
 [[nodiscard]] PluginReport read_plugin_report(const Field& root);
 [[nodiscard]] Repair read_repair(const Field& root);
 [[nodiscard]] HealthReport read_health_report(const Field& root);
+[[nodiscard]] IdleReport read_idle_report(const Field& field);
 [[nodiscard]] CardHistory read_card_history(const Field& root);
 
 /// An object's apiVersion, kind and metadata.
@@ -124,6 +125,7 @@ template <class Enum, std::size_t Size>
 [[nodiscard]] json::object status_json(const PluginReportStatus& status);
 [[nodiscard]] json::object status_json(const RepairStatus& status);
 [[nodiscard]] json::object status_json(const HealthReportStatus& status);
+[[nodiscard]] json::object idle_report_json(const IdleReport& report);
 [[nodiscard]] json::object status_json(const CardHistory& history);
 
 }  // namespace dray::api

@@ -58,6 +58,19 @@ json::object card_health_json(const CardHealth& card) {
   return out;
 }
 
+AgentEndpoint read_agent_endpoint(const Field& field) {
+  return {.pod = {field.required("namespace"), field.required("name")},
+          .pod_uid = field["uid"].text(),
+          .port = field["port"].integer(),
+          .uses_tls = field["tls"].flag()};
+}
+
+json::object agent_endpoint_json(const AgentEndpoint& agent) {
+  json::object out{{"namespace", agent.pod.ns}, {"name", agent.pod.name}, {"uid", agent.pod_uid}, {"port", agent.port}};
+  set_if_any(out, "tls", agent.uses_tls);
+  return out;
+}
+
 }  // namespace
 
 const CardHealth* HealthReport::card(std::string_view id) const {
@@ -98,6 +111,8 @@ HealthReport read_health_report(const Field& root) {
                             .state = read_enum<OrderState>(answer["state"], order_state_names),
                             .message = answer["message"].text()};
   }
+  if (const Field agent = status["agentPod"]) report.status.agent = read_agent_endpoint(agent);
+  if (const Field idle = status["idle"]) report.status.idle = read_idle_report(idle);
   return report;
 }
 
@@ -111,6 +126,8 @@ json::object status_json(const HealthReportStatus& status) {
                      {"state", order_state_names.at(std::to_underlying(answer->state))},
                      {"message", answer->message}};
   }
+  if (status.agent) out["agentPod"] = agent_endpoint_json(*status.agent);
+  if (status.idle) out["idle"] = idle_report_json(*status.idle);
   return out;
 }
 

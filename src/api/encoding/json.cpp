@@ -1,6 +1,7 @@
 #include "api/encoding/json.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/stream_parser.hpp>
@@ -61,6 +62,8 @@ void write_pretty(std::string& out, const json::value& value, std::size_t indent
     out.append("\n").append(indent, ' ').append("]");
   } else if (const auto* text = value.if_string()) {
     write_string(out, *text);
+  } else if (const double* number = value.if_double(); number && *number != std::trunc(*number)) {
+    out += fmt::format("{}", *number);  // Boost writes 0.9 as 9E-1, which YAML 1.1 takes for text.
   } else {
     out += json::serialize(value);
   }

@@ -111,7 +111,7 @@ Result<> watch_devices(const GlobalFlags& global, const DeviceFilter& filter, Li
   // The printer filters by state itself, since it must also show a device that leaves the wanted states.
   const DeviceFilter in_any_state{.query = filter.query, .ns = filter.ns};
   const Cluster cluster = DRAY_TRY(Cluster::connect(global));
-  Snapshot snapshot = DRAY_TRY(cluster.read_permitted({}));
+  Snapshot snapshot = DRAY_TRY(cluster.read_permitted({activity_kinds}));
   ChangePrinter printer(filter.states, style);
   const SelectedDevices first = DRAY_TRY(select_current_devices(snapshot, in_any_state));
   printer.show(snapshot, first.views);
@@ -121,7 +121,7 @@ Result<> watch_devices(const GlobalFlags& global, const DeviceFilter& filter, Li
   const kube::WatchHandlers handlers{.on_update = [&](api::Update update) { mailbox.post(std::move(update)); },
                                      .on_health = [&](kube::WatchHealth health) { mailbox.post(std::move(health)); }};
   std::vector<std::jthread> watchers;
-  for (const api::Kind kind : fleet_kinds) {
+  for (const api::Kind kind : activity_kinds) {
     const bool is_refused = snapshot.provenance.refused.contains(kind);
     if (is_refused && !api::info(kind).namespaced) continue;
     watchers.emplace_back([&, kind, ns = is_refused ? snapshot.ns : ""](const std::stop_token& stop) {

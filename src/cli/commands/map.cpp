@@ -57,6 +57,8 @@ std::string_view plain_glyph_of(State state) {
 
 std::string glyph_of(State state) { return painted(plain_glyph_of(state), colour_of(state)); }
 
+std::string idle_glyph() { return painted("z", Colour::Yellow); }
+
 std::vector<MapRow> map_rows_of(const std::vector<fleet::DeviceView>& views) {
   std::map<std::string, std::vector<const fleet::DeviceView*>, decltype(&natural_less)> by_label(natural_less);
   for (const fleet::DeviceView& view : views) {
@@ -124,19 +126,22 @@ void print_mark_per_device(std::span<const MapRow> rows) {
   for (const MapRow& row : rows) {
     std::vector<std::string> marks;
     marks.reserve(row.devices.size());
-    for (const fleet::DeviceView* view : row.devices) marks.push_back(glyph_of(view->state));
+    for (const fleet::DeviceView* view : row.devices)
+      marks.push_back(is_drawn_as_idle(*view) ? idle_glyph() : glyph_of(view->state));
     for_each_line(marks, grid.marks_per_line(),
                   [&](std::size_t at, auto line) { grid.add(at == 0 ? row.label : "", line); });
   }
   grid.print();
 }
 
-/// One character for a whole node: the state that needs attention, or else the number of its free devices.
+/// One character for a whole node: what needs attention, or else the number of its free devices.
 std::string node_mark(const MapRow& row) {
   const auto count = [&](State state) { return std::ranges::count(row.devices, state, &fleet::DeviceView::state); };
   for (const State state : {State::Draining, State::Cordoned, State::Unknown}) {
     if (count(state) > 0) return glyph_of(state);
   }
+  if (std::ranges::any_of(row.devices, [](const fleet::DeviceView* view) { return is_drawn_as_idle(*view); }))
+    return idle_glyph();
   const auto free = count(State::Free);
   if (free > 0) return painted(free > 9 ? "+" : std::to_string(free), colour_of(State::Free));
   return glyph_of(count(State::InUse) > 0 ? State::InUse : State::Unavailable);
@@ -159,6 +164,8 @@ void print_legend(const std::vector<fleet::DeviceView>& views) {
     const auto count = std::ranges::count(views, state, &fleet::DeviceView::state);
     if (count > 0) entries.push_back(fmt::format("{} {} {}", glyph_of(state), fleet::name_of(state), count));
   }
+  if (const auto idle = std::ranges::count_if(views, is_drawn_as_idle); idle > 0)
+    entries.push_back(fmt::format("{} InUse but idle {}", idle_glyph(), idle));
   print_document("\n" + join(entries, "   ") + "\n");
 }
 
@@ -176,7 +183,7 @@ void note_other_devices(std::span<const fleet::DeviceView> others, bool are_draw
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const DeviceFilter filter{.query = arguments.devices.query, .ns = global.ns, .states = arguments.states};
-  const Snapshot& snapshot = keep_until_exit(DRAY_TRY(read_snapshot(global, arguments.from)));
+  const Snapshot& snapshot = keep_until_exit(DRAY_TRY(read_snapshot(global, arguments.from, {activity_kinds})));
   auto [selected, outcome] = DRAY_TRY(select_current_devices(snapshot, filter));
   const auto [gpus, others] = explain::set_gpus_apart(std::move(selected));
   // Where --state Free leaves no GPU, a map of free NICs would look like one of free GPUs.

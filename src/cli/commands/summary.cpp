@@ -8,6 +8,7 @@
 #include "cli/input/snapshot.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
+#include "cli/output/idle_output.h"
 #include "cli/output/summary_output.h"
 #include "fleet/group_key.h"
 
@@ -45,7 +46,7 @@ Result<std::vector<fleet::GroupKey>> keys_named(std::vector<std::string> names, 
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const ListStyle style = arguments.list.style;
-  const Snapshot& snapshot = keep_until_exit(DRAY_TRY(read_snapshot(global, arguments.list.from)));
+  const Snapshot& snapshot = keep_until_exit(DRAY_TRY(read_snapshot(global, arguments.list.from, {activity_kinds})));
   // -n hides no users here, or --by namespace would count the devices of other namespaces as nobody's.
   const auto [views, outcome] = DRAY_TRY(select_current_devices(snapshot, {.query = arguments.list.devices.query}));
   const std::vector<fleet::GroupKey> by = DRAY_TRY(within("--by", keys_named(arguments.by, snapshot.fleet)));
@@ -56,6 +57,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     note_no_devices(snapshot);
   } else {
     print_summary_table(snapshot, summary, by, style);
+    if (shows_idle_column(snapshot, summary, by, style)) note_unknown_activity(views);
   }
   return outcome;
 }

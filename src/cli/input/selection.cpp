@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/device_plugin_notes.h"
+#include "cli/output/idle_output.h"
 #include "fleet/patching.h"
 #include "fleet/plugin_reports.h"
 #include "fleet/target_lookup.h"
@@ -98,6 +99,14 @@ class ViewCollector {
   std::size_t unknown_ = 0;
 };
 
+void keep_idle(const Snapshot& snapshot, Duration idle_for, std::vector<fleet::DeviceView>& views) {
+  std::erase_if(views, [](const fleet::DeviceView& view) { return view.users.empty(); });
+  note_unknown_activity(views);
+  note_idle_delay(snapshot, idle_for);
+  std::erase_if(views,
+                [&](const fleet::DeviceView& view) { return !view.activity.is_idle_for(idle_for, snapshot.time()); });
+}
+
 Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilter& filter, bool hides_unlisted) {
   fleet::Query query = in_own_namespace(snapshot, filter.query);
   query.all = query.targets.empty();
@@ -111,6 +120,7 @@ Result<SelectedDevices> collect_views(const Snapshot& snapshot, const DeviceFilt
   collector.views.reserve(matches.devices.size());
   for (const fleet::Device* device : matches.devices) collector.add(*device);
   collector.warn_of_gaps();
+  if (filter.idle_for) keep_idle(snapshot, *filter.idle_for, collector.views);
   note_filtered_plugin_nodes(snapshot, query);
   return SelectedDevices{std::move(collector.views),
                          sees_slices ? check_evaluated(matches.errors)

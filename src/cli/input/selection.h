@@ -37,6 +37,8 @@ struct DeviceFilter {
   std::optional<std::string> ns;
   /// Empty for any state.
   std::set<fleet::State> states;
+  /// Only the GPUs that are held and have done nothing for this long. With `ns`, only that namespace's.
+  std::optional<Duration> idle_for;
 };
 
 struct SelectedDevices {

@@ -46,6 +46,8 @@ inline constexpr std::array inventory_kinds{api::Kind::Node,        api::Kind::D
                                             api::Kind::PluginReport};
 /// The devices, and who uses them.
 inline constexpr auto fleet_kinds = with_kinds(inventory_kinds, api::Kind::Claim, api::Kind::Pod, api::Kind::Budget);
+/// The devices, who uses them, and which of them are idle.
+inline constexpr auto activity_kinds = with_kinds(fleet_kinds, api::Kind::HealthReport);
 /// The devices, their pods, and what evicting those would cost.
 inline constexpr auto eviction_kinds = with_kinds(fleet_kinds, api::Kind::Job);
 /// A drain also needs to know which pods may still be scheduled to the devices, and which cards are absent.

@@ -79,6 +79,13 @@ std::optional<std::size_t> terminal_width() {
   return stated_width().value_or(80);
 }
 
+std::optional<std::size_t> clear_screen() {
+  if (!is_capable_terminal(STDOUT_FILENO)) return std::nullopt;
+  print_document("\x1b[H\x1b[J");
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+}
+
 void print_document(std::string_view document) {
   if (standard_output().has_ended) return;
   const bool is_written = write_to(stdout, document);

@@ -42,6 +42,10 @@ void fail_output(std::string message);
 /// Likewise, but nothing unless standard output is a terminal. One that does not tell its width has 80.
 [[nodiscard]] std::optional<std::size_t> terminal_width();
 
+/// Empties the terminal, for a view that replaces the one before it. Returns how many lines the terminal has; nothing,
+/// and does nothing, if standard output is no terminal that can do that.
+std::optional<std::size_t> clear_screen();
+
 /// Asks only on a terminal; elsewhere the answer is yes.
 [[nodiscard]] bool confirm(std::string_view question);
 

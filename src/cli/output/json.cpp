@@ -121,6 +121,8 @@ json::object device_json(const Snapshot& snapshot, const fleet::DeviceView& view
   set_if_any(out, "stateReason", json::string(view.state_reason));
   if (const auto outage = explain::outage_of(snapshot.fleet, view))
     out["outOfService"] = json::object{{"since", api::to_json(outage->since)}, {"reason", outage->reason}};
+  set_if_any(out, "idleSince", api::to_json(view.activity.idle_since));
+  if (view.activity.doubt) out["idleUnknown"] = fleet::text_of(*view.activity.doubt);
   set_if_any(out, "model", json::string(fleet::model_of(view.device)));
   set_if_any(out, "serial", json::string(fleet::serial_of(view.device)));
   set_if_any(out, "missing", !view.device.published);

@@ -34,8 +34,12 @@ json::array map_device_json(const Snapshot& snapshot, const fleet::DeviceView& v
   const auto numbered = [&](std::initializer_list<std::string> fields) {
     return api::array_of(fields, std::ref(strings));
   };
-  json::array out = numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id,
-                              fleet::model_of(device), std::string(fleet::name_of(view.state)), view.state_reason});
+  const bool is_idle = is_drawn_as_idle(view);
+  const Duration idle_time = snapshot.time() - view.activity.idle_since.value_or(snapshot.time());
+  json::array out =
+      numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id, fleet::model_of(device),
+                std::string(is_idle ? "Idle" : fleet::name_of(view.state)),
+                is_idle ? "in use, but has done nothing for " + format_age(idle_time) : view.state_reason});
   out.emplace_back(api::array_of(view.users, [&](const fleet::DeviceUse& use) {
     return numbered({use.ns(), use.pod_name,
                      or_none(claim_name_of(use)) + (use.is_admin_access() ? " (admin access)" : ""), owner_of(use),

@@ -18,4 +18,9 @@ struct MapRow {
 /// A self-contained HTML page, which loads nothing from elsewhere.
 [[nodiscard]] std::string map_page(const Snapshot& snapshot, std::span<const MapRow> rows);
 
+/// Any other state matters more than that a GPU is idle.
+[[nodiscard]] inline bool is_drawn_as_idle(const fleet::DeviceView& view) {
+  return view.state == fleet::State::InUse && view.activity.idle_since;
+}
+
 }  // namespace dray::cli

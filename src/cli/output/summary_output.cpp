@@ -34,6 +34,8 @@ json::object counts_json(const GroupCounts& counts, const Snapshot& snapshot, js
               {"cards", counts.cards},
               {"shares", counts.shares},
               {"inUse", counts.in(State::InUse)},
+              {"idle", counts.idle},
+              {"idleUnknown", counts.maybe_idle},
               {"cordoned", out_of_service(counts)},
               {"unavailable", counts.in(State::Unavailable)},
               {"unknown", counts.in(State::Unknown)},
@@ -64,12 +66,15 @@ std::size_t count_of(const GroupCounts& counts) {
 }
 
 constexpr std::string_view cards_title = "CARDS";
+constexpr std::string_view in_use_title = "IN-USE";
+constexpr std::string_view idle_title = "IDLE";
+constexpr std::string_view most_title = "MOST-ON-ONE-NODE";
 
 /// Some columns appear only where they add something.
 std::vector<CountColumn> count_columns(const GroupCounts& all, bool wide) {
   std::vector<CountColumn> columns{{"TOTAL", "TOTAL", count_of<&GroupCounts::total>}};
   if (all.shares > 0) columns.push_back({cards_title, cards_title, count_of<&GroupCounts::cards>});
-  columns.push_back({"IN-USE", "IN-USE", count_in<State::InUse>});
+  columns.push_back({in_use_title, in_use_title, count_in<State::InUse>});
   columns.push_back({"CORDONED", "CORDONED", out_of_service});
   columns.push_back({"UNAVAILABLE", "UNAVAIL", count_in<State::Unavailable>});
   if (wide || all.in(State::Unknown) > 0) columns.push_back({"UNKNOWN", "UNKNOWN", count_in<State::Unknown>});
@@ -78,8 +83,15 @@ std::vector<CountColumn> count_columns(const GroupCounts& all, bool wide) {
     columns.push_back({"AT-ONCE", "AT-ONCE", count_of<&GroupCounts::free_at_once>, true});
   if (wide || all.with_room > 0)
     columns.push_back({"SHARED-WITH-ROOM", "W/ROOM", count_of<&GroupCounts::with_room>, true});
-  columns.push_back({"MOST-ON-ONE-NODE", "MAX/NODE", count_of<&GroupCounts::most_on_one_node>, true});
+  columns.push_back({most_title, "MAX/NODE", count_of<&GroupCounts::most_on_one_node>, true});
   return columns;
+}
+
+/// In a pipe the column comes last, so that the others stay where scripts look for them.
+void add_idle_column(std::vector<CountColumn>& columns) {
+  const auto place =
+      terminal_width() ? std::ranges::find(columns, in_use_title, &CountColumn::title) + 1 : columns.end();
+  columns.insert(place, {idle_title, idle_title, count_of<&GroupCounts::idle>});
 }
 
 /// A compact table has short titles, and a column of its own for the node with the most free devices.
@@ -139,18 +151,24 @@ struct CountsTable {
   }
 
   [[nodiscard]] Row row_of(const GroupCounts& counts, Density density) const {
-    const bool is_free_known = knows_free_count(counts, *snapshot);
     Row row;
     for (const std::string& value : counts.values) row.emplace_back(or_none(value));
-    for (const CountColumn& column : columns)
-      row.emplace_back(column.is_about_free && !is_free_known ? "?" : std::to_string(column.count(counts)));
-    if (!is_free_known || counts.best_node.empty()) return row;
-    if (density == Density::Compact) {
-      row.emplace_back(counts.best_node);
-    } else {
-      row.back() = fmt::format("{} ({})", counts.most_on_one_node, counts.best_node);
-    }
+    for (const CountColumn& column : columns) row.emplace_back(cell_of(counts, column, density));
+    if (density == Density::Compact && names_best_node(counts)) row.emplace_back(counts.best_node);
     return row;
+  }
+
+  [[nodiscard]] bool names_best_node(const GroupCounts& counts) const {
+    return knows_free_count(counts, *snapshot) && !counts.best_node.empty();
+  }
+
+  [[nodiscard]] std::string cell_of(const GroupCounts& counts, const CountColumn& column, Density density) const {
+    const std::size_t count = column.count(counts);
+    if (column.is_about_free && !knows_free_count(counts, *snapshot)) return "?";
+    if (column.title == idle_title && counts.maybe_idle > 0) return count == 0 ? "?" : fmt::format("{}+", count);
+    if (column.title == most_title && density == Density::Full && names_best_node(counts))
+      return fmt::format("{} ({})", count, counts.best_node);
+    return std::to_string(count);
   }
 };
 
@@ -161,6 +179,13 @@ bool can_be_a_drivers_name(std::span<const fleet::GroupKey> by) {
 
 }  // namespace
 
+bool shows_idle_column(const Snapshot& snapshot, const explain::Summary& summary, std::span<const fleet::GroupKey> by,
+                       ListStyle style) {
+  if (summary.gpus.idle > 0 && terminal_width()) return true;
+  return !snapshot.fleet.health_reports().empty() &&
+         (style.is_wide() || find_by(by, "namespace", &fleet::GroupKey::key));
+}
+
 void print_summary_table(const Snapshot& snapshot, const explain::Summary& summary, std::span<const fleet::GroupKey> by,
                          ListStyle style) {
   const bool has_gpus = summary.gpus.total > 0;
@@ -168,6 +193,8 @@ void print_summary_table(const Snapshot& snapshot, const explain::Summary& summa
   CountsTable table{.snapshot = &snapshot,
                     .columns = count_columns(summary.all, style.is_wide()),
                     .groups = has_gpus ? summary.gpu_groups : summary.groups};
+  const std::vector<CountColumn> columns_for_others = table.columns;
+  if (shows_idle_column(snapshot, summary, by, style)) add_idle_column(table.columns);
   std::ranges::transform(by, std::back_inserter(table.key_titles), &fleet::GroupKey::title);
   if (style.has_header() && (table.groups.size() > 1 || has_others_too)) {
     GroupCounts& total = table.groups.emplace_back(has_gpus ? summary.gpus : summary.all);
@@ -178,7 +205,7 @@ void print_summary_table(const Snapshot& snapshot, const explain::Summary& summa
   table.print(style);
   if (has_others_too && style.has_header()) {
     print_line("");
-    CountsTable{&snapshot, {"OTHER-DEVICES"}, table.columns, summary.other_drivers}.print(style);
+    CountsTable{&snapshot, {"OTHER-DEVICES"}, columns_for_others, summary.other_drivers}.print(style);
   }
   if (summary.gpus.cards < summary.gpus.total)
     print_note(fmt::format("note: these {} {} are on {}", summary.gpus.total,

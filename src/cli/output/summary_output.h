@@ -19,4 +19,9 @@ void print_summary_table(const Snapshot& snapshot, const explain::Summary& summa
 void print_summary_json(const Snapshot& snapshot, const explain::Summary& summary, std::span<const fleet::GroupKey> by,
                         Format format);
 
+/// Idle GPUs are counted by namespace and in -o wide, once any agent reports on them. A terminal also gets the column
+/// whenever a GPU is idle.
+[[nodiscard]] bool shows_idle_column(const Snapshot& snapshot, const explain::Summary& summary,
+                                     std::span<const fleet::GroupKey> by, ListStyle style);
+
 }  // namespace dray::cli

@@ -1,0 +1,144 @@
+#include "cli/top/usage_filter.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "cli/input/selection.h"
+#include "fleet/cards.h"
+#include "fleet/hardware_id.h"
+#include "fleet/target_lookup.h"
+
+namespace dray::cli {
+namespace {
+
+bool has_id_prefix(const explain::CardUsage& card, std::string_view prefix) {
+  return starts_with_ignoring_case(card.id, prefix) ||
+         starts_with_ignoring_case(fleet::without_id_prefix(card.id), prefix);
+}
+
+bool is_named(const api::ObjectRef& pod, const api::ObjectRef& name) {
+  return pod.name == name.name && (name.ns.empty() || pod.ns == name.ns);
+}
+
+bool has_pod(const explain::CardUsage& card, const std::function<bool(const api::ObjectRef&)>& is_it) {
+  const auto is_on = [&](const explain::GpuUsage& gpu) {
+    return std::ranges::any_of(gpu.pods | std::views::keys, is_it);
+  };
+  return is_on(card.whole) || std::ranges::any_of(card.partitions | std::views::values, is_on);
+}
+
+bool has_pod_named(const explain::CardUsage& card, const api::ObjectRef& name) {
+  return has_pod(card, [&](const api::ObjectRef& pod) { return is_named(pod, name); });
+}
+
+bool is_card_of(const explain::CardUsage& card, const api::DeviceIdentity& device) {
+  return card.node == device.node &&
+         (equals_ignoring_case(card.id, device.card()) || (card.pci_address && card.pci_address == device.pci_address));
+}
+
+std::set<std::string> gpu_nodes_in(const fleet::Fleet& fleet) {
+  std::set<std::string> nodes;
+  for (const auto& [key, pool] : fleet.pools()) {
+    if (fleet::is_accelerator(key) && !pool.node.empty() && !pool.devices.empty()) nodes.insert(pool.node);
+  }
+  for (const auto& [node, report] : fleet.health_reports()) {
+    if (!report.status.cards.empty()) nodes.insert(node);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+UsageFilter::UsageFilter(const std::vector<std::string>& targets, std::optional<api::LabelSelector> node_labels,
+                         std::optional<std::string> ns)
+    : node_labels_(std::move(node_labels)), ns_(std::move(ns)) {
+  for (const std::string& target : targets) {
+    const auto parts = split(trim(target), '/');
+    if (const auto node = fleet::node_named(target)) {
+      nodes_.insert(*node);
+    } else if (parts.size() == 1) {
+      id_prefixes_.emplace_back(parts.front());
+    } else if (parts.size() <= 3 && fleet::means_pod(parts.front())) {
+      pods_.push_back({parts.size() == 3 ? std::string(parts[1]) : ns_.value_or(""), std::string(parts.back())});
+    } else {
+      device_names_.push_back(target);
+    }
+  }
+}
+
+Result<std::set<std::string>> UsageFilter::resolve(const Snapshot& snapshot) {
+  devices_.clear();
+  if (!device_names_.empty()) {
+    for (const fleet::Device& device : DRAY_TRY(cli::resolve(snapshot, {.targets = device_names_})).devices)
+      devices_.push_back(static_cast<const api::DeviceIdentity&>(device));
+  }
+  std::set<std::string> nodes = gpu_nodes_in(snapshot.fleet);
+  if (node_labels_) {
+    DRAY_TRY(snapshot.require(api::Kind::Node));
+    labelled_nodes_.clear();
+    for (const auto& [name, node] : snapshot.fleet.nodes()) {
+      if (api::matches(*node_labels_, node.meta.labels)) labelled_nodes_.insert(name);
+    }
+    std::erase_if(nodes, [&](const std::string& node) { return !labelled_nodes_.contains(node); });
+  }
+  if (has_targets() && pods_.empty() && id_prefixes_.empty()) {
+    std::erase_if(nodes, [&](const std::string& node) {
+      return !nodes_.contains(node) && !find_by(devices_, node, &api::DeviceIdentity::node);
+    });
+  }
+  return nodes;
+}
+
+bool UsageFilter::has_targets() const {
+  return !nodes_.empty() || !pods_.empty() || !id_prefixes_.empty() || !device_names_.empty();
+}
+
+bool UsageFilter::is_target(const explain::CardUsage& card) const {
+  return nodes_.contains(card.node) ||
+         std::ranges::any_of(id_prefixes_, std::bind_front(has_id_prefix, std::cref(card))) ||
+         std::ranges::any_of(pods_, std::bind_front(has_pod_named, std::cref(card))) ||
+         std::ranges::any_of(devices_, std::bind_front(is_card_of, std::cref(card)));
+}
+
+bool UsageFilter::wants(const explain::CardUsage& card) const {
+  return (!node_labels_ || labelled_nodes_.contains(card.node)) && (!has_targets() || is_target(card)) &&
+         (!ns_ || has_pod(card, [&](const api::ObjectRef& pod) { return pod.ns == ns_; }));
+}
+
+bool UsageFilter::wants(const api::ObjectRef& pod) const {
+  const bool names_only_pods = !pods_.empty() && nodes_.empty() && id_prefixes_.empty() && device_names_.empty();
+  return (!ns_ || pod.ns == ns_) &&
+         (!names_only_pods || std::ranges::any_of(pods_, std::bind_front(is_named, std::cref(pod))));
+}
+
+Result<> UsageFilter::check_found(const FleetUsage& usage) const {
+  const auto any_card = [&](const auto& has, const auto& what) {
+    return std::ranges::any_of(usage.cards, [&](const explain::CardUsage& card) { return has(card, what); });
+  };
+  const std::string caveat = usage.silent_nodes.empty()
+                                 ? ""
+                                 : fmt::format(", but {} gave no readings", counted(usage.silent_nodes.size(), "node"));
+  for (const std::string& node : nodes_) {
+    if (!usage.silent_nodes.contains(node) && !find_by(usage.cards, node, &explain::CardUsage::node))
+      return fail(Fault::NotFound, "no node \"{}\" with GPUs was found (see: dray top nodes)", node);
+  }
+  for (const api::ObjectRef& pod : pods_) {
+    if (!any_card(has_pod_named, pod)) return fail(Fault::NotFound, "no GPU shows a pod {}{}", pod.text(), caveat);
+  }
+  for (const std::string& prefix : id_prefixes_) {
+    if (!any_card(has_id_prefix, prefix))
+      return fail(Fault::NotFound, "no GPU's ID starts with \"{}\"{}; for a node or a pod, write node/NAME or pod/NAME",
+                  prefix, caveat);
+  }
+  return {};
+}
+
+Result<> UsageFilter::apply(FleetUsage& usage) const {
+  DRAY_TRY(check_found(usage));
+  std::erase_if(usage.cards, [&](const explain::CardUsage& card) { return !wants(card); });
+  return {};
+}
+
+}  // namespace dray::cli
