@@ -79,7 +79,7 @@ if(DRAY_TESTS_LEFT_OUT) # That may be all the tests of a plane.
   set_tests_properties(cluster.Shares134 PROPERTIES SKIP_REGULAR_EXPRESSION "no test matches the filter")
 endif()
 # These have a real kubelet too.
-foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134 RepairDra134 RepairPlugin132)
+foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134 Restore134 RepairDra134 RepairPlugin132)
   add_test(NAME node.${plane} COMMAND sh -c "'${PROJECT_SOURCE_DIR}/scripts/node' check || exit 77; exec \"$0\" \"$1\""
                                       $<TARGET_FILE:cluster-tests> --gtest_filter=${plane}*)
   set_tests_properties(node.${plane} PROPERTIES LABELS node TIMEOUT 1800 SKIP_RETURN_CODE 77)

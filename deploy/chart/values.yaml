@@ -15,6 +15,8 @@ controller:
   #   repairDrivers: [gpu.nvidia.com, compute-domain.nvidia.com]
   # Any other needs its plugin pods' labels too, as in gpu.example.com=app=plugin.
   repairDrivers: []
+  # For those drivers, put back at once the slices that a starting kubelet deletes. Suggested.
+  restoreSlices: false
   autoRepair:
     # How far to go for a card's fault without a person: none, reset or reboot. agent.repair must allow it too.
     action: none

@@ -58,6 +58,7 @@ spec:
                         type: object
                         properties: {namespace: {type: string}, name: {type: string}}
                       deviceClass: {description: A class that names the driver., type: string}
+                      wokenAt: {description: When the driver was prompted to publish the lost pool again., type: string, format: date-time}
                       repairs: {description: The restarts of the plugin's pod in its latest run of them., type: integer}
                       repairedAt: {description: When the last of those was., type: string, format: date-time}
                       repairBlocked: {description: Why a restart that is due does not happen., type: string}

@@ -31,6 +31,18 @@ struct Node {
   bool cordon_is_foreign = false;
   /// The condition that dray's controller sets from the node's HealthReport.
   std::optional<Condition> gpu_health;
+  std::string boot_id;
+  /// When kubelet last wrote the status, by the node's clock.
+  std::optional<Time> reported_at;
+};
+
+/// An Event in which a kubelet says that it starts. It does so before it deletes its node's slices.
+struct KubeletStart {
+  static constexpr Kind kind = Kind::KubeletStart;
+  Meta meta;
+  std::string node;
+  /// By the node's clock.
+  Time time;
 };
 
 /// On whose behalf dray has cordoned the node; empty if the node is not cordoned, or was cordoned without dray.
@@ -167,6 +179,8 @@ struct Pod {
   bool can_finish = false;
   /// When `ready` last changed.
   std::optional<Time> ready_since;
+  /// When the last of its containers started, by its node's clock. Nothing unless all of them run.
+  std::optional<Time> running_since;
   /// When the pod was bound to its node.
   std::optional<Time> bound_at;
   Placement placement;

@@ -49,6 +49,8 @@ struct PoolRecord {
   /// The driver's DaemonSet and DeviceClass, which show that it is still installed. Either may be unknown.
   ObjectRef daemon_set;
   std::string device_class;
+  /// When the watchdog tried to make the driver publish again, without a restart, during this loss.
+  std::optional<Time> woken_at;
   /// How often in a row the watchdog has restarted the driver's pod, and when it last did.
   std::size_t repairs = 0;
   std::optional<Time> repaired_at;

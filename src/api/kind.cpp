@@ -44,6 +44,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"ResourceQuota", "resourcequotas", "", stable, true},
     {"Event", "events", "", stable, true},
     {"Event", "events", "", stable, true},
+    {"Event", "events", "", stable, true},
 });
 
 }  // namespace

@@ -35,6 +35,8 @@ enum class Kind : std::uint8_t {
   Quota,
   /// Events, as dray reads them: only those of type Warning.
   Warning,
+  /// The events in which kubelets say that they start.
+  KubeletStart,
   /// Events, as dray writes them.
   Event,
 };

@@ -76,6 +76,8 @@ inline constexpr std::string_view enforces = "dray.dev/device-taints";
 /// On an overlay: the ResourceSlicePatches that it applies, separated by commas.
 inline constexpr std::string_view applies = "dray.dev/slice-patches";
 inline constexpr std::string_view reason = "dray.dev/reason";
+/// On a driver's slice that dray has put back after a kubelet restart: when that kubelet started.
+inline constexpr std::string_view restored = "dray.dev/restored-after";
 /// On an overlay: the node whose pool it replaces.
 inline constexpr std::string_view overlay_node = "dray.dev/overlay-of-node";
 /// On a node that dray has cordoned: who asked for that, a user or "DriverUpgrade/NAME".

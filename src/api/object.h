@@ -35,7 +35,7 @@ struct Unreadable {
 /// It is a class, and not an alias, so that the code to copy and destroy it is compiled once instead of in every file.
 struct Object : std::variant<Node, Pod, Budget, Slice, Claim, ClaimTemplate, DeviceClass, Rule, DeviceTaint, Patch,
                              DaemonSet, Revision, Upgrade, Inventory, PluginReport, Repair, HealthReport, CardHistory,
-                             Job, VolumeClaim, Lease, Workload, Quota, Warning, Unreadable> {
+                             Job, VolumeClaim, Lease, Workload, Quota, Warning, KubeletStart, Unreadable> {
   using variant::variant;
 
   Object();

@@ -11,6 +11,7 @@
 #include "controller/patches.h"
 #include "controller/rejected_pods.h"
 #include "controller/rules.h"
+#include "controller/slice_restorer.h"
 #include "controller/taints.h"
 #include "controller/watchdog.h"
 #include "controller/withholding.h"
@@ -38,6 +39,7 @@ Controllers all_controllers(const Runtime& runtime, const Settings& settings) {
   all.push_back(std::move(fences));
   all.push_back(std::move(notices));
   all.push_back(std::make_unique<WatchdogController>(runtime, settings.watchdog, settings.watches_slices));
+  if (settings.watchdog.restores_slices) all.push_back(std::make_unique<SliceRestorer>(runtime, settings.watchdog));
   if (settings.auto_repair.policy != plan::AutoRepair::Off)
     all.push_back(std::make_unique<AutoRepairController>(runtime, settings.auto_repair));
   if (settings.deletes_rejected_pods) all.push_back(std::make_unique<RejectedPodController>(runtime));

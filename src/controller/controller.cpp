@@ -56,7 +56,8 @@ Result<> run(const kube::Config& config, kube::ClientOptions client_options, con
     log::info("serving /metrics, /healthz and /readyz on {}:{}", settings.metrics_address->host, server->port());
   }
   log::info("watching {}", config.endpoint.url);
-  const std::vector<std::jthread> watches = start_watches(client, mailbox);
+  std::vector<std::jthread> watches = start_watches(client, mailbox);
+  if (settings.watchdog.restores_slices) watches.push_back(watch_kubelet_starts(client, mailbox));
 
   std::stop_source end;
   const std::stop_callback forward(stop, [&] { end.request_stop(); });

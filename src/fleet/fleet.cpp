@@ -153,6 +153,18 @@ bool Fleet::is_to_be_evicted(const api::Pod& pod) const { return taints_evicting
 
 std::vector<const api::Pod*> Fleet::pods_in(const Gang& gang) const { return look_up(pods_, pods_by_gang_, gang); }
 
+std::optional<Time> Fleet::kubelet_start_on(const std::string& node) const {
+  std::optional<Time> latest;
+  for (const api::KubeletStart* start : look_up(kubelet_starts_, kubelet_starts_by_node_, node))
+    latest = std::max(latest.value_or(start->time), start->time);
+  return latest;
+}
+
+const api::Slice* Fleet::slice_named(const std::string& name) const {
+  const SlicePtr* slice = find_in(slices_, name);
+  return slice ? slice->get() : nullptr;
+}
+
 std::vector<const api::Warning*> Fleet::warnings_about(api::Kind kind, const api::Meta& object) const {
   auto found = look_up(warnings_, warnings_by_object_, {kind, object.ref()});
   std::erase_if(found, [&](const api::Warning* each) { return !api::same_uid(each->about_uid, object.uid); });

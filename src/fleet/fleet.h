@@ -25,7 +25,7 @@ struct Changes {
   std::set<std::string> taints;  ///< A DeviceTaint, or a rule made for it.
   std::set<std::string> patches;
   std::set<std::string> nodes;
-  /// Nodes whose own slices, or whose NodeInventory, have changed.
+  /// Nodes whose own slices or NodeInventory have changed, or whose kubelet has started.
   std::set<std::string> inventories;
   /// Nodes whose device plugins' pools may have changed: through the Node, its pods or its PluginReport.
   std::set<std::string> plugin_nodes;
@@ -108,6 +108,10 @@ class Fleet {
   [[nodiscard]] const std::map<api::ObjectRef, api::Quota>& quotas() const { return quotas_; }
   /// The Warning events about one object, the latest first.
   [[nodiscard]] std::vector<const api::Warning*> warnings_about(api::Kind kind, const api::Meta& object) const;
+  /// When the node's kubelet last started, by the node's clock; nothing if no event says so.
+  [[nodiscard]] std::optional<Time> kubelet_start_on(const std::string& node) const;
+  /// Null if there is no such slice.
+  [[nodiscard]] const api::Slice* slice_named(const std::string& name) const;
   /// The objects that could not be decoded. They are in no other store, but must not be taken for deleted.
   [[nodiscard]] const std::map<api::ObjectId, api::Unreadable>& unreadable() const { return unreadable_; }
   /// Whether the server would not list a kind, so that the lack of such objects proves nothing.
@@ -164,6 +168,7 @@ class Fleet {
   void index(const api::DeviceClass& device_class, Link link);
   void index(const api::Inventory& inventory, Link link);
   void index(const api::Warning& warning, Link link);
+  void index(const api::KubeletStart& start, Link link);
   void index(const PluginReportPtr& report, Link /*link*/) { changes_.plugin_nodes.insert(report->meta.name); }
   void index(const api::Repair& repair, Link /*link*/) { changes_.repairs.insert(repair.meta.name); }
   void index(const api::HealthReport& report, Link /*link*/) { changes_.health_reports.insert(report.meta.name); }
@@ -214,6 +219,7 @@ class Fleet {
   std::map<api::ObjectRef, api::Workload> stateful_sets_;
   std::map<api::ObjectRef, api::Quota> quotas_;
   std::map<api::ObjectRef, api::Warning> warnings_;
+  std::map<api::ObjectRef, api::KubeletStart> kubelet_starts_;
   std::map<api::ObjectId, api::Unreadable> unreadable_;
   std::set<api::Kind> forbidden_;
 
@@ -236,6 +242,7 @@ class Fleet {
   std::map<std::string, std::set<std::string>> taints_evicting_;
   std::map<Gang, std::set<api::ObjectRef>> pods_by_gang_;
   std::map<api::ObjectId, std::set<api::ObjectRef>> warnings_by_object_;
+  std::map<std::string, std::set<api::ObjectRef>> kubelet_starts_by_node_;
   std::map<std::string, std::set<std::string>> rules_by_taint_;
   std::map<std::string, std::set<std::string>> rules_by_pool_name_;
   Expressions expressions_;

@@ -91,6 +91,7 @@ void Fleet::stage(api::Object object) {
                    },
                    [&](api::Quota& quota) { store(quotas_, ref, std::move(quota)); },
                    [&](api::Warning& warning) { store(warnings_, ref, std::move(warning)); },
+                   [&](api::KubeletStart& start) { store(kubelet_starts_, ref, std::move(start)); },
                    [&](api::Unreadable& unreadable) {
                      drop({unreadable.kind, ref});
                      store(unreadable_, {unreadable.kind, ref}, unreadable);
@@ -144,6 +145,7 @@ void Fleet::with_store(api::Kind kind, Visit visit) {
   if (kind == StatefulSet) visit(stateful_sets_);
   if (kind == Quota) visit(quotas_);
   if (kind == Warning) visit(warnings_);
+  if (kind == KubeletStart) visit(kubelet_starts_);
 }
 
 void Fleet::drop(const api::ObjectId& id) {
@@ -213,6 +215,11 @@ void Fleet::index(const api::Warning& warning, Link link) {
   if (!warning.about_kind) return;
   update_set_index(warnings_by_object_, {*warning.about_kind, {warning.meta.ns, warning.about}}, warning.meta.ref(),
                    link == Link::Add);
+}
+
+void Fleet::index(const api::KubeletStart& start, Link link) {
+  update_set_index(kubelet_starts_by_node_, start.node, start.meta.ref(), link == Link::Add);
+  changes_.inventories.insert(start.node);
 }
 
 void Fleet::index(const api::Budget& /*budget*/, Link /*link*/) { changes_.budgets = true; }

@@ -65,6 +65,7 @@ std::string ListSelector::query() const {
   if (!name.empty()) fields.push_back("metadata.name=" + name);
   if (!node.empty() || is_unbound) fields.push_back("spec.nodeName=" + node);
   if (is_warning) fields.emplace_back("type=Warning");
+  if (is_kubelet_start) fields.emplace_back("involvedObject.kind=Node,reason=Starting,source=kubelet");
   return (fields.empty() ? "" : "&fieldSelector=" + escape_for_url(join(fields, ","))) +
          (labels.empty() ? "" : "&labelSelector=" + escape_for_url(labels));
 }

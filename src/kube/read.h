@@ -37,6 +37,8 @@ struct ListSelector {
   std::string labels;
   /// Only events of type Warning. A list of Kind::Warning implies it.
   bool is_warning = false;
+  /// Only the events of Kind::KubeletStart.
+  bool is_kubelet_start = false;
 
   /// The selectors as URL parameters, such as "&fieldSelector=...".
   [[nodiscard]] std::string query() const;

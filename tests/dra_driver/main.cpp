@@ -2,7 +2,8 @@
 //
 //   test-dra-driver KUBECONFIG DRIVER ID_PREFIX SECONDS
 //
-// It publishes its slice once it is registered, and again SECONDS after that has gone.
+// It publishes its slice once it is registered, and again SECONDS after that has gone. Like Kubernetes' library
+// for drivers, it also does so when it sees another slice of its pool, though at once and not after 30 s.
 
 #include <dra.grpc.pb.h>
 #include <grpcpp/server.h>
@@ -11,6 +12,7 @@
 
 #include "base/text.h"
 #include "kube/read.h"
+#include "kube/watch.h"
 #include "kube/write.h"
 #include "os/clock.h"
 #include "os/environment.h"
@@ -95,6 +97,15 @@ Result<> run(const std::vector<std::string>& arguments, const std::stop_token& s
   api::Slice slice{.meta = {.name = driver}, .spec = {.pool = {driver, node}, .generation = 1, .node = node}};
   for (const std::string index : {"0", "1"})
     slice.spec.devices.push_back({.name = "gpu-" + index, .attributes = {{"uuid", arguments[2] + index}}});
+  const auto publish_if_woken = [&](const api::Update& update) {
+    const auto* other = std::get_if<api::Slice>(std::get_if<api::Object>(&update));
+    if (other && other->spec.pool == slice.spec.pool && other->meta.name != slice.meta.name)
+      std::ignore = kube::put(client, slice);
+  };
+  const std::jthread watcher([&](const std::stop_token& stop_watch) {
+    kube::watch(client, api::Kind::Slice, {publish_if_woken, [](const kube::WatchHealth&) {}}, {.only = {.node = node}},
+                stop_watch);
+  });
   do {
     std::ignore = kube::put(client, slice);  // If that fails, the slice counts as gone.
     while (!failed_with(kube::get(client, api::id_of(slice)), Fault::NotFound) && os::sleep_for(Duration(500), stop)) {

@@ -32,6 +32,7 @@ refused "agent.repair needs" render --set agent.privileged=false,agent.repair.al
 refused healthAction render --set agent.healthAction=evict
 refused maxUnavailable render --set controller.maxUnavailable=101%
 refused repairDrivers render --set 'controller.repairDrivers={gpu.example.com}'
+refused "needs controller.repairDrivers" render --set controller.restoreSlices=true
 refused restartGaurd render --set agent.restartGaurd=true
 
 step "what is optional is there only when asked for"
@@ -48,6 +49,7 @@ dray.dev/restart-guard agent.restartGuard=true
 --plugin-cordons=false agent.pluginCordons=false
 --delete-rejected-pods controller.deleteRejectedPods=true
 --repair-driver=gpu.nvidia.com controller.repairDrivers={gpu.nvidia.com}
+--restore-slices controller.restoreSlices=true,controller.repairDrivers={gpu.nvidia.com}
 --nvml-library=/host/usr/lib64/libnvidia-ml.so.1 agent.nvml.driverRoot=/
 honorLabels monitoring.serviceMonitor=true
 DrayNoController monitoring.alerts=true

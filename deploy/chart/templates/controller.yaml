@@ -2,6 +2,9 @@
 {{- with .Values.controller }}
 {{- /* An upgrade with --reuse-values from a release that lacked the value has none. */}}
 {{- $autoRepair := and .autoRepair (ne .autoRepair.action "none") .autoRepair }}
+{{- if and .restoreSlices (not .repairDrivers) }}
+{{- fail "controller.restoreSlices needs controller.repairDrivers" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -37,6 +40,9 @@ spec:
             - --leader-elect-namespace={{ .leaseNamespace }}
             {{- range .repairDrivers }}
             - {{ print "--repair-driver=" . | quote }}
+            {{- end }}
+            {{- if .restoreSlices }}
+            - --restore-slices
             {{- end }}
             {{- with $autoRepair }}
             - --auto-repair={{ .action }}
@@ -113,4 +119,10 @@ rules:
 {{ include "dray.role" (list $ "controller" "controller-lease" .leaseNamespace
   "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}"
   "{apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get, update]}") }}
+{{- if .restoreSlices }}
+---
+# To learn that a kubelet has started. Events about nodes are in this namespace.
+{{ include "dray.role" (list $ "controller" "controller-kubelet-starts" "default"
+  "{apiGroups: [''], resources: [events], verbs: [list, watch]}") }}
+{{- end }}
 {{- end }}

@@ -181,6 +181,8 @@ Object read_object(Kind kind, const Field& root) {
       return read_quota(root);
     case Kind::Warning:
       return read_warning(root);
+    case Kind::KubeletStart:
+      return read_kubelet_start(root);
     case Kind::Event:
       break;
   }

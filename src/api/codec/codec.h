@@ -77,6 +77,7 @@ template <class Enum, std::size_t Size>
 [[nodiscard]] Pod read_pod_template(const Field& root, const Meta& workload);
 [[nodiscard]] Workload read_workload(Kind kind, const Field& root);
 [[nodiscard]] Quota read_quota(const Field& root);
+[[nodiscard]] KubeletStart read_kubelet_start(const Field& root);
 [[nodiscard]] Warning read_warning(const Field& root);
 [[nodiscard]] Budget read_budget(const Field& root);
 [[nodiscard]] Job read_job(const Field& root);

@@ -105,7 +105,15 @@ Node read_node(const Field& root) {
           .allocatable = root["status"]["allocatable"].map(read_quantity),
           .extended_capacity = read_extended_capacity(root["status"]),
           .cordon_is_foreign = root["spec"]["unschedulable"].flag() && is_cordoned_by_others(root),
-          .gpu_health = gpu_health ? std::optional(read_condition(gpu_health)) : std::nullopt};
+          .gpu_health = gpu_health ? std::optional(read_condition(gpu_health)) : std::nullopt,
+          .boot_id = root["status"]["nodeInfo"]["bootID"].loose_text(),
+          .reported_at = ready["lastHeartbeatTime"].time()};
+}
+
+KubeletStart read_kubelet_start(const Field& root) {
+  return {.meta = read_meta(root),
+          .node = root["involvedObject"]["name"].text(),
+          .time = std::max(root["lastTimestamp"].time(), root["eventTime"].time()).value_or(Time{})};
 }
 
 Budget read_budget(const Field& root) {

@@ -26,6 +26,7 @@ PoolRecord read_pool_record(const Field& field) {
           .since = field["since"].time(),
           .daemon_set = {field["daemonSet"]["namespace"].text(), field["daemonSet"]["name"].text()},
           .device_class = field["deviceClass"].text(),
+          .woken_at = field["wokenAt"].time(),
           .repairs = field["repairs"].count(),
           .repaired_at = field["repairedAt"].time(),
           .repair_blocked = field["repairBlocked"].text(),
@@ -42,6 +43,7 @@ json::object record_json(const PoolRecord& record) {
   if (!record.daemon_set.name.empty())
     out["daemonSet"] = {{"namespace", record.daemon_set.ns}, {"name", record.daemon_set.name}};
   set_if_any(out, "deviceClass", json::string(record.device_class));
+  set_if_any(out, "wokenAt", to_json(record.woken_at));
   if (record.repairs > 0) out["repairs"] = record.repairs;
   set_if_any(out, "repairedAt", to_json(record.repaired_at));
   set_if_any(out, "repairBlocked", json::string(record.repair_blocked));

@@ -91,6 +91,16 @@ std::vector<UnhealthyDevice> read_unhealthy_devices(const Field& status) {
   return devices;
 }
 
+std::optional<Time> read_running_since(const Field& status) {
+  std::optional<Time> latest;
+  for (const Field& container : status["containerStatuses"].items()) {
+    const std::optional<Time> started = container["state"]["running"]["startedAt"].time();
+    if (!started) return std::nullopt;
+    latest = std::max(latest, started);
+  }
+  return latest;
+}
+
 Phase read_phase(std::string_view phase) {
   if (phase == "Succeeded" || phase == "Failed") return Phase::Finished;
   return phase == "Pending" ? Phase::Pending : Phase::Running;
@@ -224,7 +234,8 @@ Pod read_pod_with(Meta meta, const Field& root) {
           .index_failures = parse_integer(annotations[index_failures_annotation].loose_text()).value_or(0),
           .is_tracked_by_job = contains(root["metadata"]["finalizers"].texts(), "batch.kubernetes.io/job-tracking"),
           .can_finish = spec["restartPolicy"].view() == "Never" || spec["restartPolicy"].view() == "OnFailure",
-          .ready_since = condition_of(root, "Ready")["lastTransitionTime"].time()};
+          .ready_since = condition_of(root, "Ready")["lastTransitionTime"].time(),
+          .running_since = read_running_since(status)};
   if (pod.node.empty()) {
     pod.placement = read_placement(root);
   } else {

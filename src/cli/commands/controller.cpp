@@ -1,5 +1,7 @@
 #include "controller/controller.h"
 
+#include <ranges>
+
 #include <malloc.h>
 
 #include "base/flag_reader.h"
@@ -58,6 +60,8 @@ struct Arguments {
     flags.value("--repair-driver", "DRIVER[=LABELS]",
                 "Restart the plugin pod, which has these labels, of a lost pool; may be repeated",
                 [this](const std::string& text) { return settings.watchdog.allow_repair(text); });
+    flags.toggle("--restore-slices", "For those drivers, put back at once the slices that a starting kubelet deletes",
+                 settings.watchdog.restores_slices);
     flags.value("--max-repairs", "NUMBER",
                 "The most plugin pods that --repair-driver restarts in the whole fleet in ten minutes (5)",
                 into(settings.watchdog.max_repairs, parse_count));
@@ -76,6 +80,11 @@ struct Arguments {
 };
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  const plan::WatchdogSettings& watchdog = arguments.settings.watchdog;
+  if (watchdog.restores_slices &&
+      std::ranges::none_of(watchdog.plugins | std::views::values, &plan::PluginPods::may_restart))
+    return fail(Fault::BadInput,
+                "--restore-slices needs a driver to do that for, as in --repair-driver gpu.nvidia.com");
   const kube::Config config = DRAY_TRY(kube::load_config(global.config, os::Environment::of_process()));
   // The controller's thread frees what the watch threads allocate. With a malloc arena for each thread, it could not
   // reuse that memory.

@@ -61,6 +61,20 @@ std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox) 
   return threads;
 }
 
+std::jthread watch_kubelet_starts(kube::Client& client, Mailbox& mailbox) {
+  return std::jthread([&client, &mailbox](const std::stop_token& stop) {
+    const auto warn_if_failing = [](const kube::WatchHealth& health) {
+      if (health.problem)
+        log::warn("restoring no slices while kubelets' events cannot be watched: {}", health.problem->message);
+    };
+    // Events about nodes are in this namespace.
+    kube::watch(
+        client, api::Kind::KubeletStart,
+        {.on_update = [&](api::Update update) { mailbox.post(std::move(update)); }, .on_health = warn_if_failing},
+        {.omits_unchanged = true, .ns = "default", .only = {.is_kubelet_start = true}}, stop);
+  });
+}
+
 bool WatchStatus::is_absent(const kube::WatchHealth& health) const {
   if (contains(optional_kinds, health.kind) && has_fault(health, Fault::NotFound)) return true;
   const bool is_an_addition = api::info(health.kind).group == api::dray_group &&

@@ -12,6 +12,8 @@ namespace dray::controller {
 
 /// Starts a thread for each kind that the controllers need. Destroying the threads ends the watches.
 [[nodiscard]] std::vector<std::jthread> start_watches(kube::Client& client, Mailbox& mailbox);
+/// For the events of starting kubelets. No controller waits for this watch, and without it no slice is restored.
+[[nodiscard]] std::jthread watch_kubelet_starts(kube::Client& client, Mailbox& mailbox);
 
 /// Follows how the watches fare, and logs each change.
 class WatchStatus {

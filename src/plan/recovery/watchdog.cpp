@@ -23,6 +23,8 @@ using api::PoolState;
 constexpr Duration recheck_interval = 5s;
 /// How long a new plugin pod may take to pull its image and wait for the kernel's driver.
 constexpr Duration time_to_start = 15min;
+/// Kubernetes' library for DRA drivers publishes 30 s after it has seen a slice of its pool change.
+constexpr Duration time_to_wake = 45s;
 constexpr Duration first_backoff = 2min;
 constexpr Duration longest_backoff = 1h;
 /// Once a pool has lasted this long since its repair, its back-off starts again from the first step.
@@ -55,6 +57,15 @@ bool is_due_for_repair(const PoolRecord& record, Time now) {
   return now >= *record.repaired_at + std::min(backoff, longest_backoff);
 }
 
+api::Meta wake_slice_meta(const api::PoolKey& pool) { return api::managed_meta("dray-wake-" + pool.name, pool.text()); }
+
+/// It has the lowest generation and is one of two, so that it hides none of the driver's slices and completes no pool.
+api::Slice wake_slice_of(const api::PoolKey& pool, const api::Node& node) {
+  api::Slice slice{.meta = wake_slice_meta(pool), .spec = {.pool = pool, .slice_count = 2, .node = node.meta.name}};
+  slice.meta.owners = {{.api_version = "v1", .kind = "Node", .name = node.meta.name, .uid = node.meta.uid}};
+  return slice;
+}
+
 class WatchdogPlanner {
  public:
   WatchdogPlanner(const fleet::Fleet& fleet, const api::Node& node, const WatchdogSettings& settings, FleetLimit limit,
@@ -78,6 +89,7 @@ class WatchdogPlanner {
       meta.owners = {{.api_version = "v1", .kind = "Node", .name = node_.meta.name, .uid = node_.meta.uid}};
       plan_.writes.insert(plan_.writes.begin(), api::Put{api::Inventory{std::move(meta), std::move(records)}});
     }
+    std::ranges::move(wake_writes_, std::back_inserter(plan_.writes));
     return std::move(plan_);
   }
 
@@ -95,13 +107,7 @@ class WatchdogPlanner {
   }
 
   [[nodiscard]] const api::Pod* plugin_of(const std::string& driver) const {
-    const PluginPods* plugin = find_in(settings_.plugins, driver);
-    if (!plugin) return nullptr;
-    const api::Pod* newest = nullptr;
-    for (const api::Pod* pod : fleet_.pods_on(node_.meta.name)) {
-      if (plugin->includes(*pod) && (!newest || pod->meta.created > newest->meta.created)) newest = pod;
-    }
-    return newest;
+    return settings_.plugin_on(fleet_, node_.meta.name, driver);
   }
 
   [[nodiscard]] bool is_uninstalled(const PoolRecord& record) const {
@@ -137,7 +143,12 @@ class WatchdogPlanner {
     const api::Pod* plugin = plugin_of(record.pool.driver);
     if (const auto daemon_set = plugin ? api::daemon_set_of(*plugin) : std::nullopt) record.daemon_set = *daemon_set;
     if (const fleet::Pool* pool = find_in(fleet_.pools(), record.pool)) update_card_records(record, *pool);
-    if (!api::is_loss(record.state)) record.repair_blocked.clear();
+    if (!api::is_loss(record.state)) {
+      record.repair_blocked.clear();
+      record.woken_at.reset();
+    }
+    if (const api::Slice* done = fleet_.slice_named(wake_slice_meta(record.pool).name))
+      wake_writes_.emplace_back(api::Remove{api::Kind::Slice, done->meta});
 
     if (record.state == PoolState::Present) {
       record.devices = published_in(fleet_.pools().at(record.pool));
@@ -153,12 +164,15 @@ class WatchdogPlanner {
 
   void repair(PoolRecord& record, const std::vector<PoolRecord>& records) {
     const api::Pod* found = api::is_loss(record.state) ? plugin_of(record.pool.driver) : nullptr;
-    if (!found || !settings_.plugins.at(record.pool.driver).may_restart) return;
+    if (!found || !settings_.may_repair(record.pool.driver)) return;
     const api::Pod& plugin = *found;
     // Kubelet restarts a plugin that is not ready, and a plugin that has just become ready needs time to publish.
     const bool is_settled =
         plugin.ready && !plugin.meta.deleting && plugin.ready_since.value_or(Time()) + settings_.grace <= now_;
-    if (!is_settled || limit_ == FleetLimit::Reached || !is_due_for_repair(record, now_)) return;
+    if (!is_settled) return;
+    if (settings_.restores_slices && !record.woken_at) return wake(record);
+    if (record.woken_at && now_ < *record.woken_at + time_to_wake) return;
+    if (limit_ == FleetLimit::Reached || !is_due_for_repair(record, now_)) return;
     // One pod may serve several drivers. A plan restarts at most one pod.
     if (!plan_.writes.empty() && api::target_of(plan_.writes.back()).ref != plugin.meta.ref()) return;
     const DriverTaintPlan kept = keep_driver_taints(record, taints_held_by(plugin, record.pool.driver, records));
@@ -170,6 +184,12 @@ class WatchdogPlanner {
     plan_.repairs = true;
     add_event(record, "PluginRestarted",
               fmt::format("restarted pod {} to get it back (attempt {})", plugin.meta.ref().text(), record.repairs));
+  }
+
+  void wake(PoolRecord& record) {
+    record.woken_at = now_;
+    wake_writes_.emplace_back(api::Put{wake_slice_of(record.pool, node_)});
+    add_event(record, "DriverWoken", "created and deleted an empty slice, to prompt its driver to publish again");
   }
 
   /// The driver taints that a restart of this pod would lose. The pod may serve other drivers too, whose pools need not
@@ -215,6 +235,7 @@ class WatchdogPlanner {
   FleetLimit limit_;
   Time now_;
   WatchdogPlan plan_;
+  std::vector<api::Write> wake_writes_;
 };
 
 }  // namespace
@@ -231,6 +252,22 @@ api::Named<PluginPods> known_plugins() {
                                         {{.key = "dra-driver-nvidia-gpu-component", .values = {"kubelet-plugin"}}},
                                         {{.key = "app", .values = {"nvidia-dra-driver-kubelet-plugin"}}}}};
   return {{"gpu.nvidia.com", nvidia}, {"compute-domain.nvidia.com", nvidia}};
+}
+
+bool WatchdogSettings::may_repair(const std::string& driver) const {
+  const PluginPods* plugin = find_in(plugins, driver);
+  return plugin && plugin->may_restart;
+}
+
+const api::Pod* WatchdogSettings::plugin_on(const fleet::Fleet& fleet, const std::string& node,
+                                            const std::string& driver) const {
+  const PluginPods* plugin = find_in(plugins, driver);
+  if (!plugin) return nullptr;
+  const api::Pod* newest = nullptr;
+  for (const api::Pod* pod : fleet.pods_on(node)) {
+    if (plugin->includes(*pod) && (!newest || pod->meta.created > newest->meta.created)) newest = pod;
+  }
+  return newest;
 }
 
 Result<> WatchdogSettings::allow_repair(std::string_view text) {

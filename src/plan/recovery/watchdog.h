@@ -30,6 +30,14 @@ struct WatchdogSettings {
   api::Named<PluginPods> plugins = known_plugins();
   /// How many plugins may be restarted in the whole fleet within any `repair_window`.
   std::size_t max_repairs = 5;
+  /// For the drivers that may be restarted: put wiped slices back, and wake the driver of a lost pool before its
+  /// restart.
+  bool restores_slices = false;
+
+  [[nodiscard]] bool may_repair(const std::string& driver) const;
+  /// The newest of the driver's plugin pods on a node; null if it has none there, or its pods are not known.
+  [[nodiscard]] const api::Pod* plugin_on(const fleet::Fleet& fleet, const std::string& node,
+                                          const std::string& driver) const;
 
   /// Allows a driver's plugin to be restarted. The text is DRIVER, or DRIVER=LABELS.
   [[nodiscard]] Result<> allow_repair(std::string_view text);

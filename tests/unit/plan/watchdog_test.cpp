@@ -74,6 +74,17 @@ class Watchdog : public testing::Test {
   plan::WatchdogSettings rules;
 };
 
+TEST_F(Watchdog, WithRestoringItWakesTheDriverFirstAndRestartsItLast) {
+  rules.restores_slices = true;
+  wipe();
+  EXPECT_EQ(after(70s), "Missing PoolLost DriverWoken");
+  EXPECT_THAT(world.pool("n1").current, SizeIs(1));
+  EXPECT_FALSE(world.pool("n1").complete);
+  after(0s);
+  EXPECT_EQ(after(44s), "Missing");
+  EXPECT_EQ(after(1s), "Missing PluginRestarted");
+}
+
 TEST_F(Watchdog, LeavesTheGapAfterARestartAlone) {
   wipe();
   EXPECT_EQ(after(56s), "Gap");

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "controller/runtime/keyed_controller.h"
+#include "plan/recovery/restore.h"
+
+namespace dray::controller {
+
+/// Puts back the slices that a starting kubelet has deleted. Its keys are nodes.
+class SliceRestorer final : public KeyedController<std::string> {
+ public:
+  SliceRestorer(const Runtime& runtime, plan::WatchdogSettings settings);
+
+  void enqueue(const Changes& changes) override;
+
+ private:
+  [[nodiscard]] Actions reconcile(const std::string& name, Time now) override;
+
+  plan::WatchdogSettings settings_;
+  api::Named<plan::SliceMemory> memories_;
+};
+
+}  // namespace dray::controller

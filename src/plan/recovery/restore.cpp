@@ -1,0 +1,136 @@
+#include "plan/recovery/restore.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/lookup.h"
+#include "base/text.h"
+#include "plan/node/driver_work.h"
+
+namespace dray::plan {
+namespace {
+
+using namespace std::chrono_literals;
+using PoolCopy = SliceMemory::PoolCopy;
+
+/// Slices were kubelet's doing if they went this shortly before or after its event arrived.
+constexpr Duration longest_wipe_before_event = 5s;
+constexpr Duration longest_wipe_after_event = 30s;
+/// After this long the driver has published again, or the watchdog takes over.
+constexpr Duration copy_lifetime = 1min;
+/// A plugin's pod need not change the node or its slices when it becomes ready, so a gap is polled.
+constexpr Duration gap_poll_interval = 200ms;
+/// By then kubelet knows the plugin again, and itself deletes the slices when the plugin goes.
+constexpr Duration time_in_drays_care = 10min;
+
+bool has_gone_with_the_wipe(const SliceMemory& memory, const PoolCopy& copy) {
+  return copy.missing_since && memory.kubelet_start_seen &&
+         *copy.missing_since >= *memory.kubelet_start_seen - longest_wipe_before_event &&
+         *copy.missing_since <= *memory.kubelet_start_seen + longest_wipe_after_event;
+}
+
+/// Until the new kubelet has written the Node's status, the boot ID there may be that of an earlier boot.
+bool is_as_before(const api::Node& node, const PoolCopy& copy, Time kubelet_start) {
+  return node.reported_at >= kubelet_start && !node.boot_id.empty() && node.boot_id == copy.boot_id && node.ready &&
+         !node.meta.deleting && driver_work_on(node) == DriverWork::None;
+}
+
+bool is_running(const api::Pod* plugin) { return plugin && plugin->running_since && !plugin->meta.deleting; }
+
+bool has_outlived_kubelet(const api::Pod* plugin, Time kubelet_start) {
+  return is_running(plugin) && plugin->ready && plugin->running_since < kubelet_start;
+}
+
+/// Whether the pool has a slice that the copy lacks, so that the driver is publishing anew.
+bool has_news(const fleet::Pool* pool, const PoolCopy& copy) {
+  return pool && !std::ranges::all_of(pool->current, [&](const fleet::SlicePtr& slice) {
+           return find_by(copy.slices, slice->spec,
+                          [](const fleet::SlicePtr& each) -> const api::SliceSpec& { return each->spec; }) != nullptr;
+         });
+}
+
+api::Slice restored_copy_of(const api::Slice& slice, Time kubelet_start) {
+  api::Meta meta{.name = slice.meta.name, .labels = slice.meta.labels, .owners = slice.meta.owners};
+  meta.annotations.emplace(api::keys::restored, format_time(kubelet_start));
+  return {.meta = std::move(meta), .spec = slice.spec};
+}
+
+api::Event restore_event(const api::Node& node, std::string reason, const api::PoolKey& pool, std::string_view message,
+                         Time now) {
+  return {.about_kind = api::Kind::Node,
+          .about = node.meta.ref(),
+          .about_uid = node.meta.uid,
+          .reason = std::move(reason),
+          .message = fmt::format("pool {}: {}", pool.text(), message),
+          .time = now};
+}
+
+void plan_removals(RestorePlan& plan, const fleet::Fleet& fleet, const api::Node& node,
+                   const WatchdogSettings& settings, Time now) {
+  for (const fleet::Pool* pool : fleet.pools_of(node.meta.name)) {
+    const std::string& driver = pool->key.driver;
+    if (!settings.may_repair(driver) || is_running(settings.plugin_on(fleet, node.meta.name, driver))) continue;
+    const std::size_t before = plan.writes.size();
+    for (const fleet::SlicePtr& slice : pool->current) {
+      if (slice->meta.annotations.contains(api::keys::restored) && slice->meta.created > now - time_in_drays_care)
+        plan.writes.emplace_back(api::Remove{api::Kind::Slice, slice->meta});
+    }
+    if (plan.writes.size() > before)
+      plan.events.push_back(restore_event(node, "RestoredSlicesRemoved", pool->key,
+                                          "its plugin has gone since its slices were put back", now));
+  }
+}
+
+}  // namespace
+
+void remember_slices(SliceMemory& memory, const fleet::Fleet& fleet, const api::Node& node,
+                     const WatchdogSettings& settings, Time now) {
+  if (const std::optional<Time> start = fleet.kubelet_start_on(node.meta.name); start > memory.kubelet_start) {
+    memory.kubelet_start = start;
+    // An event that is there at the first look at the node may be of any age.
+    memory.kubelet_start_seen = memory.pools.empty() ? std::nullopt : std::optional(now);
+    memory.restored.clear();
+  }
+  for (const fleet::Pool* pool : fleet.pools_of(node.meta.name)) {
+    if (!settings.may_repair(pool->key.driver) || pool->current.empty() || !pool->complete) continue;
+    PoolCopy& copy = memory.pools[pool->key];
+    if (copy.slices != pool->current) copy = {.slices = pool->current, .boot_id = node.boot_id};
+    copy.missing_since.reset();
+  }
+  for (auto& [key, copy] : memory.pools) {
+    const api::PoolState state = observed_state_of(fleet, key);
+    if (state == api::PoolState::Missing || state == api::PoolState::Incomplete) keep_earliest(copy.missing_since, now);
+  }
+  std::erase_if(memory.pools,
+                [&](const auto& entry) { return entry.second.missing_since.value_or(now) + copy_lifetime < now; });
+}
+
+RestorePlan plan_restore(const SliceMemory& memory, const fleet::Fleet& fleet, const api::Node& node,
+                         const WatchdogSettings& settings, Time now) {
+  RestorePlan plan;
+  plan_removals(plan, fleet, node, settings, now);
+  for (const auto& [key, copy] : memory.pools) {
+    if (copy.missing_since) keep_earliest(plan.revisit, *copy.missing_since + copy_lifetime + 1s);
+    if (!has_gone_with_the_wipe(memory, copy) || !memory.kubelet_start) continue;
+    keep_earliest(plan.revisit, now + gap_poll_interval);
+    const Time start = *memory.kubelet_start;
+    if (!is_as_before(node, copy, start) || has_news(find_in(fleet.pools(), key), copy) ||
+        !has_outlived_kubelet(settings.plugin_on(fleet, node.meta.name, key.driver), start))
+      continue;
+    std::size_t count = 0;
+    for (const fleet::SlicePtr& slice : copy.slices) {
+      if (fleet.slice_named(slice->meta.name) || memory.restored.contains(slice->meta.name)) continue;
+      plan.writes.emplace_back(api::Put{restored_copy_of(*slice, start)});
+      plan.restored.insert(slice->meta.name);
+      ++count;
+    }
+    if (count > 0)
+      plan.events.push_back(restore_event(
+          node, "SlicesRestored", key,
+          fmt::format("put back {} that kubelet had deleted as it started", counted(count, "slice")), now));
+  }
+  return plan;
+}
+
+}  // namespace dray::plan

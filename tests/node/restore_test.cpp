@@ -1,0 +1,98 @@
+// --restore-slices, through restarts of a real kubelet. The driver never publishes again by itself.
+
+#include "base/text.h"
+#include "node/real_drivers.h"
+#include "os/clock.h"
+#include "os/environment.h"
+
+namespace dray::test {
+namespace {
+
+class RestoringSlices : public OnANodeWithDrivers {
+ protected:
+  void start_restoring(std::vector<std::string> flags = {}) {
+    install(driver, "GPU-real-", 1h);
+    output_of(plane.kubectl({"wait", "-n", "web", "pods", "--all", "--for=condition=Ready"}));
+    flags.insert(flags.end(), {"--restore-slices", "--repair-driver", fmt::format("{0}=plugin={0}", driver)});
+    start_controller(std::move(flags));
+    if (!eventually([&] { return pool_state() == "Present"; })) throw std::runtime_error("the pool is not seen");
+  }
+
+  [[nodiscard]] std::string pool_state() const {
+    return plane.kubectl({"get", "nodeinventories", "-o", "jsonpath={..state}"}).out;
+  }
+  /// Empty while the driver's slice is gone.
+  [[nodiscard]] std::string slice_uid() {
+    const auto slice = kube::get(plane.client(), {api::Kind::Slice, {"", driver}});
+    return slice ? api::meta_of(*slice).uid : "";
+  }
+  /// Returns once the slice that was there has gone.
+  void wipe_by_restart() {
+    const std::string before = slice_uid();
+    // Kubernetes' times are in whole seconds, and the restart must be later than what came before it.
+    std::this_thread::sleep_until(whole_seconds(os::now()) + 1s);
+    restart_kubelet();
+    if (!eventually([&] { return slice_uid() != before; })) throw std::runtime_error("kubelet wipes nothing");
+  }
+  /// Whether the pool comes to count as lost, with no slice put back until then.
+  [[nodiscard]] bool is_left_to_the_watchdog() {
+    return eventually([&] { return events().contains("PoolLost"); }) && !events().contains("SlicesRestored");
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Restore134, RestoringSlices, testing::Values(plain_134));
+
+TEST_P(RestoringSlices, APodGetsItsGpuAfterEachRestartAndNeverACardThatIsOut) {
+  start_restoring();
+  must_dray({"cordon", "GPU-real-0", "--reason", "test"});
+  const std::string plugin = pod_of(driver);
+  const auto restarts = parse_integer(os::Environment::of_process()["DRAY_RESTARTS"]).value_or(2);
+  for (std::int64_t round = 0; round < restarts; ++round) {
+    const std::string name = fmt::format("train-{}", round);
+    wipe_by_restart();
+    const auto wiped = os::Steady::now();
+    create_pod(name);
+    ASSERT_TRUE(allocates({"real/gpu-1"}));
+    std::cout << "a new pod had its GPU " << (os::Steady::now() - wiped) / 1ms << " ms after the wipe\n";
+    EXPECT_TRUE(is_running(container_of(name)));
+    delete_pod(name);
+    ASSERT_TRUE(allocates({}));
+  }
+  EXPECT_EQ(pod_of(driver), plugin);
+  EXPECT_THAT(events(), AllOf(HasSubstr("SlicesRestored"), Not(HasSubstr("PoolLost"))));
+}
+
+TEST_P(RestoringSlices, TheyGoAgainWithTheirPlugin) {
+  start_restoring();
+  wipe_by_restart();
+  ASSERT_TRUE(eventually([&] { return publishes(driver); }));
+  output_of(plane.kubectl({"delete", "daemonset", "-n", "web", driver}));
+  EXPECT_TRUE(eventually([&] { return events().contains("RestoredSlicesRemoved"); })) << events();
+  EXPECT_FALSE(publishes(driver));
+}
+
+TEST_P(RestoringSlices, ASliceThatSomeoneElseDeletesIsNotPutBackAndItsDriverIsWokenNotRestarted) {
+  start_restoring({"--slice-grace", "3s"});
+  const std::string plugin = pod_of(driver);
+  remove({api::Kind::Slice, {"", driver}});
+  EXPECT_TRUE(is_left_to_the_watchdog()) << events();
+  ASSERT_TRUE(eventually([&] { return events().contains("PoolRestored"); })) << events();
+  EXPECT_THAT(events(), HasSubstr("DriverWoken"));
+  EXPECT_TRUE(eventually(
+      [&] { return split(trim(plane.kubectl({"get", "resourceslices", "-o", "name"}).out), '\n').size() == 1; }));
+  EXPECT_EQ(pod_of(driver), plugin);
+}
+
+TEST_P(RestoringSlices, NotOnANodeWhoseDriverIsBeingUpgraded) {
+  start_restoring({"--slice-grace", "3s"});
+  const auto label = [&](const std::string& text) { output_of(plane.kubectl({"label", "node", real_node, text})); };
+  label("nvidia.com/gpu-driver-upgrade-state=pod-restart-required");
+  wipe_by_restart();
+  ASSERT_TRUE(eventually([&] { return pool_state() == "Upgrading"; })) << pool_state();
+  create_pod("train");
+  EXPECT_TRUE(eventually([&] { return events().contains("cannot allocate all claims"); })) << events();
+  EXPECT_FALSE(publishes(driver));
+}
+
+}  // namespace
+}  // namespace dray::test
