@@ -1,3 +1,7 @@
+# Where the cluster runs: gpu-operator, gke, gke-autopilot, eks, aks, openshift or talos. It sets how the agent finds
+# NVIDIA's library, and whatever else docs/install.md lists. Your own agent.nvml.driverRoot or runtimeClassName comes first.
+platform: ""
+
 image:
   # Where you have pushed the images dray and dray-agent, such as registry.example.com/gpu. None are published.
   registry: ""
@@ -94,6 +98,7 @@ agent:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
   affinity: {}
+  # Empty for a class of the chart's own, above any workload's, so that a full node still runs its agent.
   priorityClassName: ""
   podLabels: {}
   podAnnotations: {}

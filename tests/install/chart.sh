@@ -72,3 +72,25 @@ step "the agent may write to kubelet's device-plugin folder only if it has a use
 says "device-plugins, readOnly: false" render
 says "device-plugins, readOnly: false" render --set agent.pluginCordons=false,agent.restartGuard=true
 says "device-plugins, readOnly: true" render --set agent.pluginCordons=false
+
+step "a platform sets what it calls for, and gives way to the user's own values"
+while read -r platform text; do
+  says "$text" render --set "platform=$platform"
+  lacks "$text"
+done <<'END'
+gpu-operator --nvml-library=/host/driver/usr/lib64/
+gke --nvml-library=/host/nvidia/lib64/
+talos --nvml-library=/host/glibc/usr/lib/
+openshift securitycontextconstraints
+END
+for platform in eks aks; do says NVIDIA_VISIBLE_DEVICES render --set platform=$platform; done
+lacks 65532 --set platform=openshift
+lacks /run/nvidia --set platform=gpu-operator,agent.runtimeClassName=nvidia
+lacks /run/nvidia --set platform=gpu-operator,agent.nvml.driverRoot=/
+lacks kube-system --set platform=gke-autopilot,agent.enabled=false
+refused agent.enabled=false render --set platform=gke-autopilot
+refused platform render --set platform=gce
+
+step "the agent has a priority class, the chart's unless another is named"
+says 'priorityClassName: "dray-agent"' render
+lacks "kind: PriorityClass" --set agent.priorityClassName=system-node-critical

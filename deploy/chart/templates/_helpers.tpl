@@ -81,6 +81,9 @@ enableServiceLinks: false
 {{- end }}
 {{- $own = set (deepCopy $own) "tolerations" (concat (default list $own.tolerations) $closed) }}
 {{- end }}
+{{- if eq (last .) "agent" }}
+{{- $own = set (deepCopy $own) "priorityClassName" (default (include "dray.name" .) $own.priorityClassName) }}
+{{- end }}
 {{- range $key := list "affinity" "hostNetwork" "nodeSelector" "priorityClassName" "runtimeClassName" "tolerations" }}
 {{- with get $own $key }}
 {{ $key }}: {{ toJson . }}
@@ -121,8 +124,11 @@ terminationMessagePolicy: FallbackToLogsOnError
 env: {{ toJson $own.env }}
 securityContext:
   runAsNonRoot: true
+  {{- /* OpenShift refuses any user but the one that it assigns. */}}
+  {{- if ne (toString $.Values.platform) "openshift" }}
   runAsUser: 65532
   runAsGroup: 65532
+  {{- end }}
   readOnlyRootFilesystem: true
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]}
@@ -142,6 +148,23 @@ spec:
   selector:
     {{- include "dray.selector" . | nindent 4 }}
   ports: [{name: metrics, port: {{ (get (first .).Values (last .)).port }}, targetPort: metrics}]
+{{- end }}
+
+{{/* The node's folder with NVIDIA's driver; empty if the container runtime brings the library. Takes $. */}}
+{{- define "dray.driverRoot" -}}
+{{- $operator := "/run/nvidia/driver" -}}
+{{- $roots := dict "gpu-operator" $operator "openshift" $operator "gke" "/home/kubernetes/bin/nvidia" "talos" "/usr/local/glibc" -}}
+{{- with .Values.agent -}}
+{{- if .nvml.enabled -}}
+{{- .nvml.driverRoot | default (ternary (get $roots (toString $.Values.platform)) "" (not .runtimeClassName)) -}}
+{{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* GKE Autopilot refuses a Role in kube-system. Takes $. */}}
+{{- define "dray.leaseNamespace" -}}
+{{- $asked := .Values.controller.leaseNamespace -}}
+{{- ternary .Release.Namespace $asked (and (eq (toString .Values.platform) "gke-autopilot") (eq $asked "kube-system")) -}}
 {{- end }}
 
 {{/* Rules for every command that only reads. */}}

@@ -1,10 +1,13 @@
 {{- $it := list $ "agent" }}
 {{- if .Values.agent.enabled }}
 {{- with .Values.agent }}
-{{- $driverRoot := and .nvml.enabled .nvml.driverRoot }}
+{{- $driverRoot := include "dray.driverRoot" $ }}
+{{- if eq (toString $.Values.platform) "gke-autopilot" }}
+{{- fail "GKE Autopilot allows no pod the access to its node that the agent needs; set agent.enabled=false" }}
+{{- end }}
 {{- $readsKernelLog := and .nvml.enabled .privileged }}
 {{- if and $driverRoot (not .privileged) }}
-{{- fail "agent.nvml.driverRoot needs agent.privileged, since no runtime then gives the agent the GPUs' device files" }}
+{{- fail "agent.nvml.driverRoot, which a platform may set, needs agent.privileged, since no runtime then gives the agent the GPUs' device files" }}
 {{- end }}
 {{- /* An upgrade with --reuse-values from a release that lacked the value has none. */}}
 {{- $withholds := ne (toString .pluginCordons) "false" }}
@@ -90,7 +93,7 @@ spec:
             - --kernel-log=
             {{- end }}
             {{- if $driverRoot }}
-            {{- range list "usr/lib/x86_64-linux-gnu" "usr/lib/aarch64-linux-gnu" "usr/lib64" "lib64" }}
+            {{- range list "usr/lib/x86_64-linux-gnu" "usr/lib/aarch64-linux-gnu" "usr/lib64" "lib64" "usr/lib" }}
             - --nvml-library={{ printf "/host/%s/%s/libnvidia-ml.so.1" (clean $driverRoot | base) . | clean }}
             {{- end }}
             {{- end }}
@@ -153,6 +156,16 @@ metadata:
 data:
   counters.csv: {{ toJson . }}
 {{- end }}
+{{- if not .priorityClassName }}
+---
+# Not system-node-critical, which GKE allows outside kube-system only with a quota.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  {{- include "dray.metadata" $it | nindent 2 }}
+value: 1000000000
+description: For dray's agent, without which a node's bad GPUs stay in service.
+{{- end }}
 ---
 {{ include "dray.service" $it }}
 ---
@@ -163,6 +176,9 @@ kind: ClusterRole
 metadata:
   {{- include "dray.metadata" $it | nindent 2 }}
 rules:
+  {{- if eq (toString $.Values.platform) "openshift" }}
+  - {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [privileged], verbs: [use]}
+  {{- end }}
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}

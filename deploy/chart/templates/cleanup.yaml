@@ -26,7 +26,7 @@ spec:
             # It waits for the pods with these labels to end, so they must leave out its own.
             - --uninstall=app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/component!=cleanup
             - --namespace={{ $.Release.Namespace }}
-            - --leader-elect-namespace={{ .leaseNamespace }}
+            - --leader-elect-namespace={{ include "dray.leaseNamespace" $ }}
             - --yes
 ---
 {{ include "dray.account" $it }}
@@ -55,7 +55,7 @@ rules:
   "{apiGroups: [apps], resources: [daemonsets, deployments], verbs: [deletecollection]}"
   "{apiGroups: [''], resources: [pods], verbs: [list]}") }}
 ---
-{{ include "dray.role" (list $ "cleanup" "cleanup-lease" .leaseNamespace
+{{ include "dray.role" (list $ "cleanup" "cleanup-lease" (include "dray.leaseNamespace" $)
   "{apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get, delete]}") }}
 {{- end }}
 {{- end }}

@@ -37,7 +37,7 @@ spec:
             - controller
             - --metrics-address=:{{ .port }}
             - --max-unavailable={{ .maxUnavailable }}
-            - --leader-elect-namespace={{ .leaseNamespace }}
+            - --leader-elect-namespace={{ include "dray.leaseNamespace" $ }}
             {{- range .repairDrivers }}
             - {{ print "--repair-driver=" . | quote }}
             {{- end }}
@@ -116,7 +116,7 @@ rules:
   # To tell an agent which cards to withhold from a device plugin.
   - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [get, list, watch, patch]}
 ---
-{{ include "dray.role" (list $ "controller" "controller-lease" .leaseNamespace
+{{ include "dray.role" (list $ "controller" "controller-lease" (include "dray.leaseNamespace" $)
   "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}"
   "{apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [dray-controller], verbs: [get, update]}") }}
 {{- if .restoreSlices }}
