@@ -35,7 +35,7 @@ endforeach()
 include(cmake/module.cmake)
 
 # A module may depend only on those before it.
-foreach(module base calendar cel os api kube vendors fleet scheduler plan explain gpu nvml kubelet telemetry controller cli agent)
+foreach(module base calendar cel os api kube vendors fleet scheduler plan explain gpu nvml amdgpu kubelet telemetry controller cli agent)
   add_subdirectory(src/${module})
 endforeach()
 

@@ -1,5 +1,5 @@
 dray_module(agent
-  PUBLIC dray_kube dray_kubelet dray_nvml dray_telemetry
+  PUBLIC dray_amdgpu dray_kube dray_kubelet dray_nvml dray_telemetry
   PRIVATE CLI11::CLI11)
 target_compile_definitions(dray_agent PRIVATE DRAY_VERSION="${PROJECT_VERSION}")
 

@@ -1,19 +1,18 @@
 #include "agent/agent.h"
 
-#include <future>
 #include <thread>
 
 #include "agent/health/health_report_writer.h"
 #include "agent/health/kernel_log.h"
 #include "agent/health/tainter.h"
+#include "agent/metrics/amd_metrics.h"
 #include "agent/metrics/attribution.h"
 #include "agent/metrics/metrics_page.h"
-#include "agent/metrics/sampler.h"
+#include "agent/metrics/samplers.h"
 #include "agent/plugins/plugin_loop.h"
 #include "agent/repair/order_runner.h"
 #include "agent/report/report_writer.h"
 #include "base/text.h"
-#include "nvml/backend.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -21,8 +20,6 @@
 
 namespace dray::agent {
 namespace {
-
-using namespace std::chrono_literals;
 
 std::unique_ptr<kube::Client> connect(const Options& options, SharedState& shared) {
   if (!options.uses_kubernetes) return nullptr;
@@ -46,25 +43,24 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   SharedState shared;
   if (options.only_hands_back) return hand_back_resources(options, boot_id, shared, stop);
   HealthMonitor monitor(shared, options.health, options.state_dir / "health.json", boot_id);
-  Sampler sampler(options, nvml::backend_factory(options.nvml_libraries), shared, monitor);
+  Samplers samplers(options, shared, monitor);
   const auto client = connect(options, shared);
   shared.is_node_awaited = client != nullptr;
 
   const auto metrics = [&] {
-    return render_metrics_page(options, *shared.cards.get(), *shared.container_devices.get(), monitor.snapshot(),
-                               os::now()) +
-           shared.metrics.text();
+    const auto cards = shared.cards.get();
+    const auto container_devices = shared.container_devices.get();
+    const HealthSnapshot snapshot = monitor.snapshot();
+    return render_metrics_page(options, *cards, *container_devices, snapshot, os::now()) +
+           render_amd_metrics(options, *cards, *container_devices, snapshot.records, os::now()) + shared.metrics.text();
   };
-  const auto health = [&]() -> Result<std::string> {
-    if (!options.uses_nvml) return "OK\nNVML is not used\n";
-    return fmt::format("OK\n{}\n", DRAY_TRY(sampler.status()));
-  };
+  const auto health = [&]() -> Result<std::string> { return "OK\n" + DRAY_TRY(samplers.status()); };
   const auto server = DRAY_TRY(telemetry::Server::start(
       options.server,
       {{"/metrics", metrics}, {"/health", health}, {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
+  bool has_samplers = samplers.start_wanted(stop);
   log::info("serving /metrics and /health on {}:{}", options.server.address.host, server.port());
 
-  std::future<void> sampling;
   {
     std::vector<std::jthread> threads;
     if (options.guards_restarts || options.uses_kubernetes)
@@ -72,23 +68,20 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     if (client) threads.emplace_back([&] { sync_plugin_report(options, *client, shared, stop); });
     if (options.uses_kubernetes)
       threads.emplace_back([&] { track_container_devices(options, client.get(), shared, stop); });
-    if (options.uses_nvml) {
-      if (client) {
-        threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
-        threads.emplace_back([&] { sync_health_report(options, *client, shared, monitor, stop); });
-        threads.emplace_back([&] { carry_out_orders(options, shared, monitor, stop); });
-      }
-      if (!options.kernel_log.empty())
-        threads.emplace_back([&] { follow_kernel_log(options.kernel_log, shared, monitor, stop); });
-      threads.emplace_back([&] { sampler.watch_for_hangs(stop); });
-      sampling = std::async(std::launch::async, [&] { sampler.run(stop); });
+    // A node without GPUs to read gets no HealthReport.
+    while (!has_samplers && os::sleep_for(options.interval, stop)) has_samplers = samplers.start_wanted(stop);
+    if (has_samplers && client) {
+      threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
+      threads.emplace_back([&] { sync_health_report(options, *client, shared, monitor, stop); });
+      threads.emplace_back([&] { carry_out_orders(options, shared, monitor, stop); });
     }
-    while (os::sleep_for(1h, stop)) {
-    }
+    if (has_samplers && !options.kernel_log.empty())
+      threads.emplace_back([&] { follow_kernel_log(options, shared, monitor, stop); });
+    while (os::sleep_for(options.interval, stop)) samplers.start_wanted(stop);
   }
-  const bool hangs = sampling.valid() && sampling.wait_for(2s) != std::future_status::ready;
-  log::info("stopped{}", hangs ? ", with a call to NVML still hanging" : "");
-  if (hangs) std::_Exit(0);
+  const std::string hanging = samplers.await_end();
+  log::info("stopped{}", hanging.empty() ? "" : fmt::format(", with a call to {} still hanging", hanging));
+  if (!hanging.empty()) std::_Exit(0);
   return {};
 }
 

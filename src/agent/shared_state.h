@@ -37,6 +37,17 @@ class Latest {
   std::shared_ptr<const T> value_ = std::make_shared<const T>();
 };
 
+/// The latest sample of each card, sorted by vendor and index. Each vendor's sampler replaces only its own cards.
+class LatestCards {
+ public:
+  [[nodiscard]] std::shared_ptr<const std::vector<gpu::Card>> get() const { return all_.get(); }
+  void set(gpu::Vendor vendor, std::vector<gpu::Card> cards);
+
+ private:
+  std::mutex writing_;
+  Latest<std::vector<gpu::Card>> all_;
+};
+
 /// The status that this node's PluginReport should have.
 struct WantedReport {
   /// The UID of the stored report that the status follows; empty if there is none.
@@ -48,8 +59,7 @@ struct WantedReport {
 
 /// What the agent's threads tell each other.
 struct SharedState {
-  /// The latest sample of each card, sorted by index.
-  Latest<std::vector<gpu::Card>> cards;
+  LatestCards cards;
   Latest<std::vector<gpu::ContainerDevice>> container_devices;
   /// When kubelet was last asked for what `container_devices` shows, or why it did not answer.
   Latest<Result<os::Steady::time_point>> kubelet_asked_at;

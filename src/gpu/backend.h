@@ -42,6 +42,11 @@ struct BackendFactory {
   std::string name;
   /// Fails with Conflict if the vendor's library does not match the loaded driver.
   std::function<Result<std::unique_ptr<Backend>>()> open;
+  Vendor vendor = Vendor::Nvidia;
+  /// Whether an open backend keeps the driver from being unloaded, and the cards from being reset or reconfigured.
+  bool holds_driver = true;
+  /// False if `wait_for_event` always fails, so that its failure is no news.
+  bool has_events = true;
 };
 
 }  // namespace dray::gpu

@@ -30,6 +30,7 @@ void remember_facts(api::CardFacts& facts, const Card& card) {
 }  // namespace
 
 void remember(CardPast& past, const Card& card) {
+  past.vendor = card.vendor;
   past.whereabouts = Whereabouts::Here;
   remember_facts(past.facts, card);
   if (const auto address = PciAddress::parse(card.bus_id); address && address->text() != past.facts.pci_address) {

@@ -1,6 +1,7 @@
 #include "gpu/fault.h"
 
 #include "base/lookup.h"
+#include "gpu/amdgpu_error.h"
 #include "gpu/xid.h"
 
 namespace dray::gpu {
@@ -25,11 +26,14 @@ constexpr auto cause_words = std::to_array<CauseWords>({
     {FaultCause::InitFailed, "init-failed", "The driver could not initialise the GPU"},
     {FaultCause::Missing, "missing", "The driver no longer lists the GPU"},
     {FaultCause::Verification, "verification", "The GPU failed the check after its repair"},
+    {FaultCause::UnretiredPage, "bad-page", "A bad memory page could not be retired"},
 });
 
 const CauseWords& words_for(FaultCause cause) { return *find_by(cause_words, cause, &CauseWords::cause); }
 
-std::string_view scheme_name(ErrorScheme scheme) { return scheme == ErrorScheme::Xid ? "xid" : "sxid"; }
+constexpr std::array<std::string_view, 3> scheme_names{"xid", "sxid", "amdgpu"};
+
+std::string_view scheme_name(ErrorScheme scheme) { return scheme_names.at(std::to_underlying(scheme)); }
 
 std::string_view advice_for(const GpuFault& fault) {
   if (fault.is_chronic) return "the card keeps failing and needs replacing, so this stays until it is removed";
@@ -57,15 +61,21 @@ FaultAction action_for_recovery(unsigned value) {
   return value == reset || value == drain_and_reset ? FaultAction::Reset : FaultAction::None;
 }
 
+std::optional<ErrorScheme> scheme_named(std::string_view name) { return enum_named<ErrorScheme>(scheme_names, name); }
+
 std::optional<FaultCause> cause_named(std::string_view name) {
-  if (name == scheme_name(ErrorScheme::Xid) || name == scheme_name(ErrorScheme::Sxid)) return FaultCause::DriverError;
+  if (scheme_named(name)) return FaultCause::DriverError;
   const CauseWords* words = find_by(cause_words, name, &CauseWords::name);
   return words ? std::optional(words->cause) : std::nullopt;
 }
 
-std::string ErrorCode::code() const { return fmt::format("{}-{}", scheme_name(scheme), number); }
+std::string ErrorCode::code() const {
+  if (scheme == ErrorScheme::Amdgpu) return std::string(amdgpu_error_name(number));
+  return fmt::format("{}-{}", scheme_name(scheme), number);
+}
 
 std::string ErrorCode::text() const {
+  if (scheme == ErrorScheme::Amdgpu) return std::string(amdgpu_error_meaning(number));
   if (scheme == ErrorScheme::Sxid) return fmt::format("SXid {} (NVSwitch error)", number);
   return fmt::format("XID {} ({})", number, xid_meaning(number));
 }
@@ -79,7 +89,8 @@ std::string GpuFault::code() const {
 }
 
 bool GpuFault::needs_replacement() const {
-  return is_chronic || cause == FaultCause::RowRemap || cause == FaultCause::WornMemory;
+  return is_chronic || cause == FaultCause::RowRemap || cause == FaultCause::WornMemory ||
+         (cause == FaultCause::DriverError && error == code_of(AmdgpuError::TooManyBadPages));
 }
 
 std::string GpuFault::text() const {

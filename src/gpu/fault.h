@@ -16,7 +16,7 @@ namespace dray::gpu {
 using api::FaultAction;
 
 /// A vendor's way of numbering the errors of its driver.
-enum class ErrorScheme : std::uint8_t { Xid, Sxid };
+enum class ErrorScheme : std::uint8_t { Xid, Sxid, Amdgpu };
 
 struct ErrorCode {
   ErrorScheme scheme = ErrorScheme::Xid;
@@ -66,8 +66,11 @@ enum class FaultCause : std::uint8_t {
   InitFailed,
   Missing,
   Verification,
+  UnretiredPage,
 };
 
+/// The scheme that `GpuFault::cause_name` gives this name.
+[[nodiscard]] std::optional<ErrorScheme> scheme_named(std::string_view name);
 /// The cause that `GpuFault::cause_name` gives this name.
 [[nodiscard]] std::optional<FaultCause> cause_named(std::string_view name);
 

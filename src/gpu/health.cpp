@@ -1,5 +1,6 @@
 #include "gpu/health.h"
 
+#include "base/lookup.h"
 #include "gpu/card_past.h"
 #include "gpu/warnings.h"
 
@@ -27,10 +28,17 @@ auto gravity_of(const GpuFault& fault) {
   return std::tuple(fault.needs_replacement() && !fault.is_chronic, fault.action, fault.awaited);
 }
 
+/// dray resets no AMD card, so a reboot takes the place of a reset.
+FaultAction action_for(Vendor vendor, FaultAction action) {
+  return vendor == Vendor::Amd && action == FaultAction::Reset ? FaultAction::Reboot : action;
+}
+
 /// A card has one fault, which names the gravest cause and waits for all that any of them has needed.
 void raise_fault(HealthRecord& record, GpuFault raised, const HealthPolicy& policy) {
   record.recent.healthy_since.reset();
   raised.energy = record.recent.energy;
+  raised.action = action_for(record.past.vendor, raised.action);
+  raised.awaited = action_for(record.past.vendor, raised.awaited);
   if (!record.fault) {
     add_strike(record, raised, policy);
     record.fault = std::move(raised);
@@ -75,8 +83,9 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
     return GpuFault{.cause = cause, .since = card.sampled, .action = action, .awaited = awaited};
   };
   if (card.reading(Field::RemapFailure) > 0) return found(RowRemap, FaultAction::Inspect);
-  if (card.has_worn_memory || record.past.facts.retired_pages >= most_retired_pages)
+  if (card.has_worn_memory || (card.vendor == Vendor::Nvidia && record.past.facts.retired_pages >= most_retired_pages))
     return found(WornMemory, FaultAction::Inspect);
+  if (card.amd.unretired_pages > 0) return found(UnretiredPage, FaultAction::Inspect);
   const FaultAction asked = action_for_recovery(static_cast<unsigned>(card.reading(Field::RecoveryAction).value_or(0)));
   if (asked == FaultAction::Reboot) return found(RecoveryAction, asked, asked);
   // The driver asks for a reset until there has been one, so the end of that request is the evidence.
@@ -93,6 +102,9 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
 /// errors, and the driver may report the containment after the sample, so a rise is judged one sample later.
 bool has_new_ecc_errors(HealthRecord& record, const Card& card) {
   const std::optional<double> errors = card.reading(Field::UncorrectedEcc);
+  // AMD's driver contains none, so errors from before the first sample count too. Not so after a reboot for a fault,
+  // since a card may then report that fault's errors once more.
+  if (card.vendor == Vendor::Amd && !record.ecc_errors && !record.fault) record.ecc_errors = 0;
   const bool has_risen = record.ecc_errors && errors > record.ecc_errors;
   const std::optional<Time> first_seen = std::exchange(record.recent.ecc_rise_seen_at, std::nullopt);
   if (has_risen && !first_seen) {
@@ -132,6 +144,11 @@ void recover(HealthRecord& record, GpuFault& fault, const Card& card, const Heal
 }
 
 }  // namespace
+
+bool is_of_another_card(const HealthRecord& record, std::string_view serial) {
+  const std::string& known = record.past.facts.serial;
+  return record.past.vendor == Vendor::Amd && !known.empty() && !serial.empty() && known != serial;
+}
 
 void observe_boot(HealthRecord& record, const std::string& boot_id) {
   if (record.boot_id == boot_id) return;
@@ -185,6 +202,8 @@ void observe_absence(HealthRecord& record, const HealthPolicy& policy, Time now)
 
 void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy, Peers peers) {
   const Time now = card.sampled;
+  if (const std::string* serial = find_in(card.texts, TextField::Serial); serial && is_of_another_card(record, *serial))
+    record = {.boot_id = record.boot_id};
   record.index = card.index;
   if (card.minor) record.minor = card.minor;
   if (!card.bus_id.empty()) record.bus_id = card.bus_id;
@@ -207,7 +226,7 @@ void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& 
                 policy);
   if (auto active = active_fault(record, card, policy)) {
     raise_fault(record, *std::move(active), policy);
-  } else if (record.fault && !card.readings.empty()) {
+  } else if (record.fault && card.has_answered()) {
     recover(record, *record.fault, card, policy);
   }
 }

@@ -25,17 +25,16 @@ FaultAction implied_action(bool needs_reset) { return needs_reset ? FaultAction:
 GpuFault read_fault(const api::Field& field) {
   const std::string_view cause = field["cause"].view();
   const FaultAction implied = implied_action(field["needsReset"].flag());
-  return {
-      .cause = cause_named(cause).value_or(FaultCause::RecoveryAction),
-      .error = {cause == "sxid" ? ErrorScheme::Sxid : ErrorScheme::Xid, static_cast<unsigned>(field["xid"].count())},
-      .since = field["since"].time().value_or(Time()),
-      .action = read_action(field["action"], implied),
-      .awaited = read_action(field["awaited"], implied),
-      .is_remedied = field["remedied"].flag(),
-      .detail = field["detail"].text(),
-      .is_chronic = field["chronic"].flag(),
-      .energy = read_counter(field["energy"]),
-      .taint_node_uid = field["taintedFor"].text()};
+  return {.cause = cause_named(cause).value_or(FaultCause::RecoveryAction),
+          .error = {scheme_named(cause).value_or(ErrorScheme::Xid), static_cast<unsigned>(field["xid"].count())},
+          .since = field["since"].time().value_or(Time()),
+          .action = read_action(field["action"], implied),
+          .awaited = read_action(field["awaited"], implied),
+          .is_remedied = field["remedied"].flag(),
+          .detail = field["detail"].text(),
+          .is_chronic = field["chronic"].flag(),
+          .energy = read_counter(field["energy"]),
+          .taint_node_uid = field["taintedFor"].text()};
 }
 
 json::object fault_json(const GpuFault& fault) {
@@ -57,7 +56,8 @@ constexpr std::array<std::string_view, 3> whereabouts_names{"Here", "PassedThrou
 HealthRecord read_record(const api::Field& field) {
   HealthRecord record{
       .strikes = field["strikes"].list([](const api::Field& each) { return each.time().value_or(Time()); }),
-      .past = {.facts = api::read_card_facts(field["facts"]),
+      .past = {.vendor = field["vendor"].view() == "AMD" ? Vendor::Amd : Vendor::Nvidia,
+               .facts = api::read_card_facts(field["facts"]),
                .nvlinks = static_cast<std::uint32_t>(field["nvlinks"].count()),
                .pcie_width = static_cast<unsigned>(field["pcieWidth"].count()),
                .resets_with_peers = field["resetsWithPeers"].flag(),
@@ -85,6 +85,7 @@ json::object record_json(const HealthRecord& record) {
   if (record.minor) out["minor"] = *record.minor;
   api::set_if_any(out, "persistent", record.is_persistent);
   const CardPast& past = record.past;
+  if (past.vendor == Vendor::Amd) out["vendor"] = "AMD";
   api::set_if_any(out, "facts", api::card_facts_json(past.facts));
   if (past.nvlinks != 0) out["nvlinks"] = past.nvlinks;
   if (past.pcie_width != 0) out["pcieWidth"] = past.pcie_width;

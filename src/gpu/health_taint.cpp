@@ -27,7 +27,12 @@ api::DeviceTaint with_fault(api::DeviceTaint taint, const HealthRecord& record, 
   taint.spec.taint.effect = std::max(taint.spec.taint.effect, effect);
   taint.spec.reason = fault.text();
   fault.taint_node_uid.clear();
-  const HealthRecord annotated{.fault = std::move(fault), .strikes = record.strikes, .boot_id = record.boot_id};
+  HealthRecord annotated{.fault = std::move(fault),
+                         .strikes = record.strikes,
+                         .past = {.vendor = record.past.vendor},
+                         .boot_id = record.boot_id};
+  // An AMD card's ID names only its slot.
+  if (record.past.vendor == Vendor::Amd) annotated.past.facts.serial = record.past.facts.serial;
   taint.meta.annotations[std::string(api::keys::health)] = encode({{std::string(card_of(taint)), annotated}});
   return taint;
 }
@@ -48,7 +53,7 @@ void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> ta
       HealthRecord& record = records.try_emplace(uuid, stored).first->second;
       const bool is_up_to_date =
           record.fault && stored.fault && whole_seconds(record.fault->since) <= stored.fault->since;
-      if (is_up_to_date || !stored.fault) continue;
+      if (is_up_to_date || !stored.fault || is_of_another_card(record, stored.past.facts.serial)) continue;
       observe_boot(stored, record.boot_id);
       record.fault = std::move(stored.fault);
       record.strikes = std::move(stored.strikes);

@@ -1,6 +1,8 @@
 #include "gpu/kernel_message.h"
 
+#include "base/pci_address.h"
 #include "base/text.h"
+#include "gpu/amdgpu_error.h"
 #include "gpu/xid.h"
 
 namespace dray::gpu {
@@ -37,7 +39,31 @@ std::optional<LoggedFault> parse_unnumbered_error(std::string_view text) {
   return std::nullopt;
 }
 
+/// The message without what versions of amdgpu put before it: the driver's name again, DRM's tags, an event's number.
+std::string_view without_amdgpu_tags(std::string_view message) {
+  for (const std::string_view tag : {"amdgpu: ", "[drm] ", "*ERROR* "})
+    message = text_after(tag, message).value_or(message);
+  if (message.starts_with('{')) message.remove_prefix(message.find('}') + 1);
+  return trim(message);
+}
+
+/// For "0000:03:00.0: amdgpu: GPU reset(2) failed".
+std::optional<LoggedFault> parse_amdgpu_error(std::string_view text) {
+  const std::size_t end = text.find(": ");
+  const auto address = end == std::string_view::npos ? std::nullopt : PciAddress::parse(text.substr(0, end));
+  if (!address) return std::nullopt;
+  const std::string_view message = without_amdgpu_tags(text.substr(end + 2));
+  const std::optional<FaultEvent> event = classify_amdgpu_message(message);
+  if (!event && !message.starts_with("Fatal error during GPU init")) return std::nullopt;
+  return LoggedFault{pci_slot_of(address->text()), event, Vendor::Amd, address->text()};
+}
+
 }  // namespace
+
+std::string LoggedFault::text() const {
+  if (!event) return "a failure to initialise a GPU";
+  return vendor == Vendor::Amd ? "the error " + event->error.code() : event->error.text();
+}
 
 std::string pci_slot_of(std::string_view bus_id) {
   if (bus_id.starts_with("PCI:")) bus_id.remove_prefix(4);
@@ -52,6 +78,7 @@ std::optional<LoggedFault> parse_kernel_line(std::string_view line) {
   for (const std::string_view prefix : {"NVRM: GPU at ", "NVRM: GPU ", "NVRM: The NVIDIA GPU "}) {
     if (const auto rest = text_after(prefix, message)) return parse_unnumbered_error(*rest);
   }
+  if (const auto rest = text_after("amdgpu ", message)) return parse_amdgpu_error(*rest);
   if (!message.starts_with("nvidia-nvswitch")) return std::nullopt;
   const auto rest = text_after(": SXid (", message.substr(std::min(message.find(':'), message.size())));
   return rest ? parse_numbered_error(ErrorScheme::Sxid, *rest) : std::nullopt;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/card.h"
 #include "gpu/fault.h"
 
 namespace dray::gpu {
@@ -15,8 +16,12 @@ struct LoggedFault {
   std::string slot;
   /// Nothing if the driver could not initialise the card, for which it has no number.
   std::optional<FaultEvent> event;
+  Vendor vendor = Vendor::Nvidia;
+  /// The ID of an AMD card. The slot does not tell the virtual functions of one card apart.
+  std::string card;
 
-  [[nodiscard]] std::string text() const { return event ? event->error.text() : "a failure to initialise a GPU"; }
+  /// What follows "the kernel reports".
+  [[nodiscard]] std::string text() const;
 };
 
 /// The GPU error in a record of /dev/kmsg, with or without its header. Nothing for any other record.

@@ -7,23 +7,39 @@ namespace dray::gpu {
 namespace {
 
 constexpr std::string_view nvidia_driver = "gpu.nvidia.com";
+constexpr std::string_view amd_driver = "gpu.amd.com";
 
 std::optional<unsigned> number_after(std::string_view prefix, std::string_view text) {
   const auto number = text.starts_with(prefix) ? parse_integer(text.substr(prefix.size())) : std::nullopt;
   return number && std::in_range<unsigned>(*number) ? std::optional(static_cast<unsigned>(*number)) : std::nullopt;
 }
 
+/// The card of /dev/nvidiaMINOR.
 const Card* with_minor(std::optional<unsigned> minor, std::span<const Card> cards) {
-  return minor ? find_by(cards, minor, &Card::minor) : nullptr;
+  const auto is_it = [&](const Card& card) { return card.vendor == Vendor::Nvidia && card.minor == minor; };
+  return minor ? find_by(cards, true, is_it) : nullptr;
+}
+
+/// AMD's DRA driver names a card or a partition gpu-CARD-RENDER, after the minors of its two device files.
+std::optional<Location> with_amd_name(std::span<const std::string_view> name, std::span<const Card> cards) {
+  const auto minor = name.size() == 3 && name[0] == "gpu" ? number_after("", name[2]) : std::nullopt;
+  if (!minor) return std::nullopt;
+  for (const Card& card : cards) {
+    if (const Instance* partition = find_by(card.instances, minor, &Instance::render_minor))
+      return Location{&card, partition};
+    if (card.render_minor == minor) return Location{&card};
+  }
+  return std::nullopt;
 }
 
 std::optional<Location> with_uuid(std::string_view uuid, std::span<const Card> cards) {
   const auto matches = [&](const std::string& each) { return equals_ignoring_case(each, uuid); };
   for (const Card& card : cards) {
-    if (matches(card.uuid)) return Location{&card};
+    // The instances come first, since the first partition of an AMD card has the card's own ID.
     for (const Instance& instance : card.instances) {
       if (std::ranges::any_of(instance.uuids, matches)) return Location{&card, &instance};
     }
+    if (matches(card.uuid)) return Location{&card};
   }
   return std::nullopt;
 }
@@ -55,8 +71,9 @@ const Instance* dynamic_instance(const ClaimedDevice& device, std::span<const st
 }
 
 std::optional<Location> locate_device(const ClaimedDevice& device, std::span<const Card> cards) {
-  if (!device.uuid.empty()) return with_uuid(device.uuid, cards);
   const auto name = split(device.key.name, '-');
+  if (device.key.pool.driver == amd_driver) return with_amd_name(name, cards);
+  if (!device.uuid.empty()) return with_uuid(device.uuid, cards);
   const Card* card = nullptr;
   if (!device.parent_uuid.empty()) {
     card = with_uuid(device.parent_uuid, cards).value_or(Location{}).card;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Maps Kubernetes' names for a device to a card or a MIG instance, and works out each pod's usage of it.
+// Maps Kubernetes' names for a device to a card or an instance, and works out each pod's usage of it.
 
 #include <span>
 

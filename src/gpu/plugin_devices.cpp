@@ -30,7 +30,9 @@ std::optional<std::int64_t> card_index_in(std::string_view resource, std::string
 }
 
 const Card* card_behind(const std::string& resource, const std::string& id, std::span<const Card> cards) {
-  if (const auto index = card_index_in(resource, id)) return find_by(cards, *index, &Card::index);
+  if (const auto index = card_index_in(resource, id))
+    return find_by(cards, true,
+                   [&](const Card& card) { return card.vendor == Vendor::Nvidia && card.index == *index; });
   return locate({.device = PluginDevice{resource, id}}, cards).value_or(Location{}).card;
 }
 
@@ -62,7 +64,9 @@ api::PluginCard describe_card(const api::PluginDevice& device, std::span<const C
                               std::span<const api::PluginCard> known) {
   if (const Card* card = find_by(cards, device.card, &Card::uuid)) {
     const auto text = [&](TextField field) { return card->texts.contains(field) ? card->texts.at(field) : ""; };
-    return {card->uuid, card->index, PciAddress::parse(card->bus_id), text(TextField::Serial), text(TextField::Model)};
+    // The index names the card's devices. An AMD card's keep the name of its address, since gpu-0 may be NVIDIA's.
+    const auto index = card->vendor == Vendor::Nvidia ? std::optional<std::int64_t>(card->index) : std::nullopt;
+    return {card->uuid, index, PciAddress::parse(card->bus_id), text(TextField::Serial), text(TextField::Model)};
   }
   if (const api::PluginCard* card = find_by(known, device.card, &api::PluginCard::id)) return *card;
   return {device.card, card_index_in(device.resource, device.card), PciAddress::parse(device.card)};
@@ -102,9 +106,11 @@ bool may_belong_to(const api::PluginDevice& device, std::span<const api::Withhel
 }
 
 std::string why_cards_are_unclear(std::span<const api::PluginDevice> devices) {
-  // AMD's plugin lists a card's first partition by its PCI address, and the others by a running number.
-  const api::PluginDevice* partition =
-      find_by(devices, true, [](const api::PluginDevice& each) { return each.id.starts_with("amdgpu_xcp"); });
+  // AMD's plugin lists a card's first partition by its PCI address, and the others by a running number. Only a
+  // sample of the card tells whose those are.
+  const api::PluginDevice* partition = find_by(devices, true, [](const api::PluginDevice& each) {
+    return each.id.starts_with("amdgpu_xcp") && !PciAddress::parse(each.card);
+  });
   return partition ? fmt::format("it cannot tell which card the partition {} is on", partition->id) : "";
 }
 

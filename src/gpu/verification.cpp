@@ -7,7 +7,7 @@ namespace dray::gpu {
 Verdict verify(const HealthRecord& record, const Card* card, Peers peers) {
   using enum Fitness;
   if (record.fault && !record.fault->is_remedied) return {Unfit, record.fault->text()};
-  if (!card || card->is_lost || card->readings.empty()) return {Unsettled, "the GPU does not answer"};
+  if (!card || !card->has_answered()) return {Unsettled, "the GPU does not answer"};
   if (record.recent.ecc_rise_seen_at) return {Unsettled, "the GPU has new uncorrectable ECC errors"};
   if (const std::uint32_t down = nvlinks_down(record.past, *card); down != 0 && peers == Peers::Sound)
     return {Unsettled, nvlinks_down_text(down)};

@@ -18,6 +18,10 @@ bool is_absence(const std::optional<gpu::GpuFault>& fault) {
   return fault && (fault->cause == gpu::FaultCause::Lost || fault->cause == gpu::FaultCause::Missing);
 }
 
+bool is_counted(const gpu::HealthRecord& record, gpu::Vendor vendor) {
+  return record.past.vendor == vendor && record.past.whereabouts != gpu::Whereabouts::Removed;
+}
+
 }  // namespace
 
 HealthMonitor::HealthMonitor(SharedState& shared, gpu::HealthPolicy policy, std::filesystem::path file,
@@ -70,7 +74,7 @@ void HealthMonitor::log_changes() {
 gpu::Peers HealthMonitor::peers_of(const std::string& uuid) const {
   const bool is_in_doubt = std::ranges::any_of(records_, [&](const auto& entry) {
     const auto& [other, record] = entry;
-    if (other == uuid || record.past.whereabouts == gpu::Whereabouts::Removed) return false;
+    if (other == uuid || !is_counted(record, gpu::Vendor::Nvidia)) return false;
     const gpu::Card* sample = find_in(last_samples_, other);
     const bool has_other_fault = record.fault && record.fault->cause != gpu::FaultCause::NvlinkDown;
     return has_other_fault || record.recent.absent_since ||
@@ -82,11 +86,12 @@ gpu::Peers HealthMonitor::peers_of(const std::string& uuid) const {
 void HealthMonitor::on_sample(const gpu::Card& card) {
   edit([&](gpu::HealthRecords& records) {
     for (auto& [uuid, record] : records) {
-      if (record.index == card.index) record.index.reset();
       if (uuid != card.uuid && record.bus_id == card.bus_id) record.bus_id.clear();
+      if (record.past.vendor != card.vendor) continue;
+      if (record.index == card.index) record.index.reset();
       if (uuid != card.uuid && record.minor == card.minor) record.minor.reset();
     }
-    if (!records.contains(card.uuid)) ++newcomers_;
+    if (!records.contains(card.uuid)) ++newcomers_[card.vendor];
     gpu::HealthRecord& record = records[card.uuid];
     gpu::observe_boot(record, boot_id_);
     gpu::observe_sample(record, card, policy_, peers_of(card.uuid));
@@ -97,13 +102,15 @@ void HealthMonitor::on_sample(const gpu::Card& card) {
 
 void HealthMonitor::on_round(const Round& round) {
   edit([&](gpu::HealthRecords& records) {
-    last_round_ = round;
+    last_rounds_[round.vendor] = round;
     if (!round.is_complete) return;
     judge_absences(round);
-    const auto known = std::ranges::count_if(
-        records, [](const auto& entry) { return entry.second.past.whereabouts != gpu::Whereabouts::Removed; });
+    newcomers_.erase(round.vendor);
+    // Only NVML can list a card whose ID is not known.
+    if (round.vendor != gpu::Vendor::Nvidia) return;
+    const auto known =
+        std::ranges::count_if(records, [&](const auto& entry) { return is_counted(entry.second, round.vendor); });
     node_warnings_.set_counts(static_cast<std::size_t>(known), round.listed, round.labelled_cards);
-    newcomers_ = 0;
   });
 }
 
@@ -111,6 +118,7 @@ void HealthMonitor::judge_absences(const Round& round) {
   std::vector<gpu::HealthRecord*> absent;
   std::set<std::string> taken_addresses;
   for (auto& [uuid, record] : records_) {
+    if (record.past.vendor != round.vendor) continue;
     if (round.answered.contains(uuid)) {
       taken_addresses.insert(record.past.facts.pci_address);
     } else if (record.past.whereabouts == gpu::Whereabouts::Removed) {
@@ -122,7 +130,7 @@ void HealthMonitor::judge_absences(const Round& round) {
   for (gpu::HealthRecord* record : absent) {
     const std::string& address = record->past.facts.pci_address;
     // A virtual machine that has moved to another host has other cards, perhaps at other addresses.
-    const bool is_outnumbered = round.silent.empty() && newcomers_ >= absent.size();
+    const bool is_outnumbered = round.silent.empty() && newcomers_[round.vendor] >= absent.size();
     if (!address.empty() && (is_outnumbered || taken_addresses.contains(address))) {
       record->past.whereabouts = gpu::Whereabouts::Removed;
       record->fault.reset();
@@ -136,10 +144,10 @@ void HealthMonitor::judge_absences(const Round& round) {
   }
 }
 
-void HealthMonitor::on_loss(unsigned index) {
+void HealthMonitor::on_loss(gpu::Vendor vendor, unsigned index) {
   edit([&](gpu::HealthRecords& records) {
     for (auto& [uuid, record] : records) {
-      if (record.index == index) gpu::observe_loss(record, policy_, os::now());
+      if (record.past.vendor == vendor && record.index == index) gpu::observe_loss(record, policy_, os::now());
     }
   });
 }
@@ -164,41 +172,55 @@ void HealthMonitor::on_error(const std::string& uuid, const gpu::FaultEvent& eve
   edit([&](gpu::HealthRecords& records) {
     gpu::HealthRecord* record = find_in(records, uuid);
     if (!record || contains(resetting_, uuid)) return;
+    vendors_with_new_errors_.insert(record->past.vendor);
     const bool is_new = register_report({uuid, event.error, source, now});
     // Only the kernel's line has the details that can make an error fatal.
     if (is_new || source == ErrorSource::KernelLog) gpu::observe_error(*record, event, policy_, now);
     if (!is_new) return;
     if (event.severity != gpu::Severity::Harmless) ++record->past.facts.driver_errors[event.error.code()];
-    ErrorHistory& history = errors_[uuid];
-    // An application can cause errors by the thousand, so a run of the same error is logged once.
-    if (history.recent.empty() || history.latest != event.error ||
-        history.recent.back().first + std::chrono::minutes(1) < now)
-      log::info("{}: {}", uuid, event.error.text());
-    history.latest = event.error;
-    ++history.totals[event.error];
-    history.recent.emplace_back(now, event.error);
-    if (history.recent.size() > most_remembered_errors) history.recent.pop_front();
+    if (record->past.vendor == gpu::Vendor::Nvidia) add_to_history(uuid, event.error, now);
   });
-  has_new_error_ = true;
 }
 
-std::string HealthMonitor::card_in(const std::string& slot) const {
-  if (slot.empty()) return "";
+void HealthMonitor::add_to_history(const std::string& uuid, const gpu::ErrorCode& error, Time now) {
+  ErrorHistory& history = errors_[uuid];
+  // An application can cause errors by the thousand, so an error is logged only after a minute without it.
+  const auto is_repeat = [&](const auto& earlier) {
+    return earlier.second == error && now <= earlier.first + std::chrono::minutes(1);
+  };
+  if (std::ranges::none_of(history.recent, is_repeat)) log::info("{}: {}", uuid, error.text());
+  history.latest = error;
+  ++history.totals[error];
+  history.recent.emplace_back(now, error);
+  if (history.recent.size() > most_remembered_errors) history.recent.pop_front();
+}
+
+bool HealthMonitor::take_error_flag(gpu::Vendor vendor) {
   const std::scoped_lock lock(mutex_);
-  const auto* entry = find_by(records_, slot, [](const auto& each) { return gpu::pci_slot_of(each.second.bus_id); });
+  return vendors_with_new_errors_.erase(vendor) > 0;
+}
+
+std::string HealthMonitor::card_of(const gpu::LoggedFault& logged) const {
+  if (logged.slot.empty()) return "";
+  const std::scoped_lock lock(mutex_);
+  const auto* entry = find_by(records_, true, [&](const auto& each) {
+    const auto& [uuid, record] = each;
+    return record.past.vendor == logged.vendor && gpu::pci_slot_of(record.bus_id) == logged.slot &&
+           (logged.card.empty() || logged.card == uuid);
+  });
   return entry ? entry->first : "";
 }
 
 void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
   const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
-  const std::string uuid = is_of_switch ? "" : card_in(logged.slot);
+  const std::string uuid = is_of_switch ? "" : card_of(logged);
   if (!uuid.empty() && logged.event) return on_error(uuid, *logged.event, ErrorSource::KernelLog);
   edit([&](gpu::HealthRecords& records) {
     if (uuid.empty()) node_warnings_.note(logged, os::now());
     for (auto& [each, record] : records) {
       if (each == uuid && !contains(resetting_, uuid)) gpu::observe_init_failure(record, policy_, os::now());
       if (is_of_switch && logged.event && logged.event->severity == gpu::Severity::Fatal &&
-          record.past.whereabouts != gpu::Whereabouts::Removed)
+          is_counted(record, gpu::Vendor::Nvidia))
         gpu::observe_error(record, *logged.event, policy_, os::now());
     }
   });
@@ -206,7 +228,7 @@ void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
 
 void HealthMonitor::on_old_kernel_message(const gpu::LoggedFault& logged) {
   const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
-  if (is_of_switch || !card_in(logged.slot).empty()) return;
+  if (is_of_switch || !card_of(logged).empty()) return;
   // The next sample logs the warning, unless that is of a card in this slot.
   const std::scoped_lock lock(mutex_);
   node_warnings_.note(logged, os::now());
@@ -266,6 +288,7 @@ std::vector<gpu::Card> HealthMonitor::known_cards() const {
     if (record.past.whereabouts != gpu::Whereabouts::Here) continue;
     const gpu::Card* sample = find_in(last_samples_, uuid);
     gpu::Card& card = cards.emplace_back(sample ? *sample : gpu::Card{});
+    card.vendor = record.past.vendor;
     card.uuid = uuid;
     card.minor = record.minor;
     card.is_persistent = record.is_persistent;
@@ -274,9 +297,14 @@ std::vector<gpu::Card> HealthMonitor::known_cards() const {
   return cards;
 }
 
-bool HealthMonitor::has_seen_round() const {
+bool HealthMonitor::expects_cards_of(gpu::Vendor vendor) const {
   const std::scoped_lock lock(mutex_);
-  return last_round_.has_value();
+  return std::ranges::any_of(records_, [&](const auto& entry) { return is_counted(entry.second, vendor); });
+}
+
+bool HealthMonitor::has_seen_round(gpu::Vendor vendor) const {
+  const std::scoped_lock lock(mutex_);
+  return last_rounds_.contains(vendor);
 }
 
 std::optional<gpu::Verdict> HealthMonitor::verdict_on(const std::string& uuid, os::Steady::time_point since) const {
@@ -285,9 +313,12 @@ std::optional<gpu::Verdict> HealthMonitor::verdict_on(const std::string& uuid, o
   // No round ends while a call about a lost card hangs.
   if (record && is_absence(record->fault) && !record->fault.value_or(gpu::GpuFault{}).is_remedied)
     return gpu::verify(*record, nullptr);
-  if (!last_round_ || last_round_->started < since) return std::nullopt;
+  const auto* round = find_by(last_rounds_, true, [&](const auto& entry) {
+    return entry.second.started >= since && (!record || record->past.vendor == entry.first);
+  });
+  if (!round) return std::nullopt;
   if (!record) return gpu::verify({}, nullptr);
-  return gpu::verify(*record, last_round_->answered.contains(uuid) ? find_in(last_samples_, uuid) : nullptr,
+  return gpu::verify(*record, round->second.answered.contains(uuid) ? find_in(last_samples_, uuid) : nullptr,
                      peers_of(uuid));
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <filesystem>
 
@@ -13,7 +12,7 @@
 
 namespace dray::agent {
 
-/// A card's driver errors since the agent started.
+/// An NVIDIA card's XIDs since the agent started.
 struct ErrorHistory {
   gpu::ErrorCode latest;
   std::map<gpu::ErrorCode, std::size_t> totals;
@@ -28,8 +27,9 @@ struct HealthSnapshot {
   std::vector<api::HealthWarning> node_warnings;
 };
 
-/// One look at all the cards that the driver lists.
+/// One look at all the cards that one vendor's driver lists.
 struct Round {
+  gpu::Vendor vendor = gpu::Vendor::Nvidia;
   os::Steady::time_point started;
   unsigned listed = 0;
   /// The UUIDs of the cards that have given a sample, and the indexes of those that have not.
@@ -51,7 +51,7 @@ class HealthMonitor {
   HealthMonitor(SharedState& shared, gpu::HealthPolicy policy, std::filesystem::path file, std::string boot_id);
 
   void on_sample(const gpu::Card& card);
-  void on_loss(unsigned index);
+  void on_loss(gpu::Vendor vendor, unsigned index);
   void on_round(const Round& round);
   void on_error(const std::string& uuid, const gpu::FaultEvent& event, ErrorSource source);
   void on_kernel_message(const gpu::LoggedFault& logged);
@@ -74,13 +74,15 @@ class HealthMonitor {
   /// Each card that the node should have: its last sample or, if it has given none, what is remembered of it.
   /// `shares_resets_over_nvlink` is true only for a card that has NVLinks.
   [[nodiscard]] std::vector<gpu::Card> known_cards() const;
-  [[nodiscard]] bool has_seen_round() const;
+  /// Whether the node has had a card of this vendor that should still answer.
+  [[nodiscard]] bool expects_cards_of(gpu::Vendor vendor) const;
+  [[nodiscard]] bool has_seen_round(gpu::Vendor vendor) const;
   /// Nothing while no round has begun since that time.
   [[nodiscard]] std::optional<gpu::Verdict> verdict_on(const std::string& uuid, os::Steady::time_point since) const;
   /// One text for each card that has a fault. The set changes whenever a fault begins, changes or ends.
   [[nodiscard]] std::set<std::string> fault_texts() const;
-  /// Whether a driver error has been reported since the last call.
-  [[nodiscard]] bool take_error_flag() { return has_new_error_.exchange(false); }
+  /// Whether a driver error of this vendor has been reported since the last call.
+  [[nodiscard]] bool take_error_flag(gpu::Vendor vendor);
 
  private:
   struct ErrorReport {
@@ -90,18 +92,18 @@ class HealthMonitor {
     Time time;
   };
 
+  void add_to_history(const std::string& uuid, const gpu::ErrorCode& error, Time now);
   /// Remembers a report, and returns false if it only repeats an error that the other source has reported.
   [[nodiscard]] bool register_report(ErrorReport incoming);
   void log_changes();
   [[nodiscard]] gpu::Peers peers_of(const std::string& uuid) const;
   void judge_absences(const Round& round);
-  [[nodiscard]] std::string card_in(const std::string& slot) const;
+  [[nodiscard]] std::string card_of(const gpu::LoggedFault& logged) const;
   void edit_and_flush(std::span<const std::string> uuids, const std::function<void(gpu::HealthRecord&)>& change);
 
   gpu::HealthPolicy policy_;
   HealthFile file_;
   std::string boot_id_;
-  std::atomic<bool> has_new_error_ = false;
 
   mutable std::mutex mutex_;
   gpu::HealthRecords records_;
@@ -109,9 +111,10 @@ class HealthMonitor {
   api::Named<ErrorHistory> errors_;
   api::Named<gpu::Card> last_samples_;
   NodeWarnings node_warnings_;
-  std::optional<Round> last_round_;
-  /// How many cards have answered for the first time since the last complete round.
-  std::size_t newcomers_ = 0;
+  std::map<gpu::Vendor, Round> last_rounds_;
+  /// How many cards have answered for the first time since their vendor's last complete round.
+  std::map<gpu::Vendor, std::size_t> newcomers_;
+  std::set<gpu::Vendor> vendors_with_new_errors_;
   std::vector<std::string> resetting_;
   std::set<std::string> logged_warnings_;
   /// By UUID: the fault that was last logged for each card that has one.

@@ -4,12 +4,20 @@
 #include "gpu/warnings.h"
 
 namespace dray::agent {
+namespace {
+
+/// Each warning is logged and is in the HealthReport, so a kernel log that names ever new slots or errors is cut off.
+constexpr std::size_t most_warnings_of_a_kind = 32;
+
+}  // namespace
 
 void NodeWarnings::note(const gpu::LoggedFault& logged, Time now) {
   if (logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid) {
-    switch_errors_[logged.event->error] = now;
+    std::erase_if(switch_errors_, [&](const auto& entry) { return entry.second + gpu::error_warning_period <= now; });
+    if (switch_errors_.size() < most_warnings_of_a_kind || switch_errors_.contains(logged.event->error))
+      switch_errors_[logged.event->error] = now;
   } else if (!logged.event || logged.event->severity == gpu::Severity::Fatal) {
-    dead_slots_.try_emplace(logged.slot, logged.text());
+    if (dead_slots_.size() < most_warnings_of_a_kind) dead_slots_.try_emplace(logged.slot, logged.text());
   }
 }
 

@@ -9,8 +9,8 @@
 
 namespace dray::agent {
 
-/// Samples the cards through a backend, for the metrics and the health monitor. Only the thread that calls `run` uses
-/// the backend, and no other thread waits for it, since a call to a driver may hang for good.
+/// Samples one vendor's cards through a backend, for the metrics and the health monitor. Only the thread that calls
+/// `run` uses the backend, and no other thread waits for it, since a call to a driver may hang for good.
 class Sampler {
  public:
   Sampler(const Options& options, gpu::BackendFactory factory, SharedState& shared, HealthMonitor& monitor);
@@ -21,10 +21,13 @@ class Sampler {
 
   /// One line on the state of the backend, from any thread. An error means that only a restart of the agent can help.
   [[nodiscard]] Result<std::string> status() const;
+  [[nodiscard]] const std::string& backend_name() const { return factory_.name; }
 
  private:
   [[nodiscard]] bool is_hanging() const;
   [[nodiscard]] bool must_release_driver() const;
+  /// Fails while the driver must be left alone.
+  [[nodiscard]] bool try_take_driver();
   void wait_while_released(const std::stop_token& stop);
   /// Opens the backend and samples until it fails, the driver must be released, or the agent stops.
   [[nodiscard]] Result<> run_backend(const std::stop_token& stop);
@@ -39,6 +42,8 @@ class Sampler {
   gpu::BackendFactory factory_;
   SharedState& shared_;
   HealthMonitor& monitor_;
+  /// The latest samples, sorted by index, as the shared state has them.
+  std::vector<gpu::Card> cards_;
   SourceStatus source_;
   SourceStatus cards_source_;
   SourceStatus events_source_;

@@ -54,6 +54,7 @@ class Stepper {
 
   Transition poll_reset(const Polled& poll) {
     if (status_.state == Resetting) return stay();
+    if (poll.card == CardKnowledge::NotResettable) return go_to(Refused, "an AMD GPU is repaired only by a reboot");
     if (!settings_.allows_reset) return go_to(Refused, "the agent runs without --allow-reset");
     if (poll.card == CardKnowledge::Pending) return go_to(Waiting, "the agent has not seen the node's GPUs yet");
     if (poll.card == CardKnowledge::Unknown)

@@ -64,6 +64,8 @@ enum class CardKnowledge : std::uint8_t {
   Unknown,
   /// The card, or a peer that is reset with it, has not answered since the boot, so nobody can tell who has it open.
   NoDeviceFile,
+  /// The card is AMD's, and nvidia-smi must not be run for it.
+  NotResettable,
   Known,
 };
 

@@ -98,8 +98,10 @@ class OrderRunner {
 
   [[nodiscard]] orders::Polled observe_for_reset(std::span<const gpu::Card> cards, const gpu::Card* card) {
     using enum orders::CardKnowledge;
-    const bool has_looked = monitor_.has_seen_round() || os::Steady::now() > arrived_ + options_.hang_timeout;
+    const bool has_looked =
+        monitor_.has_seen_round(gpu::Vendor::Nvidia) || os::Steady::now() > arrived_ + options_.hang_timeout;
     if (!card) return {.card = has_looked ? Unknown : Pending};
+    if (card->vendor != gpu::Vendor::Nvidia) return {.card = NotResettable};
     targets_.clear();
     std::ranges::copy_if(cards, std::back_inserter(targets_), [&](const gpu::Card& each) {
       return &each == card || (card->shares_resets_over_nvlink && each.shares_resets_over_nvlink);

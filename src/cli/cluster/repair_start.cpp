@@ -12,6 +12,7 @@
 #include "plan/repair/attempt.h"
 #include "plan/repair/auto_repair.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 #include "plan/schedule.h"
 
 namespace dray::cli {
@@ -28,7 +29,8 @@ std::set<CardPlace> reported_cards_named(const fleet::Fleet& fleet, std::string_
   std::set<CardPlace> cards;
   for (const auto& [node, report] : fleet.health_reports()) {
     for (const api::CardHealth& card : report.status.cards) {
-      if (starts_with_ignoring_case(card.id, target)) cards.emplace(card.id, node);
+      if (starts_with_ignoring_case(card.id, target) || equals_ignoring_case(node + "/" + card.id, target))
+        cards.emplace(card.id, node);
     }
   }
   return cards;
@@ -53,8 +55,8 @@ Result<CardPlace> find_card_to_repair(Snapshot& snapshot, const std::string& tar
 
 api::Repair repair_to_amend(const fleet::Fleet& fleet, const CardPlace& card, Time now) {
   const auto& [id, node] = card;
-  if (const api::Repair* repair = plan::unfinished_repair_of(fleet, id); repair && repair->spec.node == node)
-    return *repair;
+  const api::Repair* unfinished = plan::unfinished_repair_of(fleet, plan::card_target_of({.card = id, .node = node}));
+  if (unfinished && unfinished->spec.node == node) return *unfinished;
   api::Repair repair{.meta = api::managed_meta(id.substr(0, 12), id + format_time(now)),
                      .spec = {.card = id, .node = node}};
   while (fleet.repairs().contains(repair.meta.name)) repair.meta.name += "-2";
@@ -168,7 +170,8 @@ Result<> write_repair(const Cluster& cluster, const api::Repair& before, api::Re
 
 Result<std::string> id_of_card(const Cluster& cluster, const std::string& target) {
   Snapshot snapshot = DRAY_TRY(cluster.read(with_kinds(fleet_kinds, api::Kind::Inventory)));
-  return DRAY_TRY(find_card_to_repair(snapshot, target)).first;
+  const auto [id, node] = DRAY_TRY(find_card_to_repair(snapshot, target));
+  return plan::card_target_of({.card = id, .node = node});
 }
 
 Result<std::string> start_repair(const Cluster& cluster, const std::string& target, const RepairFlags& flags,

@@ -12,6 +12,7 @@
 #include "kube/read.h"
 #include "kube/unreadable.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 
 namespace dray::cli {
 namespace {
@@ -81,7 +82,9 @@ Result<std::vector<api::Repair>> find_repairs(const Cluster& cluster, const std:
     if (is_named) return std::vector{DRAY_TRY(std::move(repair))};
     if (!repair) {
       warn(repair.error().message);
-    } else if (starts_with_ignoring_case(repair->spec.card, text) || fleet::node_named(text) == repair->spec.node) {
+    } else if (starts_with_ignoring_case(repair->spec.card, text) ||
+               equals_ignoring_case(plan::card_target_of(repair->spec), text) ||
+               fleet::node_named(text) == repair->spec.node) {
       repairs.push_back(*std::move(repair));
     }
   }

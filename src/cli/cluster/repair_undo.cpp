@@ -7,6 +7,7 @@
 #include "cli/cluster/repair_status.h"
 #include "cli/output/console.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 #include "plan/taint/edit.h"
 
 namespace dray::cli {
@@ -39,7 +40,10 @@ Result<std::optional<api::DeviceTaint>> settle_taint(const Cluster& cluster, con
 }  // namespace
 
 void note_card_stays_closed(const api::DeviceTaint& taint) {
-  const std::string card = join(taint.spec.selector.ids, " ");
+  const api::DeviceSelector& selector = taint.spec.selector;
+  const std::string card = join(selector.ids, " ", [&](const std::string& id) {
+    return plan::card_target_of({.card = id, .node = selector.node});
+  });
   const std::string command = taint.spec.taint.key == api::keys::repair
                                   ? "dray uncordon " + card
                                   : fmt::format("dray taint {} {}-", card, taint.spec.taint.key);

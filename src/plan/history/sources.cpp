@@ -4,19 +4,21 @@
 #include <ranges>
 
 #include "base/lookup.h"
+#include "base/pci_address.h"
 #include "fleet/cards.h"
 #include "plan/history/bounds.h"
+#include "plan/history/card_identity.h"
 
 namespace dray::plan {
 namespace {
 
 using Observations = api::Named<CardObservation>;
 
-Observations observations_in(const api::HealthReport& report) {
+Observations observations_in(const fleet::Fleet& fleet, const api::HealthReport& report) {
   const std::string& node = report.meta.name;
   Observations all;
   for (const api::CardHealth& card : report.status.cards) {
-    CardObservation seen{.card = card.id, .facts = card.facts};
+    CardObservation seen{.card = lasting_id_of(fleet, card.id, node), .facts = card.facts};
     if (card.fault) {
       seen.entry = with_bounded_text({.incident = api::Incident::Fault,
                                       .source = card.fault->code,
@@ -25,7 +27,7 @@ Observations observations_in(const api::HealthReport& report) {
                                       .reason = card.fault->message,
                                       .began = whole_seconds(card.fault->since)});
     }
-    all.emplace(api::history_name_of(card.id, node), std::move(seen));
+    all.emplace(history_name_for(fleet, card.id, node), std::move(seen));
   }
   return all;
 }
@@ -35,7 +37,7 @@ bool is_cordon_or_drain(const api::Taint& taint) {
   return taint.effect != api::Effect::None && taint.key != api::keys::unhealthy && taint.key != api::keys::repair;
 }
 
-Observations observations_in(const api::DeviceTaint& taint) {
+Observations observations_in(const fleet::Fleet& fleet, const api::DeviceTaint& taint) {
   const api::DeviceTaintStatus& status = taint.status;
   if (!is_cordon_or_drain(taint.spec.taint) || !status.admitted) return {};
   const bool drains = taint.spec.taint.effect == api::Effect::NoExecute;
@@ -50,7 +52,7 @@ Observations observations_in(const api::DeviceTaint& taint) {
   const bool is_in_force = status.in_force_since && status.describes_current_spec(taint.meta);
   Observations all;
   for (const api::DeviceIdentity& device : status.devices) {
-    const std::string card(fleet::card_id_of(device));
+    const std::string card = lasting_id_of(fleet, fleet::card_id_of(device), device.node);
     if (card.empty()) continue;
     entry.node = device.node;
     all.emplace(api::history_name_of(card, device.node),
@@ -59,7 +61,16 @@ Observations observations_in(const api::DeviceTaint& taint) {
   return all;
 }
 
-Observations observations_in(const api::Repair& repair) {
+/// A repair stays in the history that has it, even if another card has been put into its card's slot since.
+std::string repaired_card_of(const fleet::Fleet& fleet, const api::Repair& repair) {
+  if (!PciAddress::parse(repair.spec.card)) return repair.spec.card;
+  for (const api::CardHistory& history : fleet.histories() | std::views::values) {
+    if (find_by(history.entries, repair.meta.uid, &api::HistoryEntry::source_uid)) return history.card;
+  }
+  return lasting_id_of(fleet, repair.spec.card, repair.spec.node);
+}
+
+Observations observations_in(const fleet::Fleet& fleet, const api::Repair& repair) {
   const std::string_view user = repair.meta.annotation(api::keys::requested_by);
   api::HistoryEntry entry{.incident = api::Incident::Repair,
                           .source = api::ObjectId{api::Kind::Repair, repair.meta.ref()}.text(),
@@ -73,8 +84,21 @@ Observations observations_in(const api::Repair& repair) {
     entry.outcome = api::name_of(*repair.status.outcome);
     if (!repair.status.message.empty()) entry.reason += (entry.reason.empty() ? "" : "; ") + repair.status.message;
   }
-  return {{api::history_name_of(repair.spec.card, repair.spec.node),
-           {.card = repair.spec.card, .entry = with_bounded_text(std::move(entry))}}};
+  const std::string card = repaired_card_of(fleet, repair);
+  return {{api::history_name_of(card, repair.spec.node), {.card = card, .entry = with_bounded_text(std::move(entry))}}};
+}
+
+/// The taints that have changed, and those on a slot of which a changed report may now name another card.
+std::set<std::string> taints_to_observe(const fleet::Fleet& fleet, const fleet::Changes& changes) {
+  std::set<std::string> names = changes.taints;
+  if (changes.health_reports.empty()) return names;
+  const auto is_reported_slot = [&](const api::DeviceIdentity& device) {
+    return changes.health_reports.contains(device.node) && PciAddress::parse(device.card());
+  };
+  for (const auto& [name, taint] : fleet.taints()) {
+    if (std::ranges::any_of(taint.status.devices, is_reported_slot)) names.insert(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -84,11 +108,11 @@ std::set<std::string> HistorySources::refresh(const fleet::Fleet& fleet, const f
   const auto observe = [&](api::Kind kind, const auto& objects, const std::set<std::string>& names) {
     for (const std::string& name : names) {
       const auto* object = find_in(objects, name);
-      replace({kind, {.name = name}}, object ? observations_in(*object) : Observations{}, changed);
+      replace({kind, {.name = name}}, object ? observations_in(fleet, *object) : Observations{}, changed);
     }
   };
   observe(api::Kind::HealthReport, fleet.health_reports(), changes.health_reports);
-  observe(api::Kind::DeviceTaint, fleet.taints(), changes.taints);
+  observe(api::Kind::DeviceTaint, fleet.taints(), taints_to_observe(fleet, changes));
   observe(api::Kind::Repair, fleet.repairs(), changes.repairs);
   return changed;
 }

@@ -14,6 +14,7 @@
 #include "plan/node/waits.h"
 #include "plan/recovery/watchdog.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 
 namespace dray::plan {
 namespace {
@@ -120,7 +121,7 @@ Drain AttemptSteps::node_drain() const {
 }
 
 std::string AttemptSteps::command() const {
-  return fmt::format("dray repair {}{}", repair_.spec.card, attempt_.reboots ? " --action reboot" : "");
+  return fmt::format("dray repair {}{}", card_target_of(repair_.spec), attempt_.reboots ? " --action reboot" : "");
 }
 
 std::optional<Holder> AttemptSteps::holder_needing_a_person() const {

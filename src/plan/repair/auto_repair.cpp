@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 #include "plan/taint/edit.h"
 
 namespace dray::plan {
@@ -51,7 +52,8 @@ std::string why_repairs_are_halted(const fleet::Fleet& fleet, Time now) {
 
 const api::Repair* unfinished_repair_of(const fleet::Fleet& fleet, std::string_view card) {
   for (const auto& [name, repair] : fleet.repairs()) {
-    if (!repair.status.outcome && !repair.spec.aborted && equals_ignoring_case(repair.spec.card, card)) return &repair;
+    if (!repair.status.outcome && !repair.spec.aborted && equals_ignoring_case(card_target_of(repair.spec), card))
+      return &repair;
   }
   return nullptr;
 }
@@ -65,7 +67,7 @@ std::vector<api::Write> plan_auto_repairs(const fleet::Fleet& fleet, const api::
     if (!card.fault || !calls_for_repair(*card.fault)) continue;
     api::Repair repair = repair_for(report.meta.name, card.id, *card.fault, settings, now);
     const bool is_seen_to = fleet.repairs().contains(repair.meta.name) || stored_taint_of(fleet, repair.spec) ||
-                            unfinished_repair_of(fleet, card.id);
+                            unfinished_repair_of(fleet, card_target_of(repair.spec));
     if (is_seen_to || std::holds_alternative<Impossible>(next_move(fleet, repair, settings.policy, now))) continue;
     if (unavailable.violation_by(fleet, fleet::select(selector_of_card(repair.spec), fleet)).empty())
       writes.emplace_back(api::Put{std::move(repair)});

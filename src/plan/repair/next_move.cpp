@@ -6,6 +6,8 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "plan/history/card_identity.h"
+#include "plan/repair/card_target.h"
 
 namespace dray::plan {
 namespace {
@@ -18,11 +20,11 @@ constexpr Try reboot{.reboots = true, .drains_node = true};
 
 End replacement(const api::RepairSpec& spec, std::string_view why) {
   return {RepairOutcome::NeedsReplacement,
-          fmt::format("{}. For what its vendor asks for, run: dray history {}", why, spec.card)};
+          fmt::format("{}. For what its vendor asks for, run: dray history {}", why, card_target_of(spec))};
 }
 
 std::size_t count_recent_repairs(const fleet::Fleet& fleet, const api::RepairSpec& spec, Time now) {
-  const api::CardHistory* history = find_in(fleet.histories(), api::history_name_of(spec.card, spec.node));
+  const api::CardHistory* history = find_in(fleet.histories(), history_name_for(fleet, spec.card, spec.node));
   if (!history) return 0;
   return static_cast<std::size_t>(std::ranges::count_if(history->entries, [&](const api::HistoryEntry& entry) {
     return entry.outcome == name_of(RepairOutcome::Repaired) && entry.began > now - repair_memory;
@@ -40,6 +42,9 @@ std::optional<End> end_for_fault(const fleet::Fleet& fleet, const api::RepairSpe
   return End{RepairOutcome::NeedsInspection, "neither a reset nor a reboot ends this fault: " + fault.message};
 }
 
+/// An agent knows a card by its PCI address only if the card is AMD's, and has no way to reset such a card.
+bool can_be_reset(const api::CardHealth& card) { return !PciAddress::parse(card.id); }
+
 RepairMove first_move(const fleet::Fleet& fleet, const api::RepairSpec& spec, AutoRepair policy, Time now) {
   const api::HealthReport* report = find_in(fleet.health_reports(), spec.node);
   if (!report) return Impossible{fmt::format("no agent reports on the health of node {}'s cards", spec.node)};
@@ -48,14 +53,20 @@ RepairMove first_move(const fleet::Fleet& fleet, const api::RepairSpec& spec, Au
   if (spec.is_automatic && !needs_action(*card))
     return End{RepairOutcome::Aborted, "the fault has ended without this repair"};
   if (spec.is_automatic && policy == AutoRepair::Off)
-    return Impossible{fmt::format("--auto-repair is off now; to go on: dray repair {} --action auto", spec.card)};
+    return Impossible{
+        fmt::format("--auto-repair is off now; to go on: dray repair {} --action auto", card_target_of(spec))};
+
+  if (spec.action == RepairAction::Reset && !can_be_reset(*card))
+    return Impossible{
+        fmt::format("dray cannot reset an AMD card; to reboot its node instead: dray repair {} --action reboot",
+                    card_target_of(spec))};
 
   bool reboots = spec.action == RepairAction::Reboot;
   if (spec.action == RepairAction::Auto && card->fault) {
     if (auto end = end_for_fault(fleet, spec, *card->fault, now)) return *std::move(end);
     reboots = card->fault->action == FaultAction::Reboot;
   }
-  if (reboots) {
+  if (reboots || !can_be_reset(*card)) {
     const std::string why = why_no_reboot(fleet, spec, policy);
     return why.empty() ? RepairMove(reboot) : Impossible{"the node must be rebooted, but " + why};
   }
@@ -70,8 +81,8 @@ RepairMove move_after_failure(const fleet::Fleet& fleet, const api::RepairSpec& 
   const api::CardHealth* card = health_of(fleet, spec);
   if (failed.reboots || (card && card->fault && card->fault->needs_replacement)) return replacement(spec, failure);
   if (spec.is_automatic && card && !needs_action(*card)) {
-    return End{RepairOutcome::Failed,
-               fmt::format("{}. The fault has ended since; to check the card: dray repair {}", failure, spec.card)};
+    return End{RepairOutcome::Failed, fmt::format("{}. The fault has ended since; to check the card: dray repair {}",
+                                                  failure, card_target_of(spec))};
   }
   if (spec.action == RepairAction::Reset)
     return End{RepairOutcome::Failed,

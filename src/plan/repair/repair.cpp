@@ -7,6 +7,7 @@
 #include "plan/node/edits.h"
 #include "plan/node/waits.h"
 #include "plan/repair/card_taint.h"
+#include "plan/repair/card_target.h"
 #include "plan/schedule.h"
 
 namespace dray::plan {
@@ -151,7 +152,7 @@ class RepairPlanner {
     } else if (attempt.drains_node) {
       block(step, conditions::over_limit,
             fmt::format("the node must be drained for the {}, but {}; to go ahead: dray repair {} --override-limit",
-                        attempt.noun(), violation, spec_.card));
+                        attempt.noun(), violation, card_target_of(spec_)));
     } else {
       wait(step, "waiting for the repairs on other nodes, since each closes its node for a while");
     }

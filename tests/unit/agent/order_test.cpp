@@ -53,6 +53,7 @@ TEST(OrderMachine, ResetsOnlyAKnownIdleCardOnceTheDriverIsClosed) {
               {{Waiting, Polled{.card = orders::CardKnowledge::Pending}, Waiting},
                {Waiting, Polled{.card = orders::CardKnowledge::Unknown}, Refused},
                {Waiting, Polled{.card = orders::CardKnowledge::NoDeviceFile}, Failed},
+               {Waiting, Polled{.card = orders::CardKnowledge::NotResettable}, Refused},
                {Waiting, Polled{.obstacle = "a pod"}, Waiting},
                {Waiting, Polled{}, ReleasingDriver},
                {ReleasingDriver, Polled{}, ReleasingDriver},

@@ -161,7 +161,7 @@ TEST_F(NodeReportTest, ADeviceIsWithheldOnceKubeletHasTheListAndStaysSoWhileItIs
 }
 
 TEST_F(NodeReportTest, ANewAgentKnowsWhatToWithholdWithoutTheApiServerOrNvml) {
-  shared.cards.set(two_cards());
+  shared.cards.set(gpu::Vendor::Nvidia, two_cards());
   status_after(both);
   order("GPU-b");
   agent::SharedState nothing_known;

@@ -1,0 +1,1 @@
+dray_module(amdgpu PUBLIC dray_gpu dray_os)
