@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "fleet/cards.h"
 #include "fleet/hardware_id.h"
+#include "plan/history/card_identity.h"
 #include "plan/history/facts.h"
 
 namespace dray::explain {
@@ -24,7 +25,7 @@ CardRecord record_from(const fleet::Fleet& fleet, std::string name, std::string_
 }
 
 CardRecord record_of_present_card(const fleet::Fleet& fleet, std::string_view id, const std::string& node) {
-  CardRecord record = record_from(fleet, api::history_name_of(id, node), id, node);
+  CardRecord record = record_from(fleet, plan::history_name_for(fleet, id, node), id, node);
   record.is_present = true;
   const api::HealthReport* report = find_in(fleet.health_reports(), node);
   if (const api::CardHealth* health = report ? report->card(id) : nullptr) {
@@ -119,6 +120,8 @@ Result<CardRecord> find_record(const api::Named<CardRecord>& records, std::strin
     return equals_ignoring_case(record.id, target) || equals_ignoring_case(record.facts.serial, target) ||
            equals_ignoring_case(card_target(record.id, record.node), target);
   });
+  // A slot may have a history of its own, from before an agent told which card is in it.
+  if (find_by(found, true, &CardRecord::is_present)) std::erase_if(found, std::not_fn(&CardRecord::is_present));
   if (found.empty()) {
     found = records_where(records, [&](const CardRecord& record) {
       return starts_with_ignoring_case(record.id, target) ||
