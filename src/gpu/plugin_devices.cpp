@@ -31,8 +31,9 @@ std::optional<std::int64_t> card_index_in(std::string_view resource, std::string
 
 const Card* card_behind(const std::string& resource, const std::string& id, std::span<const Card> cards) {
   if (const auto index = card_index_in(resource, id))
-    return find_by(cards, true,
-                   [&](const Card& card) { return card.vendor == Vendor::Nvidia && card.index == *index; });
+    return find_by(cards, true, [&](const Card& card) {
+      return card.vendor == Vendor::Nvidia && std::cmp_equal(card.index, *index);
+    });
   return locate({.device = PluginDevice{resource, id}}, cards).value_or(Location{}).card;
 }
 

@@ -82,7 +82,7 @@ TEST_F(AmdAgent, ExportsReadingsUnderAmdsNamesAndLeavesOutWhatACardLacks) {
                                                                           {"gpu_edge_temperature", {48.5}},
                                                                           {"gpu_junction_temperature", {61, 61}},
                                                                           {"gpu_memory_temperature", {}},
-           {"gpu_ecc_correct_total", {4, 4}},
+                                                                          {"gpu_ecc_correct_total", {4, 4}},
                                                                           {"gpu_ecc_correct_umc", {3, 3}},
                                                                           {"gpu_ecc_uncorrect_total", {0, 0}},
                                                                           {"pcie_max_speed", {32, 32}},
