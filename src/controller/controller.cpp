@@ -52,7 +52,10 @@ Result<> run(const kube::Config& config, kube::ClientOptions client_options, con
   Loop loop(all_controllers, settings, client, mailbox, metrics, health, leading);
   std::optional<telemetry::Server> server;
   if (settings.metrics_address) {
-    server = DRAY_TRY(telemetry::Server::start({*settings.metrics_address}, pages_for(metrics, health, leading)));
+    const telemetry::ServerOptions options{.address = *settings.metrics_address,
+                                           .probes = {"/healthz", "/readyz"},
+                                           .web_config_file = settings.web_config_file};
+    server = DRAY_TRY(telemetry::Server::start(options, pages_for(metrics, health, leading)));
     log::info("serving /metrics, /healthz and /readyz on {}:{}", settings.metrics_address->host, server->port());
   }
   log::info("watching {}", config.endpoint.url);

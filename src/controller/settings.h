@@ -27,6 +27,8 @@ struct Settings {
   /// Nothing to act without an election.
   std::optional<kube::LeaseSettings> election;
   std::optional<telemetry::ListenAddress> metrics_address;
+  /// TLS and passwords for that address; empty for neither.
+  std::filesystem::path web_config_file;
 };
 
 }  // namespace dray::controller

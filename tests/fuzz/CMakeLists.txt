@@ -1,5 +1,5 @@
 add_executable(cel-fuzzer cel_fuzzer.cpp)
 target_link_libraries(cel-fuzzer PRIVATE dray_cel -fsanitize=fuzzer)
 add_executable(parser-fuzzer parser_fuzzer.cpp)
-target_link_libraries(parser-fuzzer PRIVATE dray_calendar dray_fleet dray_kube dray_kubelet -fsanitize=fuzzer)
+target_link_libraries(parser-fuzzer PRIVATE dray_calendar dray_fleet dray_kube dray_kubelet dray_telemetry -fsanitize=fuzzer)
 target_include_directories(parser-fuzzer PRIVATE ..)

@@ -18,6 +18,7 @@
 #include "kubelet/checkpoint.h"
 #include "os/environment.h"
 #include "support/snapshot.h"
+#include "telemetry/web/tls.h"
 
 namespace dray {
 namespace {
@@ -72,6 +73,24 @@ void counters(std::string_view text) {
     require(std::ranges::all_of(metric.name, [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; }));
 }
 
+void web_config(std::string_view text) {
+  const auto config = telemetry::web::parse_config(std::string(text));
+  if (!config) return;
+  for (const auto& [user, hash] : config->users) require(hash.starts_with("$2") && hash.size() == 60);
+  for (const auto& [name, value] : config->headers) require(!value.contains('\r') && !value.contains('\n'));
+  if (const auto& tls = config->tls) {
+    require(tls->client_auth.is_verified == tls->client_ca.is_given());
+    std::ignore = telemetry::web::TlsContext::make(*tls);
+  }
+}
+
+void request(std::string_view text) {
+  const auto parsed = telemetry::web::parse_request(text).value_or(std::nullopt);
+  // Only a request that ends with the text keeps its connection, so nothing less than the text is a request.
+  if (parsed && parsed->keeps_alive)
+    require(!telemetry::web::parse_request(text.substr(0, text.size() - 1)).value_or(std::nullopt));
+}
+
 void checkpoint(std::string_view text) { std::ignore = kubelet::parse_checkpoint(text); }
 
 /// The document has an escape character, which only a template's own text may put into the output.
@@ -103,7 +122,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       dray::api::Named<void (*)(std::string_view)>{
           {"quantity", dray::quantity},     {"version", dray::version},   {"objects", dray::objects},
           {"kubeconfig", dray::kubeconfig}, {"watch", dray::watch},       {"counters", dray::counters},
-          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times}}
+          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times}, {"web-config", dray::web_config}, {"request", dray::request}}
           .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;

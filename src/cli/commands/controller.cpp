@@ -42,6 +42,8 @@ struct Arguments {
                 into(settings.limit, plan::Limit::parse));
     flags.value("--metrics-address", "HOST:PORT", "Serve /metrics, /healthz and /readyz here (off by default)",
                 into(settings.metrics_address, telemetry::ListenAddress::parse));
+    flags.value("--web-config-file", "FILE", "TLS and passwords for that address, in the format of exporter-toolkit",
+                into(settings.web_config_file, [](const std::string& text) { return Result<std::string>(text); }));
     flags.value("--max-overlays", "NUMBER", "With this many pools overlaid, patches for further pools wait (100)",
                 into(settings.max_overlays, parse_count));
     flags.toggle("--trust-feature-gates", "Assume that the scheduler has the API server's feature gates (true)",
@@ -76,6 +78,8 @@ struct Arguments {
 };
 
 Result<> run(const Arguments& arguments, const GlobalFlags& global) {
+  if (!arguments.settings.web_config_file.empty() && !arguments.settings.metrics_address)
+    return fail(Fault::BadInput, "--web-config-file needs --metrics-address");
   const kube::Config config = DRAY_TRY(kube::load_config(global.config, os::Environment::of_process()));
   // The controller's thread frees what the watch threads allocate. With a malloc arena for each thread, it could not
   // reuse that memory.
