@@ -5,19 +5,17 @@
 #include <CLI/CLI.hpp>
 #include <re2/re2.h>
 
+#include "agent/exporter_files.h"
 #include "agent/ignored_flags.h"
 #include "base/flag_reader.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "os/environment.h"
-#include "os/files.h"
 
 namespace dray::agent {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr const char* default_counters_file = "/etc/dcgm-exporter/default-counters.csv";
 
 Result<unsigned> parse_number(std::string_view text) {
   const auto number = parse_integer(trim(text));
@@ -31,6 +29,18 @@ Result<Duration> parse_period(std::string_view text) {
   const Duration period = DRAY_TRY(parse_duration(parse_integer(text) ? fmt::format("{}ms", text) : std::string(text)));
   if (period < 10ms || period > 24h) return fail(Fault::BadInput, "use a period from 10ms to 24h");
   return period;
+}
+
+Result<std::size_t> parse_scrape_limit(std::string_view text) {
+  const unsigned number = DRAY_TRY(parse_number(text));
+  if (number == 0) return fail(Fault::BadInput, "allow at least 1");
+  return number;
+}
+
+Result<gpu::ExporterVersion> parse_exporter_version(std::string_view text) {
+  if (trim(text) == "4.8") return gpu::ExporterVersion::V48;
+  if (trim(text) == "4.9") return gpu::ExporterVersion::V49;
+  return fail(Fault::BadInput, "\"{}\" is not one of 4.8, 4.9", text);
 }
 
 Result<api::Effect> parse_action(std::string_view text) {
@@ -98,22 +108,18 @@ class Parser {
  public:
   Parser() {
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    app_.set_version_flag("--version", "dray-agent " DRAY_VERSION);
+    app_.set_version_flag("-v,--version", "dray-agent " DRAY_VERSION);
     app_.footer(
         "dcgm-exporter's other flags and variables are accepted, with a warning if they cannot be honoured.\n\n"
         "Examples:\n  dray-agent -a 127.0.0.1:9400 -c 5s\n  dray-agent --kubernetes --health-action drain\n"
         "  dray-agent --kubelet-restart-guard --nvml=false");
+    server_flags();
     metric_flags();
     kubernetes_flags();
     health_flags();
     repair_flags();
     plugin_flags();
     for (const IgnoredFlag& ignored : ignored_flags) accept_ignored(ignored);
-    // This flag is refused, not ignored: the agent would otherwise serve unprotected what was meant to be protected.
-    value("--web-config-file", "DCGM_EXPORTER_WEB_CONFIG_FILE", "", "", [](const std::string& text) -> Result<> {
-      return text.empty() ? Result<>()
-                          : fail(Fault::BadInput, "the agent has no TLS or passwords; put a proxy in front of it");
-    }).group("");
   }
 
   Result<std::optional<Options>> parse(const std::vector<std::string>& arguments) && {
@@ -130,7 +136,8 @@ class Parser {
     if ((options_.repair.allows_reset || options_.repair.allows_reboot) &&
         !(options_.uses_kubernetes && options_.uses_nvml))
       options_.warnings.emplace_back("--allow-reset and --allow-reboot have no effect without --kubernetes and NVML");
-    DRAY_TRY(load_counters());
+    DRAY_TRY(choose_counters());
+    DRAY_TRY(apply_config_file());
     if (options_.node.empty()) options_.node = os::host_name();
     const auto environment = os::Environment::of_process();
     options_.pod = {environment["POD_NAMESPACE"], environment["POD_NAME"]};
@@ -198,20 +205,51 @@ class Parser {
     }
   }
 
+  /// In Go, a timeout of 0 means none. The server's time stays bounded, so the default then holds.
+  void timeout(const std::string& name, const std::string& variable, const std::string& help, Duration& field) {
+    value(name, variable, "DURATION", help, [this, name, &field](const std::string& text) -> Result<> {
+      if (parse_duration(text) != Duration{}) return into(field, parse_period)(text);
+      options_.warnings.push_back(
+          fmt::format("{} cannot be turned off, and stays at {}", name, format_duration(field)));
+      return {};
+    });
+  }
+
+  void server_flags() {
+    group_ = "Server";
+    telemetry::ServerOptions& server = options_.server;
+    value("-a,--address", "DCGM_EXPORTER_LISTEN", "HOST:PORT", "Where to serve /metrics and /health (:9400)",
+          into(server.address, telemetry::ListenAddress::parse));
+    value("--web-config-file", "DCGM_EXPORTER_WEB_CONFIG_FILE", "FILE",
+          "TLS and passwords, in the format of Prometheus' exporter-toolkit", as_given(server.web_config_file));
+    timeout("--web-read-timeout", "DCGM_EXPORTER_WEB_READ_TIMEOUT",
+            "How long a client may take to send a request (10s)", server.read_timeout);
+    timeout("--web-write-timeout", "DCGM_EXPORTER_WEB_WRITE_TIMEOUT",
+            "How long a client may take to receive the reply (30s)", server.write_timeout);
+    value("--max-concurrent-scrapes", "DCGM_EXPORTER_MAX_CONCURRENT_SCRAPES", "NUMBER",
+          "How many pages are sent at a time; further scrapes wait (16)",
+          into(server.max_concurrent_scrapes, parse_scrape_limit));
+    value("--config-file", "DCGM_EXPORTER_CONFIG_FILE", "FILE", "", as_given(config_file_)).group("");
+  }
+
   void metric_flags() {
     group_ = "Metrics";
     MetricsOptions& metrics = options_.metrics;
-    value("-a,--address", "DCGM_EXPORTER_LISTEN", "HOST:PORT", "Where to serve /metrics and /health (:9400)",
-          into(options_.server.address, telemetry::ListenAddress::parse));
     value("-c,--collect-interval", "DCGM_EXPORTER_INTERVAL", "MS", "Time between samples; 5s works too (30000)",
           into(options_.interval, parse_period));
     value("-f,--collectors", "DCGM_EXPORTER_COLLECTORS", "FILE", "dcgm-exporter's counters CSV (its default set)",
           as_given(counters_file_));
+    value("--default-counters", "", "4.8|4.9",
+          "Without a counters file, use the names and units of this dcgm-exporter (4.8)",
+          into(exporter_version_, parse_exporter_version));
     value("-d,--devices", "DCGM_EXPORTER_DEVICES_STR", "f|g[:0,2-3]|i",
           "Cards (g), MIG instances (i), both (g+i), or whichever a card has (f)",
           [this](const std::string& text) { return choose_devices(text); });
     value("-x,--xid-count-window-size", "DCGM_EXPORTER_XID_COUNT_WINDOW_SIZE", "MS",
           "The period that DCGM_EXP_XID_ERRORS_COUNT covers (300000)", into(metrics.xid_window, parse_period));
+    value("--clock-events-count-window-size", "DCGM_EXPORTER_CLOCK_EVENTS_COUNT_WINDOW_SIZE", "MS",
+          "The period that DCGM_EXP_CLOCK_EVENTS_COUNT covers (300000)",
+          into(options_.sampling.clock_event_window, parse_period));
     value("--node-name", "NODE_NAME", "NAME", "This node, in Kubernetes and in the labels (the host name)",
           as_given(options_.node));
     value("--hostname-label", "", "NAME", "Hostname, or hostname as dcgm-exporter has it after 4.8.2",
@@ -349,24 +387,30 @@ class Parser {
     return {};
   }
 
-  Result<> load_counters() {
-    const std::string file = counters_file_.empty() ? default_counters_file : counters_file_;
-    auto content = os::read_file(file);
-    // dcgm-exporter's manifests name the two files in its image, which have the same rows.
-    if (failed_with(content, Fault::NotFound) &&
-        (file == default_counters_file || file == "/etc/dcgm-exporter/dcp-metrics-included.csv")) {
-      options_.metrics.counters = gpu::default_counters();
-      return {};
-    }
-    if (!content) return fail(Fault::BadInput, "--collectors: {}", content.error().message);
-    options_.metrics.counters = DRAY_TRY(within(file, gpu::parse_counters(*content)));
-    for (const std::string& warning : options_.metrics.counters.warnings)
-      options_.warnings.push_back(fmt::format("{}: {}", file, warning));
+  Result<> choose_counters() {
+    gpu::Counters& counters = options_.metrics.counters;
+    counters = DRAY_TRY(load_counters(counters_file_, exporter_version_));
+    std::ranges::copy(counters.warnings, std::back_inserter(options_.warnings));
+    options_.sampling.fields = counters.fields();
+    return {};
+  }
+
+  /// As in dcgm-exporter, a flag or a variable overrules the file.
+  Result<> apply_config_file() {
+    if (config_file_.empty()) return {};
+    const ExporterAccess access = DRAY_TRY(load_exporter_access(config_file_));
+    if (access.address && app_.count("--address") == 0) options_.server.address = *access.address;
+    if (options_.server.web_config_file.empty()) options_.server.web_config_file = access.web_config_file;
+    options_.warnings.emplace_back(
+        "--config-file (DCGM_EXPORTER_CONFIG_FILE) is honoured only for the address and the web configuration; give "
+        "its other settings as flags");
     return {};
   }
 
   Options options_;
   std::string counters_file_;
+  gpu::ExporterVersion exporter_version_ = gpu::ExporterVersion::V48;
+  std::string config_file_;
   bool has_pod_labels_ = false;
   std::vector<std::shared_ptr<const RE2>> label_patterns_;
   std::string group_;

@@ -7,6 +7,7 @@
 #include "gpu/counters.h"
 #include "gpu/health.h"
 #include "kube/config.h"
+#include "nvml/sampling.h"
 #include "telemetry/server.h"
 
 namespace dray::agent {
@@ -54,7 +55,7 @@ struct RepairOptions {
 };
 
 struct Options {
-  telemetry::ServerOptions server{.address = {.port = 9400}};
+  telemetry::ServerOptions server{.address = {.port = 9400}, .probes = {"/health"}};
   std::string node;
   std::filesystem::path state_dir = "/var/lib/dray";
   std::filesystem::path proc = "/proc";
@@ -63,6 +64,7 @@ struct Options {
   bool uses_nvml = true;
   /// The files to load NVML from, tried in turn.
   std::vector<std::string> nvml_libraries;
+  nvml::Sampling sampling;
   bool uses_amdgpu = true;
   Duration interval = std::chrono::seconds(30);
   Duration hang_timeout = std::chrono::minutes(1);

@@ -10,76 +10,7 @@
 namespace dray::gpu {
 namespace {
 
-using enum Field;
-
-struct KnownCounter {
-  std::variant<TextField, Field> field;
-  /// After "DCGM_FI_": the name up to DCGM 4.5, and the one since then if that differs.
-  std::string_view name;
-  std::string_view new_name;
-  /// After "dcgm_", in the exporter's first version.
-  std::string_view first_name;
-  double scale = 1;
-};
-
-constexpr auto known_counters = std::to_array<KnownCounter>({
-    {SmClock, "DEV_SM_CLOCK", "", "sm_clock"},
-    {SmClock, "DEV_SM_CLOCK_HERTZ", "", "", 1e6},
-    {MemoryClock, "DEV_MEM_CLOCK", "", "memory_clock"},
-    {MemoryClock, "DEV_MEMORY_CLOCK_HERTZ", "", "", 1e6},
-    {MemoryTemperature, "DEV_MEMORY_TEMP", "DEV_MEMORY_TEMP_CELSIUS", "memory_temp"},
-    {Temperature, "DEV_GPU_TEMP", "DEV_GPU_TEMP_CELSIUS", "gpu_temp"},
-    {Power, "DEV_POWER_USAGE", "DEV_BOARD_POWER_WATTS", "power_usage"},
-    {PowerLimit, "DEV_POWER_MGMT_LIMIT", "DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS"},
-    {EnforcedPowerLimit, "DEV_ENFORCED_POWER_LIMIT", "DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS"},
-    {Energy, "DEV_TOTAL_ENERGY_CONSUMPTION", "", "total_energy_consumption"},
-    {Energy, "DEV_GPU_ENERGY_JOULES_TOTAL", "", "", 1e-3},
-    {FanSpeed, "DEV_FAN_SPEED"},
-    {PcieReplays, "DEV_PCIE_REPLAY_COUNTER", "DEV_PCIE_REPLAY_TOTAL", "pcie_replay_counter"},
-    {PowerViolation, "DEV_POWER_VIOLATION", "", "power_violation"},
-    {ThermalViolation, "DEV_THERMAL_VIOLATION", "", "thermal_violation"},
-    {CorrectedEcc, "DEV_ECC_SBE_VOL_TOTAL", "", "ecc_sbe_volatile_total"},
-    {UncorrectedEcc, "DEV_ECC_DBE_VOL_TOTAL", "", "ecc_dbe_volatile_total"},
-    {CorrectedEccEver, "DEV_ECC_SBE_AGG_TOTAL", "", "ecc_sbe_aggregate_total"},
-    {UncorrectedEccEver, "DEV_ECC_DBE_AGG_TOTAL", "", "ecc_dbe_aggregate_total"},
-    {RetiredForCorrected, "DEV_RETIRED_SBE", "DEV_PAGE_RETIRED_SBE_TOTAL", "retired_pages_sbe"},
-    {RetiredForUncorrected, "DEV_RETIRED_DBE", "DEV_PAGE_RETIRED_DBE_TOTAL", "retired_pages_dbe"},
-    {RetirementPending, "DEV_RETIRED_PENDING", "DEV_PAGE_RETIRED_PENDING", "retired_pages_pending"},
-    {RemappedForCorrected, "DEV_CORRECTABLE_REMAPPED_ROWS", "DEV_ROW_REMAP_CORRECTABLE_TOTAL"},
-    {RemappedForUncorrected, "DEV_UNCORRECTABLE_REMAPPED_ROWS", "DEV_ROW_REMAP_UNCORRECTABLE_TOTAL"},
-    {RemapPending, "DEV_ROW_REMAP_PENDING"},
-    {RemapFailure, "DEV_ROW_REMAP_FAILURE", "DEV_ROW_REMAP_FAILED"},
-    {RecoveryAction, "DEV_GET_GPU_RECOVERY_ACTION", "DEV_GPU_RECOVERY_ACTION"},
-    {NvlinkRate, "DEV_NVLINK_BANDWIDTH_TOTAL", "DEV_NVLINK_THROUGHPUT_TOTAL", "nvlink_bandwidth_total"},
-    {VgpuLicense, "DEV_VGPU_LICENSE_STATUS"},
-    {LastXid, "DEV_XID_ERRORS", "DEV_XID_ERROR", "xid_errors"},
-    {RecentXids, "", "", "exp_xid_errors_count"},
-    {Utilization, "DEV_GPU_UTIL", "DEV_GPU_UTIL_RATIO", "gpu_utilization"},
-    {CopyUtilization, "DEV_MEM_COPY_UTIL", "", "mem_copy_utilization"},
-    {EncoderUtilization, "DEV_ENC_UTIL", "", "enc_utilization"},
-    {DecoderUtilization, "DEV_DEC_UTIL", "", "dec_utilization"},
-    {MemoryTotal, "DEV_FB_TOTAL"},
-    {MemoryFree, "DEV_FB_FREE", "", "fb_free"},
-    {MemoryUsed, "DEV_FB_USED", "", "fb_used"},
-    {MemoryReserved, "DEV_FB_RESERVED"},
-    {GraphicsActive, "PROF_GR_ENGINE_ACTIVE", "PROF_GR_ENGINE_UTIL_RATIO"},
-    {SmActive, "PROF_SM_ACTIVE", "PROF_SM_UTIL_RATIO"},
-    {SmOccupancy, "PROF_SM_OCCUPANCY", "PROF_SM_OCCUPANCY_RATIO"},
-    {TensorActive, "PROF_PIPE_TENSOR_ACTIVE", "PROF_TENSOR_UTIL_RATIO"},
-    {DramActive, "PROF_DRAM_ACTIVE", "PROF_DRAM_UTIL_RATIO"},
-    {Fp64Active, "PROF_PIPE_FP64_ACTIVE", "PROF_FP64_UTIL_RATIO"},
-    {Fp32Active, "PROF_PIPE_FP32_ACTIVE", "PROF_FP32_UTIL_RATIO"},
-    {Fp16Active, "PROF_PIPE_FP16_ACTIVE", "PROF_FP16_UTIL_RATIO"},
-    {PcieSent, "PROF_PCIE_TX_BYTES"},
-    {PcieReceived, "PROF_PCIE_RX_BYTES"},
-    {TextField::DriverVersion, "DRIVER_VERSION", "SYSTEM_DRIVER_VERSION"},
-    {TextField::NvmlVersion, "NVML_VERSION", "SYSTEM_NVML_VERSION"},
-    {TextField::Model, "DEV_NAME", "DEV_GPU_NAME"},
-    {TextField::Serial, "DEV_SERIAL", "DEV_BOARD_SERIAL"},
-    {TextField::Vbios, "DEV_VBIOS_VERSION"},
-});
-
-constexpr std::string_view default_csv = R"(
+constexpr std::string_view defaults_of_4_8 = R"(
 DCGM_FI_DEV_SM_CLOCK, gauge, Clock of the streaming multiprocessors in MHz.
 DCGM_FI_DEV_MEM_CLOCK, gauge, Clock of the memory in MHz.
 DCGM_FI_DEV_MEMORY_TEMP, gauge, Temperature of the memory in degrees Celsius.
@@ -108,17 +39,35 @@ DCGM_FI_PROF_PCIE_TX_BYTES, gauge, Bytes a second sent over PCIe.
 DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes a second received over PCIe.
 )";
 
-/// Every name that a counter is known by, in upper case.
-std::map<std::string, const KnownCounter*, std::less<>> known_by_name() {
-  std::map<std::string, const KnownCounter*, std::less<>> names;
-  for (const KnownCounter& each : known_counters) {
-    for (const std::string_view name : {each.name, each.new_name}) {
-      if (!name.empty()) names.emplace(fmt::format("DCGM_FI_{}", name), &each);
-    }
-    if (!each.first_name.empty()) names.emplace("DCGM_" + to_upper(each.first_name), &each);
-  }
-  return names;
-}
+constexpr std::string_view defaults_of_4_9 = R"(
+DCGM_FI_DEV_SM_CLOCK_HERTZ, gauge, Clock of the streaming multiprocessors.
+DCGM_FI_DEV_MEMORY_CLOCK_HERTZ, gauge, Clock of the memory.
+DCGM_FI_DEV_MEMORY_TEMP_CELSIUS, gauge, Temperature of the memory.
+DCGM_FI_DEV_GPU_TEMP_CELSIUS, gauge, Temperature of the GPU.
+DCGM_FI_DEV_BOARD_POWER_WATTS, gauge, Power that the card draws.
+DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL, counter, Energy used since the driver was loaded.
+DCGM_FI_DEV_PCIE_REPLAY_TOTAL, counter, PCIe packets that had to be sent again.
+DCGM_FI_DEV_GPU_UTIL_RATIO, gauge, Share of the time that a kernel ran.
+DCGM_FI_DEV_MEMORY_UTIL_RATIO, gauge, Share of the time that memory was read or written.
+DCGM_FI_DEV_ENC_UTIL_RATIO, gauge, Share of the video encoder in use.
+DCGM_FI_DEV_DEC_UTIL_RATIO, gauge, Share of the video decoder in use.
+DCGM_FI_DEV_XID_ERROR, gauge, The latest XID since the agent started.
+DCGM_FI_DEV_FB_CAPACITY_BYTES, gauge, All of the memory.
+DCGM_FI_DEV_FB_FREE_BYTES, gauge, Memory that is free.
+DCGM_FI_DEV_FB_USED_BYTES, gauge, Memory that is in use.
+DCGM_FI_DEV_FB_RESERVED_BYTES, gauge, Memory that the driver keeps.
+DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND, gauge, Data sent and received over all NVLinks.
+DCGM_FI_DEV_VGPU_LICENSE_STATUS, gauge, 1 if the vGPU is licensed.
+DCGM_FI_DEV_ROW_REMAP_UNCORRECTABLE_TOTAL, counter, Memory rows replaced after uncorrectable errors.
+DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL, counter, Memory rows replaced after correctable errors.
+DCGM_FI_DEV_ROW_REMAP_FAILED, gauge, 1 if a memory row could not be replaced.
+DCGM_FI_SYSTEM_DRIVER_VERSION, label,
+DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO, gauge, Share of the time that the graphics engine worked.
+DCGM_FI_PROF_TENSOR_UTIL_RATIO, gauge, Share of the time that the tensor cores worked.
+DCGM_FI_PROF_DRAM_UTIL_RATIO, gauge, Share of the memory bandwidth in use.
+DCGM_FI_PROF_PCIE_TX_BYTES, gauge, Bytes a second sent over PCIe.
+DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes a second received over PCIe.
+)";
 
 std::string unquoted(std::string_view cell) {
   cell = trim(cell);
@@ -154,22 +103,30 @@ class CountersParser {
     if (!starts_with_ignoring_case(name, "DCGM_"))
       return fail(Fault::BadInput, "\"{}\" is not the name of a DCGM field", truncate(name, 60));
 
-    const KnownCounter* const* found = find_in(names_, to_upper(name));
+    const ScaledField* found = find_in(names_, to_upper(name));
     if (!found) {
-      Vocabulary vocabulary;
-      for (const auto& [each, field] : names_) vocabulary.insert(each);
-      warn("dray does not read {}, so it is left out{}", truncate(name, 100), suggestion(to_upper(name), vocabulary));
+      warn_of_omission(truncate(name, 100));
     } else if (find_by(counters_.metrics, name, &Metric::name) || find_by(counters_.labels, name, &LabelRow::name)) {
       warn("{} is listed more than once; only its first row is used", name);
     } else if (type == "label") {
-      counters_.labels.push_back({name, (*found)->field});
-    } else if (const Field* field = std::get_if<Field>(&(*found)->field)) {
+      counters_.labels.push_back({name, found->field, found->scale});
+    } else if (const Field* field = std::get_if<Field>(&found->field)) {
       const std::string help = unquoted(row.substr(cells[0].size() + cells[1].size() + 2));
-      counters_.metrics.push_back({name, type_named(type, name), help, *field, (*found)->scale});
+      counters_.metrics.push_back({name, type_named(type, name), help, *field, found->scale});
     } else {
       warn("{} is text, so it can only be a label, and is left out", name);
     }
     return {};
+  }
+
+  void warn_of_omission(std::string_view name) {
+    const Omission omission = omission_of(to_upper(name));
+    if (omission == Omission::NeedsDcgm) return warn("only DCGM can give {}, so it is left out", name);
+    if (omission == Omission::NotRead)
+      return warn("{} is a field of DCGM that dray does not read, so it is left out", name);
+    Vocabulary vocabulary;
+    for (const auto& [each, field] : names_) vocabulary.insert(each);
+    warn("dray knows no field {}, so it is left out{}", name, suggestion(to_upper(name), vocabulary));
   }
 
   MetricType type_named(std::string_view type, std::string_view name) {
@@ -184,7 +141,7 @@ class CountersParser {
     counters_.warnings.push_back(fmt::format("line {}: {}", line_, fmt::format(format, std::forward<Args>(args)...)));
   }
 
-  std::map<std::string, const KnownCounter*, std::less<>> names_ = known_by_name();
+  std::map<std::string, ScaledField, std::less<>> names_ = exported_names();
   std::size_t line_ = 0;
   Counters counters_;
 };
@@ -197,6 +154,15 @@ Result<Counters> parse_counters(std::string_view csv) {
   return CountersParser().read(text);
 }
 
-Counters default_counters() { return parse_counters(default_csv).value(); }
+Counters default_counters(ExporterVersion version) {
+  return parse_counters(version == ExporterVersion::V48 ? defaults_of_4_8 : defaults_of_4_9).value();
+}
+
+std::set<AnyField> Counters::fields() const {
+  std::set<AnyField> all;
+  for (const Metric& metric : metrics) all.insert(metric.field);
+  for (const LabelRow& label : labels) all.insert(label.field);
+  return all;
+}
 
 }  // namespace dray::gpu

@@ -2,11 +2,12 @@
 
 // dcgm-exporter's counters file: which readings to export, and under what names.
 
+#include <set>
 #include <string_view>
-#include <variant>
 
 #include "base/result.h"
 #include "gpu/card.h"
+#include "gpu/counter_names.h"
 
 namespace dray::gpu {
 
@@ -17,14 +18,14 @@ struct Metric {
   MetricType type = MetricType::Gauge;
   std::string help;
   Field field{};
-  /// The factor from the field's unit to the unit of this metric.
-  double scale = 1;
+  Scale scale;
 };
 
 /// A row that becomes a label on all the metrics.
 struct LabelRow {
   std::string name;
-  std::variant<TextField, Field> field;
+  AnyField field;
+  Scale scale;
 };
 
 struct Counters {
@@ -32,10 +33,16 @@ struct Counters {
   std::vector<LabelRow> labels;
   /// One warning for each row that is not honoured as written.
   std::vector<std::string> warnings;
+
+  /// The fields of the metrics and the labels.
+  [[nodiscard]] std::set<AnyField> fields() const;
 };
+
+/// The last version of dcgm-exporter with the old default names, and the first with new names and base units.
+enum class ExporterVersion : std::uint8_t { V48, V49 };
 
 /// Errors and warnings name the line.
 [[nodiscard]] Result<Counters> parse_counters(std::string_view csv);
-[[nodiscard]] Counters default_counters();
+[[nodiscard]] Counters default_counters(ExporterVersion version = ExporterVersion::V48);
 
 }  // namespace dray::gpu

@@ -1,40 +1,10 @@
 #include "gpu/field.h"
 
-#include <utility>
-
 namespace dray::gpu {
 
 bool is_card_wide(Field field) {
-  switch (field) {
-    case Field::SmClock:
-    case Field::MemoryClock:
-    case Field::MemoryTemperature:
-    case Field::Temperature:
-    case Field::Power:
-    case Field::PowerLimit:
-    case Field::EnforcedPowerLimit:
-    case Field::Energy:
-    case Field::FanSpeed:
-    case Field::PcieReplays:
-    case Field::PowerViolation:
-    case Field::ThermalViolation:
-    case Field::CorrectedEcc:
-    case Field::UncorrectedEcc:
-    case Field::CorrectedEccEver:
-    case Field::UncorrectedEccEver:
-    case Field::RetiredForCorrected:
-    case Field::RetiredForUncorrected:
-    case Field::RetirementPending:
-    case Field::RemappedForCorrected:
-    case Field::RemappedForUncorrected:
-    case Field::RemapPending:
-    case Field::RemapFailure:
-    case Field::RecoveryAction:
-    case Field::NvlinkRate:
-    case Field::VgpuLicense:
-    case Field::LastXid:
-    case Field::RecentXids:
-      return true;
+  const auto whole = static_cast<Field>(std::to_underlying(field) & 0xffU);
+  switch (whole) {
     case Field::Utilization:
     case Field::CopyUtilization:
     case Field::EncoderUtilization:
@@ -43,19 +13,40 @@ bool is_card_wide(Field field) {
     case Field::MemoryFree:
     case Field::MemoryUsed:
     case Field::MemoryReserved:
+    case Field::MemoryTotalBytes:
+    case Field::MemoryFreeBytes:
+    case Field::MemoryUsedBytes:
+    case Field::MemoryReservedBytes:
+    case Field::MemoryUsedShare:
+    case Field::Bar1Total:
+    case Field::Bar1Free:
+    case Field::Bar1Used:
+    case Field::Bar1TotalBytes:
+    case Field::Bar1FreeBytes:
+    case Field::Bar1UsedBytes:
     case Field::GraphicsActive:
     case Field::SmActive:
     case Field::SmOccupancy:
     case Field::TensorActive:
+    case Field::ImmaActive:
+    case Field::HmmaActive:
+    case Field::DfmaActive:
+    case Field::IntegerActive:
     case Field::DramActive:
     case Field::Fp64Active:
     case Field::Fp32Active:
     case Field::Fp16Active:
+    case Field::DecoderActive:
+    case Field::JpegActive:
+    case Field::OpticalFlowActive:
     case Field::PcieSent:
     case Field::PcieReceived:
+    case Field::NvlinkSent:
+    case Field::NvlinkReceived:
       return false;
+    default:
+      return true;
   }
-  std::unreachable();
 }
 
 }  // namespace dray::gpu

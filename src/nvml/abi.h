@@ -35,8 +35,21 @@ using Count = unsigned long long;
 /// Enough for any name, UUID, serial number or version.
 using TextBuffer = std::array<char, 96>;
 
+inline constexpr unsigned graphics_clock = 0;
 inline constexpr unsigned sm_clock = 1;
 inline constexpr unsigned memory_clock = 2;
+inline constexpr unsigned video_clock = 3;
+inline constexpr unsigned shutdown_threshold = 0;
+inline constexpr unsigned slowdown_threshold = 1;
+inline constexpr unsigned memory_threshold = 2;
+inline constexpr unsigned gpu_threshold = 3;
+inline constexpr unsigned oem_inforom = 0;
+inline constexpr unsigned ecc_inforom = 1;
+inline constexpr unsigned power_inforom = 2;
+inline constexpr unsigned pcie_sent_counter = 0;
+inline constexpr unsigned pcie_received_counter = 1;
+inline constexpr unsigned nvlink_capability = 2;
+inline constexpr unsigned unknown_performance_state = 32;
 inline constexpr unsigned gpu_sensor = 0;
 inline constexpr unsigned mig_enabled = 1;
 inline constexpr unsigned all_links = ~0U;
@@ -58,6 +71,8 @@ inline constexpr unsigned char limited_capacity = 3;
 }  // namespace fabric
 
 namespace field {
+inline constexpr unsigned ecc_mode = 1;
+inline constexpr unsigned pending_ecc_mode = 2;
 inline constexpr unsigned corrected_ecc = 3;
 inline constexpr unsigned uncorrected_ecc = 4;
 inline constexpr unsigned corrected_ecc_ever = 5;
@@ -65,8 +80,18 @@ inline constexpr unsigned uncorrected_ecc_ever = 6;
 inline constexpr unsigned retired_for_corrected = 29;
 inline constexpr unsigned retired_for_uncorrected = 30;
 inline constexpr unsigned retirement_pending = 31;
+inline constexpr unsigned nvlink_flit_errors = 38;
+inline constexpr unsigned nvlink_data_errors = 45;
+inline constexpr unsigned nvlink_replay_errors = 52;
+inline constexpr unsigned nvlink_recovery_errors = 59;
 inline constexpr unsigned power_violation = 74;
 inline constexpr unsigned thermal_violation = 75;
+inline constexpr unsigned sync_boost_violation = 76;
+inline constexpr unsigned board_limit_violation = 77;
+inline constexpr unsigned low_utilization_violation = 78;
+inline constexpr unsigned reliability_violation = 79;
+inline constexpr unsigned application_clocks_violation = 80;
+inline constexpr unsigned base_clocks_violation = 81;
 inline constexpr unsigned memory_temperature = 82;
 inline constexpr unsigned energy = 83;
 inline constexpr unsigned nvlink_sent = 138;
@@ -75,20 +100,74 @@ inline constexpr unsigned remapped_for_corrected = 142;
 inline constexpr unsigned remapped_for_uncorrected = 143;
 inline constexpr unsigned remap_pending = 144;
 inline constexpr unsigned remap_failure = 145;
+inline constexpr unsigned nvlink_ecc_errors = 160;
+inline constexpr unsigned nvlink_replays = 161;
+inline constexpr unsigned nvlink_recoveries = 162;
+inline constexpr unsigned nvlink_crc_errors = 163;
+inline constexpr unsigned c2c_links = 170;
+inline constexpr unsigned c2c_link_status = 171;
+inline constexpr unsigned c2c_max_bandwidth = 172;
+inline constexpr unsigned pcie_correctable_errors = 173;
+inline constexpr unsigned instant_power = 186;
+inline constexpr unsigned nvlink_sent_packets = 201;
+inline constexpr unsigned nvlink_sent_bytes = 202;
+inline constexpr unsigned nvlink_received_packets = 203;
+inline constexpr unsigned nvlink_received_bytes = 204;
+inline constexpr unsigned nvlink_malformed_packets = 206;
+inline constexpr unsigned nvlink_buffer_overruns = 207;
+inline constexpr unsigned nvlink_receive_errors = 208;
+inline constexpr unsigned nvlink_remote_errors = 209;
+inline constexpr unsigned nvlink_general_errors = 210;
+inline constexpr unsigned nvlink_integrity_errors = 211;
+inline constexpr unsigned nvlink_discards = 212;
+inline constexpr unsigned nvlink_successful_recoveries = 213;
+inline constexpr unsigned nvlink_failed_recoveries = 214;
+inline constexpr unsigned nvlink_recovery_events = 215;
+inline constexpr unsigned nvlink_effective_errors = 219;
+inline constexpr unsigned nvlink_symbol_errors = 221;
 inline constexpr unsigned recovery_action = 230;
+inline constexpr unsigned software_thermal_slowdown = 269;
+inline constexpr unsigned hardware_thermal_slowdown = 270;
+inline constexpr unsigned power_brake_slowdown = 271;
+
+/// The counts of ECC errors in the L1 cache, the L2 cache, device memory, the registers and texture memory.
+using ByMemoryPart = std::array<unsigned, 5>;
+inline constexpr ByMemoryPart corrected_ecc_in{7, 9, 11, 13, 15};
+inline constexpr ByMemoryPart uncorrected_ecc_in{8, 10, 12, 14, 16};
+inline constexpr ByMemoryPart corrected_ecc_ever_in{18, 20, 22, 24, 26};
+inline constexpr ByMemoryPart uncorrected_ecc_ever_in{19, 21, 23, 25, 27};
+
+/// The cards that have these counters have at most twelve links.
+using ByLink = std::array<unsigned, 12>;
+inline constexpr ByLink nvlink_flit_errors_of{32, 33, 34, 35, 36, 37, 96, 97, 98, 99, 100, 101};
+inline constexpr ByLink nvlink_data_errors_of{39, 40, 41, 42, 43, 44, 102, 103, 104, 105, 106, 107};
+inline constexpr ByLink nvlink_replay_errors_of{46, 47, 48, 49, 50, 51, 108, 109, 110, 111, 112, 113};
+inline constexpr ByLink nvlink_recovery_errors_of{53, 54, 55, 56, 57, 58, 114, 115, 116, 117, 118, 119};
 }  // namespace field
 
 namespace gpm {
 inline constexpr unsigned graphics = 1;
 inline constexpr unsigned sm = 2;
 inline constexpr unsigned occupancy = 3;
+inline constexpr unsigned integer = 4;
 inline constexpr unsigned tensor = 5;
+inline constexpr unsigned dfma = 6;
+inline constexpr unsigned hmma = 7;
+inline constexpr unsigned imma = 9;
 inline constexpr unsigned dram = 10;
 inline constexpr unsigned fp64 = 11;
 inline constexpr unsigned fp32 = 12;
 inline constexpr unsigned fp16 = 13;
 inline constexpr unsigned pcie_sent = 20;
 inline constexpr unsigned pcie_received = 21;
+inline constexpr unsigned nvlink_received = 60;
+inline constexpr unsigned nvlink_sent = 61;
+
+constexpr unsigned decoder(unsigned engine) { return 30 + engine; }
+constexpr unsigned jpeg(unsigned engine) { return 40 + engine; }
+constexpr unsigned optical_flow(unsigned engine) { return 50 + engine; }
+constexpr unsigned received_on(unsigned link) { return 62 + (2 * link); }
+constexpr unsigned sent_on(unsigned link) { return 63 + (2 * link); }
 }  // namespace gpm
 
 struct PciInfo {
@@ -109,6 +188,28 @@ struct Memory2 {
   Count reserved;
   Count free;
   Count used;
+};
+
+struct Bar1Memory {
+  Count total;
+  Count free;
+  Count used;
+};
+
+struct TemperatureMargin {
+  unsigned version = sizeof(TemperatureMargin) | (1U << 24U);
+  int degrees;
+};
+
+/// The number of memory banks that have all of their spare rows left, most, some, few, and none.
+struct SpareRowHistogram {
+  std::array<unsigned, 5> banks;
+};
+
+struct ConfidentialState {
+  unsigned environment;
+  unsigned mode;
+  unsigned tools_mode;
 };
 
 struct Utilization {
@@ -270,6 +371,28 @@ struct Licenses {
   X(fabric_info3, nvmlDeviceGetGpuFabricInfoV, Device, FabricInfo3*)                               \
   X(sram_errors, nvmlDeviceGetSramEccErrorStatus, Device, SramErrors*)                             \
   X(unrepairable_memory, nvmlDeviceGetUnrepairableMemoryFlag_v1, Device, UnrepairableMemory*)      \
+  X(cuda_version, nvmlSystemGetCudaDriverVersion, int*)                                            \
+  X(confidential_state, nvmlSystemGetConfComputeState, ConfidentialState*)                         \
+  X(brand, nvmlDeviceGetBrand, Device, unsigned*)                                                  \
+  X(inforom, nvmlDeviceGetInforomVersion, Device, unsigned, char*, unsigned)                       \
+  X(inforom_image, nvmlDeviceGetInforomImageVersion, Device, char*, unsigned)                      \
+  X(compute_capability, nvmlDeviceGetCudaComputeCapability, Device, int*, int*)                    \
+  X(compute_mode, nvmlDeviceGetComputeMode, Device, unsigned*)                                     \
+  X(virtualization_mode, nvmlDeviceGetVirtualizationMode, Device, unsigned*)                       \
+  X(max_clock, nvmlDeviceGetMaxClockInfo, Device, unsigned, unsigned*)                             \
+  X(application_clock, nvmlDeviceGetApplicationsClock, Device, unsigned, unsigned*)                \
+  X(auto_boost, nvmlDeviceGetAutoBoostedClocksEnabled, Device, unsigned*, unsigned*)               \
+  X(performance_state, nvmlDeviceGetPerformanceState, Device, unsigned*)                           \
+  X(temperature_threshold, nvmlDeviceGetTemperatureThreshold, Device, unsigned, unsigned*)         \
+  X(temperature_margin, nvmlDeviceGetMarginTemperature, Device, TemperatureMargin*)                \
+  X(power_limit_range, nvmlDeviceGetPowerManagementLimitConstraints, Device, unsigned*, unsigned*) \
+  X(default_power_limit, nvmlDeviceGetPowerManagementDefaultLimit, Device, unsigned*)              \
+  X(bar1, nvmlDeviceGetBAR1MemoryInfo, Device, Bar1Memory*)                                        \
+  X(spare_rows, nvmlDeviceGetRowRemapperHistogram, Device, SpareRowHistogram*)                     \
+  X(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, Device, unsigned*)                       \
+  X(max_pcie_generation, nvmlDeviceGetMaxPcieLinkGeneration, Device, unsigned*)                    \
+  X(pcie_throughput, nvmlDeviceGetPcieThroughput, Device, unsigned, unsigned*)                     \
+  X(peer_status, nvmlDeviceGetP2PStatus, Device, Device, unsigned, unsigned*)                      \
   X(mig_mode, nvmlDeviceGetMigMode, Device, unsigned*, unsigned*)                                  \
   X(most_mig_devices, nvmlDeviceGetMaxMigDeviceCount, Device, unsigned*)                           \
   X(mig_device, nvmlDeviceGetMigDeviceHandleByIndex, Device, unsigned, Device*)                    \

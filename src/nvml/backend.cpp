@@ -1,58 +1,31 @@
 #include "nvml/backend.h"
 
-#include <cmath>
-
 #include "base/lookup.h"
 #include "gpu/xid.h"
 #include "nvml/card_reader.h"
+#include "nvml/clock_events.h"
+#include "nvml/nvlink_rates.h"
+#include "nvml/optional_fields.h"
+#include "nvml/profiler.h"
 
 namespace dray::nvml {
 namespace {
-
-using gpu::Field;
-
-struct GpmField {
-  Field field;
-  unsigned id;
-  double scale;
-};
-
-constexpr double percent = 0.01;
-constexpr double mebibyte = 1U << 20U;
-constexpr auto gpm_fields = std::to_array<GpmField>({
-    {Field::GraphicsActive, gpm::graphics, percent},
-    {Field::SmActive, gpm::sm, percent},
-    {Field::SmOccupancy, gpm::occupancy, percent},
-    {Field::TensorActive, gpm::tensor, percent},
-    {Field::DramActive, gpm::dram, percent},
-    {Field::Fp64Active, gpm::fp64, percent},
-    {Field::Fp32Active, gpm::fp32, percent},
-    {Field::Fp16Active, gpm::fp16, percent},
-    {Field::PcieSent, gpm::pcie_sent, mebibyte},
-    {Field::PcieReceived, gpm::pcie_received, mebibyte},
-});
-
-struct FreeSample {
-  const Library* library = nullptr;
-  void operator()(GpmSample sample) const { library->gpm_free(sample); }
-};
-using OwnedSample = std::unique_ptr<GpmSampleHandle, FreeSample>;
 
 /// What is kept from one sample of a card to compute rates at the next.
 struct PreviousSample {
   Device device = nullptr;
   bool reports_errors = false;
-  Time sampled;
-  std::optional<double> nvlink_traffic;
   Count last_process_sample = 0;
-  /// Keyed by the UUID of the card or the instance, since NVML reuses the IDs of instances.
-  std::map<std::string, OwnedSample> gpm_samples;
+  NvlinkRates nvlink_rates;
+  ClockEventCounter clock_events;
+  Profiler profiler;
 };
 
 /// NVML, from its initialisation to its shutdown.
 class Session final : public gpu::Backend {
  public:
-  explicit Session(std::unique_ptr<Library> library) : library_(std::move(library)) {
+  Session(std::unique_ptr<Library> library, Sampling sampling)
+      : library_(std::move(library)), sampling_(std::move(sampling)) {
     if (library_->create_events(&events_) != Status::Success) events_ = nullptr;
   }
   ~Session() override {
@@ -70,42 +43,6 @@ class Session final : public gpu::Backend {
     if (!events_ || library_->supported_events(device, &supported) != Status::Success) return false;
     const Count wanted = supported & (xid_event | double_bit_event | recovery_action_event);
     return library_->register_events(device, wanted, events_) == Status::Success && (wanted & xid_event) != 0;
-  }
-
-  void add_gpm_metrics(const OwnedSample* earlier, const OwnedSample& later, gpu::Readings& readings) const {
-    if (!earlier) return;
-    const auto query = std::make_unique<GpmQuery>();
-    query->earlier = earlier->get();
-    query->later = later.get();
-    for (const GpmField& each : gpm_fields)
-      query->metrics.at(query->count++) = {.id = each.id, .status = Status::NotSupported};
-    if (library_->gpm_metrics(query.get()) != Status::Success) return;
-    for (std::size_t index = 0; index < gpm_fields.size(); ++index) {
-      const GpmMetric& metric = query->metrics.at(index);
-      if (metric.status == Status::Success && std::isfinite(metric.value))
-        readings[gpm_fields.at(index).field] = metric.value * gpm_fields.at(index).scale;
-    }
-  }
-
-  void add_profiling(gpu::Card& card, PreviousSample& previous) const {
-    const auto earlier = std::exchange(previous.gpm_samples, {});
-    if (GpmSupport support{};
-        library_->gpm_support(previous.device, &support) != Status::Success || support.is_supported == 0)
-      return;
-    const auto take = [&](const std::string& uuid, gpu::Readings& readings, auto fill) {
-      GpmSample handle = nullptr;
-      if (library_->gpm_allocate(&handle) != Status::Success) return;
-      OwnedSample sample(handle, {library_.get()});
-      if (fill(handle) != Status::Success) return;
-      add_gpm_metrics(find_in(earlier, uuid), sample, readings);
-      previous.gpm_samples.emplace(uuid, std::move(sample));
-    };
-    take(card.uuid, card.readings, [&](GpmSample sample) { return library_->gpm_sample(previous.device, sample); });
-    for (gpu::Instance& instance : card.instances) {
-      if (instance.uuids.empty()) continue;
-      take(instance.uuids.front(), instance.readings,
-           [&](GpmSample sample) { return library_->gpm_mig_sample(previous.device, instance.id, sample); });
-    }
   }
 
   /// A process has no sample for a period in which it was idle, and may have several.
@@ -129,6 +66,7 @@ class Session final : public gpu::Backend {
   }
 
   std::unique_ptr<Library> library_;
+  Sampling sampling_;
   EventSet events_ = nullptr;
   /// By UUID.
   std::map<std::string, PreviousSample> previous_samples_;
@@ -145,7 +83,7 @@ Result<gpu::Card> Session::read(unsigned index, Time now) {
   Device device = nullptr;
   if (const Status status = library.device(index, &device); status != Status::Success)
     return failure("nvmlDeviceGetHandleByIndex", status);
-  CardReader reader(library);
+  CardReader reader(library, sampling_);
   gpu::Card card;
   card.uuid = reader.text(library.uuid, device);
   if (card.uuid.empty()) return failure("nvmlDeviceGetUUID", reader.latest());
@@ -153,7 +91,8 @@ Result<gpu::Card> Session::read(unsigned index, Time now) {
   card.sampled = now;
   reader.identify(device, card);
   reader.add_condition(device, card);
-  card.readings = reader.sensors(device);
+  card.readings.merge(reader.sensors(device));
+  add_optional_fields(library, sampling_, device, card);
   card.instances = reader.instances(device);
   if (card.instances.empty()) card.processes = reader.processes(device);
 
@@ -161,14 +100,9 @@ Result<gpu::Card> Session::read(unsigned index, Time now) {
   if (previous.device != device || !previous.reports_errors) previous.reports_errors = subscribe(device);
   previous.device = device;
   card.reports_errors = previous.reports_errors;
-  const auto traffic = reader.nvlink_traffic(device);
-  if (traffic && previous.nvlink_traffic && *traffic >= *previous.nvlink_traffic && now > previous.sampled) {
-    const double seconds = std::chrono::duration<double>(now - previous.sampled).count();
-    card.readings[Field::NvlinkRate] = std::trunc((*traffic - *previous.nvlink_traffic) / seconds / 1000);
-  }
-  previous.nvlink_traffic = traffic;
-  previous.sampled = now;
-  add_profiling(card, previous);
+  previous.nvlink_rates.update(library, sampling_, device, card);
+  previous.clock_events.update(sampling_.clock_event_window, card);
+  previous.profiler.update(library, sampling_, device, card);
   if (card.processes && !card.processes->empty()) add_utilization(*card.processes, previous);
   card.is_lost = reader.is_lost();
   return card;
@@ -187,11 +121,12 @@ Result<std::optional<gpu::CardEvent>> Session::wait_for_event(Duration timeout) 
 }
 
 /// If no library loads, the error is that of the first one that exists.
-Result<std::unique_ptr<gpu::Backend>> open_session(const std::vector<std::string>& libraries) {
+Result<std::unique_ptr<gpu::Backend>> open_session(const std::vector<std::string>& libraries,
+                                                   const Sampling& sampling) {
   std::optional<Error> problem;
   for (const std::string& name : libraries) {
     auto library = Library::load(name);
-    if (library) return std::make_unique<Session>(*std::move(library));
+    if (library) return std::make_unique<Session>(*std::move(library), sampling);
     if (!problem || problem->fault == Fault::NotFound) problem = library.error();
   }
   return std::unexpected(problem.value_or(Error{}));
@@ -199,8 +134,8 @@ Result<std::unique_ptr<gpu::Backend>> open_session(const std::vector<std::string
 
 }  // namespace
 
-gpu::BackendFactory backend_factory(std::vector<std::string> libraries) {
-  return {.name = "NVML", .open = [names = std::move(libraries)] { return open_session(names); }};
+gpu::BackendFactory backend_factory(std::vector<std::string> libraries, Sampling sampling) {
+  return {.name = "NVML", .open = std::bind_front(open_session, std::move(libraries), std::move(sampling))};
 }
 
 }  // namespace dray::nvml

@@ -1,17 +1,16 @@
 #include "nvml/card_reader.h"
 
-#include <cmath>
-#include <cstring>
 #include <span>
 
 #include "base/lookup.h"
+#include "nvml/field_values.h"
 
 namespace dray::nvml {
 namespace {
 
 using gpu::Field;
 
-constexpr auto field_ids = std::to_array<std::pair<Field, unsigned>>({
+constexpr auto basic_queries = std::to_array<FieldQuery>({
     {Field::CorrectedEcc, field::corrected_ecc},
     {Field::UncorrectedEcc, field::uncorrected_ecc},
     {Field::CorrectedEccEver, field::corrected_ecc_ever},
@@ -30,39 +29,16 @@ constexpr auto field_ids = std::to_array<std::pair<Field, unsigned>>({
     {Field::RecoveryAction, field::recovery_action},
 });
 
-template <class T>
-double as(const FieldValue& field) {
-  T value{};
-  std::memcpy(&value, field.value.data(), sizeof value);
-  return static_cast<double>(value);
+void add_size(gpu::Readings& readings, Field in_mebibytes, Field in_bytes, Count bytes) {
+  readings[in_mebibytes] = static_cast<double>(bytes >> 20U);
+  readings[in_bytes] = static_cast<double>(bytes);
 }
 
-std::optional<double> value_of(const FieldValue& field) {
-  if (field.status != Status::Success) return std::nullopt;
-  switch (field.type) {
-    case ValueType::Double:
-      return as<double>(field);
-    case ValueType::Unsigned:
-      return as<unsigned>(field);
-    case ValueType::UnsignedLong:
-    case ValueType::UnsignedLongLong:
-      return as<Count>(field);
-    case ValueType::LongLong:
-      return as<long long>(field);
-    case ValueType::Int:
-      return as<int>(field);
-    case ValueType::UnsignedShort:
-      return as<unsigned short>(field);
-  }
-  return std::nullopt;
+/// DCGM's number for a card's state in the fabric: NVML's, with one more for a failure.
+double fabric_status(const FabricInfo3& info) {
+  constexpr double failed = 4;
+  return info.state == fabric::completed && info.status != Status::Success ? failed : info.state;
 }
-
-/// A field that the library skips must not read as a success.
-FieldValue query_for(unsigned id, unsigned scope = 0) {
-  return {.id = id, .scope = scope, .status = Status::NotSupported};
-}
-
-double mebibytes(Count bytes) { return static_cast<double>(bytes >> 20U); }
 
 /// "1g.10gb" from "NVIDIA H100 MIG 1g.10gb", and "3g.40gb" from a compute instance's "... MIG 1c.3g.40gb".
 std::string profile_in(std::string_view name) {
@@ -88,29 +64,45 @@ void CardReader::identify(Device device, gpu::Card& card) {
                 {NvmlVersion, text(library_.nvml_version)},
                 {Model, text(library_.name, device)},
                 {Serial, text(library_.serial, device)},
-                {Vbios, text(library_.vbios, device)}};
+                {Vbios, text(library_.vbios, device)},
+                {Uuid, card.uuid},
+                {BusId, card.bus_id}};
   std::erase_if(card.texts, [](const auto& entry) { return entry.second.empty(); });
+  card.readings[Field::Index] = card.index;
+  if (card.minor) card.readings[Field::MinorNumber] = *card.minor;
 }
 
 void CardReader::add_condition(Device device, gpu::Card& card) {
   unsigned value = 0;
   unsigned pending = 0;
-  card.is_mig_enabled = check(library_.mig_mode(device, &value, &pending)) && value == mig_enabled;
-  card.is_persistent = check(library_.persistence(device, &value)) && value == feature_enabled;
+  gpu::Readings& readings = card.readings;
+  if (check(library_.mig_mode(device, &value, &pending))) readings[Field::MigMode] = value;
+  if (check(library_.persistence(device, &value))) readings[Field::PersistenceMode] = value;
+  card.is_mig_enabled = card.reading(Field::MigMode) == mig_enabled;
+  card.is_persistent = card.reading(Field::PersistenceMode) == feature_enabled;
   card.shares_resets_over_nvlink = check(library_.architecture(device, &value)) && value < ampere;
   if (Count reasons = 0;
-      check(library_.clock_reasons(device, &reasons)) || check(library_.old_clock_reasons(device, &reasons)))
+      check(library_.clock_reasons(device, &reasons)) || check(library_.old_clock_reasons(device, &reasons))) {
+    readings[Field::ClockReasons] = static_cast<double>(reasons);
     card.is_slowed_down = (reasons & hardware_slowdown) != 0;
+  }
   if (SramErrors errors{}; check(library_.sram_errors(device, &errors)))
-    card.has_worn_memory = errors.is_threshold_exceeded != 0;
+    readings[Field::SramThresholdExceeded] = errors.is_threshold_exceeded;
   if (UnrepairableMemory memory{}; check(library_.unrepairable_memory(device, &memory)))
-    card.has_worn_memory |= memory.is_present != 0;
+    readings[Field::UnrepairableMemory] = memory.is_present;
+  card.has_worn_memory = card.reading(Field::SramThresholdExceeded) > 0 || card.reading(Field::UnrepairableMemory) > 0;
 
-  if (check(library_.pcie_width(device, &value))) card.links.pcie_width = value;
-  if (check(library_.possible_pcie_width(device, &value))) card.links.possible_pcie_width = value;
+  if (check(library_.pcie_width(device, &value))) {
+    card.links.pcie_width = value;
+    readings[Field::PcieWidth] = value;
+  }
+  if (check(library_.possible_pcie_width(device, &value))) {
+    card.links.possible_pcie_width = value;
+    readings[Field::MaxPcieWidth] = value;
+  }
   if (card.is_mig_enabled) return;
   card.links.nvlinks_up = nvlinks_up(device);
-  card.links.fabric = fabric_state(device);
+  card.links.fabric = read_fabric(device, readings);
 }
 
 std::optional<std::uint32_t> CardReader::nvlinks_up(Device device) {
@@ -122,14 +114,19 @@ std::optional<std::uint32_t> CardReader::nvlinks_up(Device device) {
   return links;
 }
 
-gpu::FabricState CardReader::fabric_state(Device device) {
+gpu::FabricState CardReader::read_fabric(Device device, gpu::Readings& readings) {
   using enum gpu::FabricState;
   FabricInfo3 info{};
-  if (!check(library_.fabric_info3(device, &info))) {
+  if (check(library_.fabric_info3(device, &info))) {
+    readings[Field::FabricHealthMask] = info.health_mask;
+    readings[Field::FabricHealthSummary] = info.health_summary;
+  } else {
     FabricInfo older{};
     if (!check(library_.fabric_info(device, &older))) return None;
-    info = {.status = older.status, .state = older.state};
+    info = {.status = older.status, .clique = older.clique, .state = older.state};
   }
+  readings[Field::FabricStatus] = fabric_status(info);
+  if (info.state == fabric::completed) readings[Field::FabricClique] = info.clique;
   if (info.state == fabric::not_supported) return None;
   if (info.state != fabric::completed) return Joining;
   if (info.status == Status::NotSupported) return None;
@@ -159,7 +156,8 @@ gpu::Readings CardReader::sensors(Device device) {
     readings[Field::CopyUtilization] = rates.memory;
   }
   add_memory(device, readings);
-  add_fields(device, readings);
+  add_bar1(device, readings);
+  for (const Status status : read_field_values(library_, device, basic_queries, readings)) check(status);
   add_license(device, readings);
   if (needs_reset_) readings[Field::RecoveryAction] = std::max(readings[Field::RecoveryAction], 1.0);
   return readings;
@@ -167,30 +165,29 @@ gpu::Readings CardReader::sensors(Device device) {
 
 void CardReader::add_memory(Device device, gpu::Readings& readings) {
   Memory memory{};
+  Count reserved = 0;
   if (Memory2 detailed{}; check(library_.memory2(device, &detailed))) {
     memory = {detailed.total, detailed.free, detailed.used};
-    readings[Field::MemoryReserved] = mebibytes(detailed.reserved);
+    reserved = detailed.reserved;
+    add_size(readings, Field::MemoryReserved, Field::MemoryReservedBytes, reserved);
   } else if (!check(library_.memory(device, &memory))) {
     return;
   }
-  readings[Field::MemoryTotal] = mebibytes(memory.total);
-  readings[Field::MemoryFree] = mebibytes(memory.free);
-  readings[Field::MemoryUsed] = mebibytes(memory.used);
+  add_size(readings, Field::MemoryTotal, Field::MemoryTotalBytes, memory.total);
+  add_size(readings, Field::MemoryFree, Field::MemoryFreeBytes, memory.free);
+  add_size(readings, Field::MemoryUsed, Field::MemoryUsedBytes, memory.used);
+  if (memory.total > reserved)
+    readings[Field::MemoryUsedShare] = static_cast<double>(memory.used) / static_cast<double>(memory.total - reserved);
 }
 
-void CardReader::add_fields(Device device, gpu::Readings& readings) {
-  std::array<FieldValue, field_ids.size()> values{};
-  std::ranges::transform(field_ids, values.begin(), [](const auto& entry) { return query_for(entry.second); });
-  if (!check(library_.fields(device, static_cast<int>(values.size()), values.data()))) {
-    // An older driver may refuse the whole query because of one field that it does not know.
-    for (FieldValue& each : values) {
-      if (!check(library_.fields(device, 1, &each))) each.status = Status::NotSupported;
-    }
-  }
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    check(values.at(index).status);
-    if (const auto value = value_of(values.at(index))) readings[field_ids.at(index).first] = *value;
-  }
+void CardReader::add_bar1(Device device, gpu::Readings& readings) {
+  using enum Field;
+  if (!sampling_.wants_any(Bar1Total, Bar1Free, Bar1Used, Bar1TotalBytes, Bar1FreeBytes, Bar1UsedBytes)) return;
+  Bar1Memory memory{};
+  if (!check(library_.bar1(device, &memory))) return;
+  add_size(readings, Bar1Total, Bar1TotalBytes, memory.total);
+  add_size(readings, Bar1Free, Bar1FreeBytes, memory.free);
+  add_size(readings, Bar1Used, Bar1UsedBytes, memory.used);
 }
 
 void CardReader::add_license(Device device, gpu::Readings& readings) {
@@ -199,14 +196,6 @@ void CardReader::add_license(Device device, gpu::Readings& readings) {
   const auto licenses = std::span(answer.licenses).first(std::min<std::size_t>(answer.count, answer.licenses.size()));
   readings[Field::VgpuLicense] =
       std::ranges::any_of(licenses, [](const License& each) { return each.state != 0; }) ? 1 : 0;
-}
-
-std::optional<double> CardReader::nvlink_traffic(Device device) {
-  std::array values{query_for(field::nvlink_sent, all_links), query_for(field::nvlink_received, all_links)};
-  if (!check(library_.fields(device, static_cast<int>(values.size()), values.data()))) return std::nullopt;
-  const auto sent = value_of(values[0]);
-  const auto received = value_of(values[1]);
-  return sent && received ? std::optional(*sent + *received) : std::nullopt;
 }
 
 std::optional<std::vector<gpu::Process>> CardReader::processes(Device device) {
@@ -230,6 +219,7 @@ gpu::Instance CardReader::instance(Device card, Device mig_device, unsigned id) 
   made.id = id;
   made.profile = profile_in(text(library_.name, mig_device));
   add_memory(mig_device, made.readings);
+  add_bar1(mig_device, made.readings);
   GpuInstance handle = nullptr;
   GpuInstanceInfo info{};
   if (check(library_.instance(card, id, &handle)) && check(library_.instance_info(handle, &info)))

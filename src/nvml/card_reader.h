@@ -6,13 +6,14 @@
 
 #include "gpu/card.h"
 #include "nvml/library.h"
+#include "nvml/sampling.h"
 
 namespace dray::nvml {
 
 /// Asks about one card and its MIG devices, and remembers what the failures say about it.
 class CardReader {
  public:
-  explicit CardReader(const Library& library) : library_(library) {}
+  CardReader(const Library& library, const Sampling& sampling) : library_(library), sampling_(sampling) {}
 
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   [[nodiscard]] Status latest() const { return latest_; }
@@ -25,13 +26,11 @@ class CardReader {
   }
 
   void identify(Device device, gpu::Card& card);
-  /// Adds the card's modes, its links, and the signs of wear that are no readings.
+  /// Adds the card's modes, its links, and its signs of wear.
   void add_condition(Device device, gpu::Card& card);
   [[nodiscard]] gpu::Readings sensors(Device device);
   [[nodiscard]] std::vector<gpu::Instance> instances(Device device);
   [[nodiscard]] std::optional<std::vector<gpu::Process>> processes(Device device);
-  /// The total KiB that the card has sent and received over NVLink.
-  [[nodiscard]] std::optional<double> nvlink_traffic(Device device);
 
  private:
   /// Notes what a call's status says about the card, and returns whether the call succeeded.
@@ -43,13 +42,14 @@ class CardReader {
   }
 
   [[nodiscard]] std::optional<std::uint32_t> nvlinks_up(Device device);
-  [[nodiscard]] gpu::FabricState fabric_state(Device device);
+  [[nodiscard]] gpu::FabricState read_fabric(Device device, gpu::Readings& readings);
   void add_memory(Device device, gpu::Readings& readings);
-  void add_fields(Device device, gpu::Readings& readings);
+  void add_bar1(Device device, gpu::Readings& readings);
   void add_license(Device device, gpu::Readings& readings);
   [[nodiscard]] gpu::Instance instance(Device card, Device mig_device, unsigned id);
 
   const Library& library_;
+  const Sampling& sampling_;
   Status latest_ = Status::Success;
   bool is_lost_ = false;
   bool needs_reset_ = false;

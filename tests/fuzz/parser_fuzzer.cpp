@@ -79,7 +79,7 @@ void web_config(std::string_view text) {
   for (const auto& [user, hash] : config->users) require(hash.starts_with("$2") && hash.size() == 60);
   for (const auto& [name, value] : config->headers) require(!value.contains('\r') && !value.contains('\n'));
   if (const auto& tls = config->tls) {
-    require(tls->client_auth.is_verified == tls->client_ca.is_given());
+    require(tls->client_auth.is_verified || !tls->client_ca.is_given());
     std::ignore = telemetry::web::TlsContext::make(*tls);
   }
 }
@@ -122,7 +122,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       dray::api::Named<void (*)(std::string_view)>{
           {"quantity", dray::quantity},     {"version", dray::version},   {"objects", dray::objects},
           {"kubeconfig", dray::kubeconfig}, {"watch", dray::watch},       {"counters", dray::counters},
-          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times}, {"web-config", dray::web_config}, {"request", dray::request}}
+          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times},
+          {"web-config", dray::web_config}, {"request", dray::request}}
           .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -15,6 +15,19 @@ namespace dray::nvml {
 
 SAME_VALUE(sm_clock, NVML_CLOCK_SM);
 SAME_VALUE(memory_clock, NVML_CLOCK_MEM);
+SAME_VALUE(graphics_clock, NVML_CLOCK_GRAPHICS);
+SAME_VALUE(video_clock, NVML_CLOCK_VIDEO);
+SAME_VALUE(shutdown_threshold, NVML_TEMPERATURE_THRESHOLD_SHUTDOWN);
+SAME_VALUE(slowdown_threshold, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+SAME_VALUE(memory_threshold, NVML_TEMPERATURE_THRESHOLD_MEM_MAX);
+SAME_VALUE(gpu_threshold, NVML_TEMPERATURE_THRESHOLD_GPU_MAX);
+SAME_VALUE(oem_inforom, NVML_INFOROM_OEM);
+SAME_VALUE(ecc_inforom, NVML_INFOROM_ECC);
+SAME_VALUE(power_inforom, NVML_INFOROM_POWER);
+SAME_VALUE(pcie_sent_counter, NVML_PCIE_UTIL_TX_BYTES);
+SAME_VALUE(pcie_received_counter, NVML_PCIE_UTIL_RX_BYTES);
+SAME_VALUE(nvlink_capability, NVML_P2P_CAPS_INDEX_NVLINK);
+SAME_VALUE(unknown_performance_state, NVML_PSTATE_UNKNOWN);
 SAME_VALUE(gpu_sensor, NVML_TEMPERATURE_GPU);
 SAME_VALUE(mig_enabled, NVML_DEVICE_MIG_ENABLE);
 SAME_VALUE(double_bit_event, nvmlEventTypeDoubleBitEccError);
@@ -59,6 +72,73 @@ SAME_VALUE(field::remapped_for_uncorrected, NVML_FI_DEV_REMAPPED_UNC);
 SAME_VALUE(field::remap_pending, NVML_FI_DEV_REMAPPED_PENDING);
 SAME_VALUE(field::remap_failure, NVML_FI_DEV_REMAPPED_FAILURE);
 SAME_VALUE(field::recovery_action, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+SAME_VALUE(field::ecc_mode, NVML_FI_DEV_ECC_CURRENT);
+SAME_VALUE(field::pending_ecc_mode, NVML_FI_DEV_ECC_PENDING);
+SAME_VALUE(field::nvlink_flit_errors, NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL);
+SAME_VALUE(field::nvlink_data_errors, NVML_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL);
+SAME_VALUE(field::nvlink_replay_errors, NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL);
+SAME_VALUE(field::nvlink_recovery_errors, NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL);
+SAME_VALUE(field::sync_boost_violation, NVML_FI_DEV_PERF_POLICY_SYNC_BOOST);
+SAME_VALUE(field::board_limit_violation, NVML_FI_DEV_PERF_POLICY_BOARD_LIMIT);
+SAME_VALUE(field::low_utilization_violation, NVML_FI_DEV_PERF_POLICY_LOW_UTILIZATION);
+SAME_VALUE(field::reliability_violation, NVML_FI_DEV_PERF_POLICY_RELIABILITY);
+SAME_VALUE(field::application_clocks_violation, NVML_FI_DEV_PERF_POLICY_TOTAL_APP_CLOCKS);
+SAME_VALUE(field::base_clocks_violation, NVML_FI_DEV_PERF_POLICY_TOTAL_BASE_CLOCKS);
+SAME_VALUE(field::nvlink_ecc_errors, NVML_FI_DEV_NVLINK_ECC_DATA_ERROR_COUNT_TOTAL);
+SAME_VALUE(field::nvlink_replays, NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY);
+SAME_VALUE(field::nvlink_recoveries, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY);
+SAME_VALUE(field::nvlink_crc_errors, NVML_FI_DEV_NVLINK_ERROR_DL_CRC);
+SAME_VALUE(field::c2c_links, NVML_FI_DEV_C2C_LINK_COUNT);
+SAME_VALUE(field::c2c_link_status, NVML_FI_DEV_C2C_LINK_GET_STATUS);
+SAME_VALUE(field::c2c_max_bandwidth, NVML_FI_DEV_C2C_LINK_GET_MAX_BW);
+SAME_VALUE(field::pcie_correctable_errors, NVML_FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS);
+SAME_VALUE(field::instant_power, NVML_FI_DEV_POWER_INSTANT);
+SAME_VALUE(field::nvlink_sent_packets, NVML_FI_DEV_NVLINK_COUNT_XMIT_PACKETS);
+SAME_VALUE(field::nvlink_sent_bytes, NVML_FI_DEV_NVLINK_COUNT_XMIT_BYTES);
+SAME_VALUE(field::nvlink_received_packets, NVML_FI_DEV_NVLINK_COUNT_RCV_PACKETS);
+SAME_VALUE(field::nvlink_received_bytes, NVML_FI_DEV_NVLINK_COUNT_RCV_BYTES);
+SAME_VALUE(field::nvlink_malformed_packets, NVML_FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS);
+SAME_VALUE(field::nvlink_buffer_overruns, NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS);
+SAME_VALUE(field::nvlink_receive_errors, NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS);
+SAME_VALUE(field::nvlink_remote_errors, NVML_FI_DEV_NVLINK_COUNT_RCV_REMOTE_ERRORS);
+SAME_VALUE(field::nvlink_general_errors, NVML_FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS);
+SAME_VALUE(field::nvlink_integrity_errors, NVML_FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS);
+SAME_VALUE(field::nvlink_discards, NVML_FI_DEV_NVLINK_COUNT_XMIT_DISCARDS);
+SAME_VALUE(field::nvlink_successful_recoveries, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS);
+SAME_VALUE(field::nvlink_failed_recoveries, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS);
+SAME_VALUE(field::nvlink_recovery_events, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS);
+SAME_VALUE(field::nvlink_effective_errors, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS);
+SAME_VALUE(field::nvlink_symbol_errors, NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS);
+SAME_VALUE(field::software_thermal_slowdown, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN);
+SAME_VALUE(field::hardware_thermal_slowdown, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
+SAME_VALUE(field::power_brake_slowdown, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
+
+#define SAME_BY_MEMORY_PART(ours, theirs) \
+  static_assert(ours == field::ByMemoryPart{theirs##_L1, theirs##_L2, theirs##_DEV, theirs##_REG, theirs##_TEX})
+SAME_BY_MEMORY_PART(field::corrected_ecc_in, NVML_FI_DEV_ECC_SBE_VOL);
+SAME_BY_MEMORY_PART(field::uncorrected_ecc_in, NVML_FI_DEV_ECC_DBE_VOL);
+SAME_BY_MEMORY_PART(field::corrected_ecc_ever_in, NVML_FI_DEV_ECC_SBE_AGG);
+SAME_BY_MEMORY_PART(field::uncorrected_ecc_ever_in, NVML_FI_DEV_ECC_DBE_AGG);
+
+#define SAME_BY_LINK(ours, theirs)                                                                                  \
+  static_assert(ours == field::ByLink{theirs##_L0, theirs##_L1, theirs##_L2, theirs##_L3, theirs##_L4, theirs##_L5, \
+                                      theirs##_L6, theirs##_L7, theirs##_L8, theirs##_L9, theirs##_L10, theirs##_L11})
+SAME_BY_LINK(field::nvlink_flit_errors_of, NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT);
+SAME_BY_LINK(field::nvlink_data_errors_of, NVML_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT);
+SAME_BY_LINK(field::nvlink_replay_errors_of, NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT);
+SAME_BY_LINK(field::nvlink_recovery_errors_of, NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT);
+
+SAME_VALUE(gpm::integer, NVML_GPM_METRIC_INTEGER_UTIL);
+SAME_VALUE(gpm::dfma, NVML_GPM_METRIC_DFMA_TENSOR_UTIL);
+SAME_VALUE(gpm::hmma, NVML_GPM_METRIC_HMMA_TENSOR_UTIL);
+SAME_VALUE(gpm::imma, NVML_GPM_METRIC_IMMA_TENSOR_UTIL);
+SAME_VALUE(gpm::nvlink_received, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+SAME_VALUE(gpm::nvlink_sent, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
+SAME_VALUE(gpm::decoder(7), NVML_GPM_METRIC_NVDEC_7_UTIL);
+SAME_VALUE(gpm::jpeg(7), NVML_GPM_METRIC_NVJPG_7_UTIL);
+SAME_VALUE(gpm::optical_flow(1), NVML_GPM_METRIC_NVOFA_1_UTIL);
+SAME_VALUE(gpm::received_on(17), NVML_GPM_METRIC_NVLINK_L17_RX_PER_SEC);
+SAME_VALUE(gpm::sent_on(17), NVML_GPM_METRIC_NVLINK_L17_TX_PER_SEC);
 SAME_VALUE(gpm::graphics, NVML_GPM_METRIC_GRAPHICS_UTIL);
 SAME_VALUE(gpm::sm, NVML_GPM_METRIC_SM_UTIL);
 SAME_VALUE(gpm::occupancy, NVML_GPM_METRIC_SM_OCCUPANCY);
@@ -83,6 +163,7 @@ SAME_VALUE(fabric::completed, NVML_GPU_FABRIC_STATE_COMPLETED);
 SAME_VALUE(fabric::unhealthy, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
 SAME_VALUE(fabric::limited_capacity, NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY);
 SAME_VALUE(FabricInfo3{}.version, nvmlGpuFabricInfo_v3);
+SAME_VALUE(TemperatureMargin{}.version, nvmlMarginTemperature_v1);
 SAME_VALUE(SramErrors{}.version, nvmlEccSramErrorStatus_v1);
 
 SAME_MEMBER(FabricInfo, status, nvmlGpuFabricInfo_t, status);
@@ -94,6 +175,16 @@ SAME_MEMBER(FabricInfo3, health_summary, nvmlGpuFabricInfo_v3_t, healthSummary);
 SAME_MEMBER(SramErrors, version, nvmlEccSramErrorStatus_v1_t, version);
 SAME_MEMBER(SramErrors, is_threshold_exceeded, nvmlEccSramErrorStatus_v1_t, bThresholdExceeded);
 SAME_MEMBER(UnrepairableMemory, is_present, nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory);
+SAME_MEMBER(FabricInfo, clique, nvmlGpuFabricInfo_t, cliqueId);
+SAME_MEMBER(FabricInfo3, clique, nvmlGpuFabricInfo_v3_t, cliqueId);
+SAME_MEMBER(FabricInfo3, health_mask, nvmlGpuFabricInfo_v3_t, healthMask);
+SAME_MEMBER(Bar1Memory, total, nvmlBAR1Memory_t, bar1Total);
+SAME_MEMBER(Bar1Memory, free, nvmlBAR1Memory_t, bar1Free);
+SAME_MEMBER(Bar1Memory, used, nvmlBAR1Memory_t, bar1Used);
+SAME_MEMBER(TemperatureMargin, degrees, nvmlMarginTemperature_v1_t, marginTemperature);
+SAME_MEMBER(ConfidentialState, mode, nvmlConfComputeSystemState_t, ccFeature);
+static_assert(offsetof(nvmlRowRemapperHistogramValues_t, max) == 0 &&
+              offsetof(nvmlRowRemapperHistogramValues_t, none) == 4 * sizeof(unsigned));
 SAME_MEMBER(PciInfo, bus_id, nvmlPciInfo_t, busId);
 SAME_MEMBER(Memory, total, nvmlMemory_t, total);
 SAME_MEMBER(Memory, free, nvmlMemory_t, free);

@@ -5,6 +5,8 @@
 //   gpu0.uuid GPU-a                 a text or a reading; gpu0.field83 is one of NVML's fields, gpu0.gpm1 a GPM metric
 //   gpu0.mig0.uuid MIG-a            likewise, of a MIG device
 //   gpu0.processes 7 1024 60 ...    PID, bytes and percent of each
+//   gpu0.field138.3 7               a field of one link, where it differs from gpu0.field138
+//   gpu0.gpu1.peer 0                the status of the way to another card
 //   gpu0.nvlink3 1                  whether that link is up
 //   gpu0.fabric 3 0 1               state, status and health summary
 //   gpu0.status 15                  what every call about that GPU returns
@@ -222,10 +224,80 @@ Status nvmlDeviceGetUnrepairableMemoryFlag_v1(Device device, UnrepairableMemory*
   return give(__func__, device, "unrepairable", &out->is_present);
 }
 
+Status nvmlDeviceGetBrand(Device device, unsigned* out) { return give(__func__, device, "brand", out); }
+Status nvmlDeviceGetComputeMode(Device device, unsigned* out) { return give(__func__, device, "compute_mode", out); }
+Status nvmlDeviceGetVirtualizationMode(Device device, unsigned* out) {
+  return give(__func__, device, "virtualization", out);
+}
+Status nvmlDeviceGetPerformanceState(Device device, unsigned* out) { return give(__func__, device, "pstate", out); }
+Status nvmlDeviceGetFanSpeed(Device device, unsigned* out) { return give(__func__, device, "fan", out); }
+Status nvmlDeviceGetPowerManagementLimit(Device device, unsigned* out) {
+  return give(__func__, device, "power_limit", out);
+}
+Status nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* out) {
+  return give(__func__, device, "enforced_power_limit", out);
+}
+Status nvmlDeviceGetPowerManagementDefaultLimit(Device device, unsigned* out) {
+  return give(__func__, device, "default_power_limit", out);
+}
+Status nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* out) {
+  return give(__func__, device, "pcie_generation", out);
+}
+Status nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* out) {
+  return give(__func__, device, "max_pcie_generation", out);
+}
+Status nvmlDeviceGetMaxClockInfo(Device device, unsigned which, unsigned* out) {
+  return give(__func__, device, "max_clock" + std::to_string(which), out);
+}
+Status nvmlDeviceGetApplicationsClock(Device device, unsigned which, unsigned* out) {
+  return give(__func__, device, "application_clock" + std::to_string(which), out);
+}
+Status nvmlDeviceGetTemperatureThreshold(Device device, unsigned which, unsigned* out) {
+  return give(__func__, device, "threshold" + std::to_string(which), out);
+}
+Status nvmlDeviceGetPcieThroughput(Device device, unsigned which, unsigned* out) {
+  return give(__func__, device, "pcie_throughput" + std::to_string(which), out);
+}
+Status nvmlSystemGetNVMLVersion(char* out, unsigned size) { return give_text(__func__, nullptr, "nvml", out, size); }
+Status nvmlSystemGetCudaDriverVersion(int* out) { return give(__func__, script().device("system."), "cuda", out); }
+Status nvmlSystemGetConfComputeState(ConfidentialState* out) {
+  return give(__func__, script().device("system."), "confidential", &out->mode);
+}
+Status nvmlDeviceGetInforomVersion(Device device, unsigned which, char* out, unsigned size) {
+  return give_text(__func__, device, "inforom" + std::to_string(which), out, size);
+}
+Status nvmlDeviceGetInforomImageVersion(Device device, char* out, unsigned size) {
+  return give_text(__func__, device, "inforom_image", out, size);
+}
+Status nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
+  return give(__func__, device, "capability", major, minor);
+}
+Status nvmlDeviceGetAutoBoostedClocksEnabled(Device device, unsigned* now, unsigned* by_default) {
+  return give(__func__, device, "auto_boost", now, by_default);
+}
+Status nvmlDeviceGetMarginTemperature(Device device, TemperatureMargin* out) {
+  return give(__func__, device, "margin", &out->degrees);
+}
+Status nvmlDeviceGetPowerManagementLimitConstraints(Device device, unsigned* least, unsigned* most) {
+  return give(__func__, device, "power_limit_range", least, most);
+}
+Status nvmlDeviceGetBAR1MemoryInfo(Device device, Bar1Memory* out) {
+  return give(__func__, device, "bar1", &out->total, &out->free, &out->used);
+}
+Status nvmlDeviceGetRowRemapperHistogram(Device device, SpareRowHistogram* out) {
+  auto& [all, most, some, few, none] = out->banks;
+  return give(__func__, device, "spare_rows", &all, &most, &some, &few, &none);
+}
+Status nvmlDeviceGetP2PStatus(Device device, Device peer, unsigned /*capability*/, unsigned* out) {
+  return give(__func__, device, peer->prefix + "peer", out);
+}
+
 Status nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
   for (FieldValue* field = fields; field != fields + count; ++field) {
     Count value = 0;
-    field->status = give(__func__, device, "field" + std::to_string(field->id), &value);
+    const std::string key = "field" + std::to_string(field->id);
+    const std::string of_link = key + "." + std::to_string(field->scope);
+    field->status = give(__func__, device, number(device->prefix + of_link) ? of_link : key, &value);
     field->type = ValueType::UnsignedLongLong;
     std::memcpy(field->value.data(), &value, sizeof value);
   }

@@ -8,14 +8,14 @@ namespace {
 
 using telemetry::Labels;
 
-std::string text_of(const gpu::Location& location, const std::variant<gpu::TextField, gpu::Field>& field) {
+std::string text_of(const gpu::Location& location, const gpu::AnyField& field, gpu::Scale scale = {}) {
   return std::visit(Match{[&](gpu::TextField which) {
                             const std::string* text = find_in(location.card->texts, which);
                             return text ? *text : "";
                           },
                           [&](gpu::Field which) {
                             const double* value = reading_at(location, which);
-                            return value ? fmt::format("{}", *value) : "";
+                            return value ? fmt::format("{}", scale(*value)) : "";
                           }},
                     field);
 }
@@ -35,10 +35,11 @@ void add_claim(const gpu::ContainerDevice& container_device, const gpu::ClaimedD
 
 /// Copies a pod's labels. Users choose them, so one that could pass for the agent's or Prometheus' own gets a prefix.
 void copy_pod_labels(const MetricsOptions& metrics, const api::Labels& own, Labels& labels) {
-  constexpr std::array reserved{
-      "container", "container_name", "err_code", "err_msg", "gpu_i_id",          "gpu_i_profile",
-      "hostname",  "instance",       "job",      "le",      "namespace",         "pod",
-      "pod_uid",   "quantile",       "uuid",     "vgpu",    "window_size_in_ms", "xid"};
+  constexpr std::array reserved{"clock_event", "link_status", "peer_gpu", "container",     "container_name",
+                                "err_code",    "err_msg",     "gpu_i_id", "gpu_i_profile", "hostname",
+                                "instance",    "job",         "le",       "namespace",     "pod",
+                                "pod_uid",     "quantile",    "uuid",     "vgpu",          "window_size_in_ms",
+                                "xid"};
   const auto is_taken = [&](const std::string& name) {
     return find_by(labels, name, &Labels::value_type::first) != nullptr;
   };
@@ -54,6 +55,10 @@ void copy_pod_labels(const MetricsOptions& metrics, const api::Labels& own, Labe
 }
 
 }  // namespace
+
+bool is_fresh(const Options& options, const gpu::Card& card, Time now) {
+  return now - card.sampled <= std::max<Duration>(3 * options.interval, std::chrono::minutes(1));
+}
 
 const double* reading_at(const gpu::Location& location, gpu::Field field) {
   return find_in(gpu::is_card_wide(field) ? location.card->readings : location.sample().readings, field);
@@ -89,7 +94,8 @@ std::string dcgm_labels(const Options& options, const gpu::Location& location,
   const MetricsOptions& metrics = options.metrics;
   Labels labels = hardware_labels(options, location);
   for (const gpu::LabelRow& row : metrics.counters.labels) {
-    if (std::string text = text_of(location, row.field); !text.empty()) labels.emplace_back(row.name, std::move(text));
+    if (std::string text = text_of(location, row.field, row.scale); !text.empty())
+      labels.emplace_back(row.name, std::move(text));
   }
   if (!container_device) return telemetry::label_text(labels);
 

@@ -19,6 +19,9 @@ void add_hostname(const Options& options, telemetry::Labels& labels);
 [[nodiscard]] std::string dcgm_labels(const Options& options, const gpu::Location& location,
                                       const gpu::ContainerDevice* container_device);
 
+/// Whether a sample is recent enough to export. An older one would draw a flat line where nothing is known.
+[[nodiscard]] bool is_fresh(const Options& options, const gpu::Card& card, Time now);
+
 /// A reading of a card or a MIG instance; null if it has none. An instance shows its card's clocks, power and so on.
 [[nodiscard]] const double* reading_at(const gpu::Location& location, gpu::Field field);
 

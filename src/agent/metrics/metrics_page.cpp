@@ -2,16 +2,15 @@
 
 #include <ranges>
 
+#include "agent/metrics/dcgm_series.h"
 #include "agent/metrics/labels.h"
 #include "base/lookup.h"
 #include "gpu/warnings.h"
-#include "gpu/xid.h"
 
 namespace dray::agent {
 namespace {
 
 using gpu::Field;
-using gpu::Location;
 using telemetry::Gauge;
 using telemetry::label_text;
 using telemetry::Labels;
@@ -33,31 +32,6 @@ constexpr Gauge node_warning_gauge{"dray_gpu_node_warning",
 constexpr telemetry::Counter xid_counter{"dray_gpu_xid_errors_total", "XID errors since the agent started."};
 constexpr Gauge allocated_gauge{"dray_device_allocated", "1 for each device of any vendor that a container has."};
 
-/// Readings older than this are left out, since they would draw a flat line where nothing is known.
-Duration longest_age(const Options& options) {
-  return std::max<Duration>(3 * options.interval, std::chrono::minutes(1));
-}
-
-bool is_chosen(const DeviceFilter& choice, const Location& location) {
-  const gpu::Card& card = *location.card;
-  if (location.instance) return choice.is_flexible || choice.instances;
-  if (choice.is_flexible) return card.instances.empty();
-  return std::ranges::any_of(
-      choice.cards, [&](const auto& range) { return range.first <= card.index && card.index <= range.second; });
-}
-
-const char* type_name(gpu::MetricType type) {
-  switch (type) {
-    case gpu::MetricType::Gauge:
-      return "gauge";
-    case gpu::MetricType::Counter:
-      return "counter";
-    case gpu::MetricType::Untyped:
-      return "untyped";
-  }
-  std::unreachable();
-}
-
 class Renderer {
  public:
   Renderer(const Options& options, std::span<const gpu::Card> cards,
@@ -66,19 +40,13 @@ class Renderer {
     for (const gpu::ContainerDevice& container_device : container_devices) {
       const auto location = gpu::locate(container_device, cards);
       if (!location || !is_fresh(*location->card)) continue;
-      holders_[*location].push_back(&container_device);
       pods_[location->card][{container_device.pod, location->instance}] =
           gpu::usage_of(container_device.pod_uid, location->sample());
-    }
-    for (const gpu::Card& card : cards) {
-      if (card.vendor != gpu::Vendor::Nvidia) continue;
-      add_series({&card});
-      for (const gpu::Instance& instance : card.instances) add_series({&card, &instance});
     }
   }
 
   std::string render() && {
-    for (const gpu::Metric& metric : options_.metrics.counters.metrics) write_metric(metric);
+    write_dcgm_series(page_, options_, cards_, container_devices_, health_, now_);
     write_cards();
     write_usage(pod_memory_gauge, &gpu::Usage::memory_bytes);
     write_usage(pod_utilization_gauge, &gpu::Usage::utilization);
@@ -92,45 +60,7 @@ class Renderer {
  private:
   using PodsOfCard = std::map<std::pair<api::ObjectRef, const gpu::Instance*>, gpu::Usage>;
 
-  [[nodiscard]] bool is_fresh(const gpu::Card& card) const { return now_ - card.sampled <= longest_age(options_); }
-
-  void add_series(const Location& location) {
-    if (!is_fresh(*location.card) || !is_chosen(options_.metrics.devices, location)) return;
-    std::set<std::string> series;  // A set, since two replicas in one container can have the same labels.
-    for (const auto& [place, holders] : holders_) {
-      if (place.card != location.card || (place.instance && location.instance && place != location)) continue;
-      for (const gpu::ContainerDevice* container_device : holders)
-        series.insert(dcgm_labels(options_, location, container_device));
-    }
-    if (series.empty()) series.insert(dcgm_labels(options_, location, nullptr));
-    for (const std::string& labels : series) series_.emplace_back(location, labels);
-  }
-
-  void write_metric(const gpu::Metric& metric) {
-    page_.family(metric.name, type_name(metric.type), metric.help);
-    for (const auto& [location, labels] : series_) {
-      const ErrorHistory* errors = find_in(health_.errors, location.card->uuid);
-      if (const double* value = reading_at(location, metric.field)) {
-        page_.sample(labels, *value * metric.scale);
-      } else if (metric.field == Field::LastXid && (errors || location.card->reports_errors)) {
-        const gpu::Xid xid = errors ? errors->latest.number : 0;
-        page_.sample(fmt::format(R"({},err_code="{}",err_msg="{}")", labels, xid, gpu::xid_meaning(xid)), xid);
-      } else if (metric.field == Field::RecentXids && (errors || location.card->reports_errors)) {
-        write_recent_xids(labels, errors ? *errors : ErrorHistory{});
-      }
-    }
-  }
-
-  void write_recent_xids(const std::string& labels, const ErrorHistory& history) {
-    const Duration window = options_.metrics.xid_window;
-    std::map<gpu::Xid, double> counts;
-    for (const auto& [time, error] : history.recent) {
-      if (time + window >= now_) ++counts[error.number];
-    }
-    const std::string series = fmt::format(R"({},window_size_in_ms="{}")", labels, window.count());
-    if (counts.empty()) page_.sample(series, 0);
-    for (const auto& [xid, count] : counts) page_.sample(fmt::format(R"({},xid="{}")", series, xid), count);
-  }
+  [[nodiscard]] bool is_fresh(const gpu::Card& card) const { return agent::is_fresh(options_, card, now_); }
 
   void write_cards() {
     page_.family(age_gauge);
@@ -252,10 +182,7 @@ class Renderer {
   std::span<const gpu::ContainerDevice> container_devices_;
   const HealthSnapshot& health_;
   Time now_;
-  std::map<Location, std::vector<const gpu::ContainerDevice*>> holders_;
   std::map<const gpu::Card*, PodsOfCard> pods_;
-  /// The label sets that every DCGM metric is written with.
-  std::vector<std::pair<Location, std::string>> series_;
   telemetry::Exposition page_;
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "telemetry/web/passwords.h"
+#include "telemetry/web/repeated_keys.h"
 
 namespace dray::telemetry::web {
 namespace {
@@ -14,7 +15,8 @@ using api::Field;
 
 void allow_only(const Field& object, const Vocabulary& keys) {
   for (const auto& [key, value] : object.members()) {
-    if (!keys.contains(key)) object.refuse(fmt::format("unknown key \"{}\"{}", truncate(key, 60), suggestion(key, keys)));
+    if (!keys.contains(key))
+      object.refuse(fmt::format("unknown key \"{}\"{}", truncate(key, 60), suggestion(key, keys)));
   }
 }
 
@@ -74,8 +76,9 @@ TlsConfig read_tls(const Field& field) {
 
   if (!tls.certificate.is_given()) field.refuse("cert_file or cert is missing");
   if (!tls.key.is_given()) field.refuse("key_file or key is missing");
-  if (tls.client_auth.is_verified && !tls.client_ca.is_given())
-    field.refuse("this client_auth_type needs client_ca_file or client_ca");
+  if (tls.client_auth.is_verified && tls.client_auth.is_required && !tls.client_ca.is_given() &&
+      tls.client_names.empty())
+    field.refuse("any certificate of a public CA would be let in; set client_ca_file or client_allowed_sans");
   if (!tls.client_auth.is_verified && tls.client_ca.is_given())
     field.refuse("no client would be checked against the client CA; set client_auth_type: RequireAndVerifyClientCert");
   if (const Field names = field["client_allowed_sans"]) {
@@ -106,7 +109,8 @@ Users read_users(const Field& field) {
     if (name.contains(':')) field.refuse(fmt::format("the user name \"{}\" has a colon, so it cannot log in", name));
     // The value stays out of the message, since it may be the password itself.
     if (!is_bcrypt_hash(trim(hash.loose_text())))
-      field.refuse(fmt::format("the password of \"{}\" is not a bcrypt hash; make one with: htpasswd -nBC 10 USER", name));
+      field.refuse(
+          fmt::format("the password of \"{}\" is not a bcrypt hash; make one with: htpasswd -nBC 10 USER", name));
     users.emplace(name, trim(hash.view()));
   }
   return users;
@@ -136,6 +140,7 @@ Config read_root(const Field& root) {
 }  // namespace
 
 Result<Config> parse_config(std::string bytes) {
+  DRAY_TRY(refuse_repeated_keys(bytes));
   const std::vector<json::value> documents = DRAY_TRY(api::parse_documents(std::move(bytes)));
   if (documents.size() > 1) return fail(Fault::BadInput, "expected one YAML document, found {}", documents.size());
   return documents.empty() ? Config{} : api::read_fields(documents.front(), read_root);

@@ -34,6 +34,7 @@ enum class TlsVersion : std::uint8_t { Tls12, Tls13 };
 struct TlsConfig {
   Pem certificate;
   Pem key;
+  /// If it is not given, clients are verified against the system's authorities.
   Pem client_ca;
   ClientAuth client_auth;
   /// A client's certificate must have one of these subject alternative names; empty for any.

@@ -47,10 +47,11 @@ std::expected<std::optional<Request>, Status> parse_request(std::string_view byt
   const auto& message = parser.get();
   if (message.method() != http::verb::get && message.method() != http::verb::head)
     return std::unexpected(Status::MethodNotAllowed);
-  return Request{.path = path_in(message.target()),
-                 .credentials = credentials_in(message[http::field::authorization]),
-                 .omits_body = message.method() == http::verb::head,
-                 .keeps_alive = message.version() == 11 && parser.keep_alive() && parser.is_done() && used == bytes.size()};
+  return Request{
+      .path = path_in(message.target()),
+      .credentials = credentials_in(message[http::field::authorization]),
+      .omits_body = message.method() == http::verb::head,
+      .keeps_alive = message.version() == 11 && parser.keep_alive() && parser.is_done() && used == bytes.size()};
 }
 
 Reply short_reply(Status status, std::string_view text) {

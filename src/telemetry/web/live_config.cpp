@@ -25,7 +25,8 @@ Result<LiveConfig> LiveConfig::load(const std::filesystem::path& file) {
   if (const Result<> result = live.read(); !result) return fail(Fault::BadInput, "{}", result.error().message);
   const Config& config = live.config_;
   if (!config.tls && config.users.empty()) log::warn("{} asks for neither TLS nor passwords", file.string());
-  if (!config.tls && !config.users.empty()) log::warn("{} has no TLS, so passwords are sent in the clear", file.string());
+  if (!config.tls && !config.users.empty())
+    log::warn("{} has no TLS, so passwords are sent in the clear", file.string());
   return live;
 }
 

@@ -51,7 +51,9 @@ void PasswordChecker::try_check(const Users& users, const Credentials& credentia
   // An unknown user's check takes as long as any other, so that the time does not tell who has an account.
   const std::string* own_hash = find_in(users, credentials.user);
   auto check = [password = credentials.password, hash = own_hash ? *own_hash : users.begin()->second,
-                is_known = own_hash != nullptr] { return Outcome{.is_right = matches_hash(password, hash) && is_known, .ended = os::Steady::now()}; };
+                is_known = own_hash != nullptr] {
+    return Outcome{.is_right = matches_hash(password, hash) && is_known, .ended = os::Steady::now()};
+  };
   running_ = Check{.user = credentials.user,
                    .fingerprint = fingerprint_of(users, credentials),
                    .started = now,

@@ -39,7 +39,8 @@ std::optional<Reply> Responder::screen(Connection& connection, const Config& con
   const Stream& stream = connection.stream();
   if (const auto* page = find_in(pages_, path); page && probes_.contains(path))
     return probe_reply((*page)(), stream, config);
-  if (config.tls && !stream.is_encrypted()) return short_reply(Status::BadRequest, "this page is served only over HTTPS");
+  if (config.tls && !stream.is_encrypted())
+    return short_reply(Status::BadRequest, "this page is served only over HTTPS");
   if (config.tls && !stream.meets_certificate_rules())
     return short_reply(Status::Forbidden, "this page needs a client certificate that the web configuration allows");
   if (config.rate_limit && !take_token(*config.rate_limit, now)) return short_reply(Status::TooManyRequests);
@@ -80,9 +81,8 @@ void Responder::check_next_password(const Connections& connections, const Users&
   }
   if (waiting.empty()) return;
   const auto counts = count_by_host(connections);
-  const Connection* next = std::ranges::min(waiting, {}, [&](const Connection* each) {
-    return std::pair(counts.at(each->host()), each->last_progress());
-  });
+  const Connection* next = std::ranges::min(
+      waiting, {}, [&](const Connection* each) { return std::pair(counts.at(each->host()), each->last_progress()); });
   if (const auto& credentials = next->request().credentials) passwords_.try_check(users, *credentials, now);
 }
 

@@ -72,6 +72,7 @@ Result<> set_client_auth(SSL_CTX* context, const TlsConfig& config) {
     return {};
   }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  if (!config.client_ca.is_given()) return checked("the system's CAs", SSL_CTX_set_default_verify_paths(context));
   // Each certificate of the file is trusted, whether or not it is a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
   const std::vector<Certificate> authorities = DRAY_TRY(certificates_in("client_ca", config.client_ca));

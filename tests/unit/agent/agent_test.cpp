@@ -111,7 +111,7 @@ DCGM_FI_DEV_GPU_TEMP_CELSIUS{gpu="0",uuid="GPU-n1-0",pci_bus_id="00000000:3B:00.
   EXPECT_THAT(agent.process->so_far().err,
               AllOf(HasSubstr("--remote-hostengine-info (DCGM_REMOTE_HOSTENGINE_INFO) is not honoured"),
                     HasSubstr("--debug (DCGM_EXPORTER_DEBUG) is not honoured"),
-                    HasSubstr("line 3: dray does not read DCGM_FI_DEV_GPU_TMP")));
+                    HasSubstr("line 3: dray knows no field DCGM_FI_DEV_GPU_TMP")));
 }
 
 TEST_F(AgentAlone, RefusesBadFlagsByName) {
@@ -122,7 +122,11 @@ TEST_F(AgentAlone, RefusesBadFlagsByName) {
            {"-f", broken, "line 2: the type \"guage\""},
            {"-f", "/none.csv", "/none.csv"},
            {"--health-action", "panic", "observe, cordon, drain"},
-           {"--web-config-file", "tls.yaml", "no TLS"},
+           {"--web-config-file", "/none.yaml", "/none.yaml"},
+           {"--config-file", "/none.yaml", "--config-file"},
+           {"--max-concurrent-scrapes", "0", "at least 1"},
+           {"--web-read-timeout", "soon", "--web-read-timeout"},
+           {"--default-counters", "5", "4.8, 4.9"},
            {"--fatal-xids", "7,x", "\"x\""},
            {"--allow-reboot", "--allow-reset", "exactly one of --reboot-command"},
            {"--verify-command", "diag 'a", "is not closed"},
