@@ -5,13 +5,13 @@
 #include "agent/health/health_report_writer.h"
 #include "agent/health/kernel_log.h"
 #include "agent/health/tainter.h"
-#include "agent/metrics/amd_metrics.h"
 #include "agent/metrics/attribution.h"
-#include "agent/metrics/metrics_page.h"
 #include "agent/metrics/samplers.h"
+#include "agent/pages.h"
 #include "agent/plugins/plugin_loop.h"
 #include "agent/repair/order_runner.h"
 #include "agent/report/report_writer.h"
+#include "agent/usage/idle_loop.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/environment.h"
@@ -35,6 +35,11 @@ std::string boot_id_of(const Options& options) {
   return std::string(trim(os::read_file(options.proc / "sys/kernel/random/boot_id").value_or("")));
 }
 
+std::optional<api::AgentEndpoint> endpoint_of(const Options& options, const telemetry::Server& server) {
+  if (options.pod.ns.empty() || options.pod.name.empty()) return std::nullopt;
+  return api::AgentEndpoint{options.pod, options.pod_uid, server.port(), server.has_started_with_tls()};
+}
+
 }  // namespace
 
 Result<> run(const Options& options, const std::stop_token& stop) {
@@ -47,17 +52,9 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   const auto client = connect(options, shared);
   shared.is_node_awaited = client != nullptr;
 
-  const auto metrics = [&] {
-    const auto cards = shared.cards.get();
-    const auto container_devices = shared.container_devices.get();
-    const HealthSnapshot snapshot = monitor.snapshot();
-    return render_metrics_page(options, *cards, *container_devices, snapshot, os::now()) +
-           render_amd_metrics(options, *cards, *container_devices, snapshot.records, os::now()) + shared.metrics.text();
-  };
-  const auto health = [&]() -> Result<std::string> { return "OK\n" + DRAY_TRY(samplers.status()); };
-  const auto server = DRAY_TRY(telemetry::Server::start(
-      options.server,
-      {{"/metrics", metrics}, {"/health", health}, {"/", [] { return "dray-agent: see /metrics and /health\n"; }}}));
+  Latest<IdleTracker> idle;
+  const auto server =
+      DRAY_TRY(telemetry::Server::start(options.server, pages_of(options, shared, monitor, samplers, idle)));
   bool has_samplers = samplers.start_wanted(stop);
   log::info("serving /metrics and /health on {}:{}", options.server.address.host, server.port());
 
@@ -72,9 +69,12 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     while (!has_samplers && os::sleep_for(options.interval, stop)) has_samplers = samplers.start_wanted(stop);
     if (has_samplers && client) {
       threads.emplace_back([&] { reconcile_health_taints(options, *client, shared, monitor, stop); });
-      threads.emplace_back([&] { sync_health_report(options, *client, shared, monitor, stop); });
+      threads.emplace_back(
+          [&] { sync_health_report(options, *client, shared, {&monitor, &idle, endpoint_of(options, server)}, stop); });
       threads.emplace_back([&] { carry_out_orders(options, shared, monitor, stop); });
     }
+    if (has_samplers && options.uses_kubernetes)
+      threads.emplace_back([&] { track_idle_devices(options, shared, idle, stop); });
     if (has_samplers && !options.kernel_log.empty())
       threads.emplace_back([&] { follow_kernel_log(options, shared, monitor, stop); });
     while (os::sleep_for(options.interval, stop)) samplers.start_wanted(stop);

@@ -134,8 +134,9 @@ class Parser {
     DRAY_TRY(std::move(problem_));
     DRAY_TRY(check_repair_flags(options_));
     if ((options_.repair.allows_reset || options_.repair.allows_reboot) &&
-        !(options_.uses_kubernetes && options_.uses_nvml))
-      options_.warnings.emplace_back("--allow-reset and --allow-reboot have no effect without --kubernetes and NVML");
+        !(options_.uses_kubernetes && (options_.uses_nvml || options_.uses_amdgpu)))
+      options_.warnings.emplace_back(
+          "--allow-reset and --allow-reboot have no effect without --kubernetes and a way to read GPUs");
     DRAY_TRY(choose_counters());
     DRAY_TRY(apply_config_file());
     if (options_.node.empty()) options_.node = os::host_name();
@@ -263,7 +264,7 @@ class Parser {
          "Use the labels uuid, pod_name, pod_namespace and container_name");
     flag("--replace-blanks-in-model-name,--rbmn", "DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME", metrics.replaces_blanks,
          "Write dashes for the blanks in modelName");
-    flag("--nvml", "", options_.uses_nvml, "Read GPUs through NVML (true; =false on other vendors' nodes)");
+    flag("--nvml", "", options_.uses_nvml, "Read NVIDIA's GPUs through NVML (true)");
     list("--nvml-library", "", "FILE", "Where to look for NVML (libnvidia-ml.so.1)",
          [this](const std::string& text) -> Result<> {
            options_.nvml_libraries.push_back(text);

@@ -20,6 +20,7 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
 
 struct Server::Running {
   int port = 0;
+  bool has_tls = false;
   web::EventLoop loop;
   std::jthread thread{[this](const std::stop_token& stop) { loop.run(stop); }};
 };
@@ -28,8 +29,11 @@ Result<Server> Server::start(const ServerOptions& options, const Pages& pages) {
   auto config = DRAY_TRY(within("--web-config-file", web::LiveConfig::load(options.web_config_file)));
   auto listener = DRAY_TRY(web::Listener::open(options.address));
   const int port = listener.port();
+  const bool has_tls = config.tls() != nullptr;
   return Server(std::unique_ptr<Running>(
-      new Running{.port = port, .loop = web::EventLoop(options, pages, std::move(config), std::move(listener))}));
+      new Running{.port = port,
+                  .has_tls = has_tls,
+                  .loop = web::EventLoop(options, pages, std::move(config), std::move(listener))}));
 }
 
 Server::Server(std::unique_ptr<Running> running) : running_(std::move(running)) {}
@@ -38,5 +42,6 @@ Server& Server::operator=(Server&&) noexcept = default;
 Server::~Server() = default;
 
 int Server::port() const { return running_->port; }
+bool Server::has_started_with_tls() const { return running_->has_tls; }
 
 }  // namespace dray::telemetry

@@ -47,6 +47,7 @@ class Server {
   ~Server();
 
   [[nodiscard]] int port() const;
+  [[nodiscard]] bool has_started_with_tls() const;
 
  private:
   struct Running;

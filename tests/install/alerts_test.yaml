@@ -30,6 +30,7 @@ tests:
       - {series: 'DCGM_FI_DEV_GPU_TEMP{Hostname="n1", UUID="GPU-a", pod="one"}', values: 90x12}
       - {series: 'DCGM_FI_DEV_GPU_TEMP{Hostname="n1", UUID="GPU-a", pod="two"}', values: 90x12}
       - {series: 'DCGM_FI_DEV_GPU_TEMP{Hostname="n1", UUID="GPU-b"}', values: 85x12}
+      - {series: 'dray_gpu_temperature_celsius{Hostname="n2", UUID="0000:15:00.0"}', values: 95x12}
     alert_rule_test:
       - {alertname: DrayGpuHot, eval_time: 9m}
       - alertname: DrayGpuHot
@@ -39,6 +40,10 @@ tests:
             exp_annotations:
               summary: GPU-a on n1 is at 90 °C
               description: "Check its cooling. To see who is slowed: dray who GPU-a"
+          - exp_labels: {severity: warning, Hostname: n2, UUID: "0000:15:00.0"}
+            exp_annotations:
+              summary: 0000:15:00.0 on n2 is at 95 °C
+              description: "Check its cooling. To see who is slowed: dray who n2/0000:15:00.0"
 
   - name: a pod's idle GPUs alert together, and one whose use is unknown does not
     interval: 1h
@@ -68,7 +73,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, Hostname: n1, UUID: GPU-a}
             exp_annotations:
-              summary: NVML has not answered about GPU-a on n1 for five minutes
+              summary: The driver has not answered about GPU-a on n1 for five minutes
               description: The driver may hang. Read the node's kernel log.
 
   - name: an agent is down

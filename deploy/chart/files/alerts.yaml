@@ -8,20 +8,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.UUID }} on {{ $labels.Hostname }} has the fault {{ $labels.fault }}"
-          description: "See what it needs, and who is still on it: dray describe {{ $labels.UUID }}"
+          description: "See what it needs, and who is still on it: dray describe {{ if match `:` $labels.UUID }}{{ $labels.Hostname }}/{{ end }}{{ $labels.UUID }}"
       - alert: DrayGpuKeepsFailing
         expr: max by (Hostname, UUID, fault) (dray_gpu_fault{chronic="true"})
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.UUID }} on {{ $labels.Hostname }} keeps failing, and will not return by itself"
-          description: "Repair or replace it. To move its pods: dray drain {{ $labels.UUID }}"
+          description: "Repair or replace it. To move its pods: dray drain {{ if match `:` $labels.UUID }}{{ $labels.Hostname }}/{{ end }}{{ $labels.UUID }}"
       - alert: DrayGpuHot
         expr: max by (Hostname, UUID) (dray_gpu_temperature_celsius or DCGM_FI_DEV_GPU_TEMP) > 85
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.UUID }} on {{ $labels.Hostname }} is at {{ $value }} °C"
-          description: "Check its cooling. To see who is slowed: dray who {{ $labels.UUID }}"
+          description: "Check its cooling. To see who is slowed: dray who {{ if match `:` $labels.UUID }}{{ $labels.Hostname }}/{{ end }}{{ $labels.UUID }}"
       - alert: DrayGpuIdle
         expr: count by (namespace, pod) (dray_gpu_idle_seconds > 4 * 3600)
         labels: {severity: info}
@@ -32,7 +32,7 @@ groups:
         expr: max by (Hostname, UUID) (dray_gpu_sample_age_seconds) > 300
         labels: {severity: warning}
         annotations:
-          summary: "NVML has not answered about {{ $labels.UUID }} on {{ $labels.Hostname }} for five minutes"
+          summary: "The driver has not answered about {{ $labels.UUID }} on {{ $labels.Hostname }} for five minutes"
           description: The driver may hang. Read the node's kernel log.
       - alert: DrayAgentDown
         expr: up{job="dray-agent"} == 0

@@ -5,7 +5,7 @@
 {{- if eq (toString $.Values.platform) "gke-autopilot" }}
 {{- fail "GKE Autopilot allows no pod the access to its node that the agent needs; set agent.enabled=false" }}
 {{- end }}
-{{- $readsKernelLog := and .nvml.enabled .privileged }}
+{{- $readsKernelLog := .privileged }}
 {{- if and $driverRoot (not .privileged) }}
 {{- fail "agent.nvml.driverRoot, which a platform may set, needs agent.privileged, since no runtime then gives the agent the GPUs' device files" }}
 {{- end }}
@@ -16,7 +16,7 @@
 {{- $sentinel := default "/var/run/reboot-required" $repair.rebootSentinel }}
 {{- $repairs := or $repair.allowReset (ne $reboot "never") }}
 {{- if and $repairs (not $readsKernelLog) }}
-{{- fail "agent.repair needs agent.privileged and agent.nvml.enabled" }}
+{{- fail "agent.repair needs agent.privileged" }}
 {{- end }}
 {{- $labels := merge (include "dray.selector" $it | fromYaml) (dict "dray.dev/agent" "true") }}
 {{- if .restartGuard }}
@@ -89,7 +89,8 @@ spec:
             {{- end }}
             {{- if not .nvml.enabled }}
             - --nvml=false
-            {{- else if not $readsKernelLog }}
+            {{- end }}
+            {{- if not $readsKernelLog }}
             - --kernel-log=
             {{- end }}
             {{- if $driverRoot }}
@@ -184,13 +185,11 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
   - {apiGroups: [dray.dev], resources: [pluginreports], verbs: [list, watch, create]}
   - {apiGroups: [dray.dev], resources: [pluginreports/status], verbs: [update]}
-  {{- if .nvml.enabled }}
   - {apiGroups: [dray.dev], resources: [healthreports], verbs: [get, list, watch, create, update]}
   # One that only observes still tends the taints that it made before.
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [list, patch, delete]}
   {{- if ne .healthAction "observe" }}
   - {apiGroups: [dray.dev], resources: [devicetaints], verbs: [create]}
-  {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "agent/metrics/labels.h"
 #include "base/lookup.h"
 #include "gpu/locate.h"
 #include "telemetry/exposition.h"
@@ -66,10 +67,9 @@ class AmdRenderer {
     for (const gpu::ContainerDevice& held : container_devices) {
       if (const auto location = gpu::locate(held, cards)) holders_[*location].push_back(&held);
     }
-    const Duration oldest = std::max<Duration>(3 * options.interval, std::chrono::minutes(1));
     for (const gpu::Card& card : cards) {
       if (card.vendor != gpu::Vendor::Amd) continue;
-      const bool is_fresh = now - card.sampled <= oldest;
+      const bool is_fresh = agent::is_fresh(options, card, now);
       if (card.instances.empty()) add_gpu({&card}, is_fresh);
       for (const gpu::Instance& partition : card.instances) add_gpu({&card, &partition}, is_fresh);
     }

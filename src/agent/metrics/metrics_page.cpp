@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "agent/metrics/dcgm_series.h"
 #include "agent/metrics/labels.h"
 #include "base/lookup.h"
 #include "gpu/warnings.h"
@@ -15,7 +14,7 @@ using telemetry::Gauge;
 using telemetry::label_text;
 using telemetry::Labels;
 
-constexpr Gauge age_gauge{"dray_gpu_sample_age_seconds", "How long ago NVML last answered about the card."};
+constexpr Gauge age_gauge{"dray_gpu_sample_age_seconds", "How long ago the driver last answered about the card."};
 constexpr Gauge power_gauge{"dray_gpu_power_watts", "The card's power, once for each card whoever shares it."};
 constexpr Gauge pod_power_gauge{"dray_gpu_pod_power_watts",
                                 "The pod's part of the card's power. The parts add up to the whole."};
@@ -46,7 +45,6 @@ class Renderer {
   }
 
   std::string render() && {
-    write_dcgm_series(page_, options_, cards_, container_devices_, health_, now_);
     write_cards();
     write_usage(pod_memory_gauge, &gpu::Usage::memory_bytes);
     write_usage(pod_utilization_gauge, &gpu::Usage::utilization);
@@ -120,7 +118,8 @@ class Renderer {
     page_.family(unhealthy_gauge);
     for (const auto& [uuid, record] : health_.records) {
       const gpu::Card* card = find_by(cards_, uuid, &gpu::Card::uuid);
-      if (record.fault || (card && is_fresh(*card))) page_.sample(health_series(uuid), record.fault ? 1 : 0);
+      if (record.fault || (card && is_fresh(*card) && card->has_answered()))
+        page_.sample(health_series(uuid), record.fault ? 1 : 0);
     }
     page_.family(fault_gauge);
     for (const auto& [uuid, record] : health_.records) {

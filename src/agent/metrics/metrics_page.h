@@ -7,7 +7,7 @@
 
 namespace dray::agent {
 
-/// Renders the metrics of GPUs and their pods for /metrics. Metric names and labels are a public interface.
+/// Renders dray's own metrics of power, health and pods. Metric names and labels are a public interface.
 [[nodiscard]] std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
                                               std::span<const gpu::ContainerDevice> container_devices,
                                               const HealthSnapshot& health, Time now);

@@ -9,7 +9,7 @@ namespace dray::agent {
 Samplers::Samplers(const Options& options, SharedState& shared, HealthMonitor& monitor)
     : options_(options),
       monitor_(monitor),
-      nvml_(options, nvml::backend_factory(options.nvml_libraries), shared, monitor),
+      nvml_(options, nvml::backend_factory(options.nvml_libraries, options.sampling), shared, monitor),
       amdgpu_(options, amdgpu::backend_factory(options.sys), shared, monitor) {}
 
 /// A missing NVML is worth a complaint on every node but one whose GPUs are all AMD's.

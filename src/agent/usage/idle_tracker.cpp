@@ -1,10 +1,10 @@
 #include "agent/usage/idle_tracker.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "base/lookup.h"
-#include "gpu/locate.h"
 #include "vendors/vendors.h"
 
 namespace dray::agent {
@@ -28,13 +28,13 @@ bool is_gpu(const api::PoolKey& pool) {
 }
 
 /// The utilisation covers only the moment before the sample, so every other sign of work counts too.
-bool shows_work(const gpu::DeviceSample& sample) {
+bool shows_other_work(const gpu::DeviceSample& sample) {
   const auto reaches = [&](Field field, double level) {
     const double* value = find_in(sample.readings, field);
     return value && *value >= level;
   };
   const auto has_worked = [](const gpu::Process& process) { return process.utilization >= least_work; };
-  return std::ranges::any_of(std::array{Field::Utilization, Field::EncoderUtilization, Field::DecoderUtilization},
+  return std::ranges::any_of(std::array{Field::EncoderUtilization, Field::DecoderUtilization},
                              [&](Field percent) { return reaches(percent, 100 * least_work); }) ||
          reaches(Field::GraphicsActive, least_work) ||
          (sample.processes && std::ranges::any_of(*sample.processes, has_worked));
@@ -42,11 +42,17 @@ bool shows_work(const gpu::DeviceSample& sample) {
 
 }  // namespace
 
-std::optional<double> utilization_of(const gpu::DeviceSample& sample) {
-  if (const double* percent = find_in(sample.readings, Field::Utilization)) return *percent / 100;
+std::optional<double> utilization_of(const gpu::Location& location) {
+  const gpu::Card& card = *location.card;
+  const gpu::Readings& readings = location.sample().readings;
+  if (card.is_asleep) return 0;
+  if (const double* percent = find_in(readings, Field::Utilization)) return *percent / 100;
   // That is all that a MIG instance has.
-  const double* ratio = find_in(sample.readings, Field::GraphicsActive);
-  return ratio ? std::optional(*ratio) : std::nullopt;
+  if (const double* ratio = find_in(readings, Field::GraphicsActive)) return *ratio;
+  if (const auto dies = card.die_activity_of(location.instance); !dies.empty())
+    return std::accumulate(dies.begin(), dies.end(), 0.0) / static_cast<double>(dies.size()) / 100;
+  // No partition works on a card that does not.
+  return card.reading(Field::Utilization) == 0 ? std::optional(0.0) : std::nullopt;
 }
 
 std::set<std::string> IdleTracker::Hold::pod_uids() const {
@@ -71,8 +77,7 @@ void IdleTracker::observe(std::span<const gpu::Card> cards, std::span<const gpu:
     } else {
       begin(device, hold, now);
     }
-    if (const gpu::Location* location = find_in(locations, device))
-      measure(hold, location->sample(), location->card->sampled);
+    if (const gpu::Location* location = find_in(locations, device)) measure(hold, *location);
   }
 }
 
@@ -84,10 +89,12 @@ void IdleTracker::begin(const api::DeviceKey& device, Hold& hold, Time now) cons
   hold.quiet_since = quiet->since;
 }
 
-void IdleTracker::measure(Hold& hold, const gpu::DeviceSample& sample, Time sampled) const {
-  if (shows_work(sample)) {
+void IdleTracker::measure(Hold& hold, const gpu::Location& location) const {
+  const Time sampled = location.card->sampled;
+  const std::optional<double> utilization = utilization_of(location);
+  if (utilization >= least_work || shows_other_work(location.sample())) {
     hold.quiet_since.reset();
-  } else if (!utilization_of(sample)) {
+  } else if (!utilization) {
     return;
   } else if (!hold.quiet_since || !is_measured(hold, sampled)) {
     hold.quiet_since = std::max(sampled, hold.since);

@@ -4,13 +4,12 @@
 #include <span>
 
 #include "api/idle_report.h"
-#include "gpu/card.h"
-#include "gpu/container_devices.h"
+#include "gpu/locate.h"
 
 namespace dray::agent {
 
 /// The share of the time, from 0 to 1, that a card or a partition has computed. Nothing if it does not tell.
-[[nodiscard]] std::optional<double> utilization_of(const gpu::DeviceSample& sample);
+[[nodiscard]] std::optional<double> utilization_of(const gpu::Location& location);
 
 /// Works out since when each GPU that pods hold has done nothing. It reads no clock and no file.
 class IdleTracker {
@@ -41,7 +40,7 @@ class IdleTracker {
   };
 
   void begin(const api::DeviceKey& device, Hold& hold, Time now) const;
-  void measure(Hold& hold, const gpu::DeviceSample& sample, Time sampled) const;
+  void measure(Hold& hold, const gpu::Location& location) const;
   [[nodiscard]] bool is_measured(const Hold& hold, Time now) const;
 
   Duration longest_gap_;

@@ -18,21 +18,17 @@ constexpr Gauge idle_gauge{"dray_gpu_idle_seconds",
 
 constexpr double bytes_in_mib = 1 << 20;
 
-bool is_fresh(const Options& options, const gpu::Card& card, Time now) {
-  return now - card.sampled <= std::max<Duration>(3 * options.interval, std::chrono::minutes(1));
-}
-
 auto scaled(gpu::Field field, double factor) {
-  return [=](const gpu::DeviceSample& sample) {
-    const double* value = find_in(sample.readings, field);
+  return [=](const gpu::Location& location) {
+    const double* value = find_in(location.sample().readings, field);
     return value ? std::optional(*value * factor) : std::nullopt;
   };
 }
 
 void write_readings(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards, Time now) {
-  std::vector<std::pair<const gpu::DeviceSample*, std::string>> series;
+  std::vector<std::pair<gpu::Location, std::string>> series;
   const auto add = [&](const gpu::Location& location) {
-    series.emplace_back(&location.sample(), telemetry::label_text(hardware_labels(options, location)));
+    series.emplace_back(location, telemetry::label_text(hardware_labels(options, location)));
   };
   for (const gpu::Card& card : cards) {
     if (!is_fresh(options, card, now)) continue;
@@ -41,8 +37,8 @@ void write_readings(telemetry::Exposition& page, const Options& options, std::sp
   }
   const auto write = [&](const Gauge& gauge, const auto& figure_of) {
     page.family(gauge);
-    for (const auto& [sample, labels] : series) {
-      if (const std::optional<double> value = figure_of(*sample)) page.sample(labels, *value);
+    for (const auto& [location, labels] : series) {
+      if (const std::optional<double> value = figure_of(location)) page.sample(labels, *value);
     }
   };
   write(utilization_gauge, utilization_of);

@@ -29,7 +29,7 @@ Cell figure_cell(const Figure& figure, std::string_view unit) {
 /// Any use at all shows as at least one mark.
 std::string bar_of(double ratio) {
   constexpr long width = 5;
-  const long full = ratio > 0 ? std::max(std::lround(std::min(ratio, 1.0) * width), 1L) : 0;
+  const long full = ratio > 0 ? std::max(static_cast<long>(std::min(ratio, 1.0) * width), 1L) : 0;
   std::string bar;
   for (long at = 0; at < width; ++at) bar += at < full ? "█" : "░";
   return bar;
@@ -194,7 +194,7 @@ void print_usage_table(const FleetUsage& usage, std::span<const UsageRow> known,
 }
 
 std::string usage_row_name(const UsageRow& row, UsageGrouping grouping) {
-  if (row.card) return row.card->id;
+  if (row.card) return PciAddress::parse(row.card->id) ? row.card->node + "/" + row.card->id : row.card->id;
   if (grouping == UsageGrouping::Node) return "node/" + *row.nodes.begin();
   return grouping == UsageGrouping::Pod ? "pod/" + row.owner.text() : "namespace/" + row.owner.ns;
 }

@@ -89,6 +89,20 @@ TEST_F(Idle, EachMigInstanceHasItsOwnTime) {
   EXPECT_FALSE(report().devices.front().is_unmeasured);
 }
 
+TEST_F(Idle, ASleepingCardIsIdleAndAnAmdPartitionGoesByItsOwnDies) {
+  card.is_asleep = true;
+  pass(1h, gpu::Readings{});
+  EXPECT_EQ(idle_time(), 59min + 30s);
+
+  card = {.vendor = gpu::Vendor::Amd, .uuid = "0000:15:00.0"};
+  card.instances = {{{}, 0, {"amdgpu_xcp_0"}}, {{}, 1, {"amdgpu_xcp_1"}}};
+  card.amd.die_activity = {90, 70, 0, 0};
+  holders = {held_by("lazy", "amdgpu_xcp_1", "amd.com/gpu"), held_by("keen", "amdgpu_xcp_0", "amd.com/gpu")};
+  pass(1h, busy);
+  EXPECT_EQ(idle_time(), 59min + 30s);
+  EXPECT_EQ(tracker.idle_time(holders.back(), now), 0s);
+}
+
 TEST_F(Idle, OutlastsAQuickRestartOfTheAgentButNotALongOne) {
   pass(1h, quiet);
   tracker = agent::IdleTracker(3min, report());
