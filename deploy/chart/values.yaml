@@ -70,7 +70,7 @@ agent:
     # in nvml.driverRoot if that is set.
     verifyCommand: ""
   nvml:
-    # false on other vendors' nodes.
+    # false on nodes with neither NVIDIA's GPUs nor AMD's.
     enabled: true
     # Empty: NVIDIA's container runtime brings the library. Name it in runtimeClassName unless it is the default one.
     # Otherwise the node's folder with the driver: /run/nvidia/driver under the GPU Operator, / for the host's own.

@@ -8,6 +8,7 @@
 #include "api/files/reader.h"
 #include "api/jsonpath/evaluator.h"
 #include "api/jsonpath/parser.h"
+#include "api/metric_series.h"
 #include "base/text.h"
 #include "calendar/start_time.h"
 #include "calendar/window.h"
@@ -91,6 +92,11 @@ void request(std::string_view text) {
     require(!telemetry::web::parse_request(text.substr(0, text.size() - 1)).value_or(std::nullopt));
 }
 
+void metrics(std::string_view text) {
+  std::ignore = api::parse_metrics_page(text);
+  std::ignore = api::parse_query_answer(text);
+}
+
 void checkpoint(std::string_view text) { std::ignore = kubelet::parse_checkpoint(text); }
 
 /// The document has an escape character, which only a template's own text may put into the output.
@@ -123,7 +129,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           {"quantity", dray::quantity},     {"version", dray::version},   {"objects", dray::objects},
           {"kubeconfig", dray::kubeconfig}, {"watch", dray::watch},       {"counters", dray::counters},
           {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times},
-          {"web-config", dray::web_config}, {"request", dray::request}}
+          {"web-config", dray::web_config}, {"request", dray::request},   {"metrics", dray::metrics}}
           .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -99,3 +99,18 @@ refused "answers HTTP 404: the answer is not from Prometheus" dray top --prometh
 step "work ends the idle time"
 echo "gpu0.utilization 40 10" >>n2/script
 eventually says "No GPU is known to have been idle" dray get --idle 2s
+
+step "an AMD card is shown, and is idle, like any other"
+add_amd_node
+run_with_claim ml rocm n4 gpu.amd.com gpu-1-128
+eventually shows '{.items[*].id} {.items[*].users[*].pod}' "0000:15:00.0 rocm" get --idle 2s
+equal "its row" "n4 0 0000:15:00.0 0% 16/192Gi 150W 61C ok ml/rocm" "$(words_of dray top n4/0000:15:00.0 --no-headers)"
+
+step "an agent with TLS is read, and one with a password is named"
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=agent -keyout tls.key -out tls.crt 2>/dev/null
+echo "tls_server_config: {cert_file: tls.crt, key_file: tls.key}" >web.yaml
+stop n2
+start_agent 2 9402 --web-config-file web.yaml
+eventually shows '{.items[*].gpus}' 2 top nodes n2
+echo "basic_auth_users: {ann: '\$2b\$04\$$(printf 'u%.0s' {1..53})'}" >>web.yaml
+eventually refused "its agent asks for a password" dray top node/n2

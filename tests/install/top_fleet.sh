@@ -16,12 +16,12 @@ run_pod() {
 }
 uid_of() { kubectl -n "$1" get pod "$2" -o 'jsonpath={.metadata.uid}'; }
 
-# Usage: run_with_claim NAMESPACE NAME NODE DEVICE...
+# Usage: run_with_claim NAMESPACE NAME NODE DRIVER DEVICE...
 run_with_claim() {
   local results
-  results=$(jq -nc --arg pool "$3" '$ARGS.positional | map({request: "gpu", driver: "gpu.nvidia.com", pool: $pool, device: .})' --args "${@:4}")
+  results=$(jq -nc --arg pool "$3" --arg driver "$4" '$ARGS.positional | map({request: "gpu", driver: $driver, pool: $pool, device: .})' --args "${@:5}")
   create "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: $1, name: $2},
-           spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, count: $(($# - 3))}}]}}}"
+           spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, count: $(($# - 4))}}]}}}"
   run_pod "$1" "$2" "$3" "resourceClaims: [{name: gpu, resourceClaimName: $2}]" "resources: {claims: [{name: gpu}]}"
   set_status "\"allocation\": {\"devices\": {\"results\": $results}},
     \"reservedFor\": [{\"resource\": \"pods\", \"name\": \"$2\", \"uid\": \"$(uid_of "$1" "$2")\"}]" -n "$1" "resourceclaim/$2"
@@ -43,15 +43,31 @@ start_agent() {
     --state-dir "$node" --sys-dir "$node" --device-plugin-dir "$node" --pod-resources-kubelet-socket "$node/none" "${@:3}"
 }
 
-# Usage: add_agent_node NODE_NUMBER ZONE
+# Usage: add_agent_node NODE_NUMBER ZONE DRIVER DEVICES
 add_agent_node() {
   create "{apiVersion: v1, kind: Node, metadata: {name: n$1, labels: {zone: $2}}}" \
-    "{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n$1}, spec: {driver: gpu.nvidia.com, nodeName: n$1,
-      pool: {name: n$1, generation: 1, resourceSliceCount: 1}, devices: [
-        {name: gpu-0, attributes: {uuid: {string: $(uuid "$1" 0)}}}, {name: gpu-1, attributes: {uuid: {string: $(uuid "$1" 1)}}}]}}"
+    "{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n$1}, spec: {driver: $3, nodeName: n$1,
+      pool: {name: n$1, generation: 1, resourceSliceCount: 1}, devices: [$4]}}"
   run_pod dray-system "agent-n$1" "n$1" "" "" ", \"podIP\": \"10.202.0.$1\", \"podIPs\": [{\"ip\": \"10.202.0.$1\"}]"
   kubectl -n dray-system label pod "agent-n$1" dray.dev/agent=true >/dev/null
   start_agent "$1" 9400
+}
+
+# Usage: add_nvidia_node NODE_NUMBER ZONE
+add_nvidia_node() {
+  add_agent_node "$1" "$2" gpu.nvidia.com \
+    "{name: gpu-0, attributes: {uuid: {string: $(uuid "$1" 0)}}}, {name: gpu-1, attributes: {uuid: {string: $(uuid "$1" 1)}}}"
+}
+
+# Node n4, with one AMD card that does nothing.
+add_amd_node() {
+  local setting card=$work/n4/bus/pci/devices/0000:15:00.0 driver=$work/n4/bus/pci/drivers/amdgpu
+  mkdir -p "$driver" "$card"/{hwmon/hwmon0,drm/card1,drm/renderD128}
+  for setting in vendor=0x1002 class=0x120000 gpu_busy_percent=0 mem_info_vram_total=$((192 << 30)) mem_info_vram_used=$((16 << 30)) \
+    hwmon/hwmon0/temp2_input=61000 hwmon/hwmon0/power1_input=150000000; do echo "${setting#*=}" >"$card/${setting%=*}"; done
+  ln -s "$driver" "$card/driver"
+  ln -s "$card" "$driver/"
+  add_agent_node 4 c gpu.amd.com '{name: gpu-1-128, attributes: {resource.kubernetes.io/pciBusID: {string: "0000:15:00.0"}}}'
 }
 
 start_fleet() {
@@ -65,10 +81,10 @@ start_fleet() {
   add_card 1 1 50 20 300 55
   add_card 2 0 0 10 80 35
   add_card 2 1 0 0 70 30
-  add_agent_node 1 a
-  add_agent_node 2 b
-  run_with_claim ml train n1 gpu-0 gpu-1
-  run_with_claim web notebook n2 gpu-0
+  add_nvidia_node 1 a
+  add_nvidia_node 2 b
+  run_with_claim ml train n1 gpu.nvidia.com gpu-0 gpu-1
+  run_with_claim web notebook n2 gpu.nvidia.com gpu-0
   create '{apiVersion: v1, kind: Node, metadata: {name: p1}, status: {capacity: {nvidia.com/gpu: 2}, allocatable: {nvidia.com/gpu: 2}}}'
   run_pod batch render p1 "" "resources: {limits: {nvidia.com/gpu: 1}}"
 }
