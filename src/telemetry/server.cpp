@@ -28,8 +28,8 @@ Result<Server> Server::start(const ServerOptions& options, const Pages& pages) {
   auto config = DRAY_TRY(within("--web-config-file", web::LiveConfig::load(options.web_config_file)));
   auto listener = DRAY_TRY(web::Listener::open(options.address));
   const int port = listener.port();
-  return Server(std::unique_ptr<Running>(
-      new Running{.port = port, .loop = web::EventLoop(options, pages, std::move(config), std::move(listener))}));
+  return Server(
+      std::make_unique<Running>(port, web::EventLoop(options, pages, std::move(config), std::move(listener))));
 }
 
 Server::Server(std::unique_ptr<Running> running) : running_(std::move(running)) {}

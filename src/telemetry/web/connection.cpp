@@ -96,12 +96,21 @@ void Connection::retire() {
 
 void Connection::close() {
   phase_ = Phase::Closed;
+  stream_.abandon();
   body_.reset();
 }
 
-std::map<Host, int> count_by_host(const Connections& connections) {
+std::vector<Connection*> those_of(Connections& connections, const std::function<bool(const Connection&)>& is_wanted) {
+  std::vector<Connection*> selected;
+  for (Connection& connection : connections) {
+    if (is_wanted(connection)) selected.push_back(&connection);
+  }
+  return selected;
+}
+
+std::map<Host, int> count_by_host(std::span<Connection* const> connections) {
   std::map<Host, int> counts;
-  for (const Connection& connection : connections) ++counts[connection.host()];
+  for (const Connection* connection : connections) ++counts[connection->host()];
   return counts;
 }
 

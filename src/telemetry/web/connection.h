@@ -81,6 +81,8 @@ class Connection {
 /// In the order of their arrival.
 using Connections = std::list<Connection>;
 
-[[nodiscard]] std::map<Host, int> count_by_host(const Connections& connections);
+[[nodiscard]] std::vector<Connection*> those_of(Connections& connections,
+                                                const std::function<bool(const Connection&)>& is_wanted);
+[[nodiscard]] std::map<Host, int> count_by_host(std::span<Connection* const> connections);
 
 }  // namespace dray::telemetry::web

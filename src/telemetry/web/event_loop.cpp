@@ -1,5 +1,6 @@
 #include "telemetry/web/event_loop.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <sys/resource.h>
@@ -12,6 +13,9 @@ using namespace std::chrono_literals;
 
 /// How soon the loop looks again at a request that waits, or at a listener for which there was no file.
 constexpr Duration retry_interval = 20ms;
+
+/// OpenSSL holds 50 KB for an unfinished handshake, and a client can make that 180.
+constexpr std::size_t most_handshakes = 8;
 
 /// Clients get at most a quarter of the process' files, since its real work needs some too.
 std::size_t connection_limit() {
@@ -26,6 +30,14 @@ void block_sigpipe() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+/// Closes a connection of the host that has the most of these: the one that has gone longest without progress.
+void close_most_dispensable(std::span<Connection* const> candidates) {
+  if (candidates.empty()) return;
+  const auto counts = count_by_host(candidates);
+  const auto rank = [&](const Connection* each) { return std::pair(-counts.at(each->host()), each->last_progress()); };
+  std::ranges::min(candidates, {}, rank)->close();
 }
 
 }  // namespace
@@ -48,10 +60,11 @@ void EventLoop::run(const std::stop_token& stop) {
     for (Connection& connection : connections_) {
       if (event->revents != 0) connection.transfer(now);
       if (connection.deadline() <= now) connection.close();
+      if (connection.stream().is_in_handshake()) limit_handshakes();
       ++event;
     }
     responder_.respond(connections_, config_.get(), now);
-    connections_.remove_if([](const Connection& each) { return each.phase() == Phase::Closed; });
+    remove_closed();
     if (event->revents != 0) accept_clients(now);
   }
 }
@@ -94,13 +107,19 @@ void EventLoop::accept_clients(Instant now) {
   }
 }
 
-/// Closes a connection of the host that has the most: the one that has gone longest without progress.
 void EventLoop::evict_one() {
-  const auto counts = count_by_host(connections_);
-  const auto victim = std::ranges::min_element(connections_, {}, [&](const Connection& each) {
-    return std::pair(-counts.at(each.host()), each.last_progress());
-  });
-  if (victim != connections_.end()) connections_.erase(victim);
+  close_most_dispensable(those_of(connections_, [](const Connection& /*each*/) { return true; }));
+  remove_closed();
+}
+
+void EventLoop::limit_handshakes() {
+  const auto unfinished =
+      those_of(connections_, [](const Connection& each) { return each.stream().is_in_handshake(); });
+  if (unfinished.size() > most_handshakes) close_most_dispensable(unfinished);
+}
+
+void EventLoop::remove_closed() {
+  connections_.remove_if([](const Connection& each) { return each.phase() == Phase::Closed; });
 }
 
 }  // namespace dray::telemetry::web

@@ -21,6 +21,8 @@ class EventLoop {
   void follow_config(Instant now);
   void accept_clients(Instant now);
   void evict_one();
+  void limit_handshakes();
+  void remove_closed();
 
   ServerOptions options_;
   LiveConfig config_;

@@ -17,10 +17,7 @@ Reply probe_reply(const Result<std::string>& page, const Stream& stream, const C
 
 void Responder::respond(Connections& connections, const Config& config, Instant now) {
   passwords_.collect();
-  std::vector<Connection*> waiting;
-  for (Connection& connection : connections) {
-    if (connection.awaits_reply()) waiting.push_back(&connection);
-  }
+  std::vector<Connection*> waiting = those_of(connections, &Connection::awaits_reply);
   std::ranges::stable_sort(waiting, {}, &Connection::last_progress);
   for (Connection* connection : waiting) {
     std::optional<Reply> reply;
@@ -73,14 +70,12 @@ bool Responder::take_token(const RateLimit& limit, Instant now) {
   return true;
 }
 
-/// The host with the fewest connections goes first, so that one that guesses passwords delays only itself.
-void Responder::check_next_password(const Connections& connections, const Users& users, Instant now) {
-  std::vector<const Connection*> waiting;
-  for (const Connection& connection : connections) {
-    if (connection.phase() == Phase::Authenticating) waiting.push_back(&connection);
-  }
+/// The host with the fewest waiting passwords goes first, so that one that guesses passwords delays only itself.
+void Responder::check_next_password(Connections& connections, const Users& users, Instant now) {
+  const auto waiting =
+      those_of(connections, [](const Connection& each) { return each.phase() == Phase::Authenticating; });
   if (waiting.empty()) return;
-  const auto counts = count_by_host(connections);
+  const auto counts = count_by_host(waiting);
   const Connection* next = std::ranges::min(
       waiting, {}, [&](const Connection* each) { return std::pair(counts.at(each->host()), each->last_progress()); });
   if (const auto& credentials = next->request().credentials) passwords_.try_check(users, *credentials, now);

@@ -21,7 +21,7 @@ class Responder {
   [[nodiscard]] std::optional<Reply> serve(const Request& request, Connections& connections, Instant now);
 
   [[nodiscard]] bool take_token(const RateLimit& limit, Instant now);
-  void check_next_password(const Connections& connections, const Users& users, Instant now);
+  void check_next_password(Connections& connections, const Users& users, Instant now);
 
   Pages pages_;
   std::set<std::string> probes_;

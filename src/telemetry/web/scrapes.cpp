@@ -10,7 +10,7 @@ constexpr Duration longest_stall = std::chrono::milliseconds(500);
 /// A copy of a page is given to further clients for this long. So a client has at least `most_copies` times this long
 /// before newer copies displace its own.
 constexpr Duration sharing_time = std::chrono::seconds(1);
-constexpr std::ptrdiff_t most_copies = 3;
+constexpr std::ptrdiff_t most_copies = 2;
 
 }  // namespace
 
@@ -20,10 +20,7 @@ bool Scrapes::is_scraping(const Connection& connection) const {
 }
 
 bool Scrapes::make_room(Connections& connections, Instant now) const {
-  std::vector<Connection*> scraping;
-  for (Connection& connection : connections) {
-    if (is_scraping(connection)) scraping.push_back(&connection);
-  }
+  const auto scraping = those_of(connections, std::bind_front(&Scrapes::is_scraping, this));
   if (scraping.size() < most_at_once_) return true;
   Connection* slowest = std::ranges::min(scraping, {}, &Connection::last_progress);
   if (now - slowest->last_progress() < longest_stall) return false;
@@ -43,7 +40,7 @@ Result<Body> Scrapes::copy_of(const Pages::value_type& page, Connections& connec
       if (connection.body() == oldest) connection.close();
     }
   }
-  const Body text = std::make_shared<const std::string>(DRAY_TRY(page.second()));
+  Body text = std::make_shared<const std::string>(DRAY_TRY(page.second()));
   copies_.push_back({.path = path, .made = now, .text = text});
   return text;
 }

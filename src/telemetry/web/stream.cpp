@@ -53,6 +53,8 @@ Transferred Stream::write(std::string_view bytes) {
   return tls_outcome(SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
 }
 
+bool Stream::is_in_handshake() const { return session_ && SSL_is_init_finished(session_.get()) == 0; }
+
 void Stream::finish() {
   if (session_) SSL_shutdown(session_.get());
   shutdown(socket_.get(), SHUT_WR);

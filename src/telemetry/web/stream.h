@@ -21,9 +21,12 @@ class Stream {
   [[nodiscard]] Transferred write(std::string_view bytes);
   /// Tells the client that nothing more will be written.
   void finish();
+  /// Frees the memory of TLS. Nothing may be read or written afterwards.
+  void abandon() { session_.reset(); }
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] bool is_encrypted() const { return session_ != nullptr; }
+  [[nodiscard]] bool is_in_handshake() const;
   [[nodiscard]] bool meets_certificate_rules() const { return session_ && tls_->admits(*session_); }
 
  private:

@@ -112,8 +112,8 @@ std::optional<std::string> text_of(const GENERAL_NAME& name) {
   int kind = 0;
   const auto* value = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(&name, &kind));
   if (!contains(std::array{GEN_DNS, GEN_EMAIL, GEN_URI, GEN_IPADD}, kind)) return std::nullopt;
-  const std::string bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
-                          static_cast<std::size_t>(ASN1_STRING_length(value)));
+  std::string bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
+                    static_cast<std::size_t>(ASN1_STRING_length(value)));
   if (kind != GEN_IPADD) return bytes;
   if (bytes.size() != sizeof(in_addr) && bytes.size() != sizeof(in6_addr)) return std::nullopt;
   std::array<char, INET6_ADDRSTRLEN> text{};

@@ -140,7 +140,7 @@ TEST_F(Serving, OnlyAFewCopiesOfAPageAreHeldForStalledClients) {
   options.max_concurrent_scrapes = 1000;
   start();
   std::vector<WebClient> stalled;
-  while (renderings < 4) {
+  while (renderings < 3) {
     const int before = renderings;
     // A client that has been given an existing copy leaves again.
     ASSERT_TRUE(eventually([&] {

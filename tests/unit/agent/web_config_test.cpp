@@ -213,6 +213,14 @@ TEST_F(Protected, AClientNeedsOneOfTheAllowedNames) {
   EXPECT_THAT(https("/metrics", as("prometheus")), EndsWith(" 403"));
 }
 
+TEST_F(Protected, UnfinishedHandshakesGiveWayToNewOnes) {
+  must(start(with_tls()));
+  std::vector<WebClient> stalled;
+  while (stalled.size() < 40) stalled.emplace_back(port, "\x16\x03\x01");
+  EXPECT_TRUE(eventually([&] { return std::ranges::count(stalled, false, &WebClient::is_closed) == 8; }));
+  EXPECT_EQ(https("/metrics"), "secret 200");
+}
+
 TEST_F(Protected, PicksUpARenewedCertificate) {
   must(start(with_tls()));
   issue("ca", "DNS:ca", "");
@@ -235,8 +243,8 @@ TEST_F(Protected, APageNeedsTheRightPasswordOfThatUser) {
 TEST_F(Protected, WrongPasswordsHoldUpNeitherProbesNorOtherScrapes) {
   must(start(with_user(ann_at_cost_10)));
   std::vector<WebClient> guesses;
-  for (int guess = 0; guess < 50; ++guess)
-    guesses.emplace_back(port, request_for("/metrics", fmt::format("ann:{}", guess)), "127.0.0.2");
+  while (guesses.size() < 50)
+    guesses.emplace_back(port, request_for("/metrics", fmt::format("ann:{}", guesses.size())), "127.0.0.2");
   EXPECT_THAT(http("/health", "ann:wrong"), StartsWith("HTTP/1.1 200"));
   EXPECT_TRUE(http("/metrics", "ann:open sesame").ends_with("secret"));
   EXPECT_FALSE(guesses.back().has_reply()) << "both were answered ahead of the guesses";
