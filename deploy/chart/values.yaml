@@ -80,6 +80,8 @@ agent:
   privileged: true
   # A counters CSV in dcgm-exporter's format, in place of the default set: --set-file agent.counters=FILE
   counters: ""
+  # A Secret with the key web.yaml, for --web-config-file, and the certificates that it names: see docs/server.md.
+  webConfigSecret: ""
   # On the node.
   kubeletDir: /var/lib/kubelet
   stateDir: /var/lib/dray
@@ -120,6 +122,8 @@ monitoring:
   # Labels by which your Prometheus selects them.
   labels: {}
   interval: 30s
+  # More fields for the agents' endpoint, such as the scheme, tlsConfig and basicAuth that agent.webConfigSecret calls for.
+  agentEndpoint: {}
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
   dashboardLabels: {grafana_dashboard: "1"}

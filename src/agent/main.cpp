@@ -23,6 +23,8 @@ int main(int argc, char** argv) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   // One malloc arena is enough for threads that are mostly idle, and each further arena would hold on to its peak size.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  // Pages are large and short-lived. Mapping each keeps them from fragmenting the heap.
+  mallopt(M_MMAP_THRESHOLD, 128 * 1024);  // NOLINT(concurrency-mt-unsafe): likewise
   const auto result = dray::agent::start({argv + 1, argv + argc});
   if (result) return 0;
   fmt::print(stderr, "error: {}\n", dray::printable(result.error().message));

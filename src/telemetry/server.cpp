@@ -30,10 +30,8 @@ Result<Server> Server::start(const ServerOptions& options, const Pages& pages) {
   auto listener = DRAY_TRY(web::Listener::open(options.address));
   const int port = listener.port();
   const bool has_tls = config.tls() != nullptr;
-  return Server(std::unique_ptr<Running>(
-      new Running{.port = port,
-                  .has_tls = has_tls,
-                  .loop = web::EventLoop(options, pages, std::move(config), std::move(listener))}));
+  return Server(
+      std::make_unique<Running>(port, has_tls, web::EventLoop(options, pages, std::move(config), std::move(listener))));
 }
 
 Server::Server(std::unique_ptr<Running> running) : running_(std::move(running)) {}

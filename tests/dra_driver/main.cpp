@@ -5,6 +5,8 @@
 // It publishes its slice once it is registered, and again SECONDS after that has gone. Like Kubernetes' library
 // for drivers, it also does so when it sees another slice of its pool, though at once and not after 30 s.
 
+#include <thread>
+
 #include <dra.grpc.pb.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>

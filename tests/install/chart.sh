@@ -50,6 +50,8 @@ dray.dev/restart-guard agent.restartGuard=true
 --delete-rejected-pods controller.deleteRejectedPods=true
 --repair-driver=gpu.nvidia.com controller.repairDrivers={gpu.nvidia.com}
 --restore-slices controller.restoreSlices=true,controller.repairDrivers={gpu.nvidia.com}
+--web-config-file=/etc/dray-web/web.yaml agent.webConfigSecret=web
+https monitoring.serviceMonitor=true,monitoring.agentEndpoint.scheme=https
 --nvml-library=/host/usr/lib64/libnvidia-ml.so.1 agent.nvml.driverRoot=/
 honorLabels monitoring.serviceMonitor=true
 DrayNoController monitoring.alerts=true

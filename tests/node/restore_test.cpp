@@ -1,5 +1,7 @@
 // --restore-slices, through restarts of a real kubelet. The driver never publishes again by itself.
 
+#include <thread>
+
 #include "base/text.h"
 #include "node/real_drivers.h"
 #include "os/clock.h"

@@ -60,6 +60,9 @@ spec:
         {{- if .counters }}
         - {name: counters, configMap: {name: {{ include "dray.name" $it }}}}
         {{- end }}
+        {{- with .webConfigSecret }}
+        - {name: web-config, secret: {secretName: {{ quote . }}}}
+        {{- end }}
       containers:
         - {{- include "dray.container" $it | nindent 10 }}
             - {name: state, mountPath: /var/lib/dray}
@@ -76,6 +79,9 @@ spec:
             {{- end }}
             {{- if .counters }}
             - {name: counters, mountPath: /etc/dray, readOnly: true}
+            {{- end }}
+            {{- if .webConfigSecret }}
+            - {name: web-config, mountPath: /etc/dray-web, readOnly: true}
             {{- end }}
           args:
             - --kubernetes
@@ -116,6 +122,9 @@ spec:
             {{- end }}
             {{- if .counters }}
             - --collectors=/etc/dray/counters.csv
+            {{- end }}
+            {{- if .webConfigSecret }}
+            - --web-config-file=/etc/dray-web/web.yaml
             {{- end }}
             {{- range .extraArgs }}
             - {{ quote . }}

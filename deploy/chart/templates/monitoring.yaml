@@ -15,6 +15,7 @@ spec:
     - port: metrics
       interval: {{ $.Values.monitoring.interval }}
       honorLabels: true
+      {{- with eq $component "agent" | ternary $.Values.monitoring.agentEndpoint dict }}{{ toYaml . | nindent 6 }}{{ end }}
       relabelings:
         - {action: replace, targetLabel: job, replacement: dray-{{ $component }}}
         {{- if eq $component "agent" }}
