@@ -25,6 +25,12 @@ void SliceRestorer::enqueue(const Changes& changes) {
   }
 }
 
+/// A copy that is not kept up to date could lack a taint that the driver has added since.
+void SliceRestorer::on_suspend() {
+  for (const auto& [node, memory] : memories_) queue().add(node);
+  memories_.clear();
+}
+
 Actions SliceRestorer::reconcile(const std::string& name, Time now) {
   const fleet::Fleet& fleet = state().fleet;
   const api::Node* node = find_in(fleet.nodes(), name);

@@ -15,6 +15,7 @@ class SliceRestorer final : public KeyedController<std::string> {
   void enqueue(const Changes& changes) override;
 
  private:
+  void on_suspend() override;
   [[nodiscard]] Actions reconcile(const std::string& name, Time now) override;
 
   plan::WatchdogSettings settings_;

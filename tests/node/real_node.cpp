@@ -47,6 +47,10 @@ void OnARealNode::restart_kubelet(const std::string& signal) {
   if (!eventually([&] { return stamp() > before; })) throw std::runtime_error("kubelet does not come back");
 }
 
+void OnARealNode::run_on_node(const std::string& command) const {
+  output_of(run_script("node", {"exec", folder_, "sh", "-ec", command}));
+}
+
 void OnARealNode::start_agent(std::vector<std::string> flags) {
   flags.insert(flags.begin(), {"--device-plugin-dir", kubelet_file("device-plugins"), "--pod-resources-kubelet-socket",
                                kubelet_file("pod-resources/kubelet.sock")});

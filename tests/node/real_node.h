@@ -20,6 +20,8 @@ class OnARealNode : public Scenario {
   }
   /// Returns once the new kubelet has made its socket for device plugins.
   void restart_kubelet(const std::string& signal = "TERM");
+  /// Runs a shell command in the node's namespaces and folder, where kubelet.pid has kubelet's process ID.
+  void run_on_node(const std::string& command) const;
   void start_agent(std::vector<std::string> flags);
 
   /// Waits until both kubelet's PodResources service and the Node show this many allocatable devices.

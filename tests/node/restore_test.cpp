@@ -1,5 +1,6 @@
-// --restore-slices, through restarts of a real kubelet. The driver never publishes again by itself.
+// --restore-slices, through restarts of a real kubelet.
 
+#include <future>
 #include <thread>
 
 #include "base/text.h"
@@ -12,8 +13,10 @@ namespace {
 
 class RestoringSlices : public OnANodeWithDrivers {
  protected:
-  void start_restoring(std::vector<std::string> flags = {}) {
-    install(driver, "GPU-real-", 1h);
+  /// By default the driver does not publish again by itself.
+  void start_restoring(std::vector<std::string> flags = {}, std::chrono::seconds delay = 1h) {
+    output_of(plane.kubectl({"delete", "--raw", "/api/v1/namespaces/default/events"}));
+    install(driver, "GPU-real-", delay);
     output_of(plane.kubectl({"wait", "-n", "web", "pods", "--all", "--for=condition=Ready"}));
     flags.insert(flags.end(), {"--restore-slices", "--repair-driver", fmt::format("{0}=plugin={0}", driver)});
     start_controller(std::move(flags));
@@ -29,11 +32,11 @@ class RestoringSlices : public OnANodeWithDrivers {
     return slice ? api::meta_of(*slice).uid : "";
   }
   /// Returns once the slice that was there has gone.
-  void wipe_by_restart() {
+  void wipe_by_restart(const std::string& signal = "TERM") {
     const std::string before = slice_uid();
     // Kubernetes' times are in whole seconds, and the restart must be later than what came before it.
     std::this_thread::sleep_until(whole_seconds(os::now()) + 1s);
-    restart_kubelet();
+    restart_kubelet(signal);
     if (!eventually([&] { return slice_uid() != before; })) throw std::runtime_error("kubelet wipes nothing");
   }
   /// Whether the pool comes to count as lost, with no slice put back until then.
@@ -45,17 +48,22 @@ class RestoringSlices : public OnANodeWithDrivers {
 INSTANTIATE_TEST_SUITE_P(Restore134, RestoringSlices, testing::Values(plain_134));
 
 TEST_P(RestoringSlices, APodGetsItsGpuAfterEachRestartAndNeverACardThatIsOut) {
-  start_restoring();
+  start_restoring({}, 30s);
   must_dray({"cordon", "GPU-real-0", "--reason", "test"});
   const std::string plugin = pod_of(driver);
   const auto restarts = parse_integer(os::Environment::of_process()["DRAY_RESTARTS"]).value_or(2);
   for (std::int64_t round = 0; round < restarts; ++round) {
     const std::string name = fmt::format("train-{}", round);
+    // The pod is made as soon as the slice is seen to be gone, so that it has to wait for it.
+    auto waited = std::async(std::launch::async, [&, before = slice_uid()] {
+      EXPECT_TRUE(eventually([&] { return slice_uid() != before; }));
+      const auto wiped = os::Steady::now();
+      create_pod(name);
+      EXPECT_TRUE(allocates({"real/gpu-1"}));
+      return os::Steady::now() - wiped;
+    });
     wipe_by_restart();
-    const auto wiped = os::Steady::now();
-    create_pod(name);
-    ASSERT_TRUE(allocates({"real/gpu-1"}));
-    std::cout << "a new pod had its GPU " << (os::Steady::now() - wiped) / 1ms << " ms after the wipe\n";
+    std::cout << "a waiting pod had its GPU " << waited.get() / 1ms << " ms after the wipe\n";
     EXPECT_TRUE(is_running(container_of(name)));
     delete_pod(name);
     ASSERT_TRUE(allocates({}));
@@ -85,6 +93,25 @@ TEST_P(RestoringSlices, ASliceThatSomeoneElseDeletesIsNotPutBackAndItsDriverIsWo
   EXPECT_EQ(pod_of(driver), plugin);
 }
 
+TEST_P(RestoringSlices, NotAfterAReboot) {
+  start_restoring({"--slice-grace", "5s"});
+  run_on_node("echo another-boot >boot-id; mount --bind boot-id /proc/sys/kernel/random/boot_id");
+  wipe_by_restart();
+  EXPECT_TRUE(is_left_to_the_watchdog()) << events();
+}
+
+TEST_P(RestoringSlices, NotForAPluginThatHasDiedWhileKubeletWasAway) {
+  start_restoring();
+  const std::string pod(trim(pod_of(driver)));
+  const std::string container = plane.kubectl({"get", "-n", "web", pod, "-o", "jsonpath={..containerID}"}).out;
+  run_on_node("kill -STOP $(cat kubelet.pid); ctr -n k8s.io tasks kill --signal KILL " +
+              container.substr(container.rfind('/') + 1));
+  wipe_by_restart("KILL");
+  output_of(plane.kubectl({"wait", "-n", "web", pod, "--for=jsonpath={.status.containerStatuses[0].restartCount}=1"}));
+  ASSERT_TRUE(eventually([&] { return publishes(driver); }));
+  EXPECT_THAT(events(), Not(HasSubstr("SlicesRestored")));
+}
+
 TEST_P(RestoringSlices, NotOnANodeWhoseDriverIsBeingUpgraded) {
   start_restoring({"--slice-grace", "3s"});
   const auto label = [&](const std::string& text) { output_of(plane.kubectl({"label", "node", real_node, text})); };
@@ -94,6 +121,22 @@ TEST_P(RestoringSlices, NotOnANodeWhoseDriverIsBeingUpgraded) {
   create_pod("train");
   EXPECT_TRUE(eventually([&] { return events().contains("cannot allocate all claims"); })) << events();
   EXPECT_FALSE(publishes(driver));
+}
+
+class RestoringTaintedSlices : public RestoringSlices {};
+
+INSTANTIATE_TEST_SUITE_P(Restore134, RestoringTaintedSlices, testing::Values(rules_134));
+
+TEST_P(RestoringTaintedSlices, TheDriversTaintSurvives) {
+  start_restoring();
+  output_of(plane.kubectl(
+      {"patch", "resourceslice", driver, "--type=json", "-p",
+       R"([{"op": "add", "path": "/spec/devices/0/taints", "value": [{"key": "example.com/xid", "effect": "NoSchedule"}]}])"}));
+  wipe_by_restart();
+  create_pod("train");
+  EXPECT_TRUE(allocates({"real/gpu-1"}));
+  EXPECT_EQ(plane.kubectl({"get", "resourceslice", driver, "-o", "jsonpath={.spec.devices[0].taints[0].key}"}).out,
+            "example.com/xid");
 }
 
 }  // namespace

@@ -60,6 +60,7 @@ class KeyedController : public Controller {
   void suspend() final {
     for (const auto& [key, attempts] : evictions_) queue_.add(key);
     evictions_.clear();
+    on_suspend();
   }
 
   void note_echo(const api::ObjectId& id) final { queue_.note_echo(id); }
@@ -85,6 +86,9 @@ class KeyedController : public Controller {
 
  private:
   static constexpr Duration report_interval = std::chrono::seconds(1);
+
+  /// No key is reconciled from now until the next `run`, however much changes meanwhile.
+  virtual void on_suspend() {}
 
   /// Decides from the present state alone. The key's object may be gone.
   [[nodiscard]] virtual Actions reconcile(const Key& key, Time now) = 0;

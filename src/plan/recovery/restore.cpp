@@ -21,8 +21,12 @@ constexpr Duration longest_wipe_after_event = 30s;
 constexpr Duration copy_lifetime = 1min;
 /// A plugin's pod need not change the node or its slices when it becomes ready, so a gap is polled.
 constexpr Duration gap_poll_interval = 200ms;
-/// By then kubelet knows the plugin again, and itself deletes the slices when the plugin goes.
+/// A pod's status is still that of the old kubelet until the new one has looked at its containers.
+constexpr Duration time_for_pod_status = 1s;
+/// For this long after they were put back, slices go when their plugin's pod does. Later that is left to kubelet.
 constexpr Duration time_in_drays_care = 10min;
+/// For this long they also go when a container of that pod stops, which may be another driver's.
+constexpr Duration time_to_register = 15s;
 
 bool has_gone_with_the_wipe(const SliceMemory& memory, const PoolCopy& copy) {
   return copy.missing_since && memory.kubelet_start_seen &&
@@ -66,14 +70,26 @@ api::Event restore_event(const api::Node& node, std::string reason, const api::P
           .time = now};
 }
 
+/// The slices that were put back later than this must go, since their plugin has. Nothing while it runs.
+std::optional<Time> removal_cutoff(const fleet::Fleet& fleet, const std::string& node, const PluginPods& plugin,
+                                   Time now) {
+  std::vector<const api::Pod*> pods = fleet.pods_on(node);
+  std::erase_if(pods, [&](const api::Pod* pod) { return !plugin.includes(*pod) || pod->meta.deleting; });
+  if (std::ranges::any_of(pods, is_running)) return std::nullopt;
+  return now - (pods.empty() ? time_in_drays_care : time_to_register);
+}
+
 void plan_removals(RestorePlan& plan, const fleet::Fleet& fleet, const api::Node& node,
                    const WatchdogSettings& settings, Time now) {
   for (const fleet::Pool* pool : fleet.pools_of(node.meta.name)) {
     const std::string& driver = pool->key.driver;
-    if (!settings.may_repair(driver) || is_running(settings.plugin_on(fleet, node.meta.name, driver))) continue;
+    const auto cutoff = settings.may_repair(driver)
+                            ? removal_cutoff(fleet, node.meta.name, settings.plugins.at(driver), now)
+                            : std::nullopt;
+    if (!cutoff) continue;
     const std::size_t before = plan.writes.size();
     for (const fleet::SlicePtr& slice : pool->current) {
-      if (slice->meta.annotations.contains(api::keys::restored) && slice->meta.created > now - time_in_drays_care)
+      if (slice->meta.annotations.contains(api::keys::restored) && slice->meta.created > cutoff)
         plan.writes.emplace_back(api::Remove{api::Kind::Slice, slice->meta});
     }
     if (plan.writes.size() > before)
@@ -115,7 +131,8 @@ RestorePlan plan_restore(const SliceMemory& memory, const fleet::Fleet& fleet, c
     if (!has_gone_with_the_wipe(memory, copy) || !memory.kubelet_start) continue;
     keep_earliest(plan.revisit, now + gap_poll_interval);
     const Time start = *memory.kubelet_start;
-    if (!is_as_before(node, copy, start) || has_news(find_in(fleet.pools(), key), copy) ||
+    if (now < memory.kubelet_start_seen.value_or(now) + time_for_pod_status || !is_as_before(node, copy, start) ||
+        has_news(find_in(fleet.pools(), key), copy) ||
         !has_outlived_kubelet(settings.plugin_on(fleet, node.meta.name, key.driver), start))
       continue;
     std::size_t count = 0;

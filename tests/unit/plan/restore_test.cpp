@@ -39,6 +39,8 @@ class RestoredNode {
     announce_start();
     wipe();
     report_status();
+    after(0s);
+    world.pass(1s);
   }
 
   /// Carries out the plan, and returns how many slices the pool then has.
@@ -139,6 +141,18 @@ TEST_F(Restore, RemovesThemIfThePluginStopsButNotIfItIsOnlyUnready) {
   EXPECT_EQ(after(1s), 0);
 }
 
+TEST_F(Restore, LaterOnlyTheEndOfThePluginsLastPodRemovesThem) {
+  restart_kubelet();
+  ASSERT_EQ(after(0s), 2);
+  after(1min);
+  plugin.running_since.reset();
+  world.put(plugin);
+  EXPECT_EQ(after(0s), 2) << "the container that has stopped may be another driver's";
+  plugin.meta.deleting = world.now;
+  world.put(plugin);
+  EXPECT_EQ(after(0s), 0);
+}
+
 RC_GTEST_PROP(RestoreModel, InAnyOrderOfNewsRestoresAfterARestartAndNeverAfterAReboot, (bool reboots)) {
   RestoredNode it;
   const Time start = it.world.now;
@@ -155,7 +169,8 @@ RC_GTEST_PROP(RestoreModel, InAnyOrderOfNewsRestoresAfterARestartAndNeverAfterAR
     if (pick(2) == 0) it.after(Duration(pick(1000)));
     RC_ASSERT(!reboots || it.memory.restored.empty());
   }
-  RC_ASSERT(it.after(0s) == (reboots ? 0U : 2U));
+  it.after(0s);
+  RC_ASSERT(it.after(1s) == (reboots ? 0U : 2U));
 }
 
 }  // namespace
