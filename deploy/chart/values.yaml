@@ -100,7 +100,7 @@ agent:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
   affinity: {}
-  # Empty for a class of the chart's own, above any workload's, so that a full node still runs its agent.
+  # Empty for a class of the chart's own, which keeps any workload from displacing the agent, and preempts none.
   priorityClassName: ""
   podLabels: {}
   podAnnotations: {}

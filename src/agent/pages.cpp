@@ -15,8 +15,9 @@ telemetry::Pages pages_of(const Options& options, const SharedState& shared, con
     const auto held = shared.container_devices.get();
     const HealthSnapshot health = monitor.snapshot();
     const Time now = os::now();
-    std::string usage = render_metrics_page(options, *cards, *held, health, now) +
-                        render_usage_metrics(options, *cards, *held, *idle.get(), now);
+    std::string usage =
+        render_metrics_page(options, *cards, *held, health, now) +
+        render_usage_metrics(options, with_silent_cards(*cards, monitor, health.records), *held, *idle.get(), now);
     if (extent == Extent::Usage) return usage;
     return render_dcgm_series(options, *cards, *held, health, now) + usage +
            render_amd_metrics(options, *cards, *held, health.records, now) + shared.metrics.text();

@@ -91,6 +91,7 @@ lacks /run/nvidia --set platform=gpu-operator,agent.runtimeClassName=nvidia
 lacks /run/nvidia --set platform=gpu-operator,agent.nvml.driverRoot=/
 lacks kube-system --set platform=gke-autopilot,agent.enabled=false
 refused agent.enabled=false render --set platform=gke-autopilot
+refused "allowReset cannot work" render --set platform=gke,agent.repair.allowReset=true
 refused platform render --set platform=gce
 
 step "the agent has a priority class, the chart's unless another is named"

@@ -17,6 +17,8 @@ dray() { "$build/bin/dray" "$@"; }
 # Usage: shows JSONPATH EXPECTED ARGUMENT...
 shows() { equal "dray ${*:3}: $1" "$2" "$(dray "${@:3}" -o "jsonpath=$1")"; }
 words_of() { "$@" 2>/dev/null | tr -s ' '; }
+# Usage: equal_words EXPECTED COMMAND...
+equal_words() { equal "${*:2}" "$1" "$(words_of "${@:2}")"; }
 
 step "the agents start"
 start_fleet
@@ -35,8 +37,13 @@ eventually shows '{.items[*].namespace}' "web ml" top --by namespace --sort-by i
 shows '{.items[*].held}' "2 1" top nodes
 shows '{.items[*].id}' "$(uuid 2 1)" top n2/gpu-1
 shows '{.items[*].id} {.silentNodes}' "$(uuid 2 0) []" top -l zone=b -n web
+shows '{.items[*].id} {.silentNodes}' "$(uuid 2 0) []" top -n web
+shows '{.items[*].id}' "$(uuid 1 1)" top n1/0000:11:00.0
+refused "no readings from p1" dray top pod/render
+refused "did you mean node/n1" dray top n1
+refused "-l selects nodes" dray top pods -l app=train
 refused "no GPU's ID starts with \"GPU-f\", but 1 node gave no readings" dray top GPU-f
-refused "no agent has given readings" dray top node/p1
+refused "there are no readings to show" dray top node/p1
 
 step "on a terminal it fits 80 columns, and a watch redraws it"
 on_terminal() { NO_COLOR=1 TERM=xterm script -qec "stty cols 80 rows 24; $* 2>/dev/null" /dev/null | tr -d '\r'; }
@@ -92,6 +99,10 @@ equal "the agents' cards" "$(dray top node/n1 node/n2)" "$(dray top node/n1 node
 equal "dcgm-exporter's cards" "p1 0 $(uuid 3 0) 75% 30/40Gi 250W 60C ? batch/render
 p1 1 $(uuid 3 1) 0% 0/40Gi 50W 30C ? <none>" "$(words_of dray top node/p1 --no-headers "${prometheus[@]}")"
 says "the cluster cannot be read" dray top "${prometheus[@]}" --server https://127.0.0.1:1
+sed -i '/gpu="1"/d' dcgm-page
+eventually says "incomplete readings from p1: they show 1 of its 2 cards" dray top "${prometheus[@]}"
+sed -i 's/,namespace="batch",pod="render"//' dcgm-page
+eventually equal_words "p1 1 ? 75% 30/40Gi 250W 60C ?" dray top nodes p1 --no-headers "${prometheus[@]}"
 stop dcgm-exporter || true
 eventually says "no readings from p1: Prometheus has no current series" dray top "${prometheus[@]}"
 refused "answers HTTP 404: the answer is not from Prometheus" dray top --prometheus http://127.0.0.1:9090/graph
@@ -99,6 +110,10 @@ refused "answers HTTP 404: the answer is not from Prometheus" dray top --prometh
 step "work ends the idle time"
 echo "gpu0.utilization 40 10" >>n2/script
 eventually says "No GPU is known to have been idle" dray get --idle 2s
+
+step "a lost card keeps its pod, whose figures say that they leave it out"
+echo "gpu1.status 15" >>n1/script
+eventually equal_words "ml train n1 2 90%* 60/80Gi* 612W* 70C* xid-79 ?" dray top pods train --no-headers
 
 step "an AMD card is shown, and is idle, like any other"
 add_amd_node

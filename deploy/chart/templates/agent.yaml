@@ -18,6 +18,9 @@
 {{- if and $repairs (not $readsKernelLog) }}
 {{- fail "agent.repair needs agent.privileged" }}
 {{- end }}
+{{- if and $repair.allowReset (has $driverRoot (list "/home/kubernetes/bin/nvidia" "/usr/local/glibc")) }}
+{{- fail "agent.repair.allowReset cannot work on this platform, where nvidia-smi does not run in the driver's folder" }}
+{{- end }}
 {{- $labels := merge (include "dray.selector" $it | fromYaml) (dict "dray.dev/agent" "true") }}
 {{- if .restartGuard }}
 {{- $_ := set $labels "dray.dev/restart-guard" "true" }}
@@ -174,6 +177,7 @@ kind: PriorityClass
 metadata:
   {{- include "dray.metadata" $it | nindent 2 }}
 value: 1000000000
+preemptionPolicy: Never
 description: For dray's agent, without which a node's bad GPUs stay in service.
 {{- end }}
 ---

@@ -39,7 +39,8 @@ void track_idle_devices(const Options& options, SharedState& shared, Latest<Idle
     const Time now = os::now();
     tracker.observe(*shared.cards.get(), *shared.container_devices.get(), now);
     published.set(tracker);
-    file.store(idle_file_text(tracker.report(options.idle_delay, now)));
+    // Otherwise the times of the agent before this one would be lost before the first sample.
+    if (!shared.cards.get()->empty()) file.store(idle_file_text(tracker.report(options.idle_delay, now)));
   }
 }
 

@@ -96,13 +96,16 @@ void IdleTracker::measure(Hold& hold, const gpu::Location& location) const {
     hold.quiet_since.reset();
   } else if (!utilization) {
     return;
-  } else if (!hold.quiet_since || !is_measured(hold, sampled)) {
+  } else if (!hold.quiet_since || !is_recent(hold, sampled)) {
     hold.quiet_since = std::max(sampled, hold.since);
   }
   hold.measured_at = sampled;
+  hold.is_readable = true;
 }
 
-bool IdleTracker::is_measured(const Hold& hold, Time now) const {
+bool IdleTracker::is_measured(const Hold& hold, Time now) const { return hold.is_readable && is_recent(hold, now); }
+
+bool IdleTracker::is_recent(const Hold& hold, Time now) const {
   return hold.measured_at && now - *hold.measured_at <= longest_gap_;
 }
 

@@ -35,12 +35,15 @@ class IdleTracker {
     std::optional<Time> measured_at;
     /// Nothing if the last sample showed work.
     std::optional<Time> quiet_since;
+    /// The device gives a reading now. While it does not, its time is kept for a while, but not shown.
+    bool is_readable = false;
 
     [[nodiscard]] std::set<std::string> pod_uids() const;
   };
 
   void begin(const api::DeviceKey& device, Hold& hold, Time now) const;
   void measure(Hold& hold, const gpu::Location& location) const;
+  [[nodiscard]] bool is_recent(const Hold& hold, Time now) const;
   [[nodiscard]] bool is_measured(const Hold& hold, Time now) const;
 
   Duration longest_gap_;

@@ -12,6 +12,7 @@ constexpr Gauge utilization_gauge{"dray_gpu_utilization_ratio", "Share of the ti
 constexpr Gauge memory_used_gauge{"dray_gpu_memory_used_bytes", "GPU memory that is in use."};
 constexpr Gauge memory_total_gauge{"dray_gpu_memory_total_bytes", "All of the GPU's memory."};
 constexpr Gauge temperature_gauge{"dray_gpu_temperature_celsius", "The card's temperature."};
+constexpr Gauge info_gauge{"dray_gpu_info", "1 for each card that the node should have, whether or not it answers."};
 constexpr Gauge held_gauge{"dray_gpu_held", "1 for each pod that holds the GPU."};
 constexpr Gauge idle_gauge{"dray_gpu_idle_seconds",
                            "How long the GPU has done nothing while the pod held it. Absent if that is not known."};
@@ -49,10 +50,26 @@ void write_readings(telemetry::Exposition& page, const Options& options, std::sp
 
 }  // namespace
 
+std::vector<gpu::Card> with_silent_cards(std::vector<gpu::Card> cards, const HealthMonitor& monitor,
+                                         const gpu::HealthRecords& records) {
+  for (gpu::Card& card : monitor.known_cards()) {
+    const gpu::HealthRecord* record = find_in(records, card.uuid);
+    if (!record || !record->index || find_by(cards, card.uuid, &gpu::Card::uuid)) continue;
+    card.index = *record->index;
+    card.bus_id = record->bus_id;
+    card.texts[gpu::TextField::Model] = record->past.facts.model;
+    card.sampled = {};
+    cards.push_back(std::move(card));
+  }
+  return cards;
+}
+
 std::string render_usage_metrics(const Options& options, std::span<const gpu::Card> cards,
                                  std::span<const gpu::ContainerDevice> container_devices, const IdleTracker& idle,
                                  Time now) {
   telemetry::Exposition page;
+  page.family(info_gauge);
+  for (const gpu::Card& card : cards) page.sample(telemetry::label_text(hardware_labels(options, {&card})), 1);
   write_readings(page, options, cards, now);
 
   // By the labels of a GPU and a pod, which may hold it through several containers or replicas.

@@ -109,6 +109,8 @@ void print_identity(const Snapshot& snapshot, const fleet::DeviceView& view, con
                         {"Source:", source_of(snapshot, pool, device)}};
   if (view.activity.idle_since)
     rows.push_back({"Idle since:", format_time_from(*view.activity.idle_since, snapshot.time())});
+  if (view.activity.doubt)
+    rows.push_back({"Idle since:", fmt::format("<unknown> ({})", fleet::text_of(*view.activity.doubt))});
   for (const std::string& health : health_of(snapshot, view)) rows.push_back({"Health:", health});
   std::ranges::move(card_health_rows(card, snapshot.time()), std::back_inserter(rows));
   if (!device.parent_id.empty()) rows.insert(rows.begin() + 3, {"Partition of:", device.parent_id});

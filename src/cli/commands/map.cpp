@@ -9,6 +9,7 @@
 #include "cli/output/console.h"
 #include "cli/output/device_text.h"
 #include "cli/output/format.h"
+#include "cli/output/idle_output.h"
 #include "cli/output/map_page.h"
 #include "explain/summary.h"
 #include "fleet/view.h"
@@ -202,6 +203,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
     }
     print_legend(views);
   }
+  if (!snapshot.fleet.health_reports().empty()) note_unknown_activity(views);
   note_other_devices(others, draws_others);
   return outcome;
 }

@@ -2,16 +2,14 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
-#include "cli/cluster/cluster.h"
 #include "cli/commands.h"
 #include "cli/input/completers.h"
 #include "cli/input/flag_values.h"
 #include "cli/input/format_flag.h"
 #include "cli/output/console.h"
-#include "cli/top/agents.h"
 #include "cli/top/prometheus.h"
-#include "cli/top/usage_filter.h"
 #include "cli/top/usage_output.h"
+#include "cli/top/usage_reader.h"
 
 namespace dray::cli::top_command {
 namespace {
@@ -20,15 +18,11 @@ using namespace std::chrono_literals;
 using explain::UsageGrouping;
 using explain::UsageOrder;
 
-/// What tells which nodes have GPUs, and where their agents are.
-constexpr std::array node_kinds{api::Kind::Node, api::Kind::Slice, api::Kind::HealthReport};
-constexpr auto device_kinds = with_kinds(node_kinds, api::Kind::PluginReport);
-/// Nodes and agents change rarely, so a watch lists them less often than it asks for readings.
-constexpr Duration relisting_period = 1min;
-
 std::optional<UsageGrouping> grouping_named(std::string_view word) {
   std::string name = to_lower(trim(word));
   if (name == "ns") return UsageGrouping::Namespace;
+  if (name == "no") return UsageGrouping::Node;
+  if (name == "po") return UsageGrouping::Pod;
   if (name.ends_with('s')) name.pop_back();
   return name == "gpu" ? UsageGrouping::Card : enum_named<UsageGrouping>(explain::usage_grouping_names, name);
 }
@@ -61,11 +55,10 @@ struct Arguments {
   UsageOrder order = UsageOrder::Name;
   ListStyle style;
   std::optional<api::LabelSelector> node_labels;
-  std::optional<kube::Url> prometheus;
+  UsageSource source;
   bool watch = false;
   Duration interval = 5s;
   FlagHandle interval_flag;
-  Duration agent_timeout = 3s;
 
   void declare(FlagSet& flags) {
     declare_format(flags, style.format, list_formats, "Leave out the table's first line");
@@ -84,9 +77,9 @@ struct Arguments {
     interval_flag = flags.value("--interval", "DURATION", "With --watch, the time between readings (5s)",
                                 into(interval, parse_short_period));
     flags.value("--timeout", "DURATION", "How long each agent may take to answer (3s)",
-                into(agent_timeout, parse_short_period));
+                into(source.agent_timeout, parse_short_period));
     flags.value("--prometheus", "URL", "Ask this Prometheus instead of the agents; dcgm-exporter's metrics do too",
-                into(prometheus, parse_prometheus_url));
+                into(source.prometheus, parse_prometheus_url));
   }
 };
 
@@ -99,6 +92,11 @@ struct Request {
 Result<Request> request_of(const Arguments& arguments) {
   std::vector<std::string> targets = arguments.words;
   if (!targets.empty()) DRAY_TRY(fleet::check({.targets = targets}));
+  for (const std::string& target : targets) {
+    if (const auto parts = split(target, '/');
+        parts.size() == 2 && grouping_named(parts.front()) == UsageGrouping::Namespace)
+      return fail(Fault::BadInput, "for one namespace, write: -n {}", parts.back());
+  }
   const auto named = targets.empty() ? std::nullopt : grouping_named(targets.front());
   if (!named) return Request{arguments.by.value_or(UsageGrouping::Card), std::move(targets)};
   if (arguments.by && arguments.by != named)
@@ -113,71 +111,15 @@ Result<Request> request_of(const Arguments& arguments) {
   return Request{*named, std::move(targets)};
 }
 
-/// Takes readings from the agents or from Prometheus, as often as it is asked to.
-class UsageReader {
- public:
-  UsageReader(const Arguments& arguments, const GlobalFlags& global, UsageFilter& filter)
-      : arguments_(arguments), global_(global), filter_(filter) {}
-
-  Result<FleetUsage> read() {
-    const Result<> listed = list_nodes_if_due();
-    if (!arguments_.prometheus || filter_.needs_cluster()) DRAY_TRY(Result<>(listed));
-    FleetUsage usage = DRAY_TRY(arguments_.prometheus ? read_prometheus(*arguments_.prometheus) : read_agents());
-    if (!listed)
-      warn("nodes that Prometheus knows nothing of are not named, since the cluster cannot be read: " +
-           listed.error().message);
-    return usage;
-  }
-
- private:
-  Result<> list_nodes_if_due() {
-    if (os::Steady::now() < next_listing_) return {};
-    next_listing_ = os::Steady::now() + relisting_period;
-    if (!cluster_) cluster_ = std::make_unique<Cluster>(DRAY_TRY(Cluster::connect(global_)));
-    snapshot_ = DRAY_TRY(
-        cluster_->read_permitted({filter_.needs_cluster() ? std::span<const api::Kind>(device_kinds) : node_kinds}));
-    warn_if_partial(snapshot_.provenance);
-    nodes_ = DRAY_TRY(filter_.resolve(snapshot_));
-    return {};
-  }
-
-  Result<FleetUsage> read_agents() {
-    DRAY_TRY(snapshot_.require(api::Kind::HealthReport));
-    return ask_agents(cluster_->client(), snapshot_.fleet, nodes_, arguments_.agent_timeout);
-  }
-
-  [[nodiscard]] Result<FleetUsage> read_prometheus(const kube::Url& url) const {
-    FleetUsage usage;
-    usage.cards = DRAY_TRY(ask_prometheus(url, global_.client.timeout));
-    if (usage.cards.empty())
-      return fail(Fault::NotFound, "{} has no current series from dray-agent, dcgm-exporter or AMD's exporter",
-                  url.text());
-    for (const std::string& node : nodes_)
-      usage.silent_nodes.emplace(node, "Prometheus has no current series with that node's name");
-    for (const explain::CardUsage& card : usage.cards) usage.silent_nodes.erase(card.node);
-    return usage;
-  }
-
-  const Arguments& arguments_;
-  const GlobalFlags& global_;
-  UsageFilter& filter_;
-  std::unique_ptr<Cluster> cluster_;
-  Snapshot snapshot_;
-  std::set<std::string> nodes_;
-  os::Steady::time_point next_listing_;
-};
-
 Result<> show(Result<FleetUsage> read, const UsageFilter& filter, const UsageView& view,
               std::optional<std::size_t> height) {
-  FleetUsage usage = DRAY_TRY(std::move(read));
-  const bool has_only_silence = usage.cards.empty() && !usage.silent_nodes.empty();
-  if (!has_only_silence) DRAY_TRY(filter.apply(usage));
+  const FleetUsage usage = DRAY_TRY(std::move(read));
   auto rows =
       explain::usage_rows(usage.cards, view.grouping, [&](const api::ObjectRef& pod) { return filter.wants(pod); });
   explain::sort_usage_rows(rows, view.order);
   print_usage(usage, rows, view, height);
-  if (has_only_silence)
-    return fail(Fault::Unavailable, "no agent has given readings; where only dcgm-exporter runs, use --prometheus URL");
+  if (usage.cards.empty() && !usage.silent_nodes.empty())
+    return fail(Fault::Unavailable, "there are no readings to show");
   return {};
 }
 
@@ -186,7 +128,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
   const auto [grouping, targets] = DRAY_TRY(request_of(arguments));
   const UsageView view{grouping, arguments.order, arguments.style};
   UsageFilter filter(targets, arguments.node_labels, global.ns);
-  UsageReader reader(arguments, global, filter);
+  UsageReader reader(arguments.source, global, filter);
   if (!arguments.watch) return show(reader.read(), filter, view, std::nullopt);
 
   const bool is_table = view.style.format == Format::Table || view.style.is_wide();

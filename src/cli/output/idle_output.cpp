@@ -62,6 +62,8 @@ void note_unknown_activity(std::span<const fleet::DeviceView> views) {
 }
 
 void note_idle_delay(const Snapshot& snapshot, Duration idle_for) {
+  if (snapshot.fleet.health_reports().empty())
+    return print_note("note: only dray-agent can tell that a GPU is idle, and there is no report from any");
   Duration longest{};
   for (const auto& [node, report] : snapshot.fleet.health_reports()) {
     if (report.status.idle) longest = std::max(longest, report.status.idle->delay);

@@ -28,18 +28,23 @@ class StringTable {
   json::array list_;
 };
 
+std::string state_detail_of(const Snapshot& snapshot, const fleet::DeviceView& view) {
+  if (view.state != fleet::State::InUse) return view.state_reason;
+  if (const auto since = view.activity.idle_since)
+    return "in use, but has done nothing for " + format_age(snapshot.time() - *since);
+  const auto doubt = view.activity.doubt;
+  return doubt ? fmt::format("it may be idle: {}", fleet::text_of(*doubt)) : "";
+}
+
 /// map.html names these fields, in this order.
 json::array map_device_json(const Snapshot& snapshot, const fleet::DeviceView& view, StringTable& strings) {
   const fleet::Device& device = view.device;
   const auto numbered = [&](std::initializer_list<std::string> fields) {
     return api::array_of(fields, std::ref(strings));
   };
-  const bool is_idle = is_drawn_as_idle(view);
-  const Duration idle_time = snapshot.time() - view.activity.idle_since.value_or(snapshot.time());
-  json::array out =
-      numbered({device.key.name, device.key.pool.name, device.key.pool.driver, device.id, fleet::model_of(device),
-                std::string(is_idle ? "Idle" : fleet::name_of(view.state)),
-                is_idle ? "in use, but has done nothing for " + format_age(idle_time) : view.state_reason});
+  json::array out = numbered(
+      {device.key.name, device.key.pool.name, device.key.pool.driver, device.id, fleet::model_of(device),
+       std::string(is_drawn_as_idle(view) ? "Idle" : fleet::name_of(view.state)), state_detail_of(snapshot, view)});
   out.emplace_back(api::array_of(view.users, [&](const fleet::DeviceUse& use) {
     return numbered({use.ns(), use.pod_name,
                      or_none(claim_name_of(use)) + (use.is_admin_access() ? " (admin access)" : ""), owner_of(use),

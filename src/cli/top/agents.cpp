@@ -18,7 +18,7 @@ constexpr std::size_t most_agents_at_once = 64;
 /// Only a node's own agent can write its HealthReport, so no other pod can pass for that agent.
 Result<api::AgentEndpoint> agent_of(const fleet::Fleet& fleet, const std::string& name) {
   const api::HealthReport* report = find_in(fleet.health_reports(), name);
-  if (!report) return fail(Fault::NotFound, "no dray-agent reports on it");
+  if (!report) return fail(Fault::NotFound, "no dray-agent reports on it; for dcgm-exporter, use --prometheus");
   if (!report->status.agent) return fail(Fault::NotFound, "its agent runs in no pod, so only --prometheus can show it");
   if (const api::Node* node = find_in(fleet.nodes(), name); node && !node->ready)
     return fail(Fault::Unavailable, "it is not ready");
@@ -59,9 +59,10 @@ Result<Cards> ask_agent(kube::Client& client, const fleet::Fleet& fleet, const s
 
 }  // namespace
 
-Result<FleetUsage> ask_agents(kube::Client& client, const fleet::Fleet& fleet, const std::set<std::string>& nodes,
+Result<FleetUsage> ask_agents(kube::Client& client, const fleet::Fleet& fleet, const api::Named<GpuNode>& nodes,
                               Duration timeout) {
-  const std::vector<std::string> names(nodes.begin(), nodes.end());
+  std::vector<std::string> names;
+  for (const auto& [name, node] : nodes) names.push_back(name);
   std::vector<Result<Cards>> answers(names.size());
   {
     const Spinner spinner("asking the agents");

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <set>
-#include <string>
-
 #include "cli/top/fleet_usage.h"
 #include "fleet/fleet.h"
 #include "kube/client.h"
@@ -12,6 +9,6 @@ namespace dray::cli {
 /// Asks the agents of these nodes, through the API server and many at once. Each has `timeout` to answer.
 /// Fails only if the user may ask none of them.
 [[nodiscard]] Result<FleetUsage> ask_agents(kube::Client& client, const fleet::Fleet& fleet,
-                                            const std::set<std::string>& nodes, Duration timeout);
+                                            const api::Named<GpuNode>& nodes, Duration timeout);
 
 }  // namespace dray::cli

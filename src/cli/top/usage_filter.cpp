@@ -1,12 +1,10 @@
 #include "cli/top/usage_filter.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/input/selection.h"
-#include "fleet/cards.h"
 #include "fleet/hardware_id.h"
 #include "fleet/target_lookup.h"
 
@@ -22,31 +20,15 @@ bool is_named(const api::ObjectRef& pod, const api::ObjectRef& name) {
   return pod.name == name.name && (name.ns.empty() || pod.ns == name.ns);
 }
 
-bool has_pod(const explain::CardUsage& card, const std::function<bool(const api::ObjectRef&)>& is_it) {
-  const auto is_on = [&](const explain::GpuUsage& gpu) {
-    return std::ranges::any_of(gpu.pods | std::views::keys, is_it);
-  };
-  return is_on(card.whole) || std::ranges::any_of(card.partitions | std::views::values, is_on);
+bool has_named(const std::set<api::ObjectRef>& pods, const api::ObjectRef& name) {
+  return std::ranges::any_of(pods, [&](const api::ObjectRef& pod) { return is_named(pod, name); });
 }
 
-bool has_pod_named(const explain::CardUsage& card, const api::ObjectRef& name) {
-  return has_pod(card, [&](const api::ObjectRef& pod) { return is_named(pod, name); });
-}
+bool has_pod_named(const explain::CardUsage& card, const api::ObjectRef& name) { return has_named(card.pods(), name); }
 
 bool is_card_of(const explain::CardUsage& card, const api::DeviceIdentity& device) {
   return card.node == device.node &&
          (equals_ignoring_case(card.id, device.card()) || (card.pci_address && card.pci_address == device.pci_address));
-}
-
-std::set<std::string> gpu_nodes_in(const fleet::Fleet& fleet) {
-  std::set<std::string> nodes;
-  for (const auto& [key, pool] : fleet.pools()) {
-    if (fleet::is_accelerator(key) && !pool.node.empty() && !pool.devices.empty()) nodes.insert(pool.node);
-  }
-  for (const auto& [node, report] : fleet.health_reports()) {
-    if (!report.status.cards.empty()) nodes.insert(node);
-  }
-  return nodes;
 }
 
 }  // namespace
@@ -62,53 +44,68 @@ UsageFilter::UsageFilter(const std::vector<std::string>& targets, std::optional<
       id_prefixes_.emplace_back(parts.front());
     } else if (parts.size() <= 3 && fleet::means_pod(parts.front())) {
       pods_.push_back({parts.size() == 3 ? std::string(parts[1]) : ns_.value_or(""), std::string(parts.back())});
+    } else if (const auto address = PciAddress::parse(parts.back()); address && parts.size() == 2) {
+      slots_.emplace(parts.front(), *address);
     } else {
       device_names_.push_back(target);
     }
   }
 }
 
-Result<std::set<std::string>> UsageFilter::resolve(const Snapshot& snapshot) {
+Result<api::Named<GpuNode>> UsageFilter::resolve(const Snapshot& snapshot) {
   devices_.clear();
   if (!device_names_.empty()) {
     for (const fleet::Device& device : DRAY_TRY(cli::resolve(snapshot, {.targets = device_names_})).devices)
       devices_.push_back(static_cast<const api::DeviceIdentity&>(device));
   }
-  std::set<std::string> nodes = gpu_nodes_in(snapshot.fleet);
   if (node_labels_) {
     DRAY_TRY(snapshot.require(api::Kind::Node));
     labelled_nodes_.clear();
     for (const auto& [name, node] : snapshot.fleet.nodes()) {
       if (api::matches(*node_labels_, node.meta.labels)) labelled_nodes_.insert(name);
     }
-    std::erase_if(nodes, [&](const std::string& node) { return !labelled_nodes_.contains(node); });
+    if (labelled_nodes_.empty()) return fail(Fault::NotFound, "no node has these labels; -l selects nodes, not pods");
   }
-  if (has_targets() && pods_.empty() && id_prefixes_.empty()) {
-    std::erase_if(nodes, [&](const std::string& node) {
-      return !nodes_.contains(node) && !find_by(devices_, node, &api::DeviceIdentity::node);
-    });
-  }
+  if (ns_) warn_if_misspelt_namespace(snapshot, *ns_);
+  const bool knows_pods = snapshot.require(api::Kind::Pod) && snapshot.require(api::Kind::Claim);
+  api::Named<GpuNode> nodes = gpu_nodes_in(snapshot.fleet);
+  std::erase_if(nodes, [&](const auto& entry) { return !may_have_target(entry.first, entry.second, knows_pods); });
+  pods_in_cluster_.clear();
+  for (const auto& [name, node] : nodes) pods_in_cluster_.insert(node.pods.begin(), node.pods.end());
   return nodes;
 }
 
 bool UsageFilter::has_targets() const {
-  return !nodes_.empty() || !pods_.empty() || !id_prefixes_.empty() || !device_names_.empty();
+  return !nodes_.empty() || !pods_.empty() || !id_prefixes_.empty() || !slots_.empty() || !device_names_.empty();
+}
+
+bool UsageFilter::may_have_target(const std::string& name, const GpuNode& node, bool knows_pods) const {
+  if (node_labels_ && !labelled_nodes_.contains(name)) return false;
+  if (nodes_.contains(name) || find_by(devices_, name, &api::DeviceIdentity::node) ||
+      find_by(slots_, name, [](const auto& slot) { return slot.first; }))
+    return true;
+  if (ns_ && knows_pods && !find_by(node.pods, *ns_, &api::ObjectRef::ns)) return false;
+  return !has_targets() || !id_prefixes_.empty() || std::ranges::any_of(pods_, [&](const api::ObjectRef& pod) {
+    return !knows_pods || has_named(node.pods, pod);
+  });
 }
 
 bool UsageFilter::is_target(const explain::CardUsage& card) const {
-  return nodes_.contains(card.node) ||
+  return nodes_.contains(card.node) || (card.pci_address && slots_.contains({card.node, *card.pci_address})) ||
          std::ranges::any_of(id_prefixes_, std::bind_front(has_id_prefix, std::cref(card))) ||
          std::ranges::any_of(pods_, std::bind_front(has_pod_named, std::cref(card))) ||
          std::ranges::any_of(devices_, std::bind_front(is_card_of, std::cref(card)));
 }
 
 bool UsageFilter::wants(const explain::CardUsage& card) const {
+  const std::set<api::ObjectRef> pods = card.pods();
   return (!node_labels_ || labelled_nodes_.contains(card.node)) && (!has_targets() || is_target(card)) &&
-         (!ns_ || has_pod(card, [&](const api::ObjectRef& pod) { return pod.ns == ns_; }));
+         (!ns_ || find_by(pods, *ns_, &api::ObjectRef::ns));
 }
 
 bool UsageFilter::wants(const api::ObjectRef& pod) const {
-  const bool names_only_pods = !pods_.empty() && nodes_.empty() && id_prefixes_.empty() && device_names_.empty();
+  const bool names_only_pods =
+      !pods_.empty() && nodes_.empty() && id_prefixes_.empty() && slots_.empty() && device_names_.empty();
   return (!ns_ || pod.ns == ns_) &&
          (!names_only_pods || std::ranges::any_of(pods_, std::bind_front(is_named, std::cref(pod))));
 }
@@ -124,13 +121,21 @@ Result<> UsageFilter::check_found(const FleetUsage& usage) const {
     if (!usage.silent_nodes.contains(node) && !find_by(usage.cards, node, &explain::CardUsage::node))
       return fail(Fault::NotFound, "no node \"{}\" with GPUs was found (see: dray top nodes)", node);
   }
+  for (const auto& [node, address] : slots_) {
+    if (!usage.silent_nodes.contains(node) &&
+        !any_card(is_card_of, api::DeviceIdentity{.node = node, .pci_address = address}))
+      return fail(Fault::NotFound, "no GPU was found at {}/{}", node, address.text());
+  }
   for (const api::ObjectRef& pod : pods_) {
-    if (!any_card(has_pod_named, pod)) return fail(Fault::NotFound, "no GPU shows a pod {}{}", pod.text(), caveat);
+    if (!any_card(has_pod_named, pod) && !has_named(pods_in_cluster_, pod))
+      return fail(Fault::NotFound, "no pod {} with a GPU was found{}", pod.text(), caveat);
   }
   for (const std::string& prefix : id_prefixes_) {
-    if (!any_card(has_id_prefix, prefix))
-      return fail(Fault::NotFound, "no GPU's ID starts with \"{}\"{}; for a node or a pod, write node/NAME or pod/NAME",
-                  prefix, caveat);
+    if (any_card(has_id_prefix, prefix)) continue;
+    if (usage.silent_nodes.contains(prefix) || find_by(usage.cards, prefix, &explain::CardUsage::node))
+      return fail(Fault::NotFound, "no GPU's ID starts with \"{0}\"; did you mean node/{0}?", prefix);
+    return fail(Fault::NotFound, "no GPU's ID starts with \"{}\"{}; for a node or a pod, write node/NAME or pod/NAME",
+                prefix, caveat);
   }
   return {};
 }

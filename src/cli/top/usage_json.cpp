@@ -21,7 +21,10 @@ json::object subject_json(const UsageRow& row, UsageGrouping grouping) {
     api::set_if_any(out, "model", json::string(card->model));
     return out;
   }
-  if (grouping == UsageGrouping::Node) return {{"node", *row.nodes.begin()}, {"gpus", row.gpus}, {"held", row.held}};
+  if (grouping == UsageGrouping::Node)
+    return {{"node", *row.nodes.begin()},
+            {"gpus", row.gpus},
+            {"held", row.lacks_pods ? json::value() : json::value(row.held)}};
   json::object out{{"namespace", row.owner.ns}};
   api::set_if_any(out, "pod", json::string(row.owner.name));
   out["nodes"] = api::array_of(row.nodes, std::identity{});
@@ -51,9 +54,12 @@ json::object usage_row_json(const UsageRow& row, UsageGrouping grouping) {
   api::set_if_any(out, "partial", std::move(partial));
   out["idleSeconds"] =
       row.idle ? json::value(std::chrono::floor<std::chrono::seconds>(*row.idle).count()) : json::value();
+  out["idleGpus"] = row.idle ? json::value(row.idle_gpus) : json::value();
   out["health"] = health_names.at(std::to_underlying(row.health.health));
   api::set_if_any(out, "healthCode", json::string(row.health.code));
-  if (grouping != UsageGrouping::Pod) {
+  if (row.lacks_pods) {
+    out["pods"] = nullptr;
+  } else if (grouping != UsageGrouping::Pod) {
     out["pods"] = api::array_of(
         row.pods, [](const api::ObjectRef& pod) { return json::object{{"namespace", pod.ns}, {"pod", pod.name}}; });
   }
@@ -65,9 +71,11 @@ json::object usage_row_json(const UsageRow& row, UsageGrouping grouping) {
 void print_usage_json(const FleetUsage& usage, std::span<const UsageRow> rows, const UsageView& view) {
   json::object report{{"by", explain::usage_grouping_names.at(std::to_underlying(view.grouping))}};
   report["items"] = api::array_of(rows, [&](const UsageRow& row) { return usage_row_json(row, view.grouping); });
-  report["silentNodes"] = api::array_of(usage.silent_nodes, [](const auto& entry) {
+  const auto node_json = [](const auto& entry) {
     return json::object{{"node", entry.first}, {"reason", entry.second}};
-  });
+  };
+  report["silentNodes"] = api::array_of(usage.silent_nodes, node_json);
+  report["incompleteNodes"] = api::array_of(usage.incomplete_nodes, node_json);
   print_json(report, view.style.format);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/lookup.h"
 #include "base/text.h"
@@ -71,8 +72,18 @@ Cell health_cell(const UsageRow& row) {
 }
 
 Cell idle_cell(const UsageRow& row) {
-  if (row.idle) return *row.idle > Duration{} ? format_age(*row.idle) : "-";
-  return row.held > 0 || row.gpus == 0 ? unknown : "-";
+  if (!row.idle) return row.held > 0 || row.gpus == 0 || row.lacks_pods ? unknown : "-";
+  if (row.idle_gpus == 0) return "-";
+  return format_age(*row.idle) + (row.idle_gpus < row.held ? fmt::format("({}/{})", row.idle_gpus, row.held) : "");
+}
+
+Cell held_cell(const UsageRow& row) { return row.lacks_pods ? std::string(unknown) : std::to_string(row.held); }
+
+/// A narrow terminal has room for the pods' names only.
+Cell pods_cell(const UsageRow& row, ListStyle style) {
+  if (row.lacks_pods) return unknown;
+  const bool is_narrow = width_limit(style).value_or(120) < 120;
+  return or_none(join(row.pods, ",", [&](const api::ObjectRef& pod) { return is_narrow ? pod.name : pod.text(); }));
 }
 
 struct UsageColumn {
@@ -86,9 +97,6 @@ std::function<Cell(const UsageRow&)> unless_silent(std::function<Cell(const Usag
 }
 
 std::vector<UsageColumn> subject_columns(const UsageView& view, const fleet::ShortIds& ids) {
-  const auto count = [](std::size_t UsageRow::* member) {
-    return unless_silent([=](const UsageRow& row) { return std::to_string(row.*member); });
-  };
   const auto id_of = [&ids, is_short = width_limit(view.style).has_value()](const UsageRow& row) {
     return is_short ? ids.of(row.card->id) : row.card->id;
   };
@@ -97,7 +105,7 @@ std::vector<UsageColumn> subject_columns(const UsageView& view, const fleet::Sho
   };
   const UsageColumn node{"NODE", [](const UsageRow& row) { return or_none(join(row.nodes, ",")); }};
   const UsageColumn ns{"NAMESPACE", [](const UsageRow& row) { return or_none(row.owner.ns); }};
-  const UsageColumn gpus{"GPUS", count(&UsageRow::gpus)};
+  const UsageColumn gpus{"GPUS", unless_silent([](const UsageRow& row) { return std::to_string(row.gpus); })};
   switch (view.grouping) {
     case UsageGrouping::Card:
       return {node, {"GPU", unless_silent(index_of)}, {"ID", unless_silent(id_of)}};
@@ -106,7 +114,7 @@ std::vector<UsageColumn> subject_columns(const UsageView& view, const fleet::Sho
     case UsageGrouping::Namespace:
       return {ns, {"PODS", [](const UsageRow& row) { return std::to_string(row.pods.size()); }}, gpus};
     case UsageGrouping::Node:
-      return {node, gpus, {"HELD", count(&UsageRow::held)}};
+      return {node, gpus, {"HELD", unless_silent(held_cell)}};
   }
   std::unreachable();
 }
@@ -123,7 +131,7 @@ std::vector<UsageColumn> usage_columns(const UsageView& view, const fleet::Short
     columns.push_back({"IDLE", idle_cell});
   if (view.grouping != UsageGrouping::Card) return columns;
   columns.push_back(
-      {"PODS", unless_silent([](const UsageRow& row) { return or_none(join(row.pods, ",", &api::ObjectRef::text)); })});
+      {"PODS", unless_silent([style = view.style](const UsageRow& row) { return pods_cell(row, style); })});
   if (is_wide)
     columns.push_back({"MODEL", unless_silent([](const UsageRow& row) { return or_none(row.card->model); })});
   return columns;
@@ -133,8 +141,8 @@ std::vector<UsageColumn> usage_columns(const UsageView& view, const fleet::Short
 std::vector<Concession> usage_concessions(std::span<const UsageColumn> columns, UsageGrouping grouping) {
   const std::size_t shortest_node = grouping == UsageGrouping::Pod ? 0 : 8;
   const std::initializer_list<std::pair<std::string_view, std::size_t>> in_order{
-      {"PODS", 20},     {"GPU", 0},  {"NODE", 16}, {"HEALTH", 8}, {"POD", 24}, {"PODS", 12}, {"NODE", shortest_node},
-      {"NAMESPACE", 9}, {"POD", 12}, {"TEMP", 0},  {"PODS", 6}};
+      {"GPU", 0},   {"PODS", 20},      {"NODE", 16}, {"HEALTH", 8}, {"POD", 28},      {"NODE", shortest_node},
+      {"PODS", 14}, {"NAMESPACE", 12}, {"TEMP", 0},  {"POD", 12},   {"NAMESPACE", 9}, {"PODS", 6}};
   std::vector<Concession> concessions;
   for (const auto& [title, shortest] : in_order) {
     if (const UsageColumn* column = find_by(columns, title, &UsageColumn::title))
@@ -143,20 +151,25 @@ std::vector<Concession> usage_concessions(std::span<const UsageColumn> columns, 
   return concessions;
 }
 
-std::vector<std::string> usage_notes(const FleetUsage& usage, std::span<const UsageRow> rows, const UsageView& view) {
+/// One warning for each of the first few reasons, with the nodes that have it.
+void add_node_warnings(std::vector<std::string>& notes, std::string_view what, const api::Named<std::string>& reasons) {
   api::Named<std::vector<std::string>> nodes_by_reason;
-  for (const auto& [node, reason] : usage.silent_nodes) nodes_by_reason[reason].push_back(node);
-  constexpr std::size_t most_reasons = 5;
-  std::vector<std::string> notes;
+  for (const auto& [node, reason] : reasons) nodes_by_reason[reason].push_back(node);
   std::size_t named = 0;
-  for (auto& [reason, nodes] : nodes_by_reason) {
-    if (notes.size() == most_reasons) break;
+  for (auto& [reason, nodes] : nodes_by_reason | std::views::take(5)) {
     named += nodes.size();
     std::ranges::sort(nodes, natural_less);
-    notes.push_back(fmt::format("warning: no readings from {}: {}", join_some(std::move(nodes), ", ", 5), reason));
+    notes.push_back(fmt::format("warning: {} from {}: {}", what, join_some(std::move(nodes), ", ", 5), reason));
   }
-  if (const std::size_t more = usage.silent_nodes.size() - named; more > 0)
-    notes.push_back(fmt::format("warning: no readings from {} more (see: dray top nodes -o yaml)", more));
+  if (named < reasons.size())
+    notes.push_back(
+        fmt::format("warning: {} from {} more (see: dray top nodes -o yaml)", what, reasons.size() - named));
+}
+
+std::vector<std::string> usage_notes(const FleetUsage& usage, std::span<const UsageRow> rows, const UsageView& view) {
+  std::vector<std::string> notes;
+  add_node_warnings(notes, "no readings", usage.silent_nodes);
+  add_node_warnings(notes, "incomplete readings", usage.incomplete_nodes);
   const bool has_marks = std::ranges::any_of(rows, [](const UsageRow& row) {
     return row.utilization.is_partial || row.memory_used.is_partial || row.power.is_partial ||
            row.temperature.is_partial;

@@ -1,7 +1,6 @@
 #include "explain/top/card_usage.h"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 #include <set>
 
@@ -53,7 +52,7 @@ constexpr auto known_metrics = std::to_array<KnownMetric>({
     {"dray_gpu_memory_total_bytes", Reading::MemoryTotal},
     {"dray_gpu_power_watts", Reading::Power},
     {"dray_gpu_temperature_celsius", Reading::Temperature},
-    {"dray_gpu_sample_age_seconds", Reading::Presence},
+    {"dray_gpu_info", Reading::Presence},
     {"dray_gpu_held", Reading::Presence},
     {"dray_gpu_pod_utilization_ratio", Reading::PodUtilization},
     {"dray_gpu_pod_memory_used_bytes", Reading::PodMemory},
@@ -117,13 +116,32 @@ const KnownMetric* metric_named(std::string_view name) {
   });
 }
 
-/// The series of a GPU that no pod holds may have the exporter's own pod as a label, added by Prometheus.
+/// Prometheus may have added the exporter's own pod to the series of a GPU that no pod holds.
+bool is_about_its_exporter(const api::Series& series, std::string_view pod) {
+  const std::string* plain_pod = find_in(series.labels, "pod");
+  if (!plain_pod || *plain_pod != pod || series.name == "dray_gpu_held") return false;
+  return std::ranges::any_of(std::array{"dcgm-exporter", "dray-agent", "-metrics-exporter"},
+                             [&](const char* name) { return pod.contains(name); });
+}
+
 std::optional<api::ObjectRef> holder_in(const api::Series& series) {
   const std::string pod = label_of(series, pod_labels);
-  const bool is_exporter = std::ranges::any_of(std::array{"dcgm-exporter", "dray-agent", "metrics-exporter"},
-                                               [&](const char* name) { return pod.contains(name); });
-  if (pod.empty() || is_exporter) return std::nullopt;
+  if (pod.empty() || is_about_its_exporter(series, pod)) return std::nullopt;
   return api::ObjectRef{label_of(series, namespace_labels), pod};
+}
+
+/// Exporters give 0 for a sensor that the card lacks, and DCGM a huge number for a reading that has failed.
+bool is_plausible(Reading reading, double value) {
+  switch (reading) {
+    case Reading::Utilization:
+      return value >= 0 && value <= 100;
+    case Reading::Power:
+      return value > 0 && value < 10'000;
+    case Reading::Temperature:
+      return value > 0 && value < 200;
+    default:
+      return value >= 0 && value < 1e14;
+  }
 }
 
 void set_if_unknown(std::optional<double>& figure, double value) { figure = figure.value_or(value); }
@@ -166,10 +184,11 @@ class CardUsageBuilder {
     const std::optional<api::ObjectRef> holder = holder_in(series);
     PodUsage& pod = holder ? gpu.pods[*holder] : nobody;
     const double value = series.value * metric.scale;
+    if (!is_plausible(metric.reading, value)) return;
     switch (metric.reading) {
       case Reading::Utilization:
         // DCGM 4.6 gives percent under the name of the ratio.
-        return set_if_unknown(gpu.utilization, value > 1.001 && !metric.is_drays() ? value * percent : value);
+        return set_if_unknown(gpu.utilization, value > 1.001 ? value * percent : value);
       case Reading::MemoryUsed:
         return set_if_unknown(gpu.memory_used, value);
       case Reading::MemoryFree:
@@ -178,11 +197,10 @@ class CardUsageBuilder {
         return set_if_unknown(unused_[&gpu].reserved, value);
       case Reading::MemoryTotal:
         return set_if_unknown(gpu.memory_total, value);
-      // AMD's exporter gives 0 for a sensor that the card lacks.
       case Reading::Power:
-        return value > 0 ? set_if_unknown(card_.power, value) : void();
+        return set_if_unknown(card_.power, value);
       case Reading::Temperature:
-        return value > 0 ? set_if_unknown(card_.temperature, value) : void();
+        return set_if_unknown(card_.temperature, value);
       case Reading::Presence:
         return;
       case Reading::PodUtilization:
@@ -233,6 +251,15 @@ class CardUsageBuilder {
 
 }  // namespace
 
+std::set<api::ObjectRef> CardUsage::pods() const {
+  std::set<api::ObjectRef> all;
+  for (const api::ObjectRef& pod : whole.pods | std::views::keys) all.insert(pod);
+  for (const GpuUsage& partition : partitions | std::views::values) {
+    for (const api::ObjectRef& pod : partition.pods | std::views::keys) all.insert(pod);
+  }
+  return all;
+}
+
 std::string usage_query() {
   std::set<std::string_view> kept{"__name__"};
   for (const LabelNames names :
@@ -251,10 +278,9 @@ std::vector<CardUsage> cards_in(std::span<const api::Series> series, const std::
   std::set<std::string> nodes_with_agents;
   for (const api::Series& each : series) {
     const KnownMetric* metric = metric_named(each.name);
-    if (!metric || !std::isfinite(each.value) || label_of(each, id_labels).empty()) continue;
+    if (!metric || label_of(each, id_labels).empty()) continue;
     known.emplace_back(metric, &each);
-    if (metric->name == "dray_gpu_memory_total_bytes" || metric->name == "dray_gpu_utilization_ratio")
-      nodes_with_agents.insert(node_of(each));
+    if (metric->name == "dray_gpu_info") nodes_with_agents.insert(node_of(each));
   }
   std::ranges::sort(known);
 

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,6 +54,11 @@ struct CardUsage {
   std::optional<double> power;
   std::optional<double> temperature;
   CardHealthState health;
+  /// False if pods may hold the card although its series name none.
+  bool names_its_pods = true;
+
+  /// The pods on the card and on its partitions.
+  [[nodiscard]] std::set<api::ObjectRef> pods() const;
 };
 
 /// A PromQL query for all the series that `cards_in` reads.

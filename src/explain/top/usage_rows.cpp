@@ -30,9 +30,6 @@ class Tally {
   [[nodiscard]] Figure highest() const {
     return figure([&] { return std::ranges::max(known_); });
   }
-  [[nodiscard]] Figure lowest() const {
-    return figure([&] { return std::ranges::min(known_); });
-  }
 
  private:
   [[nodiscard]] double total() const { return std::accumulate(known_.begin(), known_.end(), 0.0); }
@@ -58,12 +55,12 @@ class UsageRowBuilder {
     memory_used_.add(card.whole.memory_used);
     memory_total_.add(card.whole.memory_total);
     power_.add(card.power);
-    bool is_held = false;
     for (const GpuUsage* gpu : gpus_of(card)) {
-      for (const auto& [pod, usage] : gpu->pods) note_pod(pod, usage);
-      is_held |= !gpu->pods.empty();
+      const auto pods = gpu->pods | std::views::keys;
+      if (!pods.empty()) note_pods(*gpu, std::vector(pods.begin(), pods.end()));
     }
-    if (is_held) ++row_.held;
+    if (!card.pods().empty()) ++row_.held;
+    row_.lacks_pods |= !card.names_its_pods;
   }
 
   /// Adds what some of the pods on a GPU use of it. If no others are there, that is all that the GPU shows.
@@ -80,7 +77,7 @@ class UsageRowBuilder {
     memory_used_.add(has_gpu_alone ? Figure{gpu.memory_used} : sum(&PodUsage::memory_used));
     memory_total_.add(gpu.memory_total);
     power_.add(has_card_alone ? Figure{card.power} : sum(&PodUsage::power));
-    for (const api::ObjectRef& pod : pods) note_pod(pod, gpu.pods.at(pod));
+    note_pods(gpu, pods);
     ++row_.held;
   }
 
@@ -90,7 +87,7 @@ class UsageRowBuilder {
     row_.memory_total = memory_total_.sum();
     row_.power = power_.sum();
     row_.temperature = temperature_.highest();
-    if (const Figure idle = idle_seconds_.lowest(); idle.value && !idle.is_partial) {
+    if (const Figure idle = idle_seconds_.highest(); idle.value && (*idle.value > 0 || !idle.is_partial)) {
       const double seconds = std::clamp(*idle.value, 0.0, static_cast<double>(longest_duration.count()));
       row_.idle = std::chrono::seconds(static_cast<std::int64_t>(seconds));
     }
@@ -105,9 +102,12 @@ class UsageRowBuilder {
     temperature_.add(card.temperature);
   }
 
-  void note_pod(const api::ObjectRef& pod, const PodUsage& usage) {
-    row_.pods.insert(pod);
-    idle_seconds_.add(usage.idle_seconds);
+  void note_pods(const GpuUsage& gpu, std::span<const api::ObjectRef> pods) {
+    row_.pods.insert(pods.begin(), pods.end());
+    const auto idle_seconds_of = [&](const api::ObjectRef& pod) { return gpu.pods.at(pod).idle_seconds; };
+    const std::optional<double> seconds = idle_seconds_of(std::ranges::min(pods, {}, idle_seconds_of));
+    idle_seconds_.add(seconds);
+    if (seconds >= 1) ++row_.idle_gpus;
   }
 
   UsageRow row_{.health = {Health::Healthy}};

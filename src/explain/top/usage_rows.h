@@ -42,8 +42,11 @@ struct UsageRow {
   Figure power;
   /// The highest.
   Figure temperature;
-  /// The shortest time that any of the held GPUs has been idle; nothing unless each of them tells.
+  /// The longest that any of the held GPUs has done nothing, and on how many of them that is so.
   std::optional<Duration> idle;
+  std::size_t idle_gpus = 0;
+  /// Pods may hold more of these GPUs than `pods` and `held` show.
+  bool lacks_pods = false;
   /// The worst.
   CardHealthState health;
 };
@@ -52,7 +55,7 @@ struct UsageRow {
 [[nodiscard]] std::vector<UsageRow> usage_rows(std::span<const CardUsage> cards, UsageGrouping grouping,
                                                const std::function<bool(const api::ObjectRef&)>& is_wanted);
 
-/// By name, or else with the greatest first and the unknown last.
+/// By name, or else with the greatest first and the unknown last. An unknown health comes before a good one.
 void sort_usage_rows(std::vector<UsageRow>& rows, UsageOrder order);
 
 }  // namespace dray::explain

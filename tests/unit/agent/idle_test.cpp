@@ -80,6 +80,15 @@ TEST_F(Idle, ACardThatTellsNothingIsUnmeasuredAndANicIsNotListed) {
   EXPECT_THAT(report().devices, ElementsAre(testing::Field(&api::QuietDevice::is_unmeasured, true)));
 }
 
+TEST_F(Idle, ACardThatStopsTellingIsUnknownAtOnceAndKeepsItsTimeOverAShortGap) {
+  pass(1h, quiet);
+  pass(1min, gpu::Readings{});
+  EXPECT_EQ(idle_time(), std::nullopt);
+  EXPECT_THAT(report().devices, IsEmpty());
+  pass(30s, quiet);
+  EXPECT_EQ(idle_time(), 61min);
+}
+
 TEST_F(Idle, EachMigInstanceHasItsOwnTime) {
   card.instances = {{{{{Field::GraphicsActive, 0}}}, 1, {"MIG-a"}}, {{{{Field::GraphicsActive, 0.9}}}, 2, {"MIG-b"}}};
   holders = {held_by("lazy", "MIG-a"), held_by("keen", "MIG-b")};

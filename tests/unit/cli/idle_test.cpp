@@ -77,6 +77,8 @@ web         1       1        0          0             0      0                  
 )");
   EXPECT_THAT(on_idle_fleet({"summary"}).out, Not(HasSubstr("IDLE")));
   EXPECT_EQ(on_idle_fleet({"map"}).out, "n1 z#.\np1 z\n\n. Free 1   # InUse 3   z InUse but idle 2\n");
+  EXPECT_THAT(on_idle_fleet({"map"}).err, HasSubstr("whether 1 held GPU is idle is not known"));
+  EXPECT_THAT(on_idle_fleet({"describe", "GPU-b"}).out, HasSubstr("<unknown> (the agent cannot read the utilisation)"));
   EXPECT_THAT(on_idle_fleet({"map", "-o", "html"}).out, HasSubstr("in use, but has done nothing for 2d"));
 }
 
@@ -88,6 +90,7 @@ TEST(TopCommand, RefusesBadInputBeforeItAsksAnyone) {
       {{"top", "--interval", "1s"}, "needs --watch"},
       {{"top", "--prometheus", "ann:secret@localhost"},
        "--prometheus: give an address such as http://localhost:9090\n"},
+      {{"top", "ns/ml"}, "write: -n ml"},
       {{"top", ""}, "empty"},
       {{"get", "--idle", "soon"}, "--idle"}};
   for (const auto& [arguments, cause] : cases) {

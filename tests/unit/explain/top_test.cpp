@@ -102,8 +102,43 @@ dray_gpu_fault{UUID='b',Hostname='n1',fault='xid-79'} 1
   EXPECT_THAT(top(page, UsageGrouping::Node), ElementsAre("n1 0.5* ?/? ?"));
 }
 
+TEST(Top, AFailedReadingIsUnknown) {
+  EXPECT_THAT(top(R"(
+DCGM_FI_DEV_GPU_UTIL{UUID='a',Hostname='n1'} 2147483634
+DCGM_FI_DEV_FB_USED{UUID='a',Hostname='n1'} 2147483634
+DCGM_FI_DEV_POWER_USAGE{UUID='a',Hostname='n1'} 140737488355328
+)",
+                  UsageGrouping::Card),
+              ElementsAre("a ? ?/? ?"));
+}
+
+TEST(Top, OnlyTheLabelThatPrometheusAddsCanNameAnExporter) {
+  EXPECT_THAT(top(R"(
+DCGM_FI_DEV_GPU_UTIL{UUID='a',Hostname='n1',namespace='op',pod='dcgm-exporter-x'} 0
+DCGM_FI_DEV_GPU_UTIL{UUID='b',Hostname='n1',pod='dcgm-exporter-x',exported_namespace='ml',exported_pod='dcgm-exporter-test'} 50
+)",
+                  UsageGrouping::Pod),
+              ElementsAre("ml/dcgm-exporter-test 0.5 ?/? ?"));
+}
+
+TEST(Top, APodWithOneIdleGpuShowsThatOnesTime) {
+  const auto cards = explain::cards_in(must(api::parse_metrics_page(R"(
+dray_gpu_idle_seconds{UUID="a",namespace="ml",pod="half"} 7200
+dray_gpu_idle_seconds{UUID="b",namespace="ml",pod="half"} 0
+dray_gpu_idle_seconds{UUID="c",namespace="ml",pod="unsure"} 0
+dray_gpu_held{UUID="d",namespace="ml",pod="unsure"} 1
+)")),
+                                       "n1");
+  const auto rows = explain::usage_rows(cards, UsageGrouping::Pod, [](const api::ObjectRef&) { return true; });
+  ASSERT_THAT(rows, SizeIs(2));
+  EXPECT_EQ(rows[0].idle, 2h);
+  EXPECT_EQ(rows[0].idle_gpus, 1);
+  EXPECT_EQ(rows[1].idle, std::nullopt);
+}
+
 TEST(Top, AnExporterBesideTheAgentAddsNoCard) {
   EXPECT_THAT(top(R"(
+dray_gpu_info{UUID='unique-id',Hostname='n1'} 1
 dray_gpu_utilization_ratio{UUID='unique-id',Hostname='n1'} 0.5
 gpu_gfx_activity{gpu_uuid='other-id',hostname='n1'} 50
 )",
