@@ -21,7 +21,7 @@ BadPages parse_bad_pages(std::string_view text) {
     if (!line.starts_with("0x")) continue;
     if (line.ends_with(" : R")) ++pages.retired;
     if (line.ends_with(" : P")) ++pages.pending;
-    if (line.ends_with(" : F")) ++pages.unretired;
+    if (line.ends_with(" : F")) ++pages.doubtful;
   }
   return pages;
 }
@@ -49,9 +49,9 @@ void add_bad_pages(const Path& ras, gpu::Card& card) {
   const Result<std::string> text = read_attribute(ras / "gpu_vram_bad_pages");
   if (!text) return;
   const BadPages pages = parse_bad_pages(*text);
-  card.readings[gpu::Field::RetiredForUncorrected] = pages.retired;
+  card.readings[gpu::Field::RetiredForUncorrected] = pages.retired + pages.doubtful;
   card.readings[gpu::Field::RetirementPending] = pages.pending;
-  card.amd.unretired_pages = pages.unretired;
+  card.amd.doubtful_pages = pages.doubtful;
 }
 
 }  // namespace dray::amdgpu

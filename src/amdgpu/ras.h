@@ -14,7 +14,8 @@ struct BadPages {
   unsigned retired = 0;
   /// These are retired once nothing uses them.
   unsigned pending = 0;
-  unsigned unretired = 0;
+  /// These have the flag of a failed retirement, which some kernels also give to retired pages.
+  unsigned doubtful = 0;
 
   bool operator==(const BadPages&) const = default;
 };

@@ -45,8 +45,8 @@ struct AmdReadings {
   std::vector<double> die_activity;
   /// By the driver's name for the block: "umc", "gfx".
   std::map<std::string, EccCounts> ecc;
-  /// The bad memory pages that the driver could not take out of use.
-  unsigned unretired_pages = 0;
+  /// The bad memory pages that the driver lists as not retired. Linux from about 5.19 to 6.9 lists retired ones so too.
+  unsigned doubtful_pages = 0;
   /// "102-G30211-00"
   std::string part_number;
   /// "cpx" and "nps4"; empty for a card that cannot be partitioned.

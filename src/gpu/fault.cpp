@@ -26,7 +26,6 @@ constexpr auto cause_words = std::to_array<CauseWords>({
     {FaultCause::InitFailed, "init-failed", "The driver could not initialise the GPU"},
     {FaultCause::Missing, "missing", "The driver no longer lists the GPU"},
     {FaultCause::Verification, "verification", "The GPU failed the check after its repair"},
-    {FaultCause::UnretiredPage, "bad-page", "A bad memory page could not be retired"},
 });
 
 const CauseWords& words_for(FaultCause cause) { return *find_by(cause_words, cause, &CauseWords::cause); }

@@ -66,7 +66,6 @@ enum class FaultCause : std::uint8_t {
   InitFailed,
   Missing,
   Verification,
-  UnretiredPage,
 };
 
 /// The scheme that `GpuFault::cause_name` gives this name.

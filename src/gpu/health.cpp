@@ -85,7 +85,6 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
   if (card.reading(Field::RemapFailure) > 0) return found(RowRemap, FaultAction::Inspect);
   if (card.has_worn_memory || (card.vendor == Vendor::Nvidia && record.past.facts.retired_pages >= most_retired_pages))
     return found(WornMemory, FaultAction::Inspect);
-  if (card.amd.unretired_pages > 0) return found(UnretiredPage, FaultAction::Inspect);
   const FaultAction asked = action_for_recovery(static_cast<unsigned>(card.reading(Field::RecoveryAction).value_or(0)));
   if (asked == FaultAction::Reboot) return found(RecoveryAction, asked, asked);
   // The driver asks for a reset until there has been one, so the end of that request is the evidence.

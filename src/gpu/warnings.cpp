@@ -15,6 +15,10 @@ void update_warnings(HealthRecord& record, const Card& card, const HealthPolicy&
   warnings.clear();
   if (recent.slowdown > policy.settle_time)
     warnings.push_back({"slowdown", "The hardware keeps slowing the GPU down; check its cooling and power supply"});
+  if (card.amd.doubtful_pages > 0)
+    warnings.push_back({"bad-page",
+                        "The driver lists a bad memory page as not retired; Linux from about 5.19 to 6.9 says that of "
+                        "retired pages too"});
   const Links& links = card.links;
   const unsigned widest = std::max(record.past.pcie_width, links.possible_pcie_width.value_or(0));
   if (links.pcie_width && *links.pcie_width < widest)

@@ -193,7 +193,6 @@ TEST_F(AmdAgent, EachSignInSysfsIsAFaultWhileItLasts) {
   start();
   for (const auto& [file, sign, fault, action, cure] : std::initializer_list<std::array<std::string, 5>>{
            {"ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : P\n", "remap-pending", "Reboot", retired},
-           {"ras/gpu_vram_bad_pages", retired + "0x00000001 : 0x00001000 : F\n", "bad-page", "Inspect", retired},
            {"config", std::string(64, '\xff'), "lost", "Reboot", "\x02\x10\xa1\x74"},
            {"power/runtime_status", "error\n", "lost", "Reboot", "active\n"}}) {
     tree.set(first, file, sign);
@@ -232,6 +231,14 @@ TEST_F(AmdAgent, ANewCardInTheSlotDoesNotInheritTheFault) {
   ASSERT_TRUE(needs(first, "bad-page-limit", "Inspect"));
   tree.set(first, "unique_id", "00000000000000c3\n");
   EXPECT_TRUE(agent.shows("amd_gpu_health", {"00000000000000c3"}, {1}));
+}
+
+TEST_F(AmdAgent, APageThatIsListedAsNotRetiredOnlyWarnsAndCountsAsRetired) {
+  tree.set(first, "ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : F\n");
+  start();
+  ASSERT_TRUE(agent.shows("dray_gpu_warning", {first, "bad-page"}, {1}));
+  EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+  EXPECT_TRUE(has_stored(R"("retiredPages":2)"));
 }
 
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {
