@@ -101,9 +101,11 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
 /// errors, and the driver may report the containment after the sample, so a rise is judged one sample later.
 bool has_new_ecc_errors(HealthRecord& record, const Card& card) {
   const std::optional<double> errors = card.reading(Field::UncorrectedEcc);
-  // AMD's driver contains none, so errors from before the first sample count too. Not so after a reboot for a fault,
-  // since a card may then report that fault's errors once more.
-  if (card.vendor == Vendor::Amd && !record.ecc_errors && !record.fault) record.ecc_errors = 0;
+  // AMD's driver contains none, so errors from before the first sample count too.
+  if (card.vendor == Vendor::Amd && errors && !record.ecc_errors) {
+    record.ecc_errors = record.awaits_ecc_baseline ? *errors : 0;
+    record.awaits_ecc_baseline = false;
+  }
   const bool has_risen = record.ecc_errors && errors > record.ecc_errors;
   const std::optional<Time> first_seen = std::exchange(record.recent.ecc_rise_seen_at, std::nullopt);
   if (has_risen && !first_seen) {
@@ -154,8 +156,10 @@ void observe_boot(HealthRecord& record, const std::string& boot_id) {
   record = {.fault = std::move(record.fault),
             .strikes = std::move(record.strikes),
             .past = std::move(record.past),
+            .awaits_ecc_baseline = record.awaits_ecc_baseline,
             .boot_id = boot_id};
   if (!record.fault) return;
+  record.awaits_ecc_baseline = record.past.vendor == Vendor::Amd;
   remedy(*record.fault, FaultAction::Reboot);
   // Until the first sample has shown what is still wrong, nothing should reset or reboot for this fault again.
   if (record.fault->action != FaultAction::Inspect) record.fault->action = FaultAction::None;

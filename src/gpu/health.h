@@ -73,6 +73,9 @@ struct HealthRecord {
   /// When the card's recent faults began.
   std::vector<Time> strikes;
   CardPast past;
+  /// After a reboot for a fault, an AMD card may count that fault's errors once more. So its next count is no fault,
+  /// however long the card sleeps before it gives one.
+  bool awaits_ecc_baseline = false;
   /// The members after this one hold only for the boot with this ID.
   std::string boot_id;
   std::optional<unsigned> index;

@@ -63,6 +63,7 @@ HealthRecord read_record(const api::Field& field) {
                .resets_with_peers = field["resetsWithPeers"].flag(),
                .whereabouts =
                    enum_named<Whereabouts>(whereabouts_names, field["whereabouts"].view()).value_or(Whereabouts::Here)},
+      .awaits_ecc_baseline = field["awaitsEccBaseline"].flag(),
       .boot_id = field["bootID"].text(),
       .bus_id = field["busID"].text(),
       .ecc_errors = read_counter(field["eccErrors"]),
@@ -81,6 +82,7 @@ json::object record_json(const HealthRecord& record) {
   api::set_if_any(out, "strikes", api::array_of(record.strikes, format_time));
   api::set_if_any(out, "busID", json::string(record.bus_id));
   api::set_if_any(out, "eccErrors", counter_json(record.ecc_errors));
+  api::set_if_any(out, "awaitsEccBaseline", record.awaits_ecc_baseline);
   api::set_if_any(out, "hasRecoveryAction", record.has_recovery_action);
   if (record.minor) out["minor"] = *record.minor;
   api::set_if_any(out, "persistent", record.is_persistent);

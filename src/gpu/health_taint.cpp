@@ -55,6 +55,7 @@ void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> ta
           record.fault && stored.fault && whole_seconds(record.fault->since) <= stored.fault->since;
       if (is_up_to_date || !stored.fault || is_of_another_card(record, stored.past.facts.serial)) continue;
       observe_boot(stored, record.boot_id);
+      if (!record.ecc_errors) record.awaits_ecc_baseline |= stored.awaits_ecc_baseline;
       record.fault = std::move(stored.fault);
       record.strikes = std::move(stored.strikes);
     }

@@ -54,6 +54,9 @@ class AmdAgent : public testing::Test {
   [[nodiscard]] bool has_stored(std::string_view text) const {
     return eventually([&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains(text); });
   }
+  [[nodiscard]] bool has_stored_no_fault() const {
+    return eventually([&] { return !must(os::read_file(agent.files.path("state/health.json"))).contains("ailment"); });
+  }
 
   Agent agent;
   AmdTree tree{agent.files.path("sys")};
@@ -239,6 +242,24 @@ TEST_F(AmdAgent, APageThatIsListedAsNotRetiredOnlyWarnsAndCountsAsRetired) {
   ASSERT_TRUE(agent.shows("dray_gpu_warning", {first, "bad-page"}, {1}));
   EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
   EXPECT_TRUE(has_stored(R"("retiredPages":2)"));
+}
+
+TEST_F(AmdAgent, TheFirstCountAfterARebootForAFaultIsTheBaselineHoweverLateItComes) {
+  tree.set(first, "ras/gfx_err_count", "ue: 1\nce: 1\n");
+  start();
+  ASSERT_TRUE(has_stored("ailment"));
+  agent.reboot();
+  tree.set(first, "power/runtime_status", "suspended\n");
+  start();
+  ASSERT_TRUE(has_stored_no_fault());
+
+  start();
+  tree.set(first, "power/runtime_status", "active\n");
+  await_rounds();
+  await_rounds();
+  EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+  tree.set(first, "ras/gfx_err_count", "ue: 2\nce: 1\n");
+  EXPECT_TRUE(needs(first, "ecc", "Reboot"));
 }
 
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {
