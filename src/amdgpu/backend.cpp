@@ -20,6 +20,7 @@ class SysfsBackend final : public gpu::Backend {
     gpu::Card card = read_card(sys_, addresses_.at(index), nodes_);
     card.index = index;
     card.sampled = now;
+    keep_serial_steady(card);
     return card;
   }
 
@@ -28,7 +29,16 @@ class SysfsBackend final : public gpu::Backend {
   }
 
  private:
+  /// A card's labels and history go by its serial, which must not change because one read gave nothing.
+  void keep_serial_steady(gpu::Card& card) {
+    gpu::AmdIdentity& known = identities_[card.uuid];
+    known = completed(card.amd.identity, known);
+    if (!known.serial().empty()) card.texts[gpu::TextField::Serial] = known.serial();
+  }
+
   Path sys_;
+  /// By PCI address.
+  std::map<std::string, gpu::AmdIdentity> identities_;
   /// Both are as the latest `card_count` found them.
   std::vector<PciAddress> addresses_;
   std::vector<KfdNode> nodes_;

@@ -37,8 +37,9 @@ void identify(const Path& sys, const Path& device, gpu::Card& card) {
   };
   keep_text(gpu::TextField::Model, read_text(device / "product_name"));
   keep_text(gpu::TextField::Model, std::string(trim("AMD GPU " + read_text(device / "device"))));
-  keep_text(gpu::TextField::Serial, read_text(device / "serial_number"));
-  keep_text(gpu::TextField::Serial, read_text(device / "unique_id"));
+  card.amd.identity = {.serial_number = read_text(device / "serial_number"),
+                       .unique_id = read_text(device / "unique_id")};
+  keep_text(gpu::TextField::Serial, card.amd.identity.serial());
   keep_text(gpu::TextField::Vbios, read_text(device / "vbios_version"));
   keep_text(gpu::TextField::DriverVersion, read_text(sys / "module/amdgpu/version"));
   card.amd.part_number = read_text(device / "product_number");

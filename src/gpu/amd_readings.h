@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "gpu/amd_identity.h"
+
 namespace dray::gpu {
 
 /// Each is in the unit that AMD's exporter gives it.
@@ -47,6 +49,7 @@ struct AmdReadings {
   std::map<std::string, EccCounts> ecc;
   /// The bad memory pages that the driver lists as not retired. Linux from about 5.19 to 6.9 lists retired ones so too.
   unsigned doubtful_pages = 0;
+  AmdIdentity identity;
   /// "102-G30211-00"
   std::string part_number;
   /// "cpx" and "nps4"; empty for a card that cannot be partitioned.

@@ -33,6 +33,8 @@ void remember(CardPast& past, const Card& card) {
   past.vendor = card.vendor;
   past.whereabouts = Whereabouts::Here;
   remember_facts(past.facts, card);
+  past.amd_identity = completed(card.amd.identity, past.amd_identity);
+  if (!past.amd_identity.serial().empty()) past.facts.serial = past.amd_identity.serial();
   if (const auto address = PciAddress::parse(card.bus_id); address && address->text() != past.facts.pci_address) {
     // Another slot has other links.
     past.facts.pci_address = address->text();

@@ -1,6 +1,5 @@
 #include "gpu/health.h"
 
-#include "base/lookup.h"
 #include "gpu/card_past.h"
 #include "gpu/warnings.h"
 
@@ -146,11 +145,6 @@ void recover(HealthRecord& record, GpuFault& fault, const Card& card, const Heal
 
 }  // namespace
 
-bool is_of_another_card(const HealthRecord& record, std::string_view serial) {
-  const std::string& known = record.past.facts.serial;
-  return record.past.vendor == Vendor::Amd && !known.empty() && !serial.empty() && known != serial;
-}
-
 void observe_boot(HealthRecord& record, const std::string& boot_id) {
   if (record.boot_id == boot_id) return;
   record = {.fault = std::move(record.fault),
@@ -205,8 +199,7 @@ void observe_absence(HealthRecord& record, const HealthPolicy& policy, Time now)
 
 void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy, Peers peers) {
   const Time now = card.sampled;
-  if (const std::string* serial = find_in(card.texts, TextField::Serial); serial && is_of_another_card(record, *serial))
-    record = {.boot_id = record.boot_id};
+  if (are_different_cards(record.past.amd_identity, card.amd.identity)) record = {.boot_id = record.boot_id};
   record.index = card.index;
   if (card.minor) record.minor = card.minor;
   if (!card.bus_id.empty()) record.bus_id = card.bus_id;

@@ -38,6 +38,8 @@ enum class Whereabouts : std::uint8_t {
 struct CardPast {
   Vendor vendor = Vendor::Nvidia;
   api::CardFacts facts;
+  /// An AMD card's ID names only its slot, so this tells whether another card has taken its place.
+  AmdIdentity amd_identity;
   /// One bit for each NVLink that has been seen up, and the most PCIe lanes that have been seen in use.
   std::uint32_t nvlinks = 0;
   unsigned pcie_width = 0;
@@ -89,9 +91,6 @@ struct HealthRecord {
 
 /// By UUID.
 using HealthRecords = api::Named<HealthRecord>;
-
-/// Whether a card with this serial has taken the place of the record's. That happens where the ID is a PCI address.
-[[nodiscard]] bool is_of_another_card(const HealthRecord& record, std::string_view serial);
 
 /// Whether the node's other cards could be why a card's NVLinks are down, as one is that is lost or partitioned.
 enum class Peers : bool { Sound, InDoubt };

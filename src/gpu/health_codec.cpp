@@ -58,6 +58,7 @@ HealthRecord read_record(const api::Field& field) {
       .strikes = field["strikes"].list([](const api::Field& each) { return each.time().value_or(Time()); }),
       .past = {.vendor = field["vendor"].view() == "AMD" ? Vendor::Amd : Vendor::Nvidia,
                .facts = api::read_card_facts(field["facts"]),
+               .amd_identity = {.serial_number = field["serialNumber"].text(), .unique_id = field["uniqueID"].text()},
                .nvlinks = static_cast<std::uint32_t>(field["nvlinks"].count()),
                .pcie_width = static_cast<unsigned>(field["pcieWidth"].count()),
                .resets_with_peers = field["resetsWithPeers"].flag(),
@@ -89,6 +90,8 @@ json::object record_json(const HealthRecord& record) {
   const CardPast& past = record.past;
   if (past.vendor == Vendor::Amd) out["vendor"] = "AMD";
   api::set_if_any(out, "facts", api::card_facts_json(past.facts));
+  api::set_if_any(out, "serialNumber", json::string(past.amd_identity.serial_number));
+  api::set_if_any(out, "uniqueID", json::string(past.amd_identity.unique_id));
   if (past.nvlinks != 0) out["nvlinks"] = past.nvlinks;
   if (past.pcie_width != 0) out["pcieWidth"] = past.pcie_width;
   api::set_if_any(out, "resetsWithPeers", past.resets_with_peers);

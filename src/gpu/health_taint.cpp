@@ -29,7 +29,7 @@ api::DeviceTaint with_fault(api::DeviceTaint taint, const HealthRecord& record, 
   fault.taint_node_uid.clear();
   HealthRecord annotated{.fault = std::move(fault),
                          .strikes = record.strikes,
-                         .past = {.vendor = record.past.vendor},
+                         .past = {.vendor = record.past.vendor, .amd_identity = record.past.amd_identity},
                          .boot_id = record.boot_id};
   // An AMD card's ID names only its slot.
   if (record.past.vendor == Vendor::Amd) annotated.past.facts.serial = record.past.facts.serial;
@@ -53,7 +53,8 @@ void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> ta
       HealthRecord& record = records.try_emplace(uuid, stored).first->second;
       const bool is_up_to_date =
           record.fault && stored.fault && whole_seconds(record.fault->since) <= stored.fault->since;
-      if (is_up_to_date || !stored.fault || is_of_another_card(record, stored.past.facts.serial)) continue;
+      if (is_up_to_date || !stored.fault || are_different_cards(record.past.amd_identity, stored.past.amd_identity))
+        continue;
       observe_boot(stored, record.boot_id);
       if (!record.ecc_errors) record.awaits_ecc_baseline |= stored.awaits_ecc_baseline;
       record.fault = std::move(stored.fault);

@@ -262,6 +262,23 @@ TEST_F(AmdAgent, TheFirstCountAfterARebootForAFaultIsTheBaselineHoweverLateItCom
   EXPECT_TRUE(needs(first, "ecc", "Reboot"));
 }
 
+TEST_F(AmdAgent, ACardWhoseSerialNumberCannotBeReadIsStillTheSameCard) {
+  tree.set(first, "serial_number", "S1\n");
+  start();
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) failed");
+  ASSERT_TRUE(has_stored("ailment"));
+  tree.set(first, "serial_number", "\n");
+  await_rounds();
+  EXPECT_THAT(agent.values("amd_gpu_health", {"gpu_uuid='S1'"}), ElementsAre(0));
+
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(first, "reset-failed", "Reboot"));
+  EXPECT_TRUE(has_stored(R"("serial":"S1")"));
+  tree.set(first, "serial_number", "S2\n");
+  EXPECT_TRUE(agent.shows("amd_gpu_health", {"gpu_uuid='S2'"}, {1}));
+}
+
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {
   start_beside_nvidia({"--hang-timeout", "2s"});
   EXPECT_THAT(agent.values("dray_gpu_unhealthy"), ElementsAre(0, 0, 0, 0));

@@ -244,7 +244,7 @@ TEST_F(AmdCards, AFaultComesBackFromItsTaintOnlyForTheSameCard) {
   card.is_lost = false;
   for (const std::string serial : {"b2", "c3"}) {
     gpu::HealthRecords records;
-    card.texts[gpu::TextField::Serial] = serial;
+    card.amd.identity.unique_id = serial;
     observe_sample(records[card.uuid], card, {});
     gpu::restore_faults(records, {&taint, 1});
     EXPECT_EQ(records[card.uuid].fault.has_value(), serial == "b2");
