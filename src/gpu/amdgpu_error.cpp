@@ -73,6 +73,8 @@ std::optional<FaultEvent> classify_amdgpu_message(std::string_view message) {
                     .action = action};
 }
 
+bool is_successful_reset(std::string_view message) { return starts_like(message, "GPU reset(*) succeeded"); }
+
 std::string_view amdgpu_error_name(unsigned number) {
   const AmdgpuErrorKind* kind = amdgpu_error_kind(number);
   return kind ? kind->name : "amdgpu";

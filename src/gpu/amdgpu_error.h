@@ -26,6 +26,7 @@ enum class AmdgpuError : std::uint8_t {
 
 /// `message` is what follows the PCI address and the driver's tags in a line. Nothing if it reports no error.
 [[nodiscard]] std::optional<FaultEvent> classify_amdgpu_message(std::string_view message);
+[[nodiscard]] bool is_successful_reset(std::string_view message);
 
 /// "reset-failed"
 [[nodiscard]] std::string_view amdgpu_error_name(unsigned number);

@@ -199,7 +199,8 @@ void observe_absence(HealthRecord& record, const HealthPolicy& policy, Time now)
 
 void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy, Peers peers) {
   const Time now = card.sampled;
-  if (are_different_cards(record.past.amd_identity, card.amd.identity)) record = {.boot_id = record.boot_id};
+  if (are_different_cards(record.past.amd_identity, card.amd.identity))
+    record = {.boot_id = record.boot_id, .next_kernel_record = record.next_kernel_record};
   record.index = card.index;
   if (card.minor) record.minor = card.minor;
   if (!card.bus_id.empty()) record.bus_id = card.bus_id;

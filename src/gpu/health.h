@@ -84,6 +84,9 @@ struct HealthRecord {
   std::optional<unsigned> minor;
   std::string bus_id;
   std::optional<double> ecc_errors;
+  /// For AMD: the kernel's records from this number on have not been judged. Each agent reads the whole log, and must
+  /// not bring back a fault that a person has dismissed.
+  std::uint64_t next_kernel_record = 0;
   bool has_recovery_action = false;
   bool is_persistent = false;
   RecentReadings recent;

@@ -68,6 +68,7 @@ HealthRecord read_record(const api::Field& field) {
       .boot_id = field["bootID"].text(),
       .bus_id = field["busID"].text(),
       .ecc_errors = read_counter(field["eccErrors"]),
+      .next_kernel_record = field["nextKernelRecord"].count(),
       .has_recovery_action = field["hasRecoveryAction"].flag(),
       .is_persistent = field["persistent"].flag()};
   if (field["ailment"]) record.fault = read_fault(field["ailment"]);
@@ -84,6 +85,7 @@ json::object record_json(const HealthRecord& record) {
   api::set_if_any(out, "busID", json::string(record.bus_id));
   api::set_if_any(out, "eccErrors", counter_json(record.ecc_errors));
   api::set_if_any(out, "awaitsEccBaseline", record.awaits_ecc_baseline);
+  if (record.next_kernel_record != 0) out["nextKernelRecord"] = record.next_kernel_record;
   api::set_if_any(out, "hasRecoveryAction", record.has_recovery_action);
   if (record.minor) out["minor"] = *record.minor;
   api::set_if_any(out, "persistent", record.is_persistent);

@@ -37,6 +37,17 @@ api::DeviceTaint with_fault(api::DeviceTaint taint, const HealthRecord& record, 
   return taint;
 }
 
+/// A fault that has been remedied does not replace one that has been found since, which may never be reported again.
+void take_over_fault(HealthRecord& record, const GpuFault& stored, std::vector<Time> strikes) {
+  if (stored.is_remedied && record.fault && !record.fault->is_remedied) {
+    record.fault->is_chronic |= stored.is_chronic;
+    if (strikes.size() > record.strikes.size()) record.strikes = std::move(strikes);
+    return;
+  }
+  record.fault = stored;
+  record.strikes = std::move(strikes);
+}
+
 }  // namespace
 
 std::string agent_taint_selector(std::string_view node) {
@@ -57,8 +68,7 @@ void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> ta
         continue;
       observe_boot(stored, record.boot_id);
       if (!record.ecc_errors) record.awaits_ecc_baseline |= stored.awaits_ecc_baseline;
-      record.fault = std::move(stored.fault);
-      record.strikes = std::move(stored.strikes);
+      take_over_fault(record, *stored.fault, std::move(stored.strikes));
     }
   }
 }

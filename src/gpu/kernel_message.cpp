@@ -47,15 +47,32 @@ std::string_view without_amdgpu_tags(std::string_view message) {
   return trim(message);
 }
 
-/// For "0000:03:00.0: amdgpu: GPU reset(2) failed".
-std::optional<LoggedFault> parse_amdgpu_error(std::string_view text) {
+struct AmdgpuLine {
+  std::string card;
+  std::string_view message;
+};
+
+/// For "amdgpu 0000:03:00.0: amdgpu: GPU reset(2) failed".
+std::optional<AmdgpuLine> parse_amdgpu_line(std::string_view line) {
+  const std::string_view text = text_after("amdgpu ", message_in(line)).value_or("");
   const std::size_t end = text.find(": ");
   const auto address = end == std::string_view::npos ? std::nullopt : PciAddress::parse(text.substr(0, end));
   if (!address) return std::nullopt;
-  const std::string_view message = without_amdgpu_tags(text.substr(end + 2));
-  const std::optional<FaultEvent> event = classify_amdgpu_message(message);
-  if (!event && !message.starts_with("Fatal error during GPU init")) return std::nullopt;
-  return LoggedFault{pci_slot_of(address->text()), event, Vendor::Amd, address->text()};
+  return AmdgpuLine{address->text(), without_amdgpu_tags(text.substr(end + 2))};
+}
+
+/// The second number of a record's header.
+std::uint64_t sequence_of(std::string_view record) {
+  const std::vector<std::string_view> header = split(record.substr(0, record.size() - message_in(record).size()), ',');
+  return header.size() < 2
+             ? 0
+             : static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(header[1]).value_or(0), 0));
+}
+
+std::optional<LoggedFault> amdgpu_error_in(const AmdgpuLine& line, std::uint64_t sequence) {
+  const std::optional<FaultEvent> event = classify_amdgpu_message(line.message);
+  if (!event && !line.message.starts_with("Fatal error during GPU init")) return std::nullopt;
+  return LoggedFault{pci_slot_of(line.card), event, Vendor::Amd, line.card, sequence};
 }
 
 }  // namespace
@@ -78,10 +95,15 @@ std::optional<LoggedFault> parse_kernel_line(std::string_view line) {
   for (const std::string_view prefix : {"NVRM: GPU at ", "NVRM: GPU ", "NVRM: The NVIDIA GPU "}) {
     if (const auto rest = text_after(prefix, message)) return parse_unnumbered_error(*rest);
   }
-  if (const auto rest = text_after("amdgpu ", message)) return parse_amdgpu_error(*rest);
+  if (const auto amdgpu = parse_amdgpu_line(line)) return amdgpu_error_in(*amdgpu, sequence_of(line));
   if (!message.starts_with("nvidia-nvswitch")) return std::nullopt;
   const auto rest = text_after(": SXid (", message.substr(std::min(message.find(':'), message.size())));
   return rest ? parse_numbered_error(ErrorScheme::Sxid, *rest) : std::nullopt;
+}
+
+std::optional<std::string> parse_successful_reset(std::string_view line) {
+  const std::optional<AmdgpuLine> amdgpu = parse_amdgpu_line(line);
+  return amdgpu && is_successful_reset(amdgpu->message) ? std::optional(amdgpu->card) : std::nullopt;
 }
 
 }  // namespace dray::gpu

@@ -19,6 +19,8 @@ struct LoggedFault {
   Vendor vendor = Vendor::Nvidia;
   /// The ID of an AMD card. The slot does not tell the virtual functions of one card apart.
   std::string card;
+  /// For AMD: the number of the record, which rises throughout a boot. It is 0 for a line without a header.
+  std::uint64_t sequence = 0;
 
   /// What follows "the kernel reports".
   [[nodiscard]] std::string text() const;
@@ -26,6 +28,8 @@ struct LoggedFault {
 
 /// The GPU error in a record of /dev/kmsg, with or without its header. Nothing for any other record.
 [[nodiscard]] std::optional<LoggedFault> parse_kernel_line(std::string_view line);
+/// The ID of the AMD card that a record says has been reset with success. Nothing for any other record.
+[[nodiscard]] std::optional<std::string> parse_successful_reset(std::string_view line);
 /// A form of a PCI address in which the kernel's "0000:3b:00" and NVML's "00000000:3B:00.0" are equal.
 [[nodiscard]] std::string pci_slot_of(std::string_view bus_id);
 

@@ -22,6 +22,10 @@ bool is_counted(const gpu::HealthRecord& record, gpu::Vendor vendor) {
   return record.past.vendor == vendor && record.past.whereabouts != gpu::Whereabouts::Removed;
 }
 
+void mark_as_judged(gpu::HealthRecord& record, const gpu::LoggedFault& logged) {
+  record.next_kernel_record = std::max(record.next_kernel_record, logged.sequence + 1);
+}
+
 }  // namespace
 
 HealthMonitor::HealthMonitor(SharedState& shared, gpu::HealthPolicy policy, std::filesystem::path file,
@@ -95,6 +99,7 @@ void HealthMonitor::on_sample(const gpu::Card& card) {
     gpu::HealthRecord& record = records[card.uuid];
     gpu::observe_boot(record, boot_id_);
     gpu::observe_sample(record, card, policy_, peers_of(card.uuid));
+    judge_amd_backlog();
     last_samples_[card.uuid] = card;
     node_warnings_.forget_slot(gpu::pci_slot_of(card.bus_id));
   });
@@ -214,9 +219,17 @@ std::string HealthMonitor::card_of(const gpu::LoggedFault& logged) const {
 void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
   const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
   const std::string uuid = is_of_switch ? "" : card_of(logged);
-  if (!uuid.empty() && logged.event) return on_error(uuid, *logged.event, ErrorSource::KernelLog);
+  if (!uuid.empty() && logged.event) {
+    on_error(uuid, *logged.event, ErrorSource::KernelLog);
+    if (logged.vendor == gpu::Vendor::Amd && logged.event->severity == gpu::Severity::Fatal)
+      edit([&](gpu::HealthRecords& records) { mark_as_judged(records[uuid], logged); });
+    return;
+  }
   edit([&](gpu::HealthRecords& records) {
-    if (uuid.empty()) node_warnings_.note(logged, os::now());
+    if (uuid.empty()) {
+      node_warnings_.note(logged, os::now());
+      amd_backlog_.note(logged);
+    }
     for (auto& [each, record] : records) {
       if (each == uuid && !contains(resetting_, uuid)) gpu::observe_init_failure(record, policy_, os::now());
       if (is_of_switch && logged.event && logged.event->severity == gpu::Severity::Fatal &&
@@ -228,10 +241,39 @@ void HealthMonitor::on_kernel_message(const gpu::LoggedFault& logged) {
 
 void HealthMonitor::on_old_kernel_message(const gpu::LoggedFault& logged) {
   const bool is_of_switch = logged.event && logged.event->error.scheme == gpu::ErrorScheme::Sxid;
-  if (is_of_switch || !card_of(logged).empty()) return;
-  // The next sample logs the warning, unless that is of a card in this slot.
+  if (is_of_switch) return;
+  const bool is_of_known_card = !card_of(logged).empty();
   const std::scoped_lock lock(mutex_);
-  node_warnings_.note(logged, os::now());
+  amd_backlog_.note(logged);
+  // The next sample logs the warning, unless that is of a card in this slot.
+  if (!is_of_known_card) node_warnings_.note(logged, os::now());
+}
+
+void HealthMonitor::on_end_of_old_kernel_messages() {
+  const std::scoped_lock lock(mutex_);
+  has_read_old_kernel_messages_ = true;
+  // This logs nothing, since a card that has had no sample yet would be called dead.
+  judge_amd_backlog();
+  file_.store(records_);
+}
+
+void HealthMonitor::on_successful_reset(const std::string& card) {
+  const std::scoped_lock lock(mutex_);
+  amd_backlog_.note_successful_reset(card);
+}
+
+void HealthMonitor::judge_amd_backlog() {
+  if (!has_read_old_kernel_messages_) return;
+  for (auto& [uuid, record] : records_) {
+    if (record.bus_id.empty()) continue;
+    const std::uint64_t first_new = record.next_kernel_record;
+    for (const gpu::LoggedFault& logged : amd_backlog_.take(uuid)) {
+      if (!logged.event || logged.sequence < first_new) continue;
+      gpu::observe_error(record, *logged.event, policy_, os::now());
+      ++record.past.facts.driver_errors[logged.event->error.code()];
+      mark_as_judged(record, logged);
+    }
+  }
 }
 
 void HealthMonitor::set_resetting(std::vector<std::string> uuids) {

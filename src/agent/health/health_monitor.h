@@ -3,6 +3,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "agent/health/amd_backlog.h"
 #include "agent/health/health_file.h"
 #include "agent/health/node_warnings.h"
 #include "agent/shared_state.h"
@@ -55,9 +56,12 @@ class HealthMonitor {
   void on_round(const Round& round);
   void on_error(const std::string& uuid, const gpu::FaultEvent& event, ErrorSource source);
   void on_kernel_message(const gpu::LoggedFault& logged);
-  /// For a message from before the agent started. It may be about a fault that has long been repaired, so it only
-  /// serves to explain a card that does not answer.
+  /// For a message from before the agent started. NVIDIA's may be about a fault that has long been repaired, so it
+  /// only serves to explain a card that does not answer. AMD's is judged after `on_end_of_old_kernel_messages`.
   void on_old_kernel_message(const gpu::LoggedFault& logged);
+  void on_end_of_old_kernel_messages();
+  /// The kernel says that the driver has reset this AMD card.
+  void on_successful_reset(const std::string& card);
   void edit(const std::function<void(gpu::HealthRecords&)>& change);
 
   /// What the kernel logs about these cards is the doing of their reset, and no fault.
@@ -95,6 +99,8 @@ class HealthMonitor {
   void add_to_history(const std::string& uuid, const gpu::ErrorCode& error, Time now);
   /// Remembers a report, and returns false if it only repeats an error that the other source has reported.
   [[nodiscard]] bool register_report(ErrorReport incoming);
+  /// Applies the backlog to each card that has had a sample in this boot.
+  void judge_amd_backlog();
   void log_changes();
   [[nodiscard]] gpu::Peers peers_of(const std::string& uuid) const;
   void judge_absences(const Round& round);
@@ -111,6 +117,9 @@ class HealthMonitor {
   api::Named<ErrorHistory> errors_;
   api::Named<gpu::Card> last_samples_;
   NodeWarnings node_warnings_;
+  AmdBacklog amd_backlog_;
+  /// Until then the backlog may have a failed reset whose later success has not been read.
+  bool has_read_old_kernel_messages_ = false;
   std::map<gpu::Vendor, Round> last_rounds_;
   /// How many cards have answered for the first time since their vendor's last complete round.
   std::map<gpu::Vendor, std::size_t> newcomers_;

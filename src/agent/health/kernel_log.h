@@ -7,7 +7,7 @@
 
 namespace dray::agent {
 
-/// Passes the GPU errors that the kernel logs from now on to the monitor, until told to stop.
+/// Passes the GPU errors in the kernel's log to the monitor, until told to stop.
 /// The backend misses some of the gravest errors, and may be hanging by the time they occur.
 void follow_kernel_log(const Options& options, SharedState& shared, HealthMonitor& monitor,
                        const std::stop_token& stop);

@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "gpu/health.h"
 #include "support/agent.h"
 #include "support/amd_tree.h"
 
@@ -31,7 +32,16 @@ class AmdAgent : public testing::Test {
     start(std::move(flags));
     ASSERT_TRUE(agent.logs("NVML shows 2 GPUs"));
   }
-  void log(std::string_view message) const { agent.files.append("kmsg", fmt::format("3,1,1,-;{}\n", message)); }
+  void log(std::string_view message) { agent.files.append("kmsg", fmt::format("3,{},1,-;{}\n", ++records_, message)); }
+  /// Stops the agent, and leaves its state as a person does who removes the card's taint.
+  void dismiss_fault(const std::string& card) {
+    ASSERT_TRUE(has_stored("nextKernelRecord"));
+    agent.process.reset();
+    const std::string file = agent.files.path("state/health.json");
+    gpu::HealthRecords records = must(gpu::decode_health(must(os::read_file(file))));
+    observe_dismissal(records.at(card));
+    must(os::write_file(file, gpu::encode(records)));
+  }
   /// Returns once each AMD card has been read anew. The first change may come in the middle of a round.
   void await_rounds() {
     for (int round = 0; round < 3; ++round) {
@@ -63,6 +73,7 @@ class AmdAgent : public testing::Test {
 
  private:
   int marks_ = 0;
+  int records_ = 0;
 };
 
 TEST_F(AmdAgent, ExportsReadingsUnderAmdsNamesAndLeavesOutWhatACardLacks) {
@@ -277,6 +288,53 @@ TEST_F(AmdAgent, ACardWhoseSerialNumberCannotBeReadIsStillTheSameCard) {
   EXPECT_TRUE(has_stored(R"("serial":"S1")"));
   tree.set(first, "serial_number", "S2\n");
   EXPECT_TRUE(agent.shows("amd_gpu_health", {"gpu_uuid='S2'"}, {1}));
+}
+
+TEST_F(AmdAgent, ACardWithTooManyBadPagesStaysOutAfterAReboot) {
+  log("amdgpu 0000:15:00.0: amdgpu: RAS records:300 exceed threshold:256");
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) succeeded!");
+  start();
+  ASSERT_TRUE(needs(first, "bad-page-limit", "Inspect"));
+  ASSERT_TRUE(has_stored("ailment"));
+  agent.reboot();
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(first, "bad-page-limit", "Inspect"));
+}
+
+TEST_F(AmdAgent, AResetThatFailedBeforeTheAgentStartedCountsUnlessALaterOneSucceeded) {
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  log("amdgpu 0000:25:00.0: amdgpu: GPU reset(1) succeeded!");
+  log("amdgpu 0000:25:00.0: amdgpu: GPU reset(2) failed");
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) succeeded!");
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(second, "reset-failed", "Reboot"));
+}
+
+TEST_F(AmdAgent, AnErrorThatIsLoggedBeforeTheDriverListsTheCardCounts) {
+  start();
+  log("amdgpu 0000:35:00.0: amdgpu: RAS records:300 exceed threshold:256");
+  ASSERT_TRUE(agent.shows("dray_gpu_node_warning", {"dead-gpu"}, {1}));
+  tree.add_card("0000:35:00.0", 16, "c3");
+  EXPECT_TRUE(needs("0000:35:00.0", "bad-page-limit", "Inspect"));
+}
+
+TEST_F(AmdAgent, ADismissedFaultComesBackOnlyWithANewLine) {
+  start();
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_TRUE(has_stored("ailment"));
+    dismiss_fault(first);
+    start();
+    await_rounds();
+    EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+
+    agent.process.reset();
+    log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) failed");
+    start();
+    ASSERT_TRUE(needs(first, "reset-failed", "Reboot"));
+  }
 }
 
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {

@@ -7,6 +7,7 @@
 #include "amdgpu/ras.h"
 #include "base/text.h"
 #include "fleet/select.h"
+#include "gpu/amdgpu_error.h"
 #include "gpu/health_taint.h"
 #include "gpu/kernel_message.h"
 #include "gpu/locate.h"
@@ -249,6 +250,28 @@ TEST_F(AmdCards, AFaultComesBackFromItsTaintOnlyForTheSameCard) {
     gpu::restore_faults(records, {&taint, 1});
     EXPECT_EQ(records[card.uuid].fault.has_value(), serial == "b2");
   }
+}
+
+TEST_F(AmdCards, ATaintFromBeforeARebootDoesNotReplaceAFaultThatWasFoundSince) {
+  const gpu::Card& card = cards.at(1);
+  gpu::HealthRecords records;
+  gpu::HealthRecord& record = records[card.uuid];
+  const auto boot_and_fail = [&](const std::string& boot_id, Time now) {
+    observe_boot(record, boot_id);
+    observe_sample(record, card, {});
+    observe_error(record,
+                  {.error = code_of(gpu::AmdgpuError::TooManyBadPages),
+                   .severity = gpu::Severity::Fatal,
+                   .action = api::FaultAction::Inspect},
+                  {}, now);
+  };
+  boot_and_fail("first", start_of_test);
+  const auto writes = gpu::plan_health_taints(records, {}, {.name = "n1", .uid = "u"}, api::Effect::NoSchedule);
+  const auto taint = std::get<api::DeviceTaint>(std::get<api::Put>(writes.at(0)).object);
+  boot_and_fail("second", start_of_test + 1h);
+  gpu::restore_faults(records, {&taint, 1});
+  EXPECT_EQ(record.fault.value_or(gpu::GpuFault{}).awaited, api::FaultAction::Inspect);
+  EXPECT_THAT(record.strikes, SizeIs(2));
 }
 
 }  // namespace
