@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "amdgpu/gpu_metrics.h"
+#include "amdgpu/possible_range.h"
 #include "amdgpu/ras.h"
 #include "base/lookup.h"
 #include "base/text.h"
@@ -49,14 +50,16 @@ void identify(const Path& sys, const Path& device, gpu::Card& card) {
 
 void add_memory(gpu::Readings& readings, std::optional<double> total_bytes, std::optional<double> used_bytes) {
   const auto mebibytes = [](double bytes) { return std::floor(bytes / (1U << 20U)); };
+  total_bytes = possible_bytes.filter(total_bytes);
+  used_bytes = PossibleRange{.highest = total_bytes.value_or(possible_bytes.highest)}.filter(used_bytes);
   if (total_bytes) readings[Field::MemoryTotal] = mebibytes(*total_bytes);
   if (used_bytes) readings[Field::MemoryUsed] = mebibytes(*used_bytes);
-  if (total_bytes && used_bytes) readings[Field::MemoryFree] = mebibytes(std::max(*total_bytes - *used_bytes, 0.0));
+  if (total_bytes && used_bytes) readings[Field::MemoryFree] = mebibytes(*total_bytes - *used_bytes);
 }
 
 /// Some cards have the file of a sensor that they lack, and it reads as zero.
 std::optional<double> read_celsius(const Path& file) {
-  const std::optional<double> celsius = read_number(file, 1e3);
+  const std::optional<double> celsius = possible_celsius.filter(read_number(file, 1e3));
   return celsius == 0 ? std::nullopt : celsius;
 }
 
@@ -68,14 +71,14 @@ void add_hwmon(const Path& hwmon, gpu::Card& card) {
   keep(card.readings, Field::Temperature, edge ? edge : junction);
   keep(card.readings, Field::MemoryTemperature, read_celsius(hwmon / "temp3_input"));
 
-  const auto average = read_number(hwmon / "power1_average", 1e6);
-  const auto current = read_number(hwmon / "power1_input", 1e6);
+  const auto average = possible_watts.filter(read_number(hwmon / "power1_average", 1e6));
+  const auto current = possible_watts.filter(read_number(hwmon / "power1_input", 1e6));
   keep(card.amd.values, AmdField::AveragePower, average);
   keep(card.amd.values, AmdField::CurrentPower, current);
   keep(card.readings, Field::Power, average ? average : current);
 
-  keep(card.readings, Field::SmClock, read_number(hwmon / "freq1_input", 1e6));
-  keep(card.readings, Field::MemoryClock, read_number(hwmon / "freq2_input", 1e6));
+  keep(card.readings, Field::SmClock, possible_megahertz.filter(read_number(hwmon / "freq1_input", 1e6)));
+  keep(card.readings, Field::MemoryClock, possible_megahertz.filter(read_number(hwmon / "freq2_input", 1e6)));
 }
 
 /// For a file that has "8.0 GT/s PCIe", or "Unknown".
@@ -90,8 +93,8 @@ void add_sensors(const Path& device, gpu::Card& card) {
   card.amd = decode_gpu_metrics(read_attribute(device / "gpu_metrics").value_or(""));
   card.amd.compute_partition = to_lower(read_text(device / "current_compute_partition"));
   card.amd.memory_partition = to_lower(read_text(device / "current_memory_partition"));
-  keep(card.readings, Field::Utilization, read_number(device / "gpu_busy_percent"));
-  keep(card.readings, Field::CopyUtilization, read_number(device / "mem_busy_percent"));
+  keep(card.readings, Field::Utilization, possible_percent.filter(read_number(device / "gpu_busy_percent")));
+  keep(card.readings, Field::CopyUtilization, possible_percent.filter(read_number(device / "mem_busy_percent")));
   add_memory(card.readings, read_number(device / "mem_info_vram_total"), read_number(device / "mem_info_vram_used"));
   if (const auto number = number_in(device / "hwmon", "hwmon"))
     add_hwmon(device / fmt::format("hwmon/hwmon{}", *number), card);

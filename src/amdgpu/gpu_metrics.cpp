@@ -1,7 +1,9 @@
 #include "amdgpu/gpu_metrics.h"
 
+#include <algorithm>
 #include <array>
 
+#include "amdgpu/possible_range.h"
 #include "base/lookup.h"
 
 namespace dray::amdgpu {
@@ -94,7 +96,8 @@ gpu::AmdReadings decode_fixed_table(std::string_view table, const TableLayout& l
   read_run(layout.pcie_counters, 8, {PcieBandwidth, PcieRecoveries, PcieReplays, PcieReplayRollovers});
   read_run(layout.pcie_naks, 4, {PcieNaksSent, PcieNaksReceived});
   for (unsigned stack = 0; layout.hbm_temperatures != 0 && stack < hbm_stacks; ++stack) {
-    if (const auto celsius = field_at(table, layout.hbm_temperatures + (std::size_t{2} * stack), 2))
+    if (const auto celsius =
+            possible_celsius.filter(field_at(table, layout.hbm_temperatures + (std::size_t{2} * stack), 2)))
       readings.hbm_temperatures[stack] = *celsius;
   }
   for (std::size_t partition = 0; layout.partitions != 0 && partition < most_partitions; ++partition)
@@ -136,9 +139,7 @@ gpu::AmdReadings decode_tagged_table(std::string_view table) {
   return readings;
 }
 
-}  // namespace
-
-gpu::AmdReadings decode_gpu_metrics(std::string_view table) {
+gpu::AmdReadings decode_table(std::string_view table) {
   constexpr std::uint64_t discrete_format = 1;
   constexpr std::uint64_t tagged_revision = 9;
   if (table.size() < 8 || integer_at(table, 2, 1) != discrete_format) return {};
@@ -147,6 +148,16 @@ gpu::AmdReadings decode_gpu_metrics(std::string_view table) {
   const TableLayout* layout = find_by(table_layouts, revision, &TableLayout::revision);
   const bool is_whole = layout && layout->size == integer_at(table, 0, 2) && layout->size <= table.size();
   return is_whole ? decode_fixed_table(table, *layout) : gpu::AmdReadings{};
+}
+
+}  // namespace
+
+gpu::AmdReadings decode_gpu_metrics(std::string_view table) {
+  gpu::AmdReadings readings = decode_table(table);
+  // A die is known by its place in the list, so none can be left out alone.
+  if (!std::ranges::all_of(readings.die_activity, [](double percent) { return possible_percent.has(percent); }))
+    readings.die_activity.clear();
+  return readings;
 }
 
 }  // namespace dray::amdgpu

@@ -337,6 +337,24 @@ TEST_F(AmdAgent, ADismissedFaultComesBackOnlyWithANewLine) {
   }
 }
 
+TEST_F(AmdAgent, AnImpossibleReadingHasNoSeries) {
+  tree.set(first, "gpu_busy_percent", "65535\n");
+  tree.set(first, "mem_busy_percent", "-1\n");
+  tree.set(first, "mem_info_vram_used", "206158430209\n");
+  tree.set(first, "hwmon/hwmon7/temp2_input", "511000\n");
+  tree.set(first, "hwmon/hwmon7/power1_input", "65535000000\n");
+  tree.set(first, "hwmon/hwmon7/freq1_input", "65535000000\n");
+  tree.set(first, "gpu_metrics", GpuMetricsTable(7, 2208).put(344, 4, 10).put(348, 4, 65535).bytes);
+  tree.set(second, "gpu_metrics", GpuMetricsTable(3, 120).put(88, 2, 511).put(90, 2, 55).bytes);
+  start();
+  ASSERT_TRUE(agent.shows("amd_gpu_total_vram", {first}, {196608}));
+  for (const char* metric : {"amd_gpu_gfx_activity", "amd_gpu_umc_activity", "amd_gpu_used_vram", "amd_gpu_free_vram",
+                             "amd_gpu_junction_temperature", "amd_gpu_package_power", "amd_gpu_clock",
+                             "amd_gpu_gfx_busy_instantaneous", "dray_gpu_utilization_ratio"})
+    EXPECT_THAT(agent.values(metric, {first}), IsEmpty()) << metric;
+  EXPECT_TRUE(agent.shows("amd_gpu_hbm_temperature", {}, {55}));
+}
+
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {
   start_beside_nvidia({"--hang-timeout", "2s"});
   EXPECT_THAT(agent.values("dray_gpu_unhealthy"), ElementsAre(0, 0, 0, 0));
