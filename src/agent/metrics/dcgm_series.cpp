@@ -20,15 +20,17 @@ constexpr std::array peer_status_names{
 /// These two XIDs only follow another: the cleanup after it, and the change of the recovery action.
 bool is_aftermath(gpu::Xid xid) { return xid == 45 || xid == 154; }
 
-/// The latest XID that is a cause. That of the card's fault counts too, since it outlasts a restart of the agent.
+/// The XID of the card's fault while that lasts, and otherwise the latest XID that is a cause.
 std::optional<gpu::Xid> xid_to_show(const HealthSnapshot& health, const std::string& uuid) {
+  if (const gpu::HealthRecord* record = find_in(health.records, uuid); record && record->fault) {
+    const gpu::GpuFault& fault = *record->fault;
+    if (fault.cause == gpu::FaultCause::DriverError && fault.error.scheme == gpu::ErrorScheme::Xid)
+      return fault.error.number;
+  }
   std::vector<gpu::ErrorCode> latest_first;
   if (const ErrorHistory* history = find_in(health.errors, uuid)) {
     for (const auto& [time, error] : history->recent | std::views::reverse) latest_first.push_back(error);
   }
-  const gpu::HealthRecord* record = find_in(health.records, uuid);
-  if (record && record->fault && record->fault->cause == gpu::FaultCause::DriverError)
-    latest_first.push_back(record->fault->error);
   std::erase_if(latest_first, [](const gpu::ErrorCode& error) { return error.scheme != gpu::ErrorScheme::Xid; });
   if (latest_first.empty()) return std::nullopt;
   const auto cause = std::ranges::find_if_not(latest_first, is_aftermath, &gpu::ErrorCode::number);

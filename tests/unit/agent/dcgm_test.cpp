@@ -207,6 +207,13 @@ TEST_F(AsDcgmExporter, TheXidGaugeShowsTheCauseAlsoOnceTheCardIsLost) {
   EXPECT_TRUE(agent.shows("DCGM_FI_DEV_XID_ERRORS", labels, {79}));
 }
 
+TEST_F(AsDcgmExporter, TheXidGaugeKeepsTheXidOfAFaultWhateverFollows) {
+  agent.start_sampling();
+  agent.script("xid 0 79\nxid 0 154\nxid 0 43\nxid 1 31\nxid 1 43");
+  ASSERT_TRUE(agent.shows("dray_gpu_xid_errors_total", {"xid='43'"}, {1, 1}));
+  EXPECT_THAT(agent.values("DCGM_FI_DEV_XID_ERRORS"), ElementsAre(79, 43));
+}
+
 TEST_F(AsDcgmExporter, TakesTheFlagsOf49) {
   agent.start_sampling({"--container-labels", "--container-runtime-socket=/run/x.sock", "--enable-exporter-metrics",
                         "--watch-max-keep-age=1m", "--watch-max-keep-samples=0", "--web-write-timeout=0s"});
