@@ -64,11 +64,14 @@ using Users = std::map<std::string, std::string>;
 struct Config {
   std::optional<TlsConfig> tls;
   Users users;
+  /// The file has the key basic_auth_users, and no user under it.
+  bool has_empty_user_list = false;
   /// Added to the replies.
   Headers headers;
   std::optional<RateLimit> rate_limit;
 
   [[nodiscard]] bool requires_certificate() const { return tls && tls->client_auth.is_required; }
+  [[nodiscard]] bool verifies_certificates() const { return tls && tls->client_auth.is_verified; }
   bool operator==(const Config&) const = default;
 };
 

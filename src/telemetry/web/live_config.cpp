@@ -12,6 +12,12 @@ Result<> check_nothing_is_turned_off(const Config& before, const Config& after) 
   };
   if (before.tls && !after.tls) return refuse("TLS");
   if (before.requires_certificate() && !after.requires_certificate()) return refuse("client certificates");
+  if (before.verifies_certificates() && !after.verifies_certificates())
+    return refuse("the verification of client certificates");
+  if (before.tls && after.tls) {
+    if (before.tls->client_ca.is_given() && !after.tls->client_ca.is_given()) return refuse("the client CA");
+    if (!before.tls->client_names.empty() && after.tls->client_names.empty()) return refuse("client_allowed_sans");
+  }
   if (!before.users.empty() && after.users.empty()) return refuse("passwords");
   return {};
 }
@@ -25,6 +31,8 @@ Result<LiveConfig> LiveConfig::load(const std::filesystem::path& file) {
   if (const Result<> result = live.read(); !result) return fail(Fault::BadInput, "{}", result.error().message);
   const Config& config = live.config_;
   if (!config.tls && config.users.empty()) log::warn("{} asks for neither TLS nor passwords", file.string());
+  if (config.has_empty_user_list)
+    log::warn("{} has no user under basic_auth_users, so no password is asked for", file.string());
   if (!config.tls && !config.users.empty())
     log::warn("{} has no TLS, so passwords are sent in the clear", file.string());
   return live;

@@ -51,17 +51,24 @@ Result<std::vector<Certificate>> certificates_in(std::string_view subject, const
   return certificates;
 }
 
+/// How a message names a setting: "key_file tls.key", or "key" if its text is in the configuration itself.
+std::string setting_name(std::string_view key, const Pem& pem) {
+  return pem.file.empty() ? std::string(key) : fmt::format("{}_file {}", key, pem.file.string());
+}
+
 Result<> set_identity(SSL_CTX* context, const TlsConfig& config) {
-  const std::vector<Certificate> chain = DRAY_TRY(certificates_in("cert", config.certificate));
-  DRAY_TRY(checked("cert", SSL_CTX_use_certificate(context, chain.front().get())));
+  const std::string cert_name = setting_name("cert", config.certificate);
+  const std::string key_name = setting_name("key", config.key);
+  const std::vector<Certificate> chain = DRAY_TRY(certificates_in(cert_name, config.certificate));
+  DRAY_TRY(checked(cert_name, SSL_CTX_use_certificate(context, chain.front().get())));
   for (const Certificate& issuer : std::span(chain).subspan(1))
-    DRAY_TRY(checked("cert", SSL_CTX_add1_chain_cert(context, issuer.get())));
+    DRAY_TRY(checked(cert_name, SSL_CTX_add1_chain_cert(context, issuer.get())));
   const Owned<EVP_PKEY, EVP_PKEY_free> key(
       PEM_read_bio_PrivateKey(reader_of(config.key).get(), nullptr, no_passphrase, nullptr));
-  if (!key) return fail(Fault::BadInput, "key is not a private key in PEM format without a passphrase");
+  if (!key) return fail(Fault::BadInput, "{} is not a private key in PEM format without a passphrase", key_name);
   if (X509_check_private_key(chain.front().get(), key.get()) != 1)
-    return fail(Fault::BadInput, "key does not belong to the first certificate of cert");
-  return checked("key", SSL_CTX_use_PrivateKey(context, key.get()));
+    return fail(Fault::BadInput, "{} does not belong to the first certificate of {}", key_name, cert_name);
+  return checked(key_name, SSL_CTX_use_PrivateKey(context, key.get()));
 }
 
 Result<> set_client_auth(SSL_CTX* context, const TlsConfig& config) {
@@ -75,7 +82,8 @@ Result<> set_client_auth(SSL_CTX* context, const TlsConfig& config) {
   if (!config.client_ca.is_given()) return checked("the system's CAs", SSL_CTX_set_default_verify_paths(context));
   // Each certificate of the file is trusted, whether or not it is a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-  const std::vector<Certificate> authorities = DRAY_TRY(certificates_in("client_ca", config.client_ca));
+  const std::vector<Certificate> authorities =
+      DRAY_TRY(certificates_in(setting_name("client_ca", config.client_ca), config.client_ca));
   for (const Certificate& authority : authorities) {
     DRAY_TRY(checked("client_ca", X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get())));
     DRAY_TRY(checked("client_ca", SSL_CTX_add_client_CA(context, authority.get())));

@@ -7,6 +7,7 @@
 #include "support/property.h"
 #include "telemetry/server.h"
 #include "telemetry/web/config.h"
+#include "telemetry/web/live_config.h"
 #include "web_client.h"
 
 namespace dray::test {
@@ -162,10 +163,14 @@ TEST_F(Protected, BadCertificatesAreNamedAtTheStart) {
   files.write("cut.crt", must(os::read_file(files.path("server.crt"))).substr(0, 200));
   for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
            {"tls_server_config: {cert_file: none.crt, key_file: server.key}", "none.crt"},
-           {"tls_server_config: {cert_file: server.key, key_file: server.key}", "cert has no certificate"},
-           {"tls_server_config: {cert_file: cut.crt, key_file: server.key}", "cert has a damaged certificate"},
-           {"tls_server_config: {cert_file: server.crt, key_file: server.crt}", "key is not a private key"},
-           {"tls_server_config: {cert_file: server.crt, key_file: ca.key}", "key does not belong"},
+           {"tls_server_config: {cert_file: server.key, key_file: server.key}",
+            "cert_file server.key has no certificate"},
+           {"tls_server_config: {cert_file: cut.crt, key_file: server.key}",
+            "cert_file cut.crt has a damaged certificate"},
+           {"tls_server_config: {cert_file: server.crt, key_file: server.crt}",
+            "key_file server.crt is not a private key"},
+           {"tls_server_config: {cert_file: server.crt, key_file: ca.key}",
+            "key_file ca.key does not belong to the first certificate of cert_file server.crt"},
            {with_tls("cipher_suites: [TLS_ROT13]"), "\"TLS_ROT13\" is not known"}}) {
     const Result<> started = start(text);
     EXPECT_TRUE(failed_with(started, Fault::BadInput)) << text;
@@ -227,6 +232,32 @@ TEST_F(Protected, PicksUpARenewedCertificate) {
   ASSERT_EQ(https("/metrics"), " 000");
   issue("server", "IP:127.0.0.1", "ca");
   EXPECT_TRUE(eventually([&] { return https("/metrics") == "secret 200"; }));
+}
+
+TEST_F(Protected, AReloadCannotLoosenTheCheckOfClients) {
+  const std::string verified = "client_auth_type: RequireAndVerifyClientCert, ";
+  for (const auto& [before, after] : std::initializer_list<std::pair<std::string, std::string>>{
+           {verified + "client_ca_file: ca.crt", "client_auth_type: RequireAnyClientCert"},
+           {verified + "client_allowed_sans: [a]", "client_auth_type: RequireAnyClientCert"},
+           {"client_auth_type: VerifyClientCertIfGiven", "client_auth_type: RequestClientCert"},
+           {verified + "client_ca_file: ca.crt, client_allowed_sans: [a]", verified + "client_ca_file: ca.crt"},
+           {verified + "client_ca_file: ca.crt, client_allowed_sans: [a]", verified + "client_allowed_sans: [a]"}}) {
+    configure(with_tls(before));
+    web::LiveConfig live = must(web::LiveConfig::load(files.path("web.yaml")));
+    const web::Config strict = live.get();
+    configure(with_tls(after));
+    live.refresh(os::Steady::now());
+    EXPECT_TRUE(live.get() == strict) << after;
+  }
+}
+
+TEST_F(Protected, TheAgentWarnsOfAnEmptyListOfUsers) {
+  Agent agent;
+  for (const char* users : {"basic_auth_users:", "basic_auth_users: {}"}) {
+    configure(with_tls() + users);
+    agent.start({"--web-config-file", files.path("web.yaml")});
+    EXPECT_TRUE(agent.logs("no user under basic_auth_users")) << users;
+  }
 }
 
 TEST_F(Protected, APageNeedsTheRightPasswordOfThatUser) {
