@@ -137,8 +137,8 @@ class Parser {
         !(options_.uses_kubernetes && (options_.uses_nvml || options_.uses_amdgpu)))
       options_.warnings.emplace_back(
           "--allow-reset and --allow-reboot have no effect without --kubernetes and a way to read GPUs");
-    DRAY_TRY(choose_counters());
     DRAY_TRY(apply_config_file());
+    DRAY_TRY(choose_counters());
     if (options_.node.empty()) options_.node = os::host_name();
     const auto environment = os::Environment::of_process();
     options_.pod = {environment["POD_NAMESPACE"], environment["POD_NAME"]};
@@ -399,12 +399,13 @@ class Parser {
   /// As in dcgm-exporter, a flag or a variable overrules the file.
   Result<> apply_config_file() {
     if (config_file_.empty()) return {};
-    const ExporterAccess access = DRAY_TRY(load_exporter_access(config_file_));
-    if (access.address && app_.count("--address") == 0) options_.server.address = *access.address;
-    if (options_.server.web_config_file.empty()) options_.server.web_config_file = access.web_config_file;
+    const ExporterConfig config = DRAY_TRY(load_exporter_config(config_file_));
+    if (config.address && app_.count("--address") == 0) options_.server.address = *config.address;
+    if (options_.server.web_config_file.empty()) options_.server.web_config_file = config.web_config_file;
+    if (counters_file_.empty()) counters_file_ = config.counters_file.string();
     options_.warnings.emplace_back(
-        "--config-file (DCGM_EXPORTER_CONFIG_FILE) is honoured only for the address and the web configuration; give "
-        "its other settings as flags");
+        "--config-file (DCGM_EXPORTER_CONFIG_FILE) is honoured only for the address, the web configuration and "
+        "the first counters file; give its other settings as flags");
     return {};
   }
 

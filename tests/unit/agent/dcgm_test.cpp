@@ -214,6 +214,36 @@ TEST_F(AsDcgmExporter, TheXidGaugeKeepsTheXidOfAFaultWhateverFollows) {
   EXPECT_THAT(agent.values("DCGM_FI_DEV_XID_ERRORS"), ElementsAre(79, 43));
 }
 
+TEST_F(AsDcgmExporter, TakesTheAddressFromTheConfigFileUnlessAFlagGivesOne) {
+  const std::string file = agent.files.write("exporter.yaml", R"(outputs: {prometheus: {listen: "127.0.0.3:0"}})");
+  const auto host_with = [](const std::vector<std::string>& flags) {
+    return must(dray::agent::parse_options(flags)).value_or(dray::agent::Options{}).server.address.host;
+  };
+  EXPECT_EQ(host_with({"--config-file", file}), "127.0.0.3");
+  EXPECT_EQ(host_with({"--config-file", file, "-a", "127.0.0.1:0"}), "127.0.0.1");
+}
+
+TEST_F(AsDcgmExporter, TakesTheCountersFromTheConfigFileUnlessAFlagGivesThem) {
+  const std::string absolute = agent.files.write("heat.csv", "DCGM_FI_DEV_GPU_TEMP_CELSIUS, gauge,");
+  for (const std::string& text : {std::string("metrics: [{file: heat.csv}]"), "metrics: {file: " + absolute + "}"}) {
+    agent.start_sampling({"--config-file", agent.files.write("exporter.yaml", text)});
+    EXPECT_TRUE(agent.shows("DCGM_FI_DEV_GPU_TEMP_CELSIUS", {}, {41, 41})) << text;
+  }
+  agent.start_sampling({"--config-file", agent.files.path("exporter.yaml"), "-f",
+                        agent.files.write("power.csv", "DCGM_FI_DEV_POWER_USAGE, gauge,")});
+  EXPECT_TRUE(agent.shows("DCGM_FI_DEV_POWER_USAGE", {}, {300, 300}));
+  EXPECT_THAT(agent.values("DCGM_FI_DEV_GPU_TEMP_CELSIUS"), IsEmpty());
+}
+
+TEST_F(AsDcgmExporter, SaysWhichCountersStandInForTheFileOfTheExportersImage) {
+  const std::string file = "/etc/dcgm-exporter/default-counters.csv";
+  if (std::filesystem::exists(file)) GTEST_SKIP() << "this machine has " << file;
+  for (const std::string version : {"4.8", "4.9"}) {
+    agent.start({"-f", file, "--default-counters", version});
+    EXPECT_TRUE(agent.logs("the defaults of dcgm-exporter " + version));
+  }
+}
+
 TEST_F(AsDcgmExporter, TakesTheFlagsOf49) {
   agent.start_sampling({"--container-labels", "--container-runtime-socket=/run/x.sock", "--enable-exporter-metrics",
                         "--watch-max-keep-age=1m", "--watch-max-keep-samples=0", "--web-write-timeout=0s"});

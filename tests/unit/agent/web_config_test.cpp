@@ -314,15 +314,10 @@ TEST(AgentWithPasswords, StaysProtectedWhileItsFileIsBrokenOrEmpty) {
 
 TEST(AgentWithPasswords, FindsThemThroughTheExportersConfigFile) {
   Agent agent;
-  const std::string web_file = agent.files.write("web.yaml", with_user(ann));
-  // The variable DCGM_EXPORTER_LISTEN overrules the address.
-  agent.start_sampling({"--config-file", agent.files.write("exporter.yaml", fmt::format(R"(
-outputs: {{prometheus: {{listen: "127.0.0.3:0"}}}}
-server: {{web_config_file: {}}})",
-                                                                                        web_file))});
+  agent.files.write("web.yaml", with_user(ann));
+  agent.start_sampling({"--config-file", agent.files.write("exporter.yaml", "server: {web_config_file: web.yaml}")});
   EXPECT_TRUE(failed_with(agent.page(), Fault::Unauthenticated));
-  EXPECT_THAT(agent.process->so_far().err,
-              AllOf(HasSubstr("honoured only for the address"), HasSubstr("on 127.0.0.1:")));
+  EXPECT_TRUE(agent.logs("honoured only for the address"));
 }
 
 }  // namespace
