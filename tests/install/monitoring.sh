@@ -25,3 +25,11 @@ names=$(grep -ohE '\b(dray|DCGM)_\w+' "$rules" "$dashboard" | sort -u)
 for name in $names; do
   grep -rqE "\{\"$name\",|^ +\"$name\",|^$name, " "$root"/src/{agent,controller,gpu} || fail "nothing exports $name"
 done
+
+step "a query of DCGM's metrics works with the default names of both 4.8 and 4.9"
+for version in 4_8 4_9; do
+  defaults=$(sed -n "/ defaults_of_$version = /,/^)/s/^\(DCGM_\w*\),.*/\1/p" "$root/src/gpu/counters.cpp")
+  while read -r query; do
+    grep -qwF "$defaults" <<<"$query" || fail "this is empty with the names of ${version/_/.}: $query"
+  done < <(jq -r '.panels[].targets[]?.expr | select(contains("DCGM_"))' "$dashboard")
+done
