@@ -71,5 +71,34 @@ TEST_P(Anywhere, TheControllerCanRunWithoutAnElectionAndWithOtherIds) {
   EXPECT_NE(plane.kubectl({"get", "lease", "-n", "kube-system", "dray-controller"}).status, 0);
 }
 
+TEST_P(Anywhere, WithPasswordsTheControllerGuardsItsMetricsAndLeavesItsProbesOpen) {
+  Scratch files;
+  const std::string web_config = files.write(
+      "web.yaml", "basic_auth_users:\n  ann: $2y$04$Q9pXk1mVt7cLw3RzHn5UbeNhpvBojNRUZOLfwbc1wik6F8BIzmXoq\n");
+  add_node("n1", gpus("n1", 2));
+  start_controller({"--web-config-file", web_config});
+  EXPECT_TRUE(eventually([&] { return scrape("/readyz").has_value(); }));
+  EXPECT_TRUE(scrape("/healthz").has_value());
+  EXPECT_TRUE(failed_with(scrape("/metrics"), Fault::Unauthenticated));
+
+  const std::string url = fmt::format("http://{}/metrics", address_after("/readyz on ", *controller));
+  const auto metrics_for = [&](const std::string& login) {
+    return Process({"curl", "--silent", "--noproxy", "*", "--user", login, url}).wait().out;
+  };
+  EXPECT_TRUE(eventually([&] { return metrics_for("ann:open sesame").contains("dray_devices_tainted"); }));
+  EXPECT_THAT(metrics_for("ann:other"), Not(HasSubstr("dray_")));
+}
+
+TEST_P(Anywhere, TheControllerDoesNotStartWithAWebConfigThatWouldProtectNothing) {
+  Scratch files;
+  const std::string mistyped = files.write("web.yaml", "basic_auth_user: {}");
+  const Outcome with_typo = dray({"controller", "--metrics-address", "127.0.0.1:0", "--web-config-file", mistyped});
+  EXPECT_EQ(with_typo.status, 2);
+  EXPECT_THAT(with_typo.err, HasSubstr("did you mean basic_auth_users?"));
+  const Outcome without_address = dray({"controller", "--web-config-file", mistyped});
+  EXPECT_EQ(without_address.status, 2);
+  EXPECT_THAT(without_address.err, HasSubstr("needs --metrics-address"));
+}
+
 }  // namespace
 }  // namespace dray::test
