@@ -51,16 +51,13 @@ void HealthMonitor::edit(const std::function<void(gpu::HealthRecords&)>& change)
   const std::scoped_lock lock(mutex_);
   change(records_);
   for (auto& [uuid, record] : records_) gpu::observe_boot(record, boot_id_);
-  log_changes();
+  log_faults();
+  log_warnings();
   file_.store(records_);
 }
 
-void HealthMonitor::log_changes() {
-  std::set<std::string> warnings;
-  for (const api::HealthWarning& warning : node_warnings_.all(os::now())) warnings.insert(warning.message);
+void HealthMonitor::log_faults() {
   for (const auto& [uuid, record] : records_) {
-    for (const api::HealthWarning& warning : gpu::warnings_of(record, os::now()))
-      warnings.insert(fmt::format("{} stays in service: {}", uuid, warning.message));
     if (!record.fault) {
       if (logged_faults_.contains(uuid)) log::info("{} is healthy again", uuid);
       logged_faults_.erase(uuid);
@@ -68,6 +65,15 @@ void HealthMonitor::log_changes() {
       log::warn("{} is unhealthy: {}", uuid, text);
       logged_faults_[uuid] = std::move(text);
     }
+  }
+}
+
+void HealthMonitor::log_warnings() {
+  std::set<std::string> warnings;
+  for (const api::HealthWarning& warning : node_warnings_.all(os::now())) warnings.insert(warning.message);
+  for (const auto& [uuid, record] : records_) {
+    for (const api::HealthWarning& warning : gpu::warnings_of(record, os::now()))
+      warnings.insert(fmt::format("{} stays in service: {}", uuid, warning.message));
   }
   for (const std::string& warning : warnings) {
     if (!logged_warnings_.contains(warning)) log::warn("{}", warning);
@@ -252,8 +258,9 @@ void HealthMonitor::on_old_kernel_message(const gpu::LoggedFault& logged) {
 void HealthMonitor::on_end_of_old_kernel_messages() {
   const std::scoped_lock lock(mutex_);
   has_read_old_kernel_messages_ = true;
-  // This logs nothing, since a card that has had no sample yet would be called dead.
   judge_amd_backlog();
+  // The warnings wait for the next sample, since a card that has had none yet would be called dead.
+  log_faults();
   file_.store(records_);
 }
 

@@ -101,7 +101,9 @@ class HealthMonitor {
   [[nodiscard]] bool register_report(ErrorReport incoming);
   /// Applies the backlog to each card that has had a sample in this boot.
   void judge_amd_backlog();
-  void log_changes();
+  /// These two log what has changed since their last call.
+  void log_faults();
+  void log_warnings();
   [[nodiscard]] gpu::Peers peers_of(const std::string& uuid) const;
   void judge_absences(const Round& round);
   [[nodiscard]] std::string card_of(const gpu::LoggedFault& logged) const;

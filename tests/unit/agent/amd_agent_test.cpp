@@ -312,6 +312,13 @@ TEST_F(AmdAgent, AResetThatFailedBeforeTheAgentStartedCountsUnlessALaterOneSucce
   EXPECT_TRUE(needs(second, "reset-failed", "Reboot"));
 }
 
+TEST_F(AmdAgent, AnOldErrorIsAnnouncedWithoutWaitingForASecondSample) {
+  // So many lines take longer to read than the first sample does.
+  for (int line = 0; line < 20000; ++line) log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  start({"-c", "1h"});
+  EXPECT_TRUE(agent.logs("0000:15:00.0 is unhealthy"));
+}
+
 TEST_F(AmdAgent, AnErrorThatIsLoggedBeforeTheDriverListsTheCardCounts) {
   start();
   log("amdgpu 0000:35:00.0: amdgpu: RAS records:300 exceed threshold:256");
