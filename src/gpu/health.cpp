@@ -1,6 +1,5 @@
 #include "gpu/health.h"
 
-#include "base/lookup.h"
 #include "gpu/card_past.h"
 #include "gpu/warnings.h"
 
@@ -85,7 +84,6 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
   if (card.reading(Field::RemapFailure) > 0) return found(RowRemap, FaultAction::Inspect);
   if (card.has_worn_memory || (card.vendor == Vendor::Nvidia && record.past.facts.retired_pages >= most_retired_pages))
     return found(WornMemory, FaultAction::Inspect);
-  if (card.amd.unretired_pages > 0) return found(UnretiredPage, FaultAction::Inspect);
   const FaultAction asked = action_for_recovery(static_cast<unsigned>(card.reading(Field::RecoveryAction).value_or(0)));
   if (asked == FaultAction::Reboot) return found(RecoveryAction, asked, asked);
   // The driver asks for a reset until there has been one, so the end of that request is the evidence.
@@ -102,9 +100,11 @@ std::optional<GpuFault> active_fault(const HealthRecord& record, const Card& car
 /// errors, and the driver may report the containment after the sample, so a rise is judged one sample later.
 bool has_new_ecc_errors(HealthRecord& record, const Card& card) {
   const std::optional<double> errors = card.reading(Field::UncorrectedEcc);
-  // AMD's driver contains none, so errors from before the first sample count too. Not so after a reboot for a fault,
-  // since a card may then report that fault's errors once more.
-  if (card.vendor == Vendor::Amd && !record.ecc_errors && !record.fault) record.ecc_errors = 0;
+  // AMD's driver contains none, so errors from before the first sample count too.
+  if (card.vendor == Vendor::Amd && errors && !record.ecc_errors) {
+    record.ecc_errors = record.awaits_ecc_baseline ? *errors : 0;
+    record.awaits_ecc_baseline = false;
+  }
   const bool has_risen = record.ecc_errors && errors > record.ecc_errors;
   const std::optional<Time> first_seen = std::exchange(record.recent.ecc_rise_seen_at, std::nullopt);
   if (has_risen && !first_seen) {
@@ -145,18 +145,15 @@ void recover(HealthRecord& record, GpuFault& fault, const Card& card, const Heal
 
 }  // namespace
 
-bool is_of_another_card(const HealthRecord& record, std::string_view serial) {
-  const std::string& known = record.past.facts.serial;
-  return record.past.vendor == Vendor::Amd && !known.empty() && !serial.empty() && known != serial;
-}
-
 void observe_boot(HealthRecord& record, const std::string& boot_id) {
   if (record.boot_id == boot_id) return;
   record = {.fault = std::move(record.fault),
             .strikes = std::move(record.strikes),
             .past = std::move(record.past),
+            .awaits_ecc_baseline = record.awaits_ecc_baseline,
             .boot_id = boot_id};
   if (!record.fault) return;
+  record.awaits_ecc_baseline = record.past.vendor == Vendor::Amd;
   remedy(*record.fault, FaultAction::Reboot);
   // Until the first sample has shown what is still wrong, nothing should reset or reboot for this fault again.
   if (record.fault->action != FaultAction::Inspect) record.fault->action = FaultAction::None;
@@ -202,8 +199,8 @@ void observe_absence(HealthRecord& record, const HealthPolicy& policy, Time now)
 
 void observe_sample(HealthRecord& record, const Card& card, const HealthPolicy& policy, Peers peers) {
   const Time now = card.sampled;
-  if (const std::string* serial = find_in(card.texts, TextField::Serial); serial && is_of_another_card(record, *serial))
-    record = {.boot_id = record.boot_id};
+  if (are_different_cards(record.past.amd_identity, card.amd.identity))
+    record = {.boot_id = record.boot_id, .next_kernel_record = record.next_kernel_record};
   record.index = card.index;
   if (card.minor) record.minor = card.minor;
   if (!card.bus_id.empty()) record.bus_id = card.bus_id;

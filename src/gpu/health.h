@@ -38,6 +38,8 @@ enum class Whereabouts : std::uint8_t {
 struct CardPast {
   Vendor vendor = Vendor::Nvidia;
   api::CardFacts facts;
+  /// An AMD card's ID names only its slot, so this tells whether another card has taken its place.
+  AmdIdentity amd_identity;
   /// One bit for each NVLink that has been seen up, and the most PCIe lanes that have been seen in use.
   std::uint32_t nvlinks = 0;
   unsigned pcie_width = 0;
@@ -73,12 +75,18 @@ struct HealthRecord {
   /// When the card's recent faults began.
   std::vector<Time> strikes;
   CardPast past;
+  /// After a reboot for a fault, an AMD card may count that fault's errors once more. So its next count is no fault,
+  /// however long the card sleeps before it gives one.
+  bool awaits_ecc_baseline = false;
   /// The members after this one hold only for the boot with this ID.
   std::string boot_id;
   std::optional<unsigned> index;
   std::optional<unsigned> minor;
   std::string bus_id;
   std::optional<double> ecc_errors;
+  /// For AMD: the kernel's records from this number on have not been judged. Each agent reads the whole log, and must
+  /// not bring back a fault that a person has dismissed.
+  std::uint64_t next_kernel_record = 0;
   bool has_recovery_action = false;
   bool is_persistent = false;
   RecentReadings recent;
@@ -86,9 +94,6 @@ struct HealthRecord {
 
 /// By UUID.
 using HealthRecords = api::Named<HealthRecord>;
-
-/// Whether a card with this serial has taken the place of the record's. That happens where the ID is a PCI address.
-[[nodiscard]] bool is_of_another_card(const HealthRecord& record, std::string_view serial);
 
 /// Whether the node's other cards could be why a card's NVLinks are down, as one is that is lost or partitioned.
 enum class Peers : bool { Sound, InDoubt };

@@ -58,14 +58,17 @@ HealthRecord read_record(const api::Field& field) {
       .strikes = field["strikes"].list([](const api::Field& each) { return each.time().value_or(Time()); }),
       .past = {.vendor = field["vendor"].view() == "AMD" ? Vendor::Amd : Vendor::Nvidia,
                .facts = api::read_card_facts(field["facts"]),
+               .amd_identity = {.serial_number = field["serialNumber"].text(), .unique_id = field["uniqueID"].text()},
                .nvlinks = static_cast<std::uint32_t>(field["nvlinks"].count()),
                .pcie_width = static_cast<unsigned>(field["pcieWidth"].count()),
                .resets_with_peers = field["resetsWithPeers"].flag(),
                .whereabouts =
                    enum_named<Whereabouts>(whereabouts_names, field["whereabouts"].view()).value_or(Whereabouts::Here)},
+      .awaits_ecc_baseline = field["awaitsEccBaseline"].flag(),
       .boot_id = field["bootID"].text(),
       .bus_id = field["busID"].text(),
       .ecc_errors = read_counter(field["eccErrors"]),
+      .next_kernel_record = field["nextKernelRecord"].count(),
       .has_recovery_action = field["hasRecoveryAction"].flag(),
       .is_persistent = field["persistent"].flag()};
   if (field["ailment"]) record.fault = read_fault(field["ailment"]);
@@ -81,12 +84,16 @@ json::object record_json(const HealthRecord& record) {
   api::set_if_any(out, "strikes", api::array_of(record.strikes, format_time));
   api::set_if_any(out, "busID", json::string(record.bus_id));
   api::set_if_any(out, "eccErrors", counter_json(record.ecc_errors));
+  api::set_if_any(out, "awaitsEccBaseline", record.awaits_ecc_baseline);
+  if (record.next_kernel_record != 0) out["nextKernelRecord"] = record.next_kernel_record;
   api::set_if_any(out, "hasRecoveryAction", record.has_recovery_action);
   if (record.minor) out["minor"] = *record.minor;
   api::set_if_any(out, "persistent", record.is_persistent);
   const CardPast& past = record.past;
   if (past.vendor == Vendor::Amd) out["vendor"] = "AMD";
   api::set_if_any(out, "facts", api::card_facts_json(past.facts));
+  api::set_if_any(out, "serialNumber", json::string(past.amd_identity.serial_number));
+  api::set_if_any(out, "uniqueID", json::string(past.amd_identity.unique_id));
   if (past.nvlinks != 0) out["nvlinks"] = past.nvlinks;
   if (past.pcie_width != 0) out["pcieWidth"] = past.pcie_width;
   api::set_if_any(out, "resetsWithPeers", past.resets_with_peers);

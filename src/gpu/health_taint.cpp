@@ -29,12 +29,23 @@ api::DeviceTaint with_fault(api::DeviceTaint taint, const HealthRecord& record, 
   fault.taint_node_uid.clear();
   HealthRecord annotated{.fault = std::move(fault),
                          .strikes = record.strikes,
-                         .past = {.vendor = record.past.vendor},
+                         .past = {.vendor = record.past.vendor, .amd_identity = record.past.amd_identity},
                          .boot_id = record.boot_id};
   // An AMD card's ID names only its slot.
   if (record.past.vendor == Vendor::Amd) annotated.past.facts.serial = record.past.facts.serial;
   taint.meta.annotations[std::string(api::keys::health)] = encode({{std::string(card_of(taint)), annotated}});
   return taint;
+}
+
+/// A fault that has been remedied does not replace one that has been found since, which may never be reported again.
+void take_over_fault(HealthRecord& record, const GpuFault& stored, std::vector<Time> strikes) {
+  if (stored.is_remedied && record.fault && !record.fault->is_remedied) {
+    record.fault->is_chronic |= stored.is_chronic;
+    if (strikes.size() > record.strikes.size()) record.strikes = std::move(strikes);
+    return;
+  }
+  record.fault = stored;
+  record.strikes = std::move(strikes);
 }
 
 }  // namespace
@@ -53,10 +64,11 @@ void restore_faults(HealthRecords& records, std::span<const api::DeviceTaint> ta
       HealthRecord& record = records.try_emplace(uuid, stored).first->second;
       const bool is_up_to_date =
           record.fault && stored.fault && whole_seconds(record.fault->since) <= stored.fault->since;
-      if (is_up_to_date || !stored.fault || is_of_another_card(record, stored.past.facts.serial)) continue;
+      if (is_up_to_date || !stored.fault || are_different_cards(record.past.amd_identity, stored.past.amd_identity))
+        continue;
       observe_boot(stored, record.boot_id);
-      record.fault = std::move(stored.fault);
-      record.strikes = std::move(stored.strikes);
+      if (!record.ecc_errors) record.awaits_ecc_baseline |= stored.awaits_ecc_baseline;
+      take_over_fault(record, *stored.fault, std::move(stored.strikes));
     }
   }
 }

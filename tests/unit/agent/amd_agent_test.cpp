@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "gpu/health.h"
 #include "support/agent.h"
 #include "support/amd_tree.h"
 
@@ -31,7 +32,16 @@ class AmdAgent : public testing::Test {
     start(std::move(flags));
     ASSERT_TRUE(agent.logs("NVML shows 2 GPUs"));
   }
-  void log(std::string_view message) const { agent.files.append("kmsg", fmt::format("3,1,1,-;{}\n", message)); }
+  void log(std::string_view message) { agent.files.append("kmsg", fmt::format("3,{},1,-;{}\n", ++records_, message)); }
+  /// Stops the agent, and leaves its state as a person does who removes the card's taint.
+  void dismiss_fault(const std::string& card) {
+    ASSERT_TRUE(has_stored("nextKernelRecord"));
+    agent.process.reset();
+    const std::string file = agent.files.path("state/health.json");
+    gpu::HealthRecords records = must(gpu::decode_health(must(os::read_file(file))));
+    observe_dismissal(records.at(card));
+    must(os::write_file(file, gpu::encode(records)));
+  }
   /// Returns once each AMD card has been read anew. The first change may come in the middle of a round.
   void await_rounds() {
     for (int round = 0; round < 3; ++round) {
@@ -54,12 +64,16 @@ class AmdAgent : public testing::Test {
   [[nodiscard]] bool has_stored(std::string_view text) const {
     return eventually([&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains(text); });
   }
+  [[nodiscard]] bool has_stored_no_fault() const {
+    return eventually([&] { return !must(os::read_file(agent.files.path("state/health.json"))).contains("ailment"); });
+  }
 
   Agent agent;
   AmdTree tree{agent.files.path("sys")};
 
  private:
   int marks_ = 0;
+  int records_ = 0;
 };
 
 TEST_F(AmdAgent, ExportsReadingsUnderAmdsNamesAndLeavesOutWhatACardLacks) {
@@ -193,7 +207,6 @@ TEST_F(AmdAgent, EachSignInSysfsIsAFaultWhileItLasts) {
   start();
   for (const auto& [file, sign, fault, action, cure] : std::initializer_list<std::array<std::string, 5>>{
            {"ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : P\n", "remap-pending", "Reboot", retired},
-           {"ras/gpu_vram_bad_pages", retired + "0x00000001 : 0x00001000 : F\n", "bad-page", "Inspect", retired},
            {"config", std::string(64, '\xff'), "lost", "Reboot", "\x02\x10\xa1\x74"},
            {"power/runtime_status", "error\n", "lost", "Reboot", "active\n"}}) {
     tree.set(first, file, sign);
@@ -232,6 +245,121 @@ TEST_F(AmdAgent, ANewCardInTheSlotDoesNotInheritTheFault) {
   ASSERT_TRUE(needs(first, "bad-page-limit", "Inspect"));
   tree.set(first, "unique_id", "00000000000000c3\n");
   EXPECT_TRUE(agent.shows("amd_gpu_health", {"00000000000000c3"}, {1}));
+}
+
+TEST_F(AmdAgent, APageThatIsListedAsNotRetiredOnlyWarnsAndCountsAsRetired) {
+  tree.set(first, "ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : F\n");
+  start();
+  ASSERT_TRUE(agent.shows("dray_gpu_warning", {first, "bad-page"}, {1}));
+  EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+  EXPECT_TRUE(has_stored(R"("retiredPages":2)"));
+}
+
+TEST_F(AmdAgent, TheFirstCountAfterARebootForAFaultIsTheBaselineHoweverLateItComes) {
+  tree.set(first, "ras/gfx_err_count", "ue: 1\nce: 1\n");
+  start();
+  ASSERT_TRUE(has_stored("ailment"));
+  agent.reboot();
+  tree.set(first, "power/runtime_status", "suspended\n");
+  start();
+  ASSERT_TRUE(has_stored_no_fault());
+
+  start();
+  tree.set(first, "power/runtime_status", "active\n");
+  await_rounds();
+  await_rounds();
+  EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+  tree.set(first, "ras/gfx_err_count", "ue: 2\nce: 1\n");
+  EXPECT_TRUE(needs(first, "ecc", "Reboot"));
+}
+
+TEST_F(AmdAgent, ACardWhoseSerialNumberCannotBeReadIsStillTheSameCard) {
+  tree.set(first, "serial_number", "S1\n");
+  start();
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) failed");
+  ASSERT_TRUE(has_stored("ailment"));
+  tree.set(first, "serial_number", "\n");
+  await_rounds();
+  EXPECT_THAT(agent.values("amd_gpu_health", {"gpu_uuid='S1'"}), ElementsAre(0));
+
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(first, "reset-failed", "Reboot"));
+  EXPECT_TRUE(has_stored(R"("serial":"S1")"));
+  tree.set(first, "serial_number", "S2\n");
+  EXPECT_TRUE(agent.shows("amd_gpu_health", {"gpu_uuid='S2'"}, {1}));
+}
+
+TEST_F(AmdAgent, ACardWithTooManyBadPagesStaysOutAfterAReboot) {
+  log("amdgpu 0000:15:00.0: amdgpu: RAS records:300 exceed threshold:256");
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) succeeded!");
+  start();
+  ASSERT_TRUE(needs(first, "bad-page-limit", "Inspect"));
+  ASSERT_TRUE(has_stored("ailment"));
+  agent.reboot();
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(first, "bad-page-limit", "Inspect"));
+}
+
+TEST_F(AmdAgent, AResetThatFailedBeforeTheAgentStartedCountsUnlessALaterOneSucceeded) {
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  log("amdgpu 0000:25:00.0: amdgpu: GPU reset(1) succeeded!");
+  log("amdgpu 0000:25:00.0: amdgpu: GPU reset(2) failed");
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) succeeded!");
+  start();
+  await_rounds();
+  EXPECT_TRUE(needs(second, "reset-failed", "Reboot"));
+}
+
+TEST_F(AmdAgent, AnOldErrorIsAnnouncedWithoutWaitingForASecondSample) {
+  // So many lines take longer to read than the first sample does.
+  for (int line = 0; line < 20000; ++line) log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  start({"-c", "1h"});
+  EXPECT_TRUE(agent.logs("0000:15:00.0 is unhealthy"));
+}
+
+TEST_F(AmdAgent, AnErrorThatIsLoggedBeforeTheDriverListsTheCardCounts) {
+  start();
+  log("amdgpu 0000:35:00.0: amdgpu: RAS records:300 exceed threshold:256");
+  ASSERT_TRUE(agent.shows("dray_gpu_node_warning", {"dead-gpu"}, {1}));
+  tree.add_card("0000:35:00.0", 16, "c3");
+  EXPECT_TRUE(needs("0000:35:00.0", "bad-page-limit", "Inspect"));
+}
+
+TEST_F(AmdAgent, ADismissedFaultComesBackOnlyWithANewLine) {
+  start();
+  log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_TRUE(has_stored("ailment"));
+    dismiss_fault(first);
+    start();
+    await_rounds();
+    EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
+
+    agent.process.reset();
+    log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) failed");
+    start();
+    ASSERT_TRUE(needs(first, "reset-failed", "Reboot"));
+  }
+}
+
+TEST_F(AmdAgent, AnImpossibleReadingHasNoSeries) {
+  tree.set(first, "gpu_busy_percent", "65535\n");
+  tree.set(first, "mem_busy_percent", "-1\n");
+  tree.set(first, "mem_info_vram_used", "206158430209\n");
+  tree.set(first, "hwmon/hwmon7/temp2_input", "511000\n");
+  tree.set(first, "hwmon/hwmon7/power1_input", "65535000000\n");
+  tree.set(first, "hwmon/hwmon7/freq1_input", "65535000000\n");
+  tree.set(first, "gpu_metrics", GpuMetricsTable(7, 2208).put(344, 4, 10).put(348, 4, 65535).bytes);
+  tree.set(second, "gpu_metrics", GpuMetricsTable(3, 120).put(88, 2, 511).put(90, 2, 55).bytes);
+  start();
+  ASSERT_TRUE(agent.shows("amd_gpu_total_vram", {first}, {196608}));
+  for (const char* metric : {"amd_gpu_gfx_activity", "amd_gpu_umc_activity", "amd_gpu_used_vram", "amd_gpu_free_vram",
+                             "amd_gpu_junction_temperature", "amd_gpu_package_power", "amd_gpu_clock",
+                             "amd_gpu_gfx_busy_instantaneous", "dray_gpu_utilization_ratio"})
+    EXPECT_THAT(agent.values(metric, {first}), IsEmpty()) << metric;
+  EXPECT_TRUE(agent.shows("amd_gpu_hbm_temperature", {}, {55}));
 }
 
 TEST_F(AmdAgent, BesideNvidiaAHangOfNvmlCostsOnlyNvidiasCard) {

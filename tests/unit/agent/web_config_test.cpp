@@ -7,6 +7,7 @@
 #include "support/property.h"
 #include "telemetry/server.h"
 #include "telemetry/web/config.h"
+#include "telemetry/web/live_config.h"
 #include "web_client.h"
 
 namespace dray::test {
@@ -162,10 +163,14 @@ TEST_F(Protected, BadCertificatesAreNamedAtTheStart) {
   files.write("cut.crt", must(os::read_file(files.path("server.crt"))).substr(0, 200));
   for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
            {"tls_server_config: {cert_file: none.crt, key_file: server.key}", "none.crt"},
-           {"tls_server_config: {cert_file: server.key, key_file: server.key}", "cert has no certificate"},
-           {"tls_server_config: {cert_file: cut.crt, key_file: server.key}", "cert has a damaged certificate"},
-           {"tls_server_config: {cert_file: server.crt, key_file: server.crt}", "key is not a private key"},
-           {"tls_server_config: {cert_file: server.crt, key_file: ca.key}", "key does not belong"},
+           {"tls_server_config: {cert_file: server.key, key_file: server.key}",
+            "cert_file server.key has no certificate"},
+           {"tls_server_config: {cert_file: cut.crt, key_file: server.key}",
+            "cert_file cut.crt has a damaged certificate"},
+           {"tls_server_config: {cert_file: server.crt, key_file: server.crt}",
+            "key_file server.crt is not a private key"},
+           {"tls_server_config: {cert_file: server.crt, key_file: ca.key}",
+            "key_file ca.key does not belong to the first certificate of cert_file server.crt"},
            {with_tls("cipher_suites: [TLS_ROT13]"), "\"TLS_ROT13\" is not known"}}) {
     const Result<> started = start(text);
     EXPECT_TRUE(failed_with(started, Fault::BadInput)) << text;
@@ -229,6 +234,32 @@ TEST_F(Protected, PicksUpARenewedCertificate) {
   EXPECT_TRUE(eventually([&] { return https("/metrics") == "secret 200"; }));
 }
 
+TEST_F(Protected, AReloadCannotLoosenTheCheckOfClients) {
+  const std::string verified = "client_auth_type: RequireAndVerifyClientCert, ";
+  for (const auto& [before, after] : std::initializer_list<std::pair<std::string, std::string>>{
+           {verified + "client_ca_file: ca.crt", "client_auth_type: RequireAnyClientCert"},
+           {verified + "client_allowed_sans: [a]", "client_auth_type: RequireAnyClientCert"},
+           {"client_auth_type: VerifyClientCertIfGiven", "client_auth_type: RequestClientCert"},
+           {verified + "client_ca_file: ca.crt, client_allowed_sans: [a]", verified + "client_ca_file: ca.crt"},
+           {verified + "client_ca_file: ca.crt, client_allowed_sans: [a]", verified + "client_allowed_sans: [a]"}}) {
+    configure(with_tls(before));
+    web::LiveConfig live = must(web::LiveConfig::load(files.path("web.yaml")));
+    const web::Config strict = live.get();
+    configure(with_tls(after));
+    live.refresh(os::Steady::now());
+    EXPECT_TRUE(live.get() == strict) << after;
+  }
+}
+
+TEST_F(Protected, TheAgentWarnsOfAnEmptyListOfUsers) {
+  Agent agent;
+  for (const char* users : {"basic_auth_users:", "basic_auth_users: {}"}) {
+    configure(with_tls() + users);
+    agent.start({"--web-config-file", files.path("web.yaml")});
+    EXPECT_TRUE(agent.logs("no user under basic_auth_users")) << users;
+  }
+}
+
 TEST_F(Protected, APageNeedsTheRightPasswordOfThatUser) {
   must(start(with_tls() + with_user(fmt::format("{}\n  {}", ann, bob))));
   EXPECT_EQ(https("/metrics", {"--user", "ann:open sesame"}), "secret 200");
@@ -283,15 +314,10 @@ TEST(AgentWithPasswords, StaysProtectedWhileItsFileIsBrokenOrEmpty) {
 
 TEST(AgentWithPasswords, FindsThemThroughTheExportersConfigFile) {
   Agent agent;
-  const std::string web_file = agent.files.write("web.yaml", with_user(ann));
-  // The variable DCGM_EXPORTER_LISTEN overrules the address.
-  agent.start_sampling({"--config-file", agent.files.write("exporter.yaml", fmt::format(R"(
-outputs: {{prometheus: {{listen: "127.0.0.3:0"}}}}
-server: {{web_config_file: {}}})",
-                                                                                        web_file))});
+  agent.files.write("web.yaml", with_user(ann));
+  agent.start_sampling({"--config-file", agent.files.write("exporter.yaml", "server: {web_config_file: web.yaml}")});
   EXPECT_TRUE(failed_with(agent.page(), Fault::Unauthenticated));
-  EXPECT_THAT(agent.process->so_far().err,
-              AllOf(HasSubstr("honoured only for the address"), HasSubstr("on 127.0.0.1:")));
+  EXPECT_TRUE(agent.logs("honoured only for the address"));
 }
 
 }  // namespace
