@@ -8,19 +8,29 @@
 #include <unistd.h>
 
 namespace dray::os {
+namespace {
+
+std::unexpected<Error> too_large(std::string_view name) {
+  return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
+}
+
+}  // namespace
 
 Result<std::string> read_all(std::FILE* stream, std::string_view name) {
   std::string content;
   std::array<char, 65536> buffer{};
   while (std::feof(stream) == 0) {
     content.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), stream));
-    if (content.size() > largest_input) return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
+    if (content.size() > largest_input) return too_large(name);
     if (std::ferror(stream) != 0) return fail(Fault::BadInput, "cannot read {}: {}", name, errno_text(errno));
   }
   return content;
 }
 
 Result<std::string> read_file(const std::filesystem::path& path) {
+  std::error_code no_size;
+  if (const auto size = std::filesystem::file_size(path, no_size); !no_size && size > largest_input)
+    return too_large(path.native());
   const std::unique_ptr<std::FILE, decltype([](std::FILE* open) { (void)std::fclose(open); })> file(
       std::fopen(path.c_str(), "rbe"));
   if (file) return read_all(file.get(), path.native());

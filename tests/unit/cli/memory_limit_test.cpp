@@ -1,0 +1,36 @@
+// Input that does not fit in memory.
+
+#include "support/program.h"
+#include "support/testing.h"
+
+namespace dray::test {
+namespace {
+
+class WithLittleMemory : public testing::Test {
+ protected:
+  void SetUp() override {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    GTEST_SKIP() << "a sanitizer cannot start within the limit";
+#endif
+  }
+
+  static Outcome within_300_mb(const std::string& script) { return shell("ulimit -v 300000; " + script); }
+};
+
+TEST_F(WithLittleMemory, RunningOutIsAClearError) {
+  const Outcome outcome = within_300_mb("head -c 1G /dev/zero | dray summary --from -");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, StartsWith("error: out of memory"));
+}
+
+TEST_F(WithLittleMemory, AFilePastTheLimitIsRefusedBeforeItIsRead) {
+  Scratch files;
+  const std::string file = files.write("huge.json", "");
+  std::filesystem::resize_file(file, std::uintmax_t{5} << 30U);
+  const Outcome outcome = within_300_mb("dray summary --from " + file);
+  EXPECT_EQ(outcome.status, 2) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("is larger than 4 GiB"));
+}
+
+}  // namespace
+}  // namespace dray::test
