@@ -59,9 +59,8 @@ void ControlPlane::install_accounts() {
   const std::string folder = DRAY_SOURCE_DIR "/deploy/chart";
   const std::string chart = output_of(
       run_script("helm", {"template", "dray", folder, "-n", "dray-system", "--set",
-                          "image.registry=none,controller.autoRepair.action=reboot,controller.restoreSlices=true,"
-                          "controller.repairDrivers={gpu.nvidia.com}",
-                          "--no-hooks"}));
+                          "image.registry=none,controller.autoRepair.action=reboot,controller.restoreSlices=true",
+                          "--set", "controller.repairDrivers={gpu.nvidia.com}", "--no-hooks"}));
   json::array objects;
   for (json::value& each : must(api::parse_yaml(chart))) {
     if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, api::Field(&each)["kind"].view()))

@@ -224,7 +224,7 @@ void print_usage(const FleetUsage& usage, std::span<const UsageRow> rows, const 
   } else {
     // The header, the count of further rows, the note on shortening and the cursor take a line each; a note may take
     // two.
-    const std::size_t other_lines = 4 + 2 * notes.size();
+    const std::size_t other_lines = 4 + (2 * notes.size());
     const std::size_t most_rows =
         height ? std::max(*height, other_lines + 1) - other_lines : std::numeric_limits<std::size_t>::max();
     print_usage_table(usage, rows, view, most_rows);

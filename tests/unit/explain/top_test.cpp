@@ -24,9 +24,8 @@ std::vector<std::string> top(std::string page, UsageGrouping grouping,
   explain::sort_usage_rows(rows, order);
   std::vector<std::string> lines;
   for (const explain::UsageRow& row : rows) {
-    const std::string subject = row.card               ? row.card->id
-                                : row.owner.ns.empty() ? join(row.nodes, ",")
-                                                       : row.owner.text();
+    const std::string group = row.owner.ns.empty() ? join(row.nodes, ",") : row.owner.text();
+    const std::string subject = row.card ? row.card->id : group;
     lines.push_back(fmt::format("{} {} {}/{} {}", subject, figure_text(row.utilization),
                                 figure_text(row.memory_used, 1 << 20), figure_text(row.memory_total, 1 << 20),
                                 figure_text(row.power)));
