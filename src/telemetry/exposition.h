@@ -28,6 +28,8 @@ using Labels = std::vector<std::pair<std::string, std::string>>;
 /// A page of metrics, written family by family. A family without samples is left out.
 class Exposition {
  public:
+  explicit Exposition(std::size_t expected_bytes = 0) { text_.reserve(expected_bytes); }
+
   void family(std::string_view name, std::string_view type, std::string_view help);
   void family(const Counter& counter) { family(counter.name, "counter", counter.help); }
   void family(const Gauge& gauge) { family(gauge.name, "gauge", gauge.help); }

@@ -61,9 +61,9 @@ struct AmdGpu {
 
 class AmdRenderer {
  public:
-  AmdRenderer(const Options& options, std::span<const gpu::Card> cards,
+  AmdRenderer(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
               std::span<const gpu::ContainerDevice> container_devices, const gpu::HealthRecords& health, Time now)
-      : options_(options), health_(health) {
+      : page_(page), options_(options), health_(health) {
     for (const gpu::ContainerDevice& held : container_devices) {
       if (const auto location = gpu::locate(held, cards)) holders_[*location].push_back(&held);
     }
@@ -75,7 +75,7 @@ class AmdRenderer {
     }
   }
 
-  std::string render() && {
+  void render() {
     write_count();
     write_health();
     for (const AmdMetric& metric : amd_metrics) write_metric(metric);
@@ -85,7 +85,6 @@ class AmdRenderer {
     write_blocks("correct", "Corrected errors of one block.", &gpu::EccCounts::corrected);
     write_blocks("uncorrect", "Uncorrectable errors of one block.", &gpu::EccCounts::uncorrected);
     write_deferred_errors();
-    return std::move(page_).text();
   }
 
  private:
@@ -217,21 +216,21 @@ class AmdRenderer {
     }
   }
 
+  telemetry::Exposition& page_;
   const Options& options_;
   const gpu::HealthRecords& health_;
   std::map<gpu::Location, std::vector<const gpu::ContainerDevice*>> holders_;
   /// Those whose sample is recent. The count includes the others.
   std::vector<AmdGpu> gpus_;
   std::size_t gpu_count_ = 0;
-  telemetry::Exposition page_;
 };
 
 }  // namespace
 
-std::string render_amd_metrics(const Options& options, std::span<const gpu::Card> cards,
-                               std::span<const gpu::ContainerDevice> container_devices,
-                               const gpu::HealthRecords& health, Time now) {
-  return AmdRenderer(options, cards, container_devices, health, now).render();
+void write_amd_metrics(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
+                       std::span<const gpu::ContainerDevice> container_devices, const gpu::HealthRecords& health,
+                       Time now) {
+  AmdRenderer(page, options, cards, container_devices, health, now).render();
 }
 
 }  // namespace dray::agent

@@ -209,9 +209,9 @@ class DcgmWriter {
 
 }  // namespace
 
-std::string render_dcgm_series(const Options& options, std::span<const gpu::Card> cards,
-                               std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health,
-                               Time now) {
+void write_dcgm_series(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
+                       std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health,
+                       Time now) {
   std::vector<gpu::Card> silent_cards;
   for (const auto& [uuid, record] : health.records) {
     const gpu::Card* card = find_by(cards, uuid, &gpu::Card::uuid);
@@ -220,14 +220,12 @@ std::string render_dcgm_series(const Options& options, std::span<const gpu::Card
     if (is_silent && record.index && xid_to_show(health, uuid))
       silent_cards.push_back(remembered_card(uuid, *record.index, record));
   }
-  telemetry::Exposition page;
   DcgmWriter writer(page, options, health, now);
   writer.add_cards(cards, container_devices, [&](const gpu::Card& card) {
     return card.vendor == gpu::Vendor::Nvidia && is_fresh(options, card, now);
   });
   writer.add_cards(silent_cards, container_devices, [](const gpu::Card& /*card*/) { return true; });
   for (const gpu::Metric& metric : options.metrics.counters.metrics) writer.write(metric);
-  return std::move(page).text();
 }
 
 }  // namespace dray::agent

@@ -64,10 +64,8 @@ std::vector<gpu::Card> with_silent_cards(std::vector<gpu::Card> cards, const Hea
   return cards;
 }
 
-std::string render_usage_metrics(const Options& options, std::span<const gpu::Card> cards,
-                                 std::span<const gpu::ContainerDevice> container_devices, const IdleTracker& idle,
-                                 Time now) {
-  telemetry::Exposition page;
+void write_usage_metrics(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
+                         std::span<const gpu::ContainerDevice> container_devices, const IdleTracker& idle, Time now) {
   page.family(info_gauge);
   for (const gpu::Card& card : cards) page.sample(telemetry::label_text(hardware_labels(options, {&card})), 1);
   write_readings(page, options, cards, now);
@@ -87,7 +85,6 @@ std::string render_usage_metrics(const Options& options, std::span<const gpu::Ca
   for (const auto& [labels, time] : idle_times) {
     if (time) page.sample(labels, std::chrono::duration<double>(*time).count());
   }
-  return std::move(page).text();
 }
 
 }  // namespace dray::agent

@@ -3,6 +3,7 @@
 #include "agent/health/health_monitor.h"
 #include "agent/options.h"
 #include "agent/usage/idle_tracker.h"
+#include "telemetry/exposition.h"
 
 namespace dray::agent {
 
@@ -12,8 +13,7 @@ namespace dray::agent {
                                                        const gpu::HealthRecords& records);
 
 /// What the GPUs do and who holds them, under the same names for every vendor and whatever the counters file says.
-[[nodiscard]] std::string render_usage_metrics(const Options& options, std::span<const gpu::Card> cards,
-                                               std::span<const gpu::ContainerDevice> container_devices,
-                                               const IdleTracker& idle, Time now);
+void write_usage_metrics(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
+                         std::span<const gpu::ContainerDevice> container_devices, const IdleTracker& idle, Time now);
 
 }  // namespace dray::agent

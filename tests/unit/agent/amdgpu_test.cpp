@@ -206,12 +206,17 @@ TEST_F(AmdCards, AreFoundByTheNamesOfThePluginAndOfTheDraDriver) {
 TEST_F(AmdCards, APodIsNamedOnItsPartitionAlone) {
   const std::vector<gpu::ContainerDevice> held{
       {{"ml", "train"}, "main", gpu::PluginDevice{"amd.com/gpu", "amdgpu_xcp_1"}}};
-  const std::string page = agent::render_amd_metrics({.node = "n1"}, cards, held, {}, start_of_test);
+  const auto page_at = [&](Time now) {
+    telemetry::Exposition made;
+    agent::write_amd_metrics(made, {.node = "n1"}, cards, held, {}, now);
+    return std::move(made).text();
+  };
+  const std::string page = page_at(start_of_test);
   std::vector<std::string_view> lines = split(page, '\n');
   std::erase_if(lines,
                 [](std::string_view line) { return !line.contains(R"(namespace="ml",pod="train",container="main")"); });
   EXPECT_THAT(lines, AllOf(Not(IsEmpty()), Each(HasSubstr(R"(gpu_partition_id="1")"))));
-  EXPECT_THAT(agent::render_amd_metrics({}, cards, held, {}, start_of_test + 1h), Not(HasSubstr("vram")));
+  EXPECT_THAT(page_at(start_of_test + 1h), Not(HasSubstr("vram")));
 }
 
 TEST_F(AmdCards, BehindThePluginAFaultsTaintSelectsAllPartitionsOfThatCardOnThatNode) {

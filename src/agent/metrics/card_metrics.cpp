@@ -1,4 +1,4 @@
-#include "agent/metrics/metrics_page.h"
+#include "agent/metrics/card_metrics.h"
 
 #include <ranges>
 
@@ -33,9 +33,14 @@ constexpr Gauge allocated_gauge{"dray_device_allocated", "1 for each device of a
 
 class Renderer {
  public:
-  Renderer(const Options& options, std::span<const gpu::Card> cards,
+  Renderer(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
            std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health, Time now)
-      : options_(options), cards_(cards), container_devices_(container_devices), health_(health), now_(now) {
+      : page_(page),
+        options_(options),
+        cards_(cards),
+        container_devices_(container_devices),
+        health_(health),
+        now_(now) {
     for (const gpu::ContainerDevice& container_device : container_devices) {
       const auto location = gpu::locate(container_device, cards);
       if (!location || !is_fresh(*location->card)) continue;
@@ -44,7 +49,7 @@ class Renderer {
     }
   }
 
-  std::string render() && {
+  void render() {
     write_cards();
     write_usage(pod_memory_gauge, &gpu::Usage::memory_bytes);
     write_usage(pod_utilization_gauge, &gpu::Usage::utilization);
@@ -52,7 +57,6 @@ class Renderer {
     write_health();
     write_advice();
     write_allocations();
-    return std::move(page_).text();
   }
 
  private:
@@ -176,21 +180,21 @@ class Renderer {
     }
   }
 
+  telemetry::Exposition& page_;
   const Options& options_;
   std::span<const gpu::Card> cards_;
   std::span<const gpu::ContainerDevice> container_devices_;
   const HealthSnapshot& health_;
   Time now_;
   std::map<const gpu::Card*, PodsOfCard> pods_;
-  telemetry::Exposition page_;
 };
 
 }  // namespace
 
-std::string render_metrics_page(const Options& options, std::span<const gpu::Card> cards,
-                                std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health,
-                                Time now) {
-  return Renderer(options, cards, container_devices, health, now).render();
+void write_card_metrics(telemetry::Exposition& page, const Options& options, std::span<const gpu::Card> cards,
+                        std::span<const gpu::ContainerDevice> container_devices, const HealthSnapshot& health,
+                        Time now) {
+  Renderer(page, options, cards, container_devices, health, now).render();
 }
 
 }  // namespace dray::agent
