@@ -16,6 +16,9 @@ function(dray_module name)
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   # g++ takes each of those files for a header, in which a member must not have a file-local type.
   target_compile_options(dray_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # The linker can then leave out the functions that a program never calls, which the agent would have in memory.
+  target_compile_options(dray_${name} PRIVATE -ffunction-sections -fdata-sections)
+  target_link_options(dray_${name} INTERFACE LINKER:--gc-sections)
   target_include_directories(dray_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(dray_${name} PUBLIC ${module_PUBLIC} PRIVATE ${module_PRIVATE})
 endfunction()
