@@ -1,5 +1,7 @@
 #include "gpu/warnings.h"
 
+#include <algorithm>
+
 #include "gpu/card_past.h"
 
 namespace dray::gpu {

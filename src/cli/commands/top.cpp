@@ -10,6 +10,7 @@
 #include "cli/top/prometheus.h"
 #include "cli/top/usage_output.h"
 #include "cli/top/usage_reader.h"
+#include "fleet/target.h"
 
 namespace dray::cli::top_command {
 namespace {
