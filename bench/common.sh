@@ -5,6 +5,8 @@ here=$(dirname "$(realpath "$0")")
 build=$(realpath "${1:?usage: $0 BUILD_DIR}")
 work=$(mktemp -d)
 readonly here build work dray=$build/bin/dray plane=$work/plane
+# To try a benchmark itself, BENCH_DIVISOR=10 makes its fleets a tenth as large. The targets then mean little.
+readonly divisor=${BENCH_DIVISOR:-1}
 missed=0
 
 finish() {
@@ -23,6 +25,10 @@ judge() {
   awk -v what="$1" "BEGIN { figure = $2; met = figure $3
     printf \"%-52s %7.2f   target %-7s %s\n\", what, figure, \"$3\", met ? \"met\" : \"MISSED\"; exit !met }" || missed=1
 }
+
+# Usage: full_fleet NODES json|compact|yaml
+full_fleet() { jq --null-input --join-output --argjson nodes "$1" --arg format "$2" --from-file "$here/full_fleet.jq"; }
+size_of() { echo "$(du --si --apparent-size "$1" | cut -f1)B"; }
 
 # Appends "SECONDS KIB" to NAME.times, and leaves the output in NAME.out.
 measure() {
