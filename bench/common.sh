@@ -66,41 +66,53 @@ start_plane() {
   "$here/../scripts/control-plane" up "$plane" "$1" 1.34.3
   (($# == 1)) || "$here/../scripts/control-plane" down "$plane" "${@:2}"
   export KUBECONFIG=$plane/kubeconfig
+  read -r server token <<<"$(kubectl config view --raw --minify -o 'jsonpath={..server} {..token}')"
   kubectl apply -f "$here/../deploy/crds" >/dev/null
   kubectl wait --for=condition=Established crd --all >/dev/null
   send 'range(40) | {apiVersion: "v1", kind: "Namespace", metadata: {name: "team-\(.)"}} | create'
   send '{apiVersion: "resource.k8s.io/v1", kind: "DeviceClass", metadata: {name: "gpu.nvidia.com"}, spec: {}} | create'
 }
 
-# Sends, several at a time, the requests that a jq program yields. Further arguments are jq's.
+# Sends the requests that a jq program yields: several at a time, or so many a second if $pace is set. Further arguments are jq's.
 send() {
-  local server token
-  read -r server token <<<"$(kubectl config view --raw --minify -o 'jsonpath={..server} {..token}')"
+  local timing=(--parallel --parallel-max 24)
+  [[ -z ${pace:-} ]] || timing=(--rate "$pace/s")
   rm -f "$work"/requests-*
   jq -L "$here" --null-input --raw-output --arg server "$server" --arg token "$token" --arg ca "$plane/certs/apiserver.crt" "${@:2}" \
-    "include \"objects\"; $1"' | "next\nurl \($server + .path | tojson)\nrequest \(.method)\ndata \(.body | tojson | tojson)\ncacert \($ca | tojson)
+    "include \"objects\"; include \"full_size\"; $1"' | "next\nurl \($server + .path | tojson)\nrequest \(.method)\ndata \(.body | tojson | tojson)\ncacert \($ca | tojson)
       header \"Authorization: Bearer \($token)\"\noutput /dev/null\nwrite-out \"%{http_code} %{url}\\n\"
       header \"Content-Type: application/\(if .method == "PATCH" then "merge-patch+" else "" end)json\""' |
     split --lines 18000 - "$work/requests-"
   local file
   for file in "$work"/requests-*; do
-    tail -n +2 "$file" | curl --no-progress-meter --parallel --parallel-max 24 --config - >"$work/answers"
+    tail -n +2 "$file" | curl --no-progress-meter "${timing[@]}" --config - >"$work/answers"
     if grep -v -m1 '^20' "$work/answers"; then die "the API server refused that request"; fi
   done
 }
 
 add_nodes() { send "range($1; $2) | (node | as_registered), slice | create"; }
 
-# Running pods with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each;
-# a second one may alter each pod.
+# Usage: add_full_nodes FIRST END [SLICES_OF_EACH]
+add_full_nodes() { send "range($1; $2) | full_node, (${3:-slice}) | create"; }
+
+# For one node in a hundred a cordoned GPU, and for another a patch.
+add_taints_and_patches() { send "range($1; $2; 100) | device_taint(\"NoSchedule\"), (. + 1 | slice_patch) | create"; }
+
+pod_uids() {
+  curl --silent --show-error --fail --cacert "$plane/certs/apiserver.crt" --header "Authorization: Bearer $token" \
+    --header 'Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' "$server/api/v1/pods" |
+    jq '[.items[].metadata | {key: .name, value: .uid}] | from_entries'
+}
+
+# Running pods of 10 KB with allocated claims. The argument is a jq program that yields [NODE, NUMBER_ON_NODE] for each;
+# a second one may alter each pod, and a third each claim.
 add_pods() {
   local each="($1) as [\$node, \$index] | \$index | (pod(\$node) | ${2:-.}) as \$pod"
-  send "$each | \$pod | create"
-  kubectl get pods -A --chunk-size 2000 -o 'custom-columns=:metadata.name,:metadata.uid' --no-headers |
-    jq --raw-input --null-input '[inputs | split(" ") | {key: first, value: last}] | from_entries' >"$work/uids.json"
-  local claim="claim(\$node) | held_by(\$pod; \$uids[0][\$pod.metadata.name])"
+  send "$each | \$pod | as_full_pod | del(.status) | create"
+  pod_uids >"$work/uids.json"
+  local claim="claim(\$node) | held_by(\$pod; \$uids[0][\$pod.metadata.name]) | ${3:-.}"
   send "$each | $claim | create" --slurpfile uids "$work/uids.json"
-  send "$each | \$pod, ($claim) | set_status" --slurpfile uids "$work/uids.json"
+  send "$each | (\$pod | as_full_pod), ($claim) | set_status" --slurpfile uids "$work/uids.json"
 }
 
 clear_pods() {
@@ -121,3 +133,11 @@ start_controller() {
   controller=$!
   await grep -q 'enforcing taints through' "$work/controller.log"
 }
+
+# Restarts the API server, after which the controller has to list every kind again.
+make_controller_relist() {
+  "$here/../scripts/control-plane" restart "$plane" apiserver
+  await is_acting_again
+  sleep 20
+}
+is_acting_again() { (($(grep -c 'enforcing taints through' "$work/controller.log") > 1)); }
