@@ -3,17 +3,15 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "fleet/agent_pod.h"
 #include "fleet/cards.h"
 
 namespace dray::fleet {
 namespace {
 
 bool is_agent_running(const Fleet& fleet, const api::HealthReport& report) {
-  if (const api::Node* node = find_in(fleet.nodes(), report.meta.name); node && !node->ready) return false;
-  const std::optional<api::AgentEndpoint>& agent = report.status.agent;
-  if (!agent || fleet.is_forbidden(api::Kind::Pod)) return true;
-  const api::Pod* pod = find_in(fleet.pods(), agent->pod);
-  return pod && pod->ready && api::same_uid(pod->meta.uid, agent->pod_uid);
+  const api::AgentEndpoint agent = report.status.agent.value_or(api::AgentEndpoint{});
+  return why_agent_is_down(fleet, report.meta.name, agent.pod, agent.pod_uid).empty();
 }
 
 api::DeviceKey key_in_idle_report(const Device& device) {

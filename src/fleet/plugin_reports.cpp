@@ -4,6 +4,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "fleet/agent_pod.h"
 #include "fleet/cards.h"
 #include "fleet/device_plugins.h"
 
@@ -12,13 +13,7 @@ namespace dray::fleet {
 std::string why_stale(const Fleet& fleet, const api::PluginReport& report) {
   const api::PluginReportStatus& status = report.status;
   if (status.stopped_at) return "its agent stopped at " + format_time(*status.stopped_at);
-  if (const api::Node* node = find_in(fleet.nodes(), report.meta.name); node && !node->ready) return "it is not ready";
-  if (status.agent_pod.name.empty() || fleet.is_forbidden(api::Kind::Pod)) return "";
-  const api::Pod* pod = find_in(fleet.pods(), status.agent_pod);
-  const bool exists = pod && api::same_uid(pod->meta.uid, status.agent_pod_uid);
-  if (exists && pod->ready) return "";
-  return fmt::format("its agent's pod {} is {}", status.agent_pod.text(),
-                     exists ? "not ready" : fmt::format("gone, or lacks the label {}", api::keys::agent));
+  return why_agent_is_down(fleet, report.meta.name, status.agent_pod, status.agent_pod_uid);
 }
 
 std::string why_stale(const Fleet& fleet, const Device& device) {

@@ -7,6 +7,7 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "plan/node/driver_work.h"
+#include "plan/recovery/pool_event.h"
 
 namespace dray::plan {
 namespace {
@@ -60,16 +61,6 @@ api::Slice restored_copy_of(const api::Slice& slice, Time kubelet_start) {
   return {.meta = std::move(meta), .spec = slice.spec};
 }
 
-api::Event restore_event(const api::Node& node, std::string reason, const api::PoolKey& pool, std::string_view message,
-                         Time now) {
-  return {.about_kind = api::Kind::Node,
-          .about = node.meta.ref(),
-          .about_uid = node.meta.uid,
-          .reason = std::move(reason),
-          .message = fmt::format("pool {}: {}", pool.text(), message),
-          .time = now};
-}
-
 /// The slices that were put back later than this must go, since their plugin has. Nothing while it runs.
 std::optional<Time> removal_cutoff(const fleet::Fleet& fleet, const std::string& node, const PluginPods& plugin,
                                    Time now) {
@@ -93,8 +84,8 @@ void plan_removals(RestorePlan& plan, const fleet::Fleet& fleet, const api::Node
         plan.writes.emplace_back(api::Remove{api::Kind::Slice, slice->meta});
     }
     if (plan.writes.size() > before)
-      plan.events.push_back(restore_event(node, "RestoredSlicesRemoved", pool->key,
-                                          "its plugin has gone since its slices were put back", now));
+      plan.events.push_back(pool_event(node, "RestoredSlicesRemoved", pool->key,
+                                       "its plugin has gone since its slices were put back", now));
   }
 }
 
@@ -143,9 +134,9 @@ RestorePlan plan_restore(const SliceMemory& memory, const fleet::Fleet& fleet, c
       ++count;
     }
     if (count > 0)
-      plan.events.push_back(restore_event(
-          node, "SlicesRestored", key,
-          fmt::format("put back {} that kubelet had deleted as it started", counted(count, "slice")), now));
+      plan.events.push_back(
+          pool_event(node, "SlicesRestored", key,
+                     fmt::format("put back {} that kubelet had deleted as it started", counted(count, "slice")), now));
   }
   return plan;
 }

@@ -11,6 +11,7 @@
 #include "plan/node/driver_work.h"
 #include "plan/recovery/driver_taints.h"
 #include "plan/recovery/inventory.h"
+#include "plan/recovery/pool_event.h"
 
 namespace dray::plan {
 namespace {
@@ -220,13 +221,8 @@ class WatchdogPlanner {
   }
 
   void add_event(const PoolRecord& record, std::string reason, const std::string& message) {
-    plan_.events.push_back({.about_kind = api::Kind::Node,
-                            .about = node_.meta.ref(),
-                            .about_uid = node_.meta.uid,
-                            .warning = record.state != PoolState::Present,
-                            .reason = std::move(reason),
-                            .message = fmt::format("pool {}: {}", record.pool.text(), message),
-                            .time = now_});
+    api::Event& event = plan_.events.emplace_back(pool_event(node_, std::move(reason), record.pool, message, now_));
+    event.warning = record.state != PoolState::Present;
   }
 
   const fleet::Fleet& fleet_;
