@@ -28,13 +28,14 @@ void print_idle_table(const Snapshot& snapshot, std::span<const fleet::DeviceVie
   constexpr std::size_t owner = 5;
   Row header{"POOL", "DEVICE", "ID", "IDLE", "USERS", "OWNER"};
   if (style.is_wide()) header.insert(header.end(), {"SINCE", "STATE", "NODE", "MODEL"});
-  const fleet::ShortIds short_ids(snapshot.fleet);
+  std::optional<fleet::ShortIds> short_ids;
+  if (width_limit(style)) short_ids.emplace(snapshot.fleet);
   std::vector<Row> rows;
   for (const fleet::DeviceView& view : views) {
     const fleet::Device& device = view.device;
     const Time since = view.activity.idle_since.value_or(snapshot.time());
     Row& row = rows.emplace_back(
-        Row{device.key.pool.name, device.key.name, or_none(width_limit(style) ? short_ids.of(device.id) : device.id),
+        Row{device.key.pool.name, device.key.name, or_none(short_ids ? short_ids->of(device.id) : device.id),
             format_age(snapshot.time() - since), holders_cell(view, name_of), holders_cell(view, owner_of)});
     if (style.is_wide())
       row.insert(row.end(),

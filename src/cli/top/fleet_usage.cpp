@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "fleet/cards.h"
 #include "fleet/device_uses.h"
+#include "fleet/plugin_usage.h"
 
 namespace dray::cli {
 
@@ -14,12 +15,14 @@ api::Named<GpuNode> gpu_nodes_in(const fleet::Fleet& fleet) {
   std::map<std::pair<std::string, api::PoolKey>, std::set<fleet::CardKey>> cards;
   for (const auto& [key, pool] : fleet.pools()) {
     if (!fleet::is_accelerator(key) || pool.node.empty()) continue;
+    std::optional<fleet::PluginUsage> usage;
+    if (key.is_device_plugin()) usage.emplace(fleet, pool);
     for (const fleet::Device& device : pool.devices) {
       GpuNode& node = nodes[pool.node];
       auto& of_driver = cards[{pool.node, fleet::card_pool_of(key)}];
       if (device.published && device.role != fleet::Role::WholeNode) of_driver.insert(fleet::card_key_of(device));
       node.cards = std::max(node.cards, of_driver.size());
-      for (const fleet::DeviceUse& use : fleet::uses_of(fleet, device)) {
+      for (const fleet::DeviceUse& use : usage ? usage->uses_of(device) : fleet::claim_uses_of(fleet, device.key)) {
         if (!use.is_admin_access() && !use.pod_name.empty()) node.pods.insert({use.ns(), use.pod_name});
       }
     }

@@ -71,7 +71,11 @@ Result<api::Named<GpuNode>> UsageFilter::resolve(const Snapshot& snapshot) {
   api::Named<GpuNode> nodes = gpu_nodes_in(snapshot.fleet);
   std::erase_if(nodes, [&](const auto& entry) { return !may_have_target(entry.first, entry.second, knows_pods); });
   pods_in_cluster_.clear();
-  for (const auto& [name, node] : nodes) pods_in_cluster_.insert(node.pods.begin(), node.pods.end());
+  nodes_outside_ns_.clear();
+  for (const auto& [name, node] : nodes) {
+    pods_in_cluster_.insert(node.pods.begin(), node.pods.end());
+    if (ns_ && knows_pods && !find_by(node.pods, *ns_, &api::ObjectRef::ns)) nodes_outside_ns_.insert(name);
+  }
   return nodes;
 }
 
@@ -143,6 +147,10 @@ Result<> UsageFilter::check_found(const FleetUsage& usage) const {
 Result<> UsageFilter::apply(FleetUsage& usage) const {
   DRAY_TRY(check_found(usage));
   std::erase_if(usage.cards, [&](const explain::CardUsage& card) { return !wants(card); });
+  for (const std::string& node : nodes_outside_ns_) {
+    usage.silent_nodes.erase(node);
+    usage.incomplete_nodes.erase(node);
+  }
   return {};
 }
 

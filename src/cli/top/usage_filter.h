@@ -48,6 +48,8 @@ class UsageFilter {
   std::vector<api::DeviceIdentity> devices_;
   std::set<std::string> labelled_nodes_;
   std::set<api::ObjectRef> pods_in_cluster_;
+  /// Nodes that are read only to check that a target exists: the namespace is known to hold no GPU there.
+  std::set<std::string> nodes_outside_ns_;
 };
 
 }  // namespace dray::cli
