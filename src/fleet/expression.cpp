@@ -202,6 +202,8 @@ Result<bool> Expression::test(std::string_view driver, const api::Device& device
   return answer_for(driver, device).passed;
 }
 
+bool Expression::has_used_up_budget() const { return !state_->budget; }
+
 Result<> Expression::check_against(std::string_view driver, const api::Device& device) const {
   const Answer answer = answer_for(driver, device);
   if (!answer.passed && answer.is_inherent_error) return std::unexpected(answer.passed.error());

@@ -30,6 +30,8 @@ class Expression {
   /// Once the budget that it shares with its copies is used up, every test fails at once.
   [[nodiscard]] Result<bool> test(std::string_view driver, const api::Device& device) const;
 
+  [[nodiscard]] bool has_used_up_budget() const;
+
   /// Fails if a part of the expression fails on every device, such as semver('580.65.06').
   [[nodiscard]] Result<> check_constants() const { return program_.check_constants(); }
 

@@ -211,11 +211,21 @@ std::vector<const api::Rule*> Fleet::rules_near(const api::PoolKey& pool) const 
 
 std::vector<const api::Budget*> Fleet::budgets_of(const api::Pod& pod) const {
   std::vector<const api::Budget*> found;
-  for (auto entry = budgets_.lower_bound({.ns = pod.meta.ns});
-       entry != budgets_.end() && entry->first.ns == pod.meta.ns; ++entry) {
-    const api::Budget& budget = entry->second;
+  for (const std::string_view name : budget_index_.near(pod)) {
+    const api::Budget& budget = budgets_.at({pod.meta.ns, std::string(name)});
     if (budget.selector && api::matches(*budget.selector, pod.meta.labels)) found.push_back(&budget);
   }
+  return found;
+}
+
+std::vector<const api::DeviceTaint*> Fleet::taints_near(const Pool& pool) const {
+  // Behind a device plugin, a card may be named through another resource of its node.
+  std::set<std::string> names;
+  for (const Pool* each : pool.key.is_device_plugin() ? plugin_pools_of(pool.node) : std::vector{&pool})
+    names.merge(taint_index_.near(*each));
+  std::vector<const api::DeviceTaint*> found;
+  found.reserve(names.size());
+  for (const std::string& name : names) found.push_back(&taints_.at(name));
   return found;
 }
 

@@ -9,9 +9,11 @@
 
 #include "api/object.h"
 #include "fleet/allocation_index.h"
+#include "fleet/budget_index.h"
 #include "fleet/expression.h"
 #include "fleet/gang.h"
 #include "fleet/pool.h"
+#include "fleet/taint_index.h"
 
 namespace dray::fleet {
 
@@ -139,6 +141,8 @@ class Fleet {
   /// The node's own DRA pools, and those that belong to no one node.
   [[nodiscard]] std::vector<const Pool*> pools_near(const std::string& node) const;
   [[nodiscard]] std::vector<const api::Budget*> budgets_of(const api::Pod& pod) const;
+  /// The DeviceTaints that select anything in the pool, and perhaps a few more.
+  [[nodiscard]] std::vector<const api::DeviceTaint*> taints_near(const Pool& pool) const;
   [[nodiscard]] std::vector<const api::Rule*> rules_made_for(const std::string& taint) const;
   /// The DeviceTaintRules, dray's or not, that name this pool or no pool.
   [[nodiscard]] std::vector<const api::Rule*> rules_near(const api::PoolKey& pool) const;
@@ -235,6 +239,8 @@ class Fleet {
   /// The DeviceTaints whose status lists a device behind a plugin, by that device's node.
   std::map<std::string, std::set<std::string>> taints_by_plugin_node_;
   AllocationIndex allocations_by_device_;
+  BudgetIndex budget_index_;
+  TaintIndex taint_index_;
   std::map<std::string, std::set<api::ObjectRef>> pods_by_node_;
   std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
   std::map<std::string, std::set<api::ObjectRef>> non_dra_gpu_pods_by_node_;

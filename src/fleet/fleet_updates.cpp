@@ -222,7 +222,10 @@ void Fleet::index(const api::KubeletStart& start, Link link) {
   changes_.inventories.insert(start.node);
 }
 
-void Fleet::index(const api::Budget& /*budget*/, Link /*link*/) { changes_.budgets = true; }
+void Fleet::index(const api::Budget& budget, Link link) {
+  link == Link::Add ? budget_index_.add(budget) : budget_index_.remove(budget);
+  changes_.budgets = true;
+}
 
 void Fleet::index(const SlicePtr& slice, Link link) {
   update_set_index(slices_by_pool_, slice->spec.pool, slice->meta.name, link == Link::Add);
@@ -253,6 +256,7 @@ void Fleet::index(const api::Rule& rule, Link link) {
 }
 
 void Fleet::index(const api::DeviceTaint& taint, Link link) {
+  link == Link::Add ? taint_index_.add(taint) : taint_index_.remove(taint);
   changes_.taints.insert(taint.meta.name);
   for (const api::HolderStatus& holder : taint.status.pods) {
     if (api::is_to_be_evicted(holder.hold) && !holder.uid.empty())

@@ -181,6 +181,23 @@ std::vector<const Device*> select(const api::DeviceSelector& selector, const Fle
   return devices;
 }
 
+std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
+                                  std::span<const Pool* const> pools, std::vector<std::string>& errors) {
+  std::vector<const Device*> devices;
+  for (const Pool* pool : pools)
+    for_each_match(selector, fleet, *pool, errors, [&](const Device& device) { devices.push_back(&device); });
+  return devices;
+}
+
+api::Named<std::vector<const Pool*>> pools_near_each_taint(const Fleet& fleet) {
+  api::Named<std::vector<const Pool*>> pools;
+  for (const auto& [name, taint] : fleet.taints()) pools.try_emplace(name);
+  for (const auto& [key, pool] : fleet.pools()) {
+    for (const api::DeviceTaint* taint : fleet.taints_near(pool)) pools.at(taint->meta.name).push_back(&pool);
+  }
+  return pools;
+}
+
 std::vector<const Device*> select_cards(const api::DeviceSelector& selector, const Fleet& fleet,
                                         std::vector<std::string>& errors) {
   std::vector<const Device*> devices;

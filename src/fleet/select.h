@@ -21,6 +21,13 @@ using Selection = std::map<api::PoolKey, std::vector<Device>>;
 [[nodiscard]] std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
                                                 std::vector<std::string>& errors);
 
+/// Likewise in these pools alone.
+[[nodiscard]] std::vector<const Device*> select(const api::DeviceSelector& selector, const Fleet& fleet,
+                                                std::span<const Pool* const> pools, std::vector<std::string>& errors);
+/// For each DeviceTaint, the pools in which it may select anything. This takes one pass over the fleet, where a
+/// `select` in all pools takes one for each taint.
+[[nodiscard]] api::Named<std::vector<const Pool*>> pools_near_each_taint(const Fleet& fleet);
+
 /// Like `select`, but with the whole card of each device.
 [[nodiscard]] std::vector<const Device*> select_cards(const api::DeviceSelector& selector, const Fleet& fleet,
                                                       std::vector<std::string>& errors);

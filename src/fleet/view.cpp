@@ -42,22 +42,23 @@ bool is_in_force(const Fleet& fleet, const api::Provenance& provenance, const ap
   return !overlay.empty() && (!copy || find_by(copy->taints, taint.spec.taint.key, &api::Taint::key));
 }
 
-void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool, Time now, DeviceView& view) {
+void add_taints(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
+                std::span<const api::DeviceTaint* const> near, Time now, DeviceView& view) {
   const Device& device = view.device;
   if (device.published) {
     for (const api::Taint& taint : device.published->taints) {
       view.taints.push_back({.taint = taint, .source = {Kind::Slice, pool.slice_of(device)->meta.ref()}});
     }
   }
-  for (const auto& [name, taint] : fleet.taints()) {
-    if (!selects(taint, fleet, pool, device)) continue;
-    if (is_dormant(taint, device, now)) {
-      view.dormant.push_back(&taint);
+  for (const api::DeviceTaint* taint : near) {
+    if (!selects(*taint, fleet, pool, device)) continue;
+    if (is_dormant(*taint, device, now)) {
+      view.dormant.push_back(taint);
     } else {
-      view.taints.push_back({.taint = taint.spec.taint,
-                             .source = {Kind::DeviceTaint, {.name = name}},
-                             .request = &taint,
-                             .in_force = is_in_force(fleet, provenance, taint, device)});
+      view.taints.push_back({.taint = taint->spec.taint,
+                             .source = {Kind::DeviceTaint, {.name = taint->meta.name}},
+                             .request = taint,
+                             .in_force = is_in_force(fleet, provenance, *taint, device)});
     }
   }
   if (!device.published && !api::KubernetesVersion(provenance.server_minor).rules_reach_unpublished_devices()) return;
@@ -148,7 +149,7 @@ bool is_out_of_reach(const Fleet& fleet, const Pool& pool, const Device& device)
 
 /// Why the scheduler would not hand out a device that is neither tainted nor in use.
 std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
-                            const Device& device) {
+                            const Counters& counters, const Device& device) {
   if (!device.published) return "no current ResourceSlice lists it";
   if (pool.has_duplicates) return "its pool is invalid: a device name repeats";
   if (!pool.counter_error.empty() && api::KubernetesVersion(provenance.server_minor).skips_broken_pools())
@@ -164,7 +165,6 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
   if (std::string why = why_closed(fleet, device.node); !why.empty()) return why;
   if (device.node.empty() && is_out_of_reach(fleet, pool, device)) return "no node that takes pods can reach it";
   if (device.published->consumes.empty()) return "";
-  const Counters counters(fleet, pool.current);
   const auto spent = counters.lacking(counters.draws_of(*device.published));
   return spent ? "other devices have used up counter " + *spent : "";
 }
@@ -183,7 +183,7 @@ bool has_pod_to_evict(const DeviceView& view) {
 }
 
 std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance& provenance, const Pool& pool,
-                                       const DeviceView& view) {
+                                       const Counters& counters, const DeviceView& view) {
   const bool evicts = has_effect(view, api::Effect::NoExecute);
   const std::string claims_forbidden = why_forbidden(provenance, {Kind::Claim});
 
@@ -194,7 +194,8 @@ std::pair<State, std::string> state_of(const Fleet& fleet, const api::Provenance
   if (is_occupied(view)) return {State::InUse, ""};
   if (!claims_forbidden.empty()) return {State::Unknown, claims_forbidden};
   if (auto why = why_forbidden(provenance, {Kind::Slice}); !why.empty()) return {State::Unknown, why};
-  if (auto why = why_unavailable(fleet, provenance, pool, view.device); !why.empty()) return {State::Unavailable, why};
+  if (auto why = why_unavailable(fleet, provenance, pool, counters, view.device); !why.empty())
+    return {State::Unavailable, why};
   if (const Device* other = conflicting_entry(fleet, pool, view.device))
     return {State::Unavailable, "its card is in use as " + other->key.name};
   if (has_lost_counters(view.device))
@@ -223,20 +224,34 @@ std::pair<State, std::string> state_behind_plugin(const Fleet& fleet, const api:
 
 }  // namespace
 
+const Viewer::PoolView& Viewer::view_of_pool(const api::PoolKey& key) {
+  if (last_pool_ && last_pool_->pool->key == key) return *last_pool_;
+  const Pool& pool = fleet_.pools().at(key);
+  PoolView& view = last_pool_.emplace(PoolView{&pool, fleet_.taints_near(pool), Counters(fleet_, pool.current)});
+  if (key.is_device_plugin()) view.usage.emplace(fleet_, pool);
+  return view;
+}
+
+std::vector<AppliedTaint> Viewer::taints_on(const Device& device) {
+  const PoolView& shared = view_of_pool(device.key.pool);
+  DeviceView view{.device = device};
+  add_taints(fleet_, provenance_, *shared.pool, shared.taints, now_, view);
+  return std::move(view.taints);
+}
+
 DeviceView Viewer::view_of(Device device) {
-  const Pool& pool = fleet_.pools().at(device.key.pool);
+  const auto& [pool, taints, counters, usage] = view_of_pool(device.key.pool);
   DeviceView view{.device = std::move(device)};
-  add_taints(fleet_, provenance_, pool, now_, view);
-  if (pool.key.is_device_plugin()) {
-    if (!usage_ || &usage_->pool() != &pool) usage_.emplace(fleet_, pool);
-    view.users = usage_->uses_of(view.device);
+  add_taints(fleet_, provenance_, *pool, taints, now_, view);
+  if (usage) {
+    view.users = usage->uses_of(view.device);
     view.activity = activity_of(fleet_, view.device, view.users, now_);
-    std::tie(view.state, view.state_reason) = state_behind_plugin(fleet_, provenance_, *usage_, view);
+    std::tie(view.state, view.state_reason) = state_behind_plugin(fleet_, provenance_, *usage, view);
     return view;
   }
   view.users = claim_uses_of(fleet_, view.device.key);
   view.activity = activity_of(fleet_, view.device, view.users, now_);
-  std::tie(view.state, view.state_reason) = state_of(fleet_, provenance_, pool, view);
+  std::tie(view.state, view.state_reason) = state_of(fleet_, provenance_, *pool, counters, view);
   view.has_room = view.state == State::InUse && view.device.effective &&
                   has_room(fleet_, view.device.key, *view.device.effective) &&
                   !provenance_.refused.contains(Kind::Claim) && why_closed(fleet_, view.device.node).empty();
@@ -250,13 +265,6 @@ DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device
 bool is_unlisted_while_in_use(const Fleet& fleet, const Device& device) {
   return !device.published && vendors::driver_named(device.key.pool.driver).drops_devices_in_use &&
          fleet.pools().at(device.key.pool).complete && !fleet.allocations_of(device.key).empty();
-}
-
-std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance, const Device& device,
-                                    Time now) {
-  DeviceView view{.device = device};
-  add_taints(fleet, provenance, fleet.pools().at(device.key.pool), now, view);
-  return std::move(view.taints);
 }
 
 }  // namespace dray::fleet

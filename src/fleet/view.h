@@ -7,6 +7,7 @@
 
 #include "api/files/reader.h"
 #include "fleet/activity.h"
+#include "fleet/capacity.h"
 #include "fleet/device_uses.h"
 #include "fleet/fleet.h"
 #include "fleet/plugin_usage.h"
@@ -49,20 +50,29 @@ class Viewer {
       : fleet_(fleet), provenance_(provenance), now_(now) {}
 
   [[nodiscard]] DeviceView view_of(Device device);
+  /// The `taints` of the device's view, without the cost of the rest.
+  [[nodiscard]] std::vector<AppliedTaint> taints_on(const Device& device);
 
  private:
+  /// What the devices of one pool share, and takes time in proportion to the pool's devices or pods.
+  struct PoolView {
+    const Pool* pool = nullptr;
+    std::vector<const api::DeviceTaint*> taints;
+    Counters counters;
+    /// Only behind a device plugin.
+    std::optional<PluginUsage> usage;
+  };
+
+  [[nodiscard]] const PoolView& view_of_pool(const api::PoolKey& key);
+
   const Fleet& fleet_;
   const api::Provenance& provenance_;
   Time now_;
-  /// That of the last pool behind a device plugin, which takes time in proportion to the pool's pods.
-  std::optional<PluginUsage> usage_;
+  std::optional<PoolView> last_pool_;
 };
 
 [[nodiscard]] DeviceView view_of(const Fleet& fleet, const api::Provenance& provenance, Device device, Time now);
 /// Whether no slice lists the device only because a pod has it, as is the way of some drivers.
 [[nodiscard]] bool is_unlisted_while_in_use(const Fleet& fleet, const Device& device);
-/// The `taints` of the device's view, without the cost of the rest.
-[[nodiscard]] std::vector<AppliedTaint> taints_on(const Fleet& fleet, const api::Provenance& provenance,
-                                                  const Device& device, Time now);
 
 }  // namespace dray::fleet

@@ -6,26 +6,21 @@ namespace dray::scheduler {
 namespace {
 
 RequestInfo match_request(const PendingClaim& claim, const api::DeviceRequest& spec, const Snapshot& snapshot) {
-  RequestInfo request{.claim = &claim, .spec = &spec};
+  RequestInfo request{.claim = &claim, .spec = &spec, .devices = snapshot.matcher().match(spec)};
   for (const api::Constraint& constraint : claim.constraints) {
     const auto& names = constraint.requests;
     if (names.empty() || contains(names, spec.name) || contains(names, spec.main_name()))
       request.constraints.push_back(&constraint);
   }
-  const api::DeviceFilter by_class{.device_class = spec.device_class};
-  const api::DeviceFilter by_selectors{.selectors = spec.selectors};
-  const auto match = [&](const DeviceInfo& device) {
-    const Result<bool> in_class = device.passes(snapshot.fleet(), by_class);
-    if (in_class != true) return in_class ? DeviceMatch::NotInClass : DeviceMatch::SelectorError;
-    const Result<bool> selected = device.passes(snapshot.fleet(), by_selectors);
-    if (selected != true) return selected ? DeviceMatch::NotSelected : DeviceMatch::SelectorError;
-    if (spec.capacity.empty() && !device.spec->shareable) return DeviceMatch::Matches;
-    auto share = fleet::share_of(*device.spec, spec.capacity);
-    if (!share) return DeviceMatch::TooSmall;
-    if (device.spec->shareable) request.shares.emplace(&device, *std::move(share));
-    return DeviceMatch::Matches;
-  };
-  std::ranges::transform(snapshot.devices(), std::back_inserter(request.device_matches), match);
+  for (const DeviceInfo* device : request.devices.candidates) {
+    if (!request.matches(*device) || (spec.capacity.empty() && !device->spec->shareable)) continue;
+    auto share = fleet::share_of(*device->spec, spec.capacity);
+    if (!share) {
+      request.devices.by_index[device->index] = DeviceMatch::TooSmall;
+    } else if (device->spec->shareable) {
+      request.shares.emplace(device, *std::move(share));
+    }
+  }
   return request;
 }
 

@@ -3,7 +3,6 @@
 // The requests that are to be allocated, with their selectors evaluated once for every device.
 
 #include <algorithm>
-#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -30,26 +29,17 @@ struct PendingClaim {
   const api::Claim* object = nullptr;
 };
 
-/// How a device compares with a request, leaving aside whether it is tainted or allocated.
-enum class DeviceMatch : std::uint8_t { NotInClass, SelectorError, NotSelected, TooSmall, Matches };
-
-/// Whether the device passes the request's class and selectors, whatever its capacity.
-[[nodiscard]] constexpr bool is_selected(DeviceMatch match) {
-  return match == DeviceMatch::TooSmall || match == DeviceMatch::Matches;
-}
-
 /// An exact request, or one subrequest of firstAvailable.
 struct RequestInfo {
   const PendingClaim* claim = nullptr;
   const api::DeviceRequest* spec = nullptr;
-  /// By DeviceInfo::index.
-  std::vector<DeviceMatch> device_matches;
+  DeviceMatches devices;
   /// The capacity that the request would consume of each matching device that can be shared.
   std::map<const DeviceInfo*, api::Entries<Quantity>> shares;
   /// The claim's constraints that apply to this request.
   std::vector<const api::Constraint*> constraints;
 
-  [[nodiscard]] DeviceMatch match_of(const DeviceInfo& device) const { return device_matches[device.index]; }
+  [[nodiscard]] DeviceMatch match_of(const DeviceInfo& device) const { return devices.by_index[device.index]; }
   [[nodiscard]] bool matches(const DeviceInfo& device) const { return match_of(device) == DeviceMatch::Matches; }
   [[nodiscard]] bool fails_on(const DeviceInfo& device) const { return match_of(device) == DeviceMatch::SelectorError; }
   [[nodiscard]] bool is_mode_all() const { return !spec->count; }

@@ -34,16 +34,17 @@ std::vector<const fleet::AppliedTaint*> DeviceInfo::untolerated_taints(const api
 Snapshot::Snapshot(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now, View view)
     : fleet_(fleet), version_(provenance.server_minor) {
   devices_.reserve(fleet.device_count());
+  fleet::Viewer viewer(fleet, provenance, now);
   for (const auto& [key, pool] : fleet.dra_pools()) {
     if (view == View::Current) {
-      add_current_pool(pool, provenance, now);
+      add_current_pool(pool, viewer);
     } else {
-      add_idle_pool(pool, provenance, now);
+      add_idle_pool(pool, viewer);
     }
   }
 }
 
-void Snapshot::add_current_pool(const fleet::Pool& pool, const api::Provenance& provenance, Time now) {
+void Snapshot::add_current_pool(const fleet::Pool& pool, fleet::Viewer& viewer) {
   const auto overlay = pool.overlay_in_force();
   const auto& slices = overlay.empty() ? pool.current : overlay;
   if (slices.empty()) return;
@@ -58,18 +59,18 @@ void Snapshot::add_current_pool(const fleet::Pool& pool, const api::Provenance& 
     for (std::size_t index = 0; const api::Device& spec : slice->spec.devices) {
       DeviceInfo& device = add_device(info, *slice, spec);
       device.index_in_slice = index++;
-      read_current_state(device, info, provenance, now);
+      read_current_state(device, info, viewer);
     }
   }
   for (const fleet::Device& known : pool.devices) {
     if (overlay.empty() || !known.effective || fleet::find_published(overlay, known.key.name)) continue;
     DeviceInfo& device = add_device(info, *pool.slice_of(known), *known.effective);
     device.hidden_by_overlay = true;
-    read_current_state(device, info, provenance, now);
+    read_current_state(device, info, viewer);
   }
 }
 
-void Snapshot::add_idle_pool(const fleet::Pool& pool, const api::Provenance& provenance, Time now) {
+void Snapshot::add_idle_pool(const fleet::Pool& pool, fleet::Viewer& viewer) {
   if (pool.current.empty()) return;
   const fleet::Counters counters(pool.current);
   const PoolInfo& info = add_pool(pool.node, {.key = pool.key, .counters = counters, .idle_counters = counters});
@@ -80,17 +81,16 @@ void Snapshot::add_idle_pool(const fleet::Pool& pool, const api::Provenance& pro
       if (known.published.get() != &published) continue;  // Its name repeats, and only the first such device counts.
       DeviceInfo& device = add_device(info, *slice, *known.effective);
       device.index_in_slice = index;
-      device.taints = as_scheduler_sees(fleet::taints_on(fleet_, provenance, known, now));
+      device.taints = as_scheduler_sees(viewer.taints_on(known));
       if (!device.spec->shareable) continue;
       for (const auto& [name, amount] : device.spec->capacity) device.capacity_left.emplace(name, amount.value);
     }
   }
 }
 
-void Snapshot::read_current_state(DeviceInfo& device, PoolInfo& pool, const api::Provenance& provenance,
-                                  Time now) const {
+void Snapshot::read_current_state(DeviceInfo& device, PoolInfo& pool, fleet::Viewer& viewer) const {
   if (const fleet::Device* known = fleet_.pools().at(pool.key).find(device.key.name)) {
-    fleet::DeviceView view = fleet::view_of(fleet_, provenance, *known, now);
+    fleet::DeviceView view = viewer.view_of(*known);
     std::erase_if(view.taints, [](const fleet::AppliedTaint& applied) { return !applied.in_force; });
     device.taints = as_scheduler_sees(std::move(view.taints));
     device.uses.assign(view.users.begin(), view.users.end());

@@ -11,6 +11,7 @@
 #include "api/kubernetes_version.h"
 #include "fleet/capacity.h"
 #include "fleet/view.h"
+#include "scheduler/device_matcher.h"
 
 namespace dray::scheduler {
 
@@ -88,6 +89,7 @@ class Snapshot {
   [[nodiscard]] const fleet::Fleet& fleet() const { return fleet_; }
   [[nodiscard]] api::KubernetesVersion version() const { return version_; }
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return devices_; }
+  [[nodiscard]] DeviceMatcher& matcher() const { return matcher_; }
   [[nodiscard]] bool has_shareable_devices() const { return has_shareable_devices_; }
 
   /// Whether the scheduler passes over a pool as if it were not there.
@@ -114,9 +116,9 @@ class Snapshot {
     std::vector<std::size_t> indexes;
   };
 
-  void add_current_pool(const fleet::Pool& pool, const api::Provenance& provenance, Time now);
-  void add_idle_pool(const fleet::Pool& pool, const api::Provenance& provenance, Time now);
-  void read_current_state(DeviceInfo& device, PoolInfo& pool, const api::Provenance& provenance, Time now) const;
+  void add_current_pool(const fleet::Pool& pool, fleet::Viewer& viewer);
+  void add_idle_pool(const fleet::Pool& pool, fleet::Viewer& viewer);
+  void read_current_state(DeviceInfo& device, PoolInfo& pool, fleet::Viewer& viewer) const;
   PoolInfo& add_pool(const std::string& node, PoolInfo pool);
   DeviceInfo& add_device(const PoolInfo& pool, const api::Slice& slice, const api::Device& spec);
   template <class Predicate>
@@ -131,6 +133,7 @@ class Snapshot {
   api::Named<std::vector<std::size_t>> devices_by_node_;
   api::Named<std::vector<const PoolInfo*>> pools_by_node_;
   std::vector<MultiNodeDevices> multi_node_devices_;
+  mutable DeviceMatcher matcher_{fleet_, devices_};
 };
 
 }  // namespace dray::scheduler

@@ -92,12 +92,17 @@ WaitingPod WaitingPod::of(const fleet::Fleet& fleet, const api::Pod& pod) {
 
 bool WaitingPod::is_like(const WaitingPod& other) const {
   const auto fields = [](const WaitingPod& each) {
-    const api::Placement& placement = each.pod->placement;
-    return std::tie(each.pod->meta.ns, each.pod->requests, placement.node_labels, placement.affinity, placement.gates,
-                    each.claims.allocated, each.claims.obstacles);
+    return std::tie(each.pod->meta.ns, each.pod->placement.gates, each.claims.allocated, each.claims.obstacles);
   };
-  return fields(*this) == fields(other) && are_same_tolerations(pod->tolerations, other.pod->tolerations) &&
+  return fields(*this) == fields(other) && need_same_of_nodes(*pod, *other.pod) &&
          std::ranges::equal(claims.pending, other.claims.pending, is_same_claim);
+}
+
+bool need_same_of_nodes(const api::Pod& a, const api::Pod& b) {
+  const auto fields = [](const api::Pod& each) {
+    return std::tie(each.requests, each.placement.node_labels, each.placement.affinity);
+  };
+  return fields(a) == fields(b) && are_same_tolerations(a.tolerations, b.tolerations);
 }
 
 std::size_t count_placed_together(std::span<const WaitingPod> pods, const fleet::Fleet& fleet,

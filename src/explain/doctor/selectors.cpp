@@ -37,12 +37,11 @@ struct SelectorResults {
 SelectorResults evaluate_selectors(const CheckContext& context, const api::DeviceRequest& spec) {
   const std::array claims{scheduler::PendingClaim{.requests = {spec}}};
   const scheduler::RequestInfo matched = match_requests(claims, context.snapshot).front().front();
-  SelectorResults results;
-  for (const scheduler::DeviceInfo& device : context.snapshot.devices()) {
-    results.any_in_class |= matched.match_of(device) != scheduler::DeviceMatch::NotInClass;
-    results.any_selected |= is_selected(matched.match_of(device));
-    if (!matched.fails_on(device)) continue;
-    if (results.errors == 0) results.first_error = selector_error_on(matched, device, context.fleet);
+  SelectorResults results{.any_in_class = matched.devices.in_class > 0};
+  for (const scheduler::DeviceInfo* device : matched.devices.candidates) {
+    results.any_selected |= is_selected(matched.match_of(*device));
+    if (!matched.fails_on(*device)) continue;
+    if (results.errors == 0) results.first_error = selector_error_on(matched, *device, context.fleet);
     ++results.errors;
   }
   return results;

@@ -90,17 +90,29 @@ Remedy remedy_for_blocked_drain(const api::ObjectId& taint, const api::HolderSta
   }
 }
 
-void check_rule(CheckContext& context, const api::Rule& rule) {
+/// By the name of their pool. An empty name has them all, as it stands for any pool in a rule.
+using DevicesByPool = std::map<std::string_view, std::vector<const scheduler::DeviceInfo*>>;
+
+DevicesByPool devices_by_pool_in(const scheduler::Snapshot& snapshot) {
+  DevicesByPool devices;
+  for (const scheduler::DeviceInfo& device : snapshot.devices()) {
+    devices[""].push_back(&device);
+    if (!device.key.pool.name.empty()) devices[device.key.pool.name].push_back(&device);
+  }
+  return devices;
+}
+
+void check_rule(CheckContext& context, const api::Rule& rule, std::span<const scheduler::DeviceInfo* const> near) {
   const api::ObjectId id{api::Kind::Rule, rule.meta.ref()};
   const std::string subject = id.text();
   const api::DeviceSelector selector{.filter = rule.selector};
   std::size_t matched = 0;
   std::vector<std::string> errors;
-  for (const scheduler::DeviceInfo& device : context.snapshot.devices()) {
-    if (!rule.selector.names(device.key)) continue;
-    const Result<bool> passed = device.passes(context.fleet, rule.selector);
+  for (const scheduler::DeviceInfo* device : near) {
+    if (!rule.selector.names(device->key)) continue;
+    const Result<bool> passed = device->passes(context.fleet, rule.selector);
     if (!passed && !failed_with(passed, Fault::NotFound))
-      errors.push_back(fmt::format("{}: {}", device.key.text(), passed.error().message));
+      errors.push_back(fmt::format("{}: {}", device->key.text(), passed.error().message));
     matched += passed == true ? 1 : 0;
   }
   report_selector_errors(context, subject, errors);
@@ -116,12 +128,12 @@ void check_rule(CheckContext& context, const api::Rule& rule) {
   }
 }
 
-void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
+void check_taint(CheckContext& context, const api::DeviceTaint& taint, std::span<const fleet::Pool* const> near) {
   const api::ObjectId id{api::Kind::DeviceTaint, taint.meta.ref()};
   const std::string subject = id.text();
   if (taint.spec.expired(context.now)) return;
   std::vector<std::string> errors;
-  std::vector<const fleet::Device*> devices = fleet::select(taint.spec.selector, context.fleet, errors);
+  std::vector<const fleet::Device*> devices = fleet::select(taint.spec.selector, context.fleet, near, errors);
   std::erase_if(devices, [](const fleet::Device* device) { return device->is_anonymous(); });
   const std::size_t matched = devices.size();
   const auto on_dra = std::ranges::count(
@@ -147,10 +159,14 @@ void check_taint(CheckContext& context, const api::DeviceTaint& taint) {
 }  // namespace
 
 void check_taints(CheckContext& context) {
+  DevicesByPool devices;
   for (const auto& [name, rule] : context.fleet.rules()) {
-    if (rule.made_for().empty()) check_rule(context, rule);
+    if (!rule.made_for().empty()) continue;
+    if (devices.empty()) devices = devices_by_pool_in(context.snapshot);
+    check_rule(context, rule, devices[rule.selector.pool]);
   }
-  for (const auto& [name, taint] : context.fleet.taints()) check_taint(context, taint);
+  for (const auto& [name, pools] : fleet::pools_near_each_taint(context.fleet))
+    check_taint(context, context.fleet.taints().at(name), pools);
   for (const auto& [name, patch] : context.fleet.patches()) {
     const api::ObjectId id{api::Kind::Patch, patch.meta.ref()};
     const plan::PatchEffect effect = plan::effect_of(context.fleet, name);

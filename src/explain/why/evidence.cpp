@@ -55,6 +55,14 @@ std::vector<const api::Pod*> Evidence::pods_of(const api::Workload& workload) co
   return pods;
 }
 
+const NodeSurvey& Evidence::survey_for(const api::Pod* pod, const scheduler::RequiredClaims& claims) const {
+  constexpr std::size_t most_kept = 16;
+  const auto holds = [&](const NodeSurvey& survey) { return survey.holds_for(pod, claims); };
+  if (const NodeSurvey* known = find_by(latest_surveys_, true, holds)) return *known;
+  if (latest_surveys_.size() == most_kept) latest_surveys_.pop_front();
+  return latest_surveys_.emplace_back(snapshot, pod, claims);
+}
+
 std::string Evidence::why_unseen(Kind kind, const std::string& ns) const {
   const api::KindInfo& info = api::info(kind);
   if (has_seen_any(fleet, kind, ns)) return "";

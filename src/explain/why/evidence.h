@@ -1,10 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "explain/why/node_survey.h"
 #include "scheduler/snapshot.h"
 
 namespace dray::explain {
@@ -24,12 +26,17 @@ struct Evidence {
   [[nodiscard]] bool is_settled(const api::Meta& object) const;
   /// The pods that the workload's controller has made, and that have not ended and are not being deleted.
   [[nodiscard]] std::vector<const api::Pod*> pods_of(const api::Workload& workload) const;
+  /// Valid until the next call. `pod` is null for a claim or a template by itself.
+  [[nodiscard]] const NodeSurvey& survey_for(const api::Pod* pod, const scheduler::RequiredClaims& claims) const;
 
   const fleet::Fleet& fleet;
   const api::Provenance& provenance;
   Time now;
   scheduler::Snapshot snapshot;
   std::map<api::ObjectId, std::vector<const api::Pod*>> pods_by_workload;
+
+ private:
+  mutable std::deque<NodeSurvey> latest_surveys_;
 };
 
 /// The Jobs, Deployments and StatefulSets.

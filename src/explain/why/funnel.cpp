@@ -22,9 +22,7 @@ using Reasons = std::set<std::string>;
 /// The devices that have passed every stage so far.
 class RemainingDevices {
  public:
-  explicit RemainingDevices(const scheduler::Snapshot& snapshot) {
-    for (const DeviceInfo& device : snapshot.devices()) left_.push_back(&device);
-  }
+  explicit RemainingDevices(std::vector<const DeviceInfo*> devices) : left_(std::move(devices)) {}
 
   /// Drops each device for which `reasons` gives any reason. An empty reason drops it without being reported.
   template <class Test>
@@ -108,12 +106,18 @@ Funnel funnel_of(const RequestInfo& request, const scheduler::Snapshot& snapshot
   const api::DeviceRequest& spec = *request.spec;
   Funnel funnel{
       .claim = request.claim->label, .request = spec.name, .device_class = spec.device_class, .count = spec.count};
-  RemainingDevices remaining(snapshot);
+  RemainingDevices remaining(request.devices.candidates);
+  Stage in_class = remaining.pass(Type::InClass, [&](const DeviceInfo& device) {
+    if (!request.fails_on(device)) return Reasons{};
+    return drop_unless(device.passes(snapshot.fleet(), {.device_class = spec.device_class}) == true, "errors");
+  });
+  // The devices that the selectors turn down are only counted, since they may be nearly all.
+  in_class.devices += request.devices.in_class - request.devices.candidates.size();
+  funnel.stages.push_back(std::move(in_class));
   const auto add = [&](Type type, bool always_shown, auto reasons) {
-    const std::size_t before = remaining.left().size();
+    const std::size_t before = funnel.stages.back().devices;
     Stage stage = remaining.pass(type, reasons);
-    if (funnel.stages.empty() || (before > 0 && (always_shown || stage.devices < before)))
-      funnel.stages.push_back(std::move(stage));
+    if (before > 0 && (always_shown || stage.devices < before)) funnel.stages.push_back(std::move(stage));
   };
 
   std::vector<bool> reachable(snapshot.devices().size());
@@ -121,11 +125,6 @@ Funnel funnel_of(const RequestInfo& request, const scheduler::Snapshot& snapshot
     for (const DeviceInfo* device : node.devices) reachable[device->index] = true;
   }
   const NodeInfo no_node{{}, &snapshot};
-  add(Type::InClass, true, [&](const DeviceInfo& device) {
-    if (request.match_of(device) != DeviceMatch::SelectorError)
-      return drop_unless(request.match_of(device) != DeviceMatch::NotInClass);
-    return drop_unless(device.passes(snapshot.fleet(), {.device_class = spec.device_class}) == true, "errors");
-  });
   add(Type::Selected, !spec.selectors.empty(), [&](const DeviceInfo& device) {
     return drop_unless(is_selected(request.match_of(device)),
                        request.match_of(device) == DeviceMatch::SelectorError ? "errors" : "");

@@ -50,7 +50,7 @@ struct Funnel {
   [[nodiscard]] std::string text() const;
 };
 
-/// `usable` are the nodes that nothing but devices keeps the pod from.
+/// `usable` are the nodes that nothing but devices keeps the pod from. Those without a selected device may be left out.
 [[nodiscard]] Funnel funnel_of(const scheduler::RequestInfo& request, const scheduler::Snapshot& snapshot,
                                std::span<const scheduler::NodeInfo> usable);
 

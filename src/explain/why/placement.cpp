@@ -41,16 +41,15 @@ struct PredictionTotals {
 
 class Placement {
  public:
-  Placement(const scheduler::Snapshot& snapshot, const scheduler::RequiredClaims& claims, const api::Pod* pod,
-            Explanation& out)
-      : snapshot_(snapshot),
+  Placement(const Evidence& evidence, const scheduler::RequiredClaims& claims, const api::Pod* pod, Explanation& out)
+      : snapshot_(evidence.snapshot),
         claims_(claims),
-        requests_(match_requests(claims.pending, snapshot)),
-        filter_(snapshot.fleet(), pod, claims.allocated, claims.pending),
+        requests_(match_requests(claims.pending, snapshot_)),
+        survey_(evidence.survey_for(pod, claims)),
+        filter_(survey_.filter()),
         is_in_doubt_(pod != nullptr && may_lack_devices_anyway(*pod)),
         out_(out) {
-    if (pod) plugin_requests_ = requests_to_plugins(snapshot.fleet(), *pod);
-    if (snapshot.fleet().nodes().empty()) placeholder_nodes_ = snapshot.placeholder_nodes();
+    if (pod) plugin_requests_ = requests_to_plugins(snapshot_.fleet(), *pod);
   }
 
   void run() {
@@ -70,24 +69,16 @@ class Placement {
   }
 
  private:
-  [[nodiscard]] std::vector<const api::Node*> nodes_by_name() const {
-    std::vector<const api::Node*> nodes;
-    for (const auto& [name, node] : placeholder_nodes_.empty() ? snapshot_.fleet().nodes() : placeholder_nodes_)
-      nodes.push_back(&node);
-    std::ranges::sort(nodes, natural_less, [](const api::Node* node) { return std::string_view(node->meta.name); });
-    return nodes;
-  }
-
   void filter_nodes() {
-    for (const api::Node* node : nodes_by_name()) {
-      const NodeInfo& info = all_nodes_.emplace_back(NodeInfo::of(*node, snapshot_, requests_));
+    out_.unusable_nodes = survey_.unusable_nodes();
+    for (const api::Node* node : survey_.nodes_for(requests_)) {
+      const NodeInfo& info = candidate_nodes_.emplace_back(NodeInfo::of(*node, snapshot_, requests_));
       const std::vector<scheduler::FilterFailure> failures = filter_.failures_on(*node);
       if (failures.empty()) {
         usable_nodes_.push_back(info);
       } else if (std::ranges::all_of(failures, [](const auto& failure) { return failure.cause == Cause::Pinned; })) {
         nodes_excluded_by_claims_.push_back(info);
       }
-      for (const auto& failure : failures) out_.unusable_nodes[failure.reason].push_back(node->meta.name);
     }
   }
 
@@ -146,18 +137,18 @@ class Placement {
       const auto* from_plugin =
           find_by(plugin_requests_, alternatives.front().claim->extended_resource, &fleet::PluginRequest::resource);
       if (from_plugin && plugin_shortages({from_plugin, 1}, snapshot_.fleet(), {}).empty()) continue;
-      std::ranges::move(shortages({&alternatives, 1}, snapshot_, all_nodes_, budget),
+      std::ranges::move(shortages({&alternatives, 1}, snapshot_, candidate_nodes_, budget),
                         std::back_inserter(out_.obstacles));
     }
     const bool fleet_lacks_devices = !out_.obstacles.empty();
     add_obstacles(scheduler_problems);
     if (fleet_lacks_devices) return;
 
-    out_.nearest_miss = nearest_miss(all_nodes_, filter_, budget);
+    out_.nearest_miss = nearest_miss(candidate_nodes_, filter_, budget);
     add_obstacles(blocking_constraints(usable_nodes_, {}, budget));
     if (out_.answer == Answer::Unknown) return;
     if (has_no_reason_yet())
-      add_obstacles(blocking_constraints(all_nodes_, {.taints = true, .allocations = true}, budget));
+      add_obstacles(blocking_constraints(candidate_nodes_, {.taints = true, .allocations = true}, budget));
     if (has_no_reason_yet()) {
       out_.obstacles.push_back(why_no_node_would_do());
     }
@@ -166,11 +157,11 @@ class Placement {
   }
 
   [[nodiscard]] Obstacle why_no_node_would_do() const {
-    if (all_nodes_.empty()) return {Cause::Node, "there are no nodes", "add a node"};
-    const auto has_too_few = [&](const NodeInfo& node) {
-      return !std::ranges::all_of(filter_.failures_on(*node.object), &scheduler::FilterFailure::could_have_enough);
+    if (survey_.nodes().empty()) return {Cause::Node, "there are no nodes", "add a node"};
+    const auto has_too_few = [&](const api::Node* node) {
+      return !std::ranges::all_of(filter_.failures_on(*node), &scheduler::FilterFailure::could_have_enough);
     };
-    if (!std::ranges::any_of(all_nodes_, has_too_few)) return no_common_node(requests_, all_nodes_);
+    if (!std::ranges::any_of(survey_.nodes(), has_too_few)) return no_common_node(requests_, candidate_nodes_);
     return {Cause::NoCommonNode, "no one node has all the devices and extended resources that it needs",
             "request less, or split the work over several pods"};
   }
@@ -200,7 +191,7 @@ class Placement {
     if (!out_.obstacles.empty() || !miss || !std::ranges::all_of(miss->obstacles, is_about_node)) return;
     if (requests_.empty() && plugin_requests_.empty()) {
       out_.summary = is_in_doubt_ ? "it cannot use any node" : "devices are not the obstacle: it cannot use any node";
-    } else if (std::ranges::any_of(all_nodes_,
+    } else if (std::ranges::any_of(candidate_nodes_,
                                    [&](const NodeInfo& node) { return lacks_only_devices(node, budget); })) {
       out_.summary = fmt::format(
           "the nodes that it can use have too few free devices, and it cannot run on node {}, which has enough",
@@ -217,13 +208,13 @@ class Placement {
   const scheduler::RequiredClaims& claims_;
   std::vector<scheduler::Alternatives> requests_;
   std::vector<fleet::PluginRequest> plugin_requests_;
-  scheduler::NodeFilter filter_;
+  const NodeSurvey& survey_;
+  const scheduler::NodeFilter& filter_;
   /// Devices may be an obstacle even where there are enough for the pod.
   bool is_in_doubt_;
   Explanation& out_;
-  /// Empty unless the input has no Node objects.
-  api::Named<api::Node> placeholder_nodes_;
-  std::vector<NodeInfo> all_nodes_;
+  /// The nodes on which the requests are worth trying. The other two lists are parts of this one.
+  std::vector<NodeInfo> candidate_nodes_;
   std::vector<NodeInfo> usable_nodes_;
   /// Only an allocated claim keeps the pod off these nodes. The scheduler runs its allocator on them before it looks at
   /// that claim, and so may abort there.
@@ -232,9 +223,9 @@ class Placement {
 
 }  // namespace
 
-void explain_placement(const scheduler::Snapshot& snapshot, const scheduler::RequiredClaims& claims,
-                       const api::Pod* pod, Explanation& out) {
-  Placement(snapshot, claims, pod, out).run();
+void explain_placement(const Evidence& evidence, const scheduler::RequiredClaims& claims, const api::Pod* pod,
+                       Explanation& out) {
+  Placement(evidence, claims, pod, out).run();
 }
 
 }  // namespace dray::explain

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/lookup.h"
+#include "base/text.h"
 #include "explain/why/claim_creation.h"
 #include "explain/why/gang.h"
 #include "explain/why/why.h"
@@ -23,23 +24,37 @@ bool have_same_answer(const scheduler::WaitingPod& a, const scheduler::WaitingPo
   return (are_replicas || finds_no_node) && a.is_like(b);
 }
 
+/// Equal for pods that are alike.
+std::string selectors_of(const scheduler::WaitingPod& waiting) {
+  std::string text;
+  for (const scheduler::PendingClaim& claim : waiting.claims.pending) {
+    for (const api::DeviceRequest& request : claim.requests)
+      text += join(request.selectors, "\n", &api::CelSelector::expression);
+  }
+  return text;
+}
+
+bool say_the_same(const Explanation& a, const Explanation& b) {
+  return a.summary == b.summary && a.notes == b.notes && a.all_obstacles() == b.all_obstacles();
+}
+
 std::vector<SimilarPods> explain_each(const Evidence& evidence, std::span<const api::Pod* const> pods) {
   std::vector<SimilarPods> cases;
+  // Each of thousands of pods may be a case of its own, so neither the cases nor the examples are searched whole.
+  api::Named<std::vector<std::size_t>> cases_by_obstacles;
   // The waiting pods that have been explained, each with the index of its case.
-  std::vector<std::pair<scheduler::WaitingPod, std::size_t>> examples;
+  api::Named<std::vector<std::pair<scheduler::WaitingPod, std::size_t>>> examples_by_selectors;
   const auto case_for = [&](const api::Pod& pod) {
     Explanation found = explain_pod(evidence, pod);
-    const auto same = std::ranges::find_if(cases, [&](const SimilarPods& each) {
-      const Explanation& known = each.explanation;
-      return known.summary == found.summary && known.notes == found.notes &&
-             known.all_obstacles() == found.all_obstacles();
-    });
-    const auto index = static_cast<std::size_t>(same - cases.begin());
-    if (same == cases.end()) cases.push_back({.explanation = std::move(found)});
-    return index;
+    std::vector<std::size_t>& similar = cases_by_obstacles[join(found.all_obstacles(), "\n", &Obstacle::message)];
+    const auto is_same = [&](std::size_t index) { return say_the_same(cases[index].explanation, found); };
+    if (const std::size_t* same = find_by(similar, true, is_same)) return *same;
+    cases.push_back({.explanation = std::move(found)});
+    return similar.emplace_back(cases.size() - 1);
   };
   for (const api::Pod* pod : pods) {
     scheduler::WaitingPod waiting = scheduler::WaitingPod::of(evidence.fleet, *pod);
+    auto& examples = examples_by_selectors[selectors_of(waiting)];
     const auto* example = find_by(examples, true, [&](const auto& each) {
       return is_waiting(*pod) && have_same_answer(each.first, waiting, cases[each.second].explanation);
     });

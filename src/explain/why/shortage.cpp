@@ -131,7 +131,8 @@ Obstacle nothing_matches(const RequestInfo& request, const Snapshot& snapshot) {
 Obstacle too_few(const RequestInfo& request, const Snapshot& snapshot, std::span<const NodeInfo> nodes) {
   if (snapshot.devices().empty())
     return no_devices(Cause::NoSlices, "no ResourceSlice lists any device", request, snapshot.fleet());
-  if (!contains(request.device_matches, DeviceMatch::Matches)) return nothing_matches(request, snapshot);
+  const auto matches = [&](const DeviceInfo* device) { return request.matches(*device); };
+  if (std::ranges::none_of(request.devices.candidates, matches)) return nothing_matches(request, snapshot);
   const auto best =
       std::ranges::max_element(nodes, {}, [&](const NodeInfo& node) { return node.count_matching(request); });
   const std::size_t most = best == nodes.end() ? 0 : best->count_matching(request);

@@ -109,7 +109,7 @@ void report_placement(const Evidence& evidence, const RequiredClaims& claims, co
     out.summary = "dray cannot tell: listing resourceslices or deviceclasses is forbidden";
     return;
   }
-  explain_placement(evidence.snapshot, claims, pod, out);
+  explain_placement(evidence, claims, pod, out);
   allow_for_unseen_objects(evidence, pod, out);
   for (const PendingClaim& pending : claims.pending) {
     if (pending.requests.empty())

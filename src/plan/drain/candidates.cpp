@@ -1,6 +1,7 @@
 #include "plan/drain/candidates.h"
 
 #include <algorithm>
+#include <memory>
 #include <ranges>
 
 #include "base/lookup.h"
@@ -8,8 +9,8 @@
 #include "fleet/cards.h"
 #include "fleet/device_plugins.h"
 #include "fleet/drivers.h"
-#include "fleet/matching.h"
 #include "fleet/plugin_reports.h"
+#include "plan/drain/selection_matcher.h"
 
 namespace dray::plan {
 namespace {
@@ -152,18 +153,8 @@ std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const NodeS
   return std::move(candidates).finish();
 }
 
-/// Whether any selected device passes the filter. An error counts as a match, since it rules nothing out.
-bool could_be_met_from(const fleet::Fleet& fleet, const api::DeviceFilter& filter, const fleet::Selection& selection) {
-  return std::ranges::any_of(selection | std::views::values | std::views::join, [&](const fleet::Device& device) {
-    if (device.key.pool.is_device_plugin()) return false;
-    return !device.effective || fleet::passes(fleet, filter, device.key.pool.driver, *device.effective) != false;
-  });
-}
-
-bool could_get_a_card(const fleet::Fleet& fleet, const api::Pod& pod, const fleet::Selection& selection) {
-  const auto could_be_met = [&](const api::DeviceRequest& request) {
-    return could_be_met_from(fleet, {.device_class = request.device_class, .selectors = request.selectors}, selection);
-  };
+bool could_get_a_card(const fleet::Fleet& fleet, const api::Pod& pod, SelectionMatcher& cards) {
+  const auto could_be_met = [&](const api::DeviceRequest& request) { return cards.could_meet(request); };
   const auto could_be_allocated = [&](const api::PodClaim& named) {
     const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{pod.meta.ns, named.name});
     return !claim || (claim->allocations.empty() &&
@@ -173,16 +164,19 @@ bool could_get_a_card(const fleet::Fleet& fleet, const api::Pod& pod, const flee
   const auto serves_a_request = [&](const api::DeviceClass& device_class) {
     const bool is_requested = pod.requests.contains(device_class.extended_resource) ||
                               pod.requests.contains("deviceclass.resource.kubernetes.io/" + device_class.meta.name);
-    return is_requested && could_be_met_from(fleet, {.device_class = device_class.meta.name}, selection);
+    return is_requested && cards.could_meet({.device_class = device_class.meta.name});
   };
   return std::ranges::any_of(pod.claims, could_be_allocated) ||
          std::ranges::any_of(fleet.classes() | std::views::values, serves_a_request);
 }
 
 Destination destination_in(const fleet::Fleet& fleet, const CardScope& scope) {
-  Destination destination{.closed_at = scope.closed_at, .is_requested_by = [&](const api::Pod& pod) {
-                            return could_get_a_card(fleet, pod, scope.selection);
-                          }};
+  // Most plans ask about no pod at all.
+  const auto is_requested_by = [&, cards = std::shared_ptr<SelectionMatcher>()](const api::Pod& pod) mutable {
+    if (!cards) cards = std::make_shared<SelectionMatcher>(fleet, scope.selection);
+    return could_get_a_card(fleet, pod, *cards);
+  };
+  Destination destination{.closed_at = scope.closed_at, .is_requested_by = is_requested_by};
   for (const fleet::Device& device : scope.selection | std::views::values | std::views::join) {
     // Behind a device plugin it is kubelet that chooses the card, and it no longer has a withheld one to give.
     if (!device.key.pool.is_device_plugin()) destination.nodes.insert(device.node);

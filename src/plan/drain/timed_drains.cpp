@@ -51,12 +51,16 @@ Drain expected_drain(const fleet::Fleet& fleet, const std::string& node, const a
 
 std::vector<TimedDrain> timed_drains(const fleet::Fleet& fleet, Time now) {
   std::vector<TimedDrain> drains;
+  api::Named<std::vector<const fleet::Pool*>> pools_by_taint;
   for (const auto& [name, taint] : fleet.taints()) {
     const bool is_held_back = taint.status.describes_current_spec(taint.meta) && !taint.status.evicting_since;
     if (!has_times(taint.spec, now) || (is_held_back && !taint.spec.is_planned(now))) continue;
+    if (pools_by_taint.empty()) pools_by_taint = fleet::pools_near_each_taint(fleet);
+    fleet::Selection selection;
+    for (const fleet::Pool* pool : pools_by_taint.at(name)) fleet::reselect(selection, taint, fleet, pool->key);
     drains.push_back({.source = {api::Kind::DeviceTaint, taint.meta.ref()},
                       .planned_for = taint.spec.is_planned(now) ? taint.spec.start_at : std::nullopt,
-                      .drain = expected_drain(fleet, taint, fleet::select(taint, fleet), now)});
+                      .drain = expected_drain(fleet, taint, selection, now)});
   }
   for (const auto& [name, node] : fleet.nodes()) add_orders_of(fleet, node, now, drains);
   return drains;

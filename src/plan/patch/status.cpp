@@ -82,7 +82,10 @@ void PatchEffect::add(const std::string& patch, const fleet::Pool& pool) {
 
 PatchEffect effect_of(const fleet::Fleet& fleet, const std::string& patch) {
   PatchEffect effect;
-  for (const auto& [key, pool] : fleet.pools()) effect.add(patch, pool);
+  const api::Patch* object = find_in(fleet.patches(), patch);
+  for (const auto& [key, pool] : fleet.pools()) {
+    if (object && object->spec.filter.filter.admits(key)) effect.add(patch, pool);
+  }
   return effect;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "scheduler/node_index.h"
 #include "scheduler/search.h"
 
 namespace dray::plan {
@@ -12,7 +13,6 @@ namespace {
 
 using scheduler::Alternatives;
 using scheduler::DeviceInfo;
-using scheduler::DeviceMatch;
 using scheduler::Fit;
 using scheduler::NodeInfo;
 using scheduler::PendingClaim;
@@ -42,22 +42,29 @@ bool is_unchanged(const DeviceInfo& before, const DeviceInfo& after) {
          (before.spec == after.spec || *before.spec == *after.spec);
 }
 
+std::vector<std::string_view> names_of(std::span<const scheduler::NodeReach> nodes) {
+  std::vector<std::string_view> names;
+  std::ranges::transform(nodes, std::back_inserter(names), &scheduler::NodeReach::node);
+  return names;
+}
+
 /// A fleet with all devices free, on one side of the change. Cordoned nodes count, since they come back.
 class IdleFleet {
  public:
   IdleFleet(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now)
       : snapshot_(fleet, provenance, now, Snapshot::View::IdleAndEnforced),
-        nodes_(snapshot_.reach_of_possible_nodes()) {}
+        nodes_(snapshot_.reach_of_possible_nodes()),
+        index_(snapshot_, names_of(nodes_)) {}
 
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
 
-  /// Whether `predicate` holds for some node, each of which it gets with these requests.
+  /// Whether `predicate` holds for some node on which the requests are worth trying. It gets each with them.
   template <class Predicate>
   [[nodiscard]] bool any_node(std::span<const Alternatives> requests, Predicate predicate) const {
     std::vector<const Alternatives*> all;
     for (const Alternatives& alternatives : requests) all.push_back(&alternatives);
-    return std::ranges::any_of(nodes_, [&](const scheduler::NodeReach& node) {
-      return predicate(NodeInfo{snapshot_.devices_in(node), &snapshot_, nullptr, all});
+    return std::ranges::any_of(index_.places_for(requests), [&](std::size_t place) {
+      return predicate(NodeInfo{snapshot_.devices_in(nodes_[place]), &snapshot_, nullptr, all});
     });
   }
 
@@ -91,28 +98,29 @@ class IdleFleet {
 
   Snapshot snapshot_;
   std::vector<scheduler::NodeReach> nodes_;
+  scheduler::NodeIndex index_;
 };
 
 /// For the scheduler an error in a selector is not "no match": it gives up on the pod. Empty if there is no new one.
 std::string new_selector_error(const RequestInfo& before, const RequestInfo& after, const Snapshot& snapshot) {
-  const auto errors_of = [](const RequestInfo& request) {
-    return std::ranges::count(request.device_matches, DeviceMatch::SelectorError);
+  const auto devices_failing = [](const RequestInfo& request) {
+    std::vector<const DeviceInfo*> failing = request.devices.candidates;
+    std::erase_if(failing, [&](const DeviceInfo* device) { return !request.fails_on(*device); });
+    return failing;
   };
-  if (errors_of(after) <= errors_of(before)) return "";
-  std::vector<const DeviceInfo*> failing;
-  for (const DeviceInfo& device : snapshot.devices()) {
-    if (after.fails_on(device)) failing.push_back(&device);
-  }
+  const std::vector<const DeviceInfo*> failing = devices_failing(after);
+  if (failing.size() <= devices_failing(before).size()) return "";
   const DeviceInfo& first = *std::ranges::min(failing, {}, &DeviceInfo::key);
   return fmt::format("its selectors would fail on {}/{}", first.key.pool.driver,
                      selector_error_on(after, first, snapshot.fleet()));
 }
 
-/// What a request that no node can meet is short of.
-std::string shortfall_of(const RequestInfo& request, const IdleFleet& fleet) {
+/// What the first alternative of a request that no node can meet is short of.
+std::string shortfall_of(const Alternatives& alternatives, const IdleFleet& fleet) {
+  const RequestInfo& request = alternatives.front();
   if (request.is_mode_all()) return "it needs all matching devices of a node, and no node would have them";
   std::size_t most_selected = 0;
-  const bool has_enough_large_ones = fleet.any_node({}, [&](const NodeInfo& node) {
+  const bool has_enough_large_ones = fleet.any_node({&alternatives, 1}, [&](const NodeInfo& node) {
     std::size_t selected = 0;
     std::size_t large_enough = 0;
     for (const DeviceInfo* device : node.devices) {
@@ -179,8 +187,7 @@ class ClaimComparison {
     }
     for (const auto& [name, index] : indexes_by_name) {
       const ClaimState alone = state_of({&before[index], 1}, {&after[index], 1}, {.constraints = true});
-      const RequestInfo& preferred = after[index].front();
-      if (alone == ClaimState::Broken) return broken_request(preferred, shortfall_of(preferred, after_));
+      if (alone == ClaimState::Broken) return broken_request(after[index].front(), shortfall_of(after[index], after_));
       if (after.size() == 1 && claim.constraints.empty()) return {alone};  // That request is the whole claim.
     }
     const ClaimState whole = state_of(before, after, {});
@@ -191,13 +198,8 @@ class ClaimComparison {
   /// Most changes touch few devices, so this spares most claims an evaluation of their selectors on the whole fleet.
   /// An error in a selector counts as selecting.
   [[nodiscard]] bool selects_changed_device(const api::DeviceRequest& request) const {
-    const api::DeviceFilter filter{.device_class = request.device_class, .selectors = request.selectors};
-    const auto selects = [&](const Snapshot& snapshot, std::size_t index) {
-      return snapshot.devices()[index].passes(snapshot.fleet(), filter) != false;
-    };
-    return std::ranges::any_of(changed_, [&](std::size_t index) {
-      return selects(before_.snapshot(), index) || selects(after_.snapshot(), index);
-    });
+    return before_.snapshot().matcher().has_candidate_among(request, changed_) ||
+           after_.snapshot().matcher().has_candidate_among(request, changed_);
   }
 
   [[nodiscard]] ClaimState state_of(std::span<const Alternatives> before, std::span<const Alternatives> after,

@@ -212,20 +212,21 @@ class ChangePreview::Assessor {
   /// A device plugin goes on handing out the GPUs that a DeviceTaint selects, unless an agent withholds them.
   void note_device_plugins(const api::DeviceSelector& selector, const fleet::Selection& selection) {
     const std::vector<const api::Node*> anonymous = fleet::anonymous_plugin_nodes_of(fleet_);
+    std::map<std::string_view, std::set<api::PoolKey>> pools_by_node;
+    for (const auto& [pool, devices] : selection) {
+      for (const fleet::Device& device : devices) pools_by_node[device.node].insert(pool);
+    }
     for (const api::Node* node : fleet::plugin_nodes_of(fleet_)) {
       const std::string& name = node->meta.name;
-      const auto is_behind_plugin = [&](const auto& entry) {
-        return entry.first.is_device_plugin() && entry.first.name == name;
+      const std::set<api::PoolKey>& pools = pools_by_node[name];
+      const auto is_also_offered_by_plugin = [&](const api::PoolKey& pool) {
+        return fleet::is_offered_twice(fleet_, *node, pool);
       };
-      const auto is_also_offered_by_plugin = [&](const auto& entry) {
-        return find_by(entry.second, name, &fleet::Device::node) && fleet::is_offered_twice(fleet_, *node, entry.first);
-      };
-      const bool selects_plugin_cards = std::ranges::any_of(selection, is_behind_plugin);
+      const bool selects_plugin_cards = std::ranges::any_of(pools, &api::PoolKey::is_device_plugin);
       const std::string obstacle = fleet::why_cannot_withhold(fleet_, name);
       const bool is_named = selector.means_whole_nodes() && fleet::selects_node(selector, fleet_, name);
-      const bool is_missed = selects_plugin_cards
-                                 ? !obstacle.empty() || (is_named && contains(anonymous, node))
-                                 : is_named || std::ranges::any_of(selection, is_also_offered_by_plugin);
+      const bool is_missed = selects_plugin_cards ? !obstacle.empty() || (is_named && contains(anonymous, node))
+                                                  : is_named || std::ranges::any_of(pools, is_also_offered_by_plugin);
       if (!is_missed) continue;
       impact_.dangers.push_back(fmt::format("node {} offers {} through a device plugin, which ignores DeviceTaints{}{}",
                                             name, fleet::plugin_offer_of(fleet_, *node),

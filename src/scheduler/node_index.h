@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "scheduler/requests.h"
+
+namespace dray::scheduler {
+
+/// Finds those of a list of nodes on which some requests are worth trying.
+class NodeIndex {
+ public:
+  /// Points into the snapshot and the names.
+  NodeIndex(const Snapshot& snapshot, std::span<const std::string_view> names);
+
+  /// Places in the list, in ascending order. On any other node each of the requests finds no device, and no error.
+  [[nodiscard]] std::vector<std::size_t> places_for(std::span<const Alternatives> requests) const;
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> all_places() const;
+
+  std::size_t size_;
+  std::unordered_map<std::string_view, std::size_t> places_by_name_;
+  /// The scheduler may abort at these, whatever is requested.
+  std::vector<const DeviceInfo*> in_invalid_pools_;
+};
+
+}  // namespace dray::scheduler
