@@ -48,7 +48,11 @@ TaintController::TaintController(const Runtime& runtime, OverlayController& over
   fences.on_error_change([this](const std::string& node) { queue().add(fences_.taints_fencing(node)); });
 }
 
-void TaintController::enqueue(const Changes& changes) { queue().add(changes.stale.taints); }
+void TaintController::enqueue(const Changes& changes) {
+  queue().add(changes.stale.taints);
+  // A drain waits for its fences, and one may be on a node that its card has left.
+  for (const std::string& node : changes.objects.nodes) queue().add(fences_.taints_fencing(node));
+}
 
 Actions TaintController::reconcile(const std::string& name, Time now) {
   const fleet::Fleet& fleet = state().fleet;

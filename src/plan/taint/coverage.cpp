@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lookup.h"
+#include "fleet/cards.h"
 #include "fleet/matching.h"
 #include "plan/node/edits.h"
 #include "plan/node/orders.h"
@@ -28,15 +29,23 @@ std::pair<TaintState, std::string> state_before_limit(const fleet::Fleet& fleet,
   return {taint.spec.taint.effect == api::Effect::None ? TaintState::Preview : TaintState::Active, ""};
 }
 
-/// Selects the taint's devices in one pool again. Returns whether the taint selects, or selected, anything there.
-bool reselect_pool(TaintCoverage& entry, const api::DeviceTaint& taint, const fleet::Fleet& fleet,
-                   const api::PoolKey& key) {
-  const bool had_entry = entry.errors.erase(key) + entry.held_back.erase(key) > 0;
-  if (const fleet::Pool* pool = find_in(fleet.pools(), key)) {
-    if (auto errors = fleet::selection_errors(entry.selector, fleet, *pool); !errors.empty())
-      entry.errors[key] = std::move(errors);
+std::set<api::PoolKey> pools_of_entry(const TaintCoverage& entry) {
+  std::set<api::PoolKey> pools;
+  for (const auto& [pool, devices] : entry.selection) pools.insert(pool);
+  for (const auto& [pool, devices] : entry.held_back) pools.insert(pool);
+  for (const auto& [pool, errors] : entry.errors) pools.insert(pool);
+  return pools;
+}
+
+/// All that the limit reads of what a taint has in one pool.
+auto limit_input_of(const TaintCoverage& entry, const api::PoolKey& pool) {
+  std::vector<std::tuple<api::DeviceIdentity, fleet::CardKey, fleet::Role, std::uint32_t>> devices;
+  const auto* selected = find_in(entry.selection, pool);
+  if (selected) {
+    for (const fleet::Device& device : *selected)
+      devices.emplace_back(device, fleet::card_key_of(device), device.role, device.card_index);
   }
-  return fleet::reselect(entry.selection, taint, fleet, key) || had_entry || entry.errors.contains(key);
+  return std::tuple(selected != nullptr, entry.held_back.contains(pool), std::move(devices));
 }
 
 void merge(fleet::Selection& selection, fleet::Selection more) {
@@ -114,14 +123,17 @@ void add_nodes_about_to_start(UnavailableCards& unavailable, const fleet::Fleet&
   }
 }
 
+bool is_drain_waiting(const api::DeviceTaint& taint) {
+  return taint.spec.taint.effect == api::Effect::NoExecute && !taint.status.is(api::conditions::drained);
+}
+
 /// Whether the changes may alter a taint's drain, even if none of them is to a pod or a claim on its cards.
 bool affects_drain(const fleet::Changes& changes, const api::DeviceTaint& taint, Time now) {
   if (taint.spec.taint.effect != api::Effect::NoExecute) return false;
   // The watch may report an arriving pod just after a drain has been found complete.
   const bool is_recent = now < taint.status.in_force_since.value_or(now) + std::chrono::minutes(1);
-  const bool is_waiting = !taint.status.is(api::conditions::drained);
-  return changes.unreadable || (changes.workloads && (is_waiting || is_recent)) ||
-         (is_waiting && (changes.budgets || !changes.nodes.empty()));
+  return changes.unreadable || (changes.workloads && is_recent) ||
+         ((changes.workloads || changes.budgets) && is_drain_waiting(taint));
 }
 
 }  // namespace
@@ -146,22 +158,9 @@ void Coverage::refresh(const fleet::Fleet& fleet, const fleet::Changes& changes,
       !changes.taints.empty() || changes.upgrades || !changes.repairs.empty() || card_counts_ != fleet.card_counts();
 
   patches_.refresh(fleet, changes, stale);
-  for (const std::string& name : changes.taints) refresh_taint(fleet, name, stale);
-  for (auto& [name, entry] : by_taint_) {
-    const api::DeviceTaint& taint = fleet.taints().at(name);
-    for (const api::PoolKey& key : changes.pools) {
-      const bool is_affected = reselect_pool(entry, taint, fleet, key);
-      if (!is_affected) continue;
-      stale.taints.insert(name);
-      limit_may_differ = true;
-    }
-    const fleet::Selection& selection = entry.selection;
-    const bool used =
-        std::ranges::any_of(changes.usage, [&](const api::PoolKey& key) { return selection.contains(key); });
-    // A node that has no cards which a taint can select may have got or lost the labels.
-    const bool follows_nodes = !entry.selector.node_labels.empty() && !changes.plugin_nodes.empty();
-    if (used || follows_nodes || affects_drain(changes, taint, now)) stale.taints.insert(name);
-  }
+  refresh_taints(fleet, changes.taints, stale);
+  for (const api::PoolKey& key : changes.pools) limit_may_differ |= refresh_pool(fleet, key, stale);
+  invalidate_drains(fleet, changes, now, stale);
   if (limit_may_differ) apply_limit(fleet, now, stale);
 }
 
@@ -172,22 +171,90 @@ void Coverage::commit() {
   is_committed_ = true;
 }
 
-void Coverage::refresh_taint(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale) {
+void Coverage::refresh_taints(const fleet::Fleet& fleet, const std::set<std::string>& names, StaleKeys& stale) {
+  std::vector<std::string> added;
+  for (const std::string& name : names) {
+    const bool is_new = refresh_entry(fleet, name, stale);
+    if (is_new) added.push_back(name);
+  }
+  if (added.empty()) return;
+  const auto pools_by_taint = fleet::pools_near_each_taint(fleet);
+  for (const std::string& name : added) {
+    for (const fleet::Pool* pool : pools_by_taint.at(name)) reselect_pool(fleet, name, pool->key);
+    invalidate(name, by_taint_.at(name), stale);
+  }
+}
+
+bool Coverage::refresh_entry(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale) {
   const api::DeviceTaint* taint = find_in(fleet.taints(), name);
   stale.taints.insert(name);
   std::optional<HeldCards> committed;
   if (TaintCoverage* entry = find_in(by_taint_, name)) {
     invalidate(name, *entry, stale);
     const bool is_the_same = taint && taint->meta.uid == entry->uid;
-    if (is_the_same && taint->spec.selector == entry->selector) return;
+    if (is_the_same && taint->spec.selector == entry->selector) return false;
     if (is_the_same) committed = std::move(entry->committed);
+    for (const api::PoolKey& pool : pools_of_entry(*entry)) update_set_index(taints_by_pool_, pool, name, false);
     by_taint_.erase(name);
   }
-  if (!taint) return;
-  TaintCoverage& entry =
-      by_taint_[name] = {.selector = taint->spec.selector, .uid = taint->meta.uid, .committed = std::move(committed)};
-  for (const auto& [key, pool] : fleet.pools()) reselect_pool(entry, *taint, fleet, key);
-  invalidate(name, entry, stale);
+  if (!taint) return false;
+  by_taint_[name] = {.selector = taint->spec.selector, .uid = taint->meta.uid, .committed = std::move(committed)};
+  return true;
+}
+
+bool Coverage::refresh_pool(const fleet::Fleet& fleet, const api::PoolKey& key, StaleKeys& stale) {
+  std::set<std::string> names = taints_on(key);
+  if (const fleet::Pool* pool = find_in(fleet.pools(), key)) {
+    for (const api::DeviceTaint* taint : fleet.taints_near(*pool)) names.insert(taint->meta.name);
+  }
+  bool limit_may_differ = false;
+  for (const std::string& name : names) {
+    const TaintCoverage& entry = by_taint_.at(name);
+    const auto before = limit_input_of(entry, key);
+    const bool is_affected = reselect_pool(fleet, name, key);
+    if (!is_affected) continue;
+    stale.taints.insert(name);
+    // Any update of a Node rebuilds its pools, mostly as they were. Until a commit, the held cards are read from those.
+    limit_may_differ |= !entry.committed || limit_input_of(entry, key) != before;
+  }
+  return limit_may_differ;
+}
+
+bool Coverage::reselect_pool(const fleet::Fleet& fleet, const std::string& name, const api::PoolKey& key) {
+  TaintCoverage& entry = by_taint_.at(name);
+  const bool had_entry = entry.errors.erase(key) + entry.held_back.erase(key) > 0;
+  if (const fleet::Pool* pool = find_in(fleet.pools(), key)) {
+    if (auto errors = fleet::selection_errors(entry.selector, fleet, *pool); !errors.empty())
+      entry.errors[key] = std::move(errors);
+  }
+  const bool was_or_is_selected = fleet::reselect(entry.selection, fleet.taints().at(name), fleet, key);
+  update_set_index(taints_by_pool_, key, name, entry.selection.contains(key) || entry.errors.contains(key));
+  return was_or_is_selected || had_entry || entry.errors.contains(key);
+}
+
+void Coverage::invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now,
+                                 StaleKeys& stale) const {
+  for (const api::PoolKey& key : changes.usage) {
+    for (const std::string& name : taints_on(key)) {
+      if (by_taint_.at(name).selection.contains(key)) stale.taints.insert(name);
+    }
+  }
+  // A change to a Node counts as one to its own pools. Only a pool that has no one node may concern the others.
+  for (const fleet::Pool* pool : changes.nodes.empty() ? std::vector<const fleet::Pool*>{} : fleet.pools_of("")) {
+    for (const std::string& name : taints_on(pool->key)) {
+      if (is_drain_waiting(fleet.taints().at(name))) stale.taints.insert(name);
+    }
+  }
+  for (const auto& [name, taint] : fleet.taints()) {
+    // A node that has no cards which a taint can select may have got or lost the labels.
+    const bool follows_nodes = !taint.spec.selector.node_labels.empty() && !changes.plugin_nodes.empty();
+    if (follows_nodes || affects_drain(changes, taint, now)) stale.taints.insert(name);
+  }
+}
+
+std::set<std::string> Coverage::taints_on(const api::PoolKey& pool) const {
+  const auto* names = find_in(taints_by_pool_, pool);
+  return names ? *names : std::set<std::string>{};
 }
 
 bool Coverage::note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
@@ -264,7 +331,8 @@ void Coverage::apply_limit(const fleet::Fleet& fleet, Time now, StaleKeys& stale
 
 std::vector<std::string> Coverage::active_on(const api::PoolKey& pool) const {
   std::vector<std::string> names;
-  for (const auto& [name, entry] : by_taint_) {
+  for (const std::string& name : taints_on(pool)) {
+    const TaintCoverage& entry = by_taint_.at(name);
     if (entry.state == TaintState::Active && entry.selection.contains(pool)) names.push_back(name);
   }
   return names;

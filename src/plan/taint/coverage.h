@@ -67,7 +67,15 @@ class Coverage {
   [[nodiscard]] const std::string* verdict_on_due_order(const std::string& node) const;
 
  private:
-  void refresh_taint(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale);
+  void refresh_taints(const fleet::Fleet& fleet, const std::set<std::string>& names, StaleKeys& stale);
+  /// Returns whether the taint's entry is new, and has yet to select its devices.
+  bool refresh_entry(const fleet::Fleet& fleet, const std::string& name, StaleKeys& stale);
+  /// Returns whether the limit must be applied again.
+  bool refresh_pool(const fleet::Fleet& fleet, const api::PoolKey& key, StaleKeys& stale);
+  /// Selects the taint's devices in one pool again. Returns whether the taint selects, or selected, anything there.
+  bool reselect_pool(const fleet::Fleet& fleet, const std::string& name, const api::PoolKey& key);
+  void invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale) const;
+  [[nodiscard]] std::set<std::string> taints_on(const api::PoolKey& pool) const;
   /// Returns whether the set of nodes that upgrades and repairs have started on has changed.
   bool note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
   /// Returns whether any of the changed nodes has, or had, an order.
@@ -77,6 +85,8 @@ class Coverage {
 
   Limit limit_;
   api::Named<TaintCoverage> by_taint_;
+  /// The taints that have an entry for a pool in `selection`, `held_back` or `errors`.
+  std::map<api::PoolKey, std::set<std::string>> taints_by_pool_;
   PatchCoverage patches_;
   UnavailableCards unavailable_{limit_};
   api::CardCounts card_counts_;
