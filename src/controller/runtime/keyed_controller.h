@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
@@ -18,7 +19,8 @@ struct Actions {
   /// They are left out while the key's earlier writes are under way, after which the key is reconciled again.
   std::vector<api::Write> writes;
   Priority priority = Priority::Enforce;
-  /// Whether the writes only report progress, which a key does at most once a second.
+  /// Whether the writes only report progress, which a key does at most once a second, and less often while it has
+  /// hundreds of pods to evict.
   bool can_wait = false;
   /// Recorded once the writes have succeeded.
   std::vector<api::Event> events;
@@ -85,7 +87,14 @@ class KeyedController : public Controller {
   }
 
  private:
-  static constexpr Duration report_interval = std::chrono::seconds(1);
+  /// Each report takes a request from the evictions that wait for the rate limit.
+  [[nodiscard]] Duration report_interval_of(const Key& key) const {
+    constexpr std::size_t evictions_per_further_second = 200;
+    constexpr std::size_t most_seconds = 5;
+    const auto* evictions = find_in(evictions_, key);
+    const std::size_t count = evictions ? evictions->size() : 0;
+    return std::chrono::seconds(std::min(1 + (count / evictions_per_further_second), most_seconds));
+  }
 
   /// No key is reconciled from now until the next `run`, however much changes meanwhile.
   virtual void on_suspend() {}
@@ -105,7 +114,7 @@ class KeyedController : public Controller {
       queue_.forget_failures(key);
       clear_error(key);
     } else if (!next_report && !queue_.is_writing(key)) {
-      next_report_[key] = now + report_interval;
+      next_report_[key] = now + report_interval_of(key);
       start_writes(key, std::move(actions));
     }
   }
