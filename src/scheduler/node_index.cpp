@@ -1,7 +1,6 @@
 #include "scheduler/node_index.h"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "base/lookup.h"
@@ -42,7 +41,7 @@ std::vector<std::size_t> NodeIndex::places_for(std::span<const Alternatives> req
 
 std::vector<std::size_t> NodeIndex::all_places() const {
   std::vector<std::size_t> places(size_);
-  std::iota(places.begin(), places.end(), 0);
+  std::ranges::copy(std::views::iota(std::size_t{0}, size_), places.begin());
   return places;
 }
 
