@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "kube/url.h"
 #include "os/clock.h"
+#include "os/system_authorities.h"
 
 namespace dray::kube {
 namespace {
@@ -178,7 +179,17 @@ class Http::Connection {
     set(CURLOPT_PROXY, endpoint_.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    if (!endpoint_.ca_pem.empty()) {
+    configure_trust();
+  }
+
+  void configure_trust() {
+    static const os::SystemAuthorities system = os::find_system_authorities(os::Environment::of_process());
+    set(CURLOPT_PROXY_CAINFO, system.bundle_or_null());
+    set(CURLOPT_PROXY_CAPATH, system.folders.c_str());
+    if (endpoint_.ca_pem.empty()) {
+      set(CURLOPT_CAINFO, system.bundle_or_null());
+      set(CURLOPT_CAPATH, system.folders.c_str());
+    } else {
       set_blob(CURLOPT_CAINFO_BLOB, endpoint_.ca_pem);
       set(CURLOPT_CAINFO, nullptr);
       set(CURLOPT_CAPATH, nullptr);

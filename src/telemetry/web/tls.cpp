@@ -9,6 +9,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "os/system_authorities.h"
 
 namespace dray::telemetry::web {
 namespace {
@@ -79,7 +80,11 @@ Result<> set_client_auth(SSL_CTX* context, const TlsConfig& config) {
     return {};
   }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  if (!config.client_ca.is_given()) return checked("the system's CAs", SSL_CTX_set_default_verify_paths(context));
+  if (!config.client_ca.is_given()) {
+    const os::SystemAuthorities system = os::find_system_authorities(os::Environment::of_process());
+    return checked("the system's CAs",
+                   SSL_CTX_load_verify_locations(context, system.bundle_or_null(), system.folders.c_str()));
+  }
   // Each certificate of the file is trusted, whether or not it is a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
   const std::vector<Certificate> authorities =
