@@ -42,9 +42,12 @@ function(test_program name)
   endif()
 endfunction()
 
+add_custom_target(unit-tests)
 function(unit_tests module)
   test_program(${module} FOLDERS unit/${module} ${ARGN})
-  gtest_discover_tests(${module}-tests NO_PRETTY_VALUES PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
+  add_dependencies(unit-tests ${module}-tests)
+  gtest_discover_tests(${module}-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
 endfunction()
 
 unit_tests(api)
