@@ -40,6 +40,7 @@ foreach(module base calendar cel os api kube vendors fleet scheduler plan explai
 endforeach()
 
 include(cmake/install.cmake)
+include(cmake/portable.cmake)
 
 if(DRAY_FUZZ)
   add_subdirectory(tests/fuzz)
