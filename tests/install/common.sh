@@ -61,6 +61,9 @@ eventually() {
   done
 }
 
+# It is not part of the target "all". The lock is for two tests that run at once.
+build_portable() { flock "$build" cmake --build "$build" --target dray-portable >"$work/build.log"; }
+
 helm() { "$root/scripts/helm" "$@"; }
 
 # Usage: start_plane PROFILE

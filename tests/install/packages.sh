@@ -5,6 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 have dpkg || skip "packages are made on Debian"
 need_packages groff-base
+build_portable
 DRAY_RELEASE_URL=https://example.com/dray/ "$root/scripts/package" "$build" dist deb tarball
 version=$("$build/bin/dray" version)
 (cd dist && sha256sum --check --quiet SHA256SUMS)
@@ -39,6 +40,21 @@ mkdir tarball
 tar --extract --file "dist/$tarball" --directory tarball
 equal "links, which Krew refuses" "" "$(find tarball -type l)"
 says "$version" tarball/bin/dray version
+
+step "with a second architecture's tarball, it has both platforms"
+cp --recursive dist both
+echo other >"both/${tarball%_*}_riscv64.tar.gz"
+"$root/packaging/krew-manifest" both "${version#* }" >both/dray.yaml
+says "arch: $(dpkg --print-architecture)}" cat both/dray.yaml
+says "sha256: $(sha256sum <<<other | cut -d' ' -f1)" grep -A2 "arch: riscv64}" both/dray.yaml
+
+step "the tarball's dray needs no library, and comes with the licences of those inside it"
+equal "the loader and the libraries" "" "$(readelf --program-headers --dynamic tarball/bin/dray | grep -E 'INTERP|NEEDED')"
+for source in abseil boost1.81 cli11 curl fmtlib gcc-12 glibc libxcrypt libyaml nghttp2 openssl re2 simdjson spdlog zlib; do
+  says "  $source=" cat tarball/licenses/README
+  [[ -s tarball/licenses/$source.copyright ]] || fail "the tarball lacks the licence of $source"
+done
+says "GNU LESSER GENERAL PUBLIC LICENSE" cat tarball/licenses/common-licenses/LGPL-2.1
 
 step "cmake --install puts the same files in place, and the agent"
 DESTDIR=$work/installed cmake --install "$build" --prefix /opt/dray >/dev/null
