@@ -144,7 +144,7 @@ TEST_F(AgentAlone, WaitsForTheLibraryAndThenForTheDriver) {
   agent.script("nvmlInit_v2 9");
   agent.start({"--nvml-library", library});
   EXPECT_TRUE(agent.logs("there are no GPU metrics; trying again"));
-  EXPECT_THAT(agent.values("dray_agent_source_up", {"nvml"}), ElementsAre(0));
+  EXPECT_THAT(agent.values("dray_agent_source_up", {"source='nvml'"}), ElementsAre(0));
   EXPECT_THAT(must(agent.page("/health")), StartsWith("OK"));
   std::filesystem::create_symlink(DRAY_NVML_DIR "/current/libnvidia-ml.so.1", library);
   EXPECT_TRUE(agent.logs("the NVIDIA driver is not loaded"));
