@@ -24,10 +24,11 @@ find_package(CLI11 REQUIRED)
 find_package(CURL 7.77 REQUIRED)
 find_path(FMT_HEADERS fmt/format.h REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(simdjson REQUIRED)
 find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
 find_package(Threads REQUIRED)
 
-# All but libc, libcurl and OpenSSL is linked in, so that the command line needs nothing else.
+# All but libc, libcurl, OpenSSL and simdjson is linked in. Debian has no archive of simdjson.
 foreach(library re2 yaml)
   find_library(${library}_archive lib${library}.a REQUIRED)
 endforeach()

@@ -58,18 +58,18 @@ struct KubeletStart {
 enum class ContainerRole : std::uint8_t { Main, Init, Sidecar };
 
 struct ContainerUse {
-  std::string container;
+  SharedString container;
   ContainerRole role = ContainerRole::Main;
-  std::string request;  ///< Empty for all of the claim's requests.
+  SharedString request;  ///< Empty for all of the claim's requests.
 };
 
 /// A claim that a pod uses: by name, through a template, or behind an extended resource.
 struct PodClaim {
-  std::string name;        ///< Empty until a template's claim has been created.
+  SharedString name;       ///< Empty until a template's claim has been created.
   bool generated = false;  ///< The claim was made for this pod or its group.
   bool extended = false;   ///< The scheduler made the claim for an extended resource.
   std::vector<ContainerUse> containers;
-  std::string from_template;
+  SharedString from_template;
 };
 
 /// Whether a resource is one such as nvidia.com/gpu, which a device plugin or DRA provides.
@@ -79,9 +79,9 @@ struct PodClaim {
 
 /// One container's limit on an extended resource that DRA does not serve for it.
 struct PluginUse {
-  std::string container;
+  SharedString container;
   ContainerRole role = ContainerRole::Main;
-  std::string resource;
+  SharedString resource;
   /// The container's state as kubelet last reported it; both are false if there is no report yet.
   bool is_stopped = false;
   bool has_restarted = false;
@@ -152,7 +152,7 @@ enum class Phase : std::uint8_t { Pending, Running, Finished };
 struct Pod {
   static constexpr Kind kind = Kind::Pod;
   Meta meta;
-  std::string node;
+  SharedString node;
   Phase phase = Phase::Pending;
   bool ready = false;
   /// The pod has an emptyDir volume. One that only serves as /dev/shm holds no data, and does not count.
@@ -165,12 +165,12 @@ struct Pod {
   std::vector<Toleration> tolerations;  ///< The pod's tolerations of node taints.
   /// The resources that the pod needs on its node, init containers and overhead included.
   Entries<Quantity> requests;
-  std::string runtime_class;
+  SharedString runtime_class;
   std::vector<VisibleDevices> visible_devices;
   /// The paths of the pod's hostPath volumes that are under /dev.
   std::vector<std::string> device_paths;
   /// The PodGroup that the pod is scheduled with, either Kubernetes' own or Volcano's.
-  std::string pod_group;
+  SharedString pod_group;
   /// For a pod of an indexed Job: how often its index has failed before.
   std::int64_t index_failures = 0;
   /// The pod's Job has yet to count it as succeeded or failed.
@@ -183,7 +183,7 @@ struct Pod {
   std::optional<Time> running_since;
   /// When the pod was bound to its node.
   std::optional<Time> bound_at;
-  Placement placement;
+  Shared<Placement> placement;
   /// Null for a pod none of whose containers waits, and in the controller.
   std::shared_ptr<const Startup> startup;
 };

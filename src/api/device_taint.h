@@ -91,15 +91,15 @@ struct DeviceTaintSpec {
 /// What identifies a device. It is stored, so that the device can be recognised while its slice is missing.
 struct DeviceIdentity {
   DeviceKey key;
-  std::string node;
-  std::string id;
-  std::string parent_id;
+  SharedString node;
+  SharedString id;
+  SharedString parent_id;
   /// The PCI address and the model are those of the physical card, also for a partition.
   std::optional<PciAddress> pci_address;
-  std::string model;
+  SharedString model;
 
   /// The ID of the physical card: a partition's parent, or the device itself.
-  [[nodiscard]] const std::string& card() const { return parent_id.empty() ? id : parent_id; }
+  [[nodiscard]] const SharedString& card() const { return parent_id.empty() ? id : parent_id; }
   bool operator==(const DeviceIdentity&) const = default;
 };
 

@@ -21,8 +21,8 @@ namespace dray::api {
 [[nodiscard]] inline std::string vendor_of(const std::string& driver) { return driver.substr(driver.find('.') + 1); }
 
 struct PoolKey {
-  std::string driver;
-  std::string name;
+  SharedString driver;
+  SharedString name;
 
   [[nodiscard]] std::string text() const { return driver + "/" + name; }
   /// Whether a device plugin hands out the devices. Then `driver` is the resource, and `name` the node. A resource's
@@ -33,7 +33,7 @@ struct PoolKey {
 
 struct DeviceKey {
   PoolKey pool;
-  std::string name;
+  SharedString name;
 
   /// DRIVER/POOL/DEVICE
   [[nodiscard]] std::string text() const { return pool.text() + "/" + name; }
@@ -43,19 +43,19 @@ struct DeviceKey {
 };
 
 struct Version {
-  std::string text;
+  SharedString text;
   bool operator==(const Version&) const = default;
 };
 
-using Scalar = std::variant<std::string, std::int64_t, bool, Version>;
+using Scalar = std::variant<SharedString, std::int64_t, bool, Version>;
 
 /// The value of a list attribute. It is never empty, and all of its items have the same type.
 struct ScalarList {
-  std::vector<Scalar> items;
+  Shared<std::vector<Scalar>> items;
   bool operator==(const ScalarList&) const = default;
 };
 
-using Attribute = std::variant<std::string, std::int64_t, bool, Version, ScalarList, UnknownFields>;
+using Attribute = std::variant<SharedString, std::int64_t, bool, Version, ScalarList, UnknownFields>;
 
 /// An attribute's value for people to read: "80", "H100" or "[a, b]".
 [[nodiscard]] std::string text_of(const Attribute& attribute);
@@ -81,21 +81,21 @@ struct Amount {
 
 /// The counters that a slice offers, or what a device takes from them.
 struct CounterSet {
-  std::string name;
+  SharedString name;
   Entries<Amount> counters;
   UnknownFields rest;
   bool operator==(const CounterSet&) const = default;
 };
 
 struct Device {
-  std::string name;
+  SharedString name;
   /// The names are as published: one without a domain belongs to the driver's domain.
-  Entries<Attribute> attributes;
-  Entries<Amount> capacity;
+  Shared<Entries<Attribute>> attributes;
+  Shared<Entries<Amount>> capacity;
   std::vector<Taint> taints;
-  std::vector<CounterSet> consumes;
+  Shared<std::vector<CounterSet>> consumes;
   bool shareable = false;  ///< The field allowMultipleAllocations.
-  std::string node;        ///< Set only in a slice with per-device node selection.
+  SharedString node;       ///< Set only in a slice with per-device node selection.
   UnknownFields rest;
   ParsedCopy<NodeSelector> nodes;
   bool operator==(const Device&) const = default;
@@ -114,7 +114,7 @@ struct SliceSpec {
   std::int64_t generation = 0;
   std::int64_t slice_count = 1;
   NodeSelection node_selection = NodeSelection::NodeName;
-  std::string node;  ///< Set if `node_selection` is NodeName or OneBySelector.
+  SharedString node;  ///< Set if `node_selection` is NodeName or OneBySelector.
   std::vector<Device> devices;
   std::vector<CounterSet> shared_counters;
   UnknownFields pool_unknown_fields;
@@ -164,7 +164,7 @@ struct Constraint {
 };
 
 struct Allocation {
-  std::string request;
+  SharedString request;
   DeviceKey device;
   bool admin_access = false;
   std::vector<Toleration> tolerations;
@@ -174,8 +174,8 @@ struct Allocation {
 };
 
 struct Consumer {
-  std::string resource;
-  std::string name;
+  SharedString resource;
+  SharedString name;
   std::string uid;
 
   [[nodiscard]] bool is_pod() const { return resource == "pods"; }
@@ -184,10 +184,10 @@ struct Consumer {
 struct Claim {
   static constexpr Kind kind = Kind::Claim;
   Meta meta;
-  std::vector<DeviceRequest> requests;
+  Shared<std::vector<DeviceRequest>> requests;
   std::vector<Constraint> constraints;
   std::vector<Allocation> allocations;
-  std::string node;                   ///< Set if the allocation is tied to exactly one node.
+  SharedString node;                  ///< Set if the allocation is tied to exactly one node.
   std::optional<NodeSelector> nodes;  ///< Set if it is tied to any other choice of nodes.
   std::vector<Consumer> reserved_for;
   /// When the claim was allocated, if the server recorded that or the controller saw it happen.
@@ -197,7 +197,7 @@ struct Claim {
 struct ClaimTemplate {
   static constexpr Kind kind = Kind::ClaimTemplate;
   Meta meta;
-  std::vector<DeviceRequest> requests;
+  Shared<std::vector<DeviceRequest>> requests;
   std::vector<Constraint> constraints;
 };
 

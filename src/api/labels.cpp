@@ -65,7 +65,7 @@ Result<LabelRequirement> parse_requirement(std::string_view term) {
 }
 
 bool holds(const LabelRequirement& requirement, const Labels& labels) {
-  const std::string* value = find_in(labels, requirement.key);
+  const SharedString* value = find_in(labels, requirement.key);
   switch (requirement.op) {
     case Operator::In:
       return value && contains(requirement.values, *value);

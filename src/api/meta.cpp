@@ -8,13 +8,13 @@ namespace dray::api {
 const Owner* Meta::controller() const { return find_by(owners, true, &Owner::controller); }
 
 std::string_view Meta::annotation(std::string_view key) const {
-  const std::string* value = find_in(annotations, key);
-  return value ? *value : std::string_view{};
+  const SharedString* value = find_in(annotations, key);
+  return value ? value->view() : std::string_view{};
 }
 
 std::string_view Meta::label(std::string_view key) const {
-  const std::string* value = find_in(labels, key);
-  return value ? *value : std::string_view{};
+  const SharedString* value = find_in(labels, key);
+  return value ? value->view() : std::string_view{};
 }
 
 Meta managed_meta(std::string_view readable_name, std::string_view identity) {

@@ -10,6 +10,7 @@
 
 #include <boost/container/flat_map.hpp>
 
+#include "base/shared_string.h"
 #include "base/time.h"
 
 namespace dray::api {
@@ -19,8 +20,8 @@ using Named = std::map<std::string, T, std::less<>>;
 /// A small sorted map in one allocation, such as an object's labels. Adding or removing an entry invalidates pointers
 /// to the others.
 template <class T>
-using Entries = boost::container::flat_map<std::string, T, std::less<>>;
-using Labels = Entries<std::string>;
+using Entries = boost::container::flat_map<SharedString, T, std::less<>>;
+using Labels = Entries<SharedString>;
 
 /// Removes the entries for which `is_kept` is false, and frees their memory.
 template <class T, class Predicate>
@@ -32,7 +33,7 @@ void keep_if(Entries<T>& entries, Predicate is_kept) {
 
 /// The fields of an object that dray does not model, kept so that a copy loses nothing.
 struct UnknownFields {
-  std::string json;
+  SharedString json;
   bool operator==(const UnknownFields&) const = default;
 };
 
@@ -46,17 +47,17 @@ struct ParsedCopy {
 };
 
 struct ObjectRef {
-  std::string ns;  ///< Empty for a cluster-scoped object.
-  std::string name;
+  SharedString ns;  ///< Empty for a cluster-scoped object.
+  SharedString name;
 
-  [[nodiscard]] std::string text() const { return ns.empty() ? name : ns + "/" + name; }
+  [[nodiscard]] std::string text() const { return ns.empty() ? name.str() : ns + "/" + name; }
   auto operator<=>(const ObjectRef&) const = default;
 };
 
 struct Owner {
-  std::string api_version;
-  std::string kind;
-  std::string name;
+  SharedString api_version;
+  SharedString kind;
+  SharedString name;
   std::string uid;
   bool controller = false;
   bool operator==(const Owner&) const = default;
@@ -114,8 +115,8 @@ inline constexpr std::string_view changed_at = "dray.dev/changed-at";
 }  // namespace keys
 
 struct Meta {
-  std::string ns;
-  std::string name;
+  SharedString ns;
+  SharedString name;
   std::string uid;
   std::string resource_version;
   std::int64_t generation = 0;

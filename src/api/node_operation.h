@@ -42,9 +42,9 @@ inline constexpr auto step_names = std::to_array<std::string_view>(
 /// A driver and a card model. The safety limit applies to the cards of each such model.
 struct CardModel {
   /// For cards behind a device plugin, the vendor's usual resource, such as nvidia.com/gpu.
-  std::string driver;
+  SharedString driver;
   /// The model's name; empty if the driver publishes none.
-  std::string name;
+  SharedString name;
   auto operator<=>(const CardModel&) const = default;
 };
 

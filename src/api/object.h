@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include <boost/container/flat_set.hpp>
+
 #include "api/card_history.h"
 #include "api/core.h"
 #include "api/device_taint.h"
@@ -69,7 +71,7 @@ struct Listing {
   std::list<Object> objects;
   /// Objects that still exist and are left out of `objects`, because they have not changed since they were last
   /// delivered.
-  std::set<ObjectRef> unchanged;
+  boost::container::flat_set<ObjectRef> unchanged;
   /// The server has forbidden the list, so objects may exist although there are none here.
   bool is_forbidden = false;
 };

@@ -117,6 +117,9 @@ struct Repair {
   Meta meta;
   RepairSpec spec;
   RepairStatus status;
+
+  /// Whether it has an outcome, or has been aborted.
+  [[nodiscard]] bool has_ended() const { return status.outcome || spec.aborted; }
 };
 
 }  // namespace dray::api

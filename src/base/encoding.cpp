@@ -82,9 +82,7 @@ bool is_terminal_control(std::uint32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-bool has_byte_order_mark(std::string_view bytes) {
-  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff") || bytes.starts_with("\xef\xbb\xbf");
-}
+bool has_utf16_mark(std::string_view bytes) { return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"); }
 
 Result<std::string> to_utf8(std::string bytes) {
   if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes, std::endian::little);

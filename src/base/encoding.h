@@ -32,7 +32,7 @@ void append_utf8(std::string& text, std::uint32_t code);
 /// direction of text.
 [[nodiscard]] bool is_terminal_control(std::uint32_t code);
 
-[[nodiscard]] bool has_byte_order_mark(std::string_view bytes);
+[[nodiscard]] bool has_utf16_mark(std::string_view bytes);
 
 /// Drops a byte order mark, and converts the text if the mark says UTF-16.
 [[nodiscard]] Result<std::string> to_utf8(std::string bytes);

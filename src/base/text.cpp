@@ -37,10 +37,10 @@ bool matches_pattern(std::string_view text, std::string_view pattern) {
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -57,13 +57,14 @@ bool natural_less(std::string_view a, std::string_view b) {
   const auto digits_at_start = [](std::string_view text) {
     return std::ranges::find_if_not(text, is_digit) - text.begin();
   };
-  for (; !a.empty() && !b.empty(); a.remove_prefix(1), b.remove_prefix(1)) {
-    const auto in_a = digits_at_start(a);
-    const auto in_b = digits_at_start(b);
-    if (in_a > 0 && in_b > 0 && in_a != in_b) return in_a < in_b;
-    if (a.front() != b.front()) return a.front() < b.front();
-  }
-  return a.size() < b.size();
+  const auto alike = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  const bool is_in_number = alike > 0 && is_digit(a[alike - 1]);
+  a.remove_prefix(alike);
+  b.remove_prefix(alike);
+  const auto in_a = digits_at_start(a);
+  const auto in_b = digits_at_start(b);
+  if (in_a != in_b && (is_in_number || (in_a > 0 && in_b > 0))) return in_a < in_b;
+  return !b.empty() && (a.empty() || a.front() < b.front());
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -26,8 +26,11 @@ bool has_shape(std::string_view text, std::string_view shape) {
   return std::ranges::equal(text, shape, [](char c, char wanted) { return wanted == '0' ? is_digit(c) : c == wanted; });
 }
 
+/// `has_shape` must have found digits there.
 int number_at(std::string_view text, std::size_t at, std::size_t digits) {
-  return static_cast<int>(parse_integer(text.substr(at, digits)).value_or(0));
+  int number = 0;
+  for (const char digit : text.substr(at, digits)) number = (10 * number) + (digit - '0');
+  return number;
 }
 
 /// Removes and returns the longest prefix made of these characters.

@@ -28,8 +28,7 @@ Result<> run(std::string_view program, const std::vector<std::string>& arguments
 
 /// It may run on any thread, and so neither allocates nor unwinds.
 [[noreturn]] void exit_for_lack_of_memory() {
-  std::ignore =
-      std::fputs("error: out of memory; raise the limit or, for a large file, use JSON instead of YAML\n", stderr);
+  std::ignore = std::fputs("error: out of memory; raise the limit, or run dray on a machine with more\n", stderr);
   std::_Exit(1);
 }
 

@@ -56,7 +56,7 @@ class GroupCounter {
 
   /// Takes a free device's counters. False if the devices counted before it have not left enough.
   bool take_counters(const fleet::Device& device) {
-    if (device.effective->consumes.empty()) return true;
+    if (device.effective->consumes->empty()) return true;
     const api::PoolKey& key = device.key.pool;
     fleet::Counters& counters = counters_.try_emplace(key, fleet_, fleet_.pools().at(key).current).first->second;
     const auto draws = counters.draws_of(*device.effective);
@@ -160,7 +160,7 @@ Summary summarize(const fleet::Fleet& fleet, std::span<const fleet::DeviceView> 
   std::ranges::stable_sort(smallest_first, {}, [](const fleet::DeviceView* view) {
     Quantity::Nanos drawn = 0;
     for (const api::CounterSet& set :
-         view->device.effective ? std::span(view->device.effective->consumes) : std::span<const api::CounterSet>()) {
+         view->device.effective ? std::span(*view->device.effective->consumes) : std::span<const api::CounterSet>()) {
       for (const auto& [name, amount] : set.counters) drawn += amount.value.nanos();
     }
     return drawn;

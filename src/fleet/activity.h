@@ -13,7 +13,7 @@ namespace dray::fleet {
 /// Why dray cannot tell whether a held GPU is idle.
 enum class ActivityDoubt : std::uint8_t { Forbidden, NoAgent, StaleReport, Unmeasured, NoPod };
 
-/// "no dray-agent reports on its node"
+/// "no dray-agent reports on the node"
 [[nodiscard]] std::string_view text_of(ActivityDoubt doubt);
 
 /// Both members are empty for a GPU that has worked lately, and for a device that is not held or is no GPU.

@@ -36,7 +36,9 @@ std::span<const ClaimAllocation> AllocationIndex::in(const api::PoolKey& pool) c
 }
 
 std::span<const ClaimAllocation> AllocationIndex::on(const api::DeviceKey& device) const {
-  const auto name_of = [](const ClaimAllocation& entry) -> const std::string& { return entry.allocation->device.name; };
+  const auto name_of = [](const ClaimAllocation& entry) -> const SharedString& {
+    return entry.allocation->device.name;
+  };
   return std::ranges::equal_range(in(device.pool), device.name, {}, name_of);
 }
 

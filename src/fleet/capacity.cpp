@@ -55,7 +55,7 @@ const Counters::Counter* Counters::find(const api::Device& device, std::string_v
 
 std::vector<Counters::Draw> Counters::draws_of(const api::Device& device) const {
   std::vector<Draw> draws;
-  for (const api::CounterSet& set : device.consumes) {
+  for (const api::CounterSet& set : *device.consumes) {
     for (const auto& [name, amount] : set.counters) {
       const Counter* counter = find(device, set.name, name);
       if (counter) draws.push_back({static_cast<std::size_t>(counter - counters_.data()), amount.value.nanos()});
@@ -94,12 +94,12 @@ void Counters::give_back(std::span<const Draw> draws) {
 
 bool has_lost_counters(const Device& device) {
   return device.role == Role::Partition && device.id.empty() && device.published &&
-         device.published->consumes.empty() && vendors::driver_named(device.key.pool.driver).partitions_on_demand;
+         device.published->consumes->empty() && vendors::driver_named(device.key.pool.driver).partitions_on_demand;
 }
 
 api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device) {
   api::Entries<Quantity> room;
-  for (const auto& [name, amount] : device.capacity) room.emplace(name, amount.value);
+  for (const auto& [name, amount] : *device.capacity) room.emplace(name, amount.value);
   for (const api::Allocation* allocation : fleet.allocations_of(key)) {
     for (auto& [name, left] : room) {
       const Quantity* taken = find_in(allocation->consumed, name);
@@ -111,10 +111,10 @@ api::Entries<Quantity> room_on(const Fleet& fleet, const api::DeviceKey& key, co
 
 std::optional<api::Entries<Quantity>> share_of(const api::Device& device, const api::Entries<Quantity>& requested) {
   // Unlike CEL, a request must spell the name as the driver does.
-  if (!std::ranges::all_of(requested, [&](const auto& entry) { return device.capacity.contains(entry.first); }))
+  if (!std::ranges::all_of(requested, [&](const auto& entry) { return device.capacity->contains(entry.first); }))
     return std::nullopt;
   api::Entries<Quantity> share;
-  for (const auto& [name, capacity] : device.capacity) {
+  for (const auto& [name, capacity] : *device.capacity) {
     const api::RequestPolicy* policy = capacity.policy.value.get();
     std::optional<Quantity> amount = policy ? policy->fallback.value_or(capacity.value) : capacity.value;
     if (const Quantity* asked = find_in(requested, name)) amount = policy ? rounded_up(*asked, *policy) : *asked;
@@ -127,7 +127,7 @@ std::optional<api::Entries<Quantity>> share_of(const api::Device& device, const 
 bool has_room(const Fleet& fleet, const api::DeviceKey& key, const api::Device& device) {
   if (!device.shareable || !std::ranges::all_of(fleet.allocations_of(key), &api::Allocation::is_share)) return false;
   return std::ranges::all_of(room_on(fleet, key, device), [&](const auto& entry) {
-    const api::RequestPolicy* policy = device.capacity.at(entry.first).policy.value.get();
+    const api::RequestPolicy* policy = device.capacity->at(entry.first).policy.value.get();
     const auto least = policy ? rounded_up(Quantity(), *policy) : std::nullopt;
     return entry.second > Quantity() && entry.second >= least;
   });

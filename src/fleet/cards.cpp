@@ -9,16 +9,16 @@
 namespace dray::fleet {
 namespace {
 
-std::string text_in(const api::Device& device, std::string_view driver, std::string_view attribute) {
-  const api::Attribute* value = find_entry(device.attributes, driver, attribute);
+SharedString text_in(const api::Device& device, std::string_view driver, std::string_view attribute) {
+  const api::Attribute* value = find_entry(*device.attributes, driver, attribute);
   if (const auto* number = std::get_if<std::int64_t>(value)) return std::to_string(*number);
-  const auto* text = std::get_if<std::string>(value);
+  const auto* text = std::get_if<SharedString>(value);
   return text ? *text : "";
 }
 
-std::string first_text_in(const api::Device& device, std::string_view driver, const vendors::Names& attributes) {
+SharedString first_text_in(const api::Device& device, std::string_view driver, const vendors::Names& attributes) {
   for (const std::string_view attribute : attributes) {
-    if (std::string text = text_in(device, driver, attribute); !text.empty()) return text;
+    if (SharedString text = text_in(device, driver, attribute); !text.empty()) return text;
   }
   return "";
 }
@@ -61,7 +61,7 @@ void CardReader::identify(Device& device) const {
   if (device.parent_id.empty() && device.pci_address && is(driver_.unparented_partition)) {
     device.pci_address->function = 0;
     device.parent_id = device.pci_address->text();
-    if (equals_ignoring_case(device.id, device.parent_id)) device.id.clear();
+    if (equals_ignoring_case(device.id, device.parent_id)) device.id = {};
   }
   if (!device.parent_id.empty()) device.role = Role::Partition;
   if (is(driver_.passthrough)) device.role = Role::Passthrough;
@@ -99,7 +99,7 @@ void group_into_cards(Pool& pool) {
 }
 
 std::string_view card_id_of(const api::DeviceIdentity& device) {
-  return vendors::driver_named(device.key.pool.driver).shares_id ? std::string_view() : device.card();
+  return vendors::driver_named(device.key.pool.driver).shares_id ? std::string_view() : device.card().view();
 }
 
 bool is_same_card(const api::DeviceIdentity& a, const api::DeviceIdentity& b) {
@@ -110,8 +110,9 @@ bool is_same_card(const api::DeviceIdentity& a, const api::DeviceIdentity& b) {
 
 std::string serial_of(const Device& device) {
   const std::string& driver = device.key.pool.driver;
-  return device.effective ? first_text_in(*device.effective, driver, vendors::driver_named(driver).serial_attributes)
-                          : "";
+  return device.effective
+             ? first_text_in(*device.effective, driver, vendors::driver_named(driver).serial_attributes).str()
+             : "";
 }
 
 bool is_accelerator(const api::PoolKey& pool) { return vendors::driver_named(pool.driver).is_accelerator; }

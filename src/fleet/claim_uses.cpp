@@ -16,8 +16,8 @@ bool runs_with(const api::Pod& pod, const api::Claim& claim) {
   return !pod.node.empty() && pod.phase != api::Phase::Finished && !made_for_another_pod;
 }
 
-api::Named<const api::Pod*> pods_using(const Fleet& fleet, const api::Claim& claim) {
-  api::Named<const api::Pod*> pods;
+api::Entries<const api::Pod*> pods_using(const Fleet& fleet, const api::Claim& claim) {
+  api::Entries<const api::Pod*> pods;
   for (const api::Consumer& consumer : claim.reserved_for) {
     if (!consumer.is_pod()) continue;
     const api::Pod* pod = find_in(fleet.pods(), api::ObjectRef{.ns = claim.meta.ns, .name = consumer.name});
@@ -44,7 +44,7 @@ std::vector<ClaimUse> users_of(const Fleet& fleet, const api::DeviceKey& device)
 }
 
 std::span<const api::Toleration> tolerations_of(const ClaimUse& use) {
-  const api::DeviceRequest* request = find_by(use.claim->requests, use.allocation->request, &api::DeviceRequest::name);
+  const api::DeviceRequest* request = find_by(*use.claim->requests, use.allocation->request, &api::DeviceRequest::name);
   return request && use.allocation->tolerations.empty() ? request->tolerations : use.allocation->tolerations;
 }
 
@@ -74,9 +74,9 @@ std::string workload_of(const api::Pod& pod) {
   const api::Owner* owner = pod.meta.controller();
   if (!owner) return "";
   // A Deployment names its ReplicaSets after itself and this label, which saves reading them.
-  const std::string* hash = find_in(pod.meta.labels, "pod-template-hash");
+  const SharedString* hash = find_in(pod.meta.labels, "pod-template-hash");
   if (owner->kind == "ReplicaSet" && hash && owner->name.ends_with("-" + *hash)) {
-    return "Deployment/" + owner->name.substr(0, owner->name.size() - hash->size() - 1);
+    return "Deployment/" + owner->name.str().substr(0, owner->name.size() - hash->size() - 1);
   }
   return owner->kind + "/" + owner->name;
 }

@@ -13,7 +13,7 @@ struct ClaimUse {
   const api::Claim* claim = nullptr;
   const api::Allocation* allocation = nullptr;
   /// Empty if the claim is allocated but no pod uses it.
-  std::string pod_name;
+  SharedString pod_name;
   /// Null if the pod is only known from the claim's reservation.
   const api::Pod* pod = nullptr;
 };

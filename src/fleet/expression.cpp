@@ -30,12 +30,12 @@ Value value_of(const api::Amount& amount) { return cel::quantity(amount.value.te
 template <class... Alternatives>
 Value value_of(const std::variant<Alternatives...>& attribute) {
   return std::visit(
-      Match{[](const std::string& text) { return borrowed(text); },
+      Match{[](const SharedString& text) { return borrowed(text); },
             [](const api::Version& version) { return cel::semver(version.text); },
             [](const api::ScalarList& list) {
               std::vector<Value> items;
-              items.reserve(list.items.size());
-              for (const api::Scalar& item : list.items) items.push_back(value_of(item));
+              items.reserve(list.items->size());
+              for (const api::Scalar& item : *list.items) items.push_back(value_of(item));
               return Value(std::move(items));
             },
             [](const api::UnknownFields&) { return Value(cel::Failure{"the attribute's type is unknown"}); },
@@ -144,8 +144,8 @@ class DeviceMap final : public cel::Map {
   DeviceMap(std::string_view driver, const api::Device& device, SelectorCache* cache)
       : driver_(driver),
         shareable_(device.shareable),
-        attributes_(device.attributes, cache->attributes),
-        capacity_(device.capacity, cache->capacity) {}
+        attributes_(*device.attributes, cache->attributes),
+        capacity_(*device.capacity, cache->capacity) {}
 
   [[nodiscard]] std::optional<Value> find(const Value& key) const override {
     const std::string_view name = key.is(cel::Kind::String) ? std::string_view(key.text()) : "";
@@ -221,7 +221,7 @@ Expression::Answer Expression::answer_for(std::string_view driver, const api::De
   const std::size_t available = std::min(*budget + cost_allowance_per_device, cost_reserve);
   budget = available;
   // As in Kubernetes, one attribute of an unknown type fails every selector.
-  for (const auto& [name, attribute] : device.attributes) {
+  for (const auto& [name, attribute] : *device.attributes) {
     if (std::holds_alternative<api::UnknownFields>(attribute))
       return {fail(Fault::Rejected, "attribute {} has an unknown type", name)};
   }

@@ -242,7 +242,8 @@ class Fleet {
   BudgetIndex budget_index_;
   TaintIndex taint_index_;
   std::map<std::string, std::set<api::ObjectRef>> pods_by_node_;
-  std::map<api::ObjectRef, std::set<api::ObjectRef>> pods_by_claim_;
+  /// Most claims have one pod, for which a std::set would take twice the memory.
+  std::map<api::ObjectRef, boost::container::flat_set<api::ObjectRef>> pods_by_claim_;
   std::map<std::string, std::set<api::ObjectRef>> non_dra_gpu_pods_by_node_;
   /// By a pod's UID: the DeviceTaints whose status lists the pod as one to evict.
   std::map<std::string, std::set<std::string>> taints_evicting_;

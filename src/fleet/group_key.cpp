@@ -19,11 +19,11 @@ const T* find_loosely(const api::Entries<T>& entries, const Device& device, cons
 
 GroupKey::Value entry_of(const Device& device, const std::string& key) {
   if (!device.effective) return {};
-  if (const api::Attribute* attribute = find_loosely(device.effective->attributes, device, key)) {
+  if (const api::Attribute* attribute = find_loosely(*device.effective->attributes, device, key)) {
     const auto* number = std::get_if<std::int64_t>(attribute);
     return {api::text_of(*attribute), number ? std::optional(*number * Quantity::nanos_per_unit) : std::nullopt};
   }
-  const api::Amount* capacity = find_loosely(device.effective->capacity, device, key);
+  const api::Amount* capacity = find_loosely(*device.effective->capacity, device, key);
   return capacity ? GroupKey::Value{capacity->value.text(), capacity->value.nanos()} : GroupKey::Value{};
 }
 
@@ -80,14 +80,14 @@ std::string model_of(const Device& device) {
   if (!device.effective) return "";
   const auto first_of = [&](std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
-      const api::Attribute* value = find_entry(device.effective->attributes, device.key.pool.driver, name);
+      const api::Attribute* value = find_entry(*device.effective->attributes, device.key.pool.driver, name);
       if (value) return api::text_of(*value);
     }
     return std::string();
   };
   // A passthrough entry has the name from the PCI database, but is the same card.
   const std::string own = device.role == Role::Passthrough ? "" : first_of({"productName", "model", "modelName"});
-  return std::string(trim((own.empty() ? device.model : own) + " " + first_of({"profile", "partitionProfile"})));
+  return std::string(trim((own.empty() ? device.model.str() : own) + " " + first_of({"profile", "partitionProfile"})));
 }
 
 bool GroupKey::Value::operator<(const Value& other) const {
@@ -102,8 +102,8 @@ Vocabulary GroupKey::keys(const Fleet& fleet) {
   for (const auto& [key, pool] : fleet.pools()) {
     for (const Device& device : pool.devices) {
       if (!device.effective) continue;
-      for (const auto& [name, value] : device.effective->attributes) keys.insert(name);
-      for (const auto& [name, value] : device.effective->capacity) keys.insert(name);
+      for (const auto& [name, value] : *device.effective->attributes) keys.insert(name);
+      for (const auto& [name, value] : *device.effective->capacity) keys.insert(name);
     }
   }
   return keys;
@@ -141,7 +141,7 @@ Result<GroupKey> GroupKey::of_node_label(std::string_view word, const Fleet& fle
     return fail(Fault::BadInput, "\"{}\" stands for several node labels; use one of: {}", label, join(found, ", "));
   GroupKey by_label(Type::NodeLabel, std::string(word));
   for (const auto& [name, node] : fleet.nodes()) {
-    if (const std::string* value = find_in(node.meta.labels, found.front()))
+    if (const SharedString* value = find_in(node.meta.labels, found.front()))
       by_label.label_values_.emplace(name, *value);
   }
   return by_label;

@@ -20,8 +20,7 @@ std::set<api::DeviceKey> devices_claimed_for(const Fleet& fleet, const api::Pod&
     const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{pod.meta.ns, entry.name});
     if (!claim) continue;
     for (const api::Allocation& allocation : claim->allocations) {
-      const std::string_view main_request =
-          std::string_view(allocation.request).substr(0, allocation.request.find('/'));
+      const std::string_view main_request = allocation.request.view().substr(0, allocation.request.view().find('/'));
       if (request.empty() || request == allocation.request || request == main_request)
         devices.insert(allocation.device);
     }

@@ -16,7 +16,7 @@ constexpr std::size_t longest_value = 64;
 
 Result<> check_value(const api::Attribute& attribute) {
   const auto* version = std::get_if<api::Version>(&attribute);
-  const std::string* text = version ? &version->text : std::get_if<std::string>(&attribute);
+  const SharedString* text = version ? &version->text : std::get_if<SharedString>(&attribute);
   if (std::holds_alternative<api::ScalarList>(attribute) || std::holds_alternative<api::UnknownFields>(attribute)) {
     return fail(Fault::BadInput, "give exactly one of string, int, bool, version and \"null\"");
   }
@@ -45,7 +45,7 @@ class DevicePatcher {
     for (const api::Patch* patch : patches) apply(*patch);
   }
 
-  [[nodiscard]] std::size_t entries() const { return result_.attributes.size() + result_.capacity.size(); }
+  [[nodiscard]] std::size_t entries() const { return result_.attributes->size() + result_.capacity->size(); }
   /// Of the patches that add an entry, the one with the lowest precedence.
   [[nodiscard]] const api::Patch* last_to_add() const { return last_to_add_; }
   [[nodiscard]] std::pair<api::Device, AppliedPatches> finish() && { return {std::move(result_), std::move(record_)}; }
@@ -55,17 +55,17 @@ class DevicePatcher {
     record_.applied.push_back(patch.meta.name);
     for (const auto& [name, value] : patch.spec.attributes) {
       if (!wins(patch, name, false)) continue;
-      const auto old = take(result_.attributes, name);
-      if (value) result_.attributes.emplace(old ? old->first : name, *value);
+      const auto old = take(result_.attributes.edit(), name);
+      if (value) result_.attributes.edit().emplace(old ? old->first : name, *value);
       if (value && !old) last_to_add_ = &patch;
     }
     // A card's capacity is not that of each of its partitions.
     if (!patch.spec.filter.ids.empty() && !has_id(patch.spec.filter.ids, device_.id)) return;
     for (const auto& [name, value] : patch.spec.capacity) {
       if (!wins(patch, name, true)) continue;
-      const auto old = take(result_.capacity, name);
-      result_.capacity.emplace(old ? old->first : name,
-                               api::Amount{value, old ? old->second.rest : api::UnknownFields{}});
+      const auto old = take(result_.capacity.edit(), name);
+      result_.capacity.edit().emplace(old ? old->first : name,
+                                      api::Amount{value, old ? old->second.rest : api::UnknownFields{}});
       if (!old) last_to_add_ = &patch;
     }
   }
@@ -82,9 +82,9 @@ class DevicePatcher {
 
   /// Removes an entry in both of its spellings, and returns it.
   template <class T>
-  [[nodiscard]] std::optional<std::pair<std::string, T>> take(api::Entries<T>& values, const std::string& name) const {
+  [[nodiscard]] std::optional<std::pair<SharedString, T>> take(api::Entries<T>& values, const std::string& name) const {
     const std::string prefix = device_.key.pool.driver + "/";
-    std::optional<std::pair<std::string, T>> taken;
+    std::optional<std::pair<SharedString, T>> taken;
     for (const std::string& spelling : {name, name.starts_with(prefix) ? name.substr(prefix.size()) : name}) {
       if (const T* value = find_in(values, spelling)) taken.emplace(spelling, *value);
       values.erase(spelling);

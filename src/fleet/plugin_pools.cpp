@@ -73,12 +73,12 @@ class VendorPools {
                                                             const api::PluginCard* card = nullptr) const {
     api::Device device;
     const auto set = [&](const char* name, const std::string& value) {
-      if (!value.empty()) device.attributes.emplace(name, value);
+      if (!value.empty()) device.attributes.edit().emplace(name, value);
     };
     set("productName", model);
     set("profile", labels_.profile_of(pool.key.driver));
     if (card) set("serial", card->serial);
-    if (card && card->index) device.attributes.emplace("index", *card->index);
+    if (card && card->index) device.attributes.edit().emplace("index", *card->index);
     return std::make_shared<api::Device>(std::move(device));
   }
 
@@ -144,7 +144,7 @@ class VendorPools {
     const bool are_partitions = !labels_.profile_of(resource).empty();
     const std::vector<std::uint16_t> cards =
         are_partitions ? cards_for_partitions(resource, units) : std::vector<std::uint16_t>{};
-    const std::string model = pool.devices.empty() ? labels_.model() : pool.devices.front().model;
+    const std::string model = pool.devices.empty() ? labels_.model() : pool.devices.front().model.str();
 
     Device device{{.key = {pool.key}, .node = pool.node, .model = model}};
     device.published = device.effective = describe(pool, model);

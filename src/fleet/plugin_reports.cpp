@@ -65,7 +65,7 @@ std::string unnamed_resource_beside(const Fleet& fleet, const Device& device) {
       continue;
     if (vendors::fits_any(resource, vendor->overlapping_resources) ||
         !find_by(report->status.devices, resource, &api::PluginDevice::resource))
-      return resource;
+      return resource.str();
   }
   return "";
 }

@@ -58,7 +58,7 @@ std::string counter_error_in(std::span<const SlicePtr> slices) {
     }
   }
   const auto unknown_to = [&](const api::Device& device) -> std::string {
-    for (const api::CounterSet& set : device.consumes) {
+    for (const api::CounterSet& set : *device.consumes) {
       for (const auto& [name, amount] : set.counters) {
         if (!offered.contains(set.name) || !offered.at(set.name)->counters.contains(name)) {
           return fmt::format("{} consumes counter {}/{}, which no slice offers", device.name, set.name, name);
@@ -75,17 +75,17 @@ std::string counter_error_in(std::span<const SlicePtr> slices) {
   return "";
 }
 
-std::string local_node(const Pool& pool) {
+SharedString local_node(const Pool& pool) {
   if (!pool.current.empty()) {
-    const std::string& node = pool.current.front()->spec.node;
+    const SharedString& node = pool.current.front()->spec.node;
     const auto on_node = [&](const SlicePtr& s) {
       return s->spec.node_selection == api::NodeSelection::NodeName && s->spec.node == node;
     };
     return std::ranges::all_of(pool.current, on_node) ? node : "";
   }
-  if (!pool.overlay.empty()) return std::string(pool.overlay.front()->meta.annotation(api::keys::overlay_node));
+  if (!pool.overlay.empty()) return pool.overlay.front()->meta.annotation(api::keys::overlay_node);
   if (pool.devices.empty()) return "";
-  const std::string& node = pool.devices.front().node;
+  const SharedString& node = pool.devices.front().node;
   return std::ranges::all_of(pool.devices, [&](const Device& device) { return device.node == node; }) ? node : "";
 }
 

@@ -65,7 +65,7 @@ using PluginReportPtr = std::shared_ptr<const api::PluginReport>;
 struct Pool {
   api::PoolKey key;
   /// The one node that publishes this pool under spec.nodeName; empty for any other pool.
-  std::string node;
+  SharedString node;
   /// The driver's slices of its highest generation, sorted by name.
   std::vector<SlicePtr> current;
   /// dray's slices of any generation, sorted by name.

@@ -68,7 +68,7 @@ struct SelectorCache {
 
   [[nodiscard]] std::optional<bool> answer_for(std::string_view other_driver, const api::Device& device) const {
     const bool is_alike = driver == other_driver && shareable == device.shareable &&
-                          attributes.are_same_in(device.attributes) && capacity.are_same_in(device.capacity);
+                          attributes.are_same_in(*device.attributes) && capacity.are_same_in(*device.capacity);
     return is_alike ? answer : std::nullopt;
   }
 };

@@ -164,7 +164,7 @@ std::string why_unavailable(const Fleet& fleet, const api::Provenance& provenanc
   }
   if (std::string why = why_closed(fleet, device.node); !why.empty()) return why;
   if (device.node.empty() && is_out_of_reach(fleet, pool, device)) return "no node that takes pods can reach it";
-  if (device.published->consumes.empty()) return "";
+  if (device.published->consumes->empty()) return "";
   const auto spent = counters.lacking(counters.draws_of(*device.published));
   return spent ? "other devices have used up counter " + *spent : "";
 }

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_devices = 4096;
 
 std::string attribute_text(const api::Device& device, const std::string& driver, std::string_view attribute) {
-  const api::Attribute* value = fleet::find_entry(device.attributes, driver, attribute);
+  const api::Attribute* value = fleet::find_entry(*device.attributes, driver, attribute);
   return value ? api::text_of(*value) : "";
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/encoding.h"
 #include "base/lookup.h"
 #include "base/text.h"

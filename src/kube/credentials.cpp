@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "os/clock.h"

@@ -1,7 +1,7 @@
 #include "kube/event_stream.h"
 
 #include "api/codec/codec.h"
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/text.h"
 
 namespace dray::kube {
@@ -23,7 +23,7 @@ Result<> EventStream::handle(std::string_view line) const {
     const api::Field body = event["object"];
     if (!body) event.refuse("object is missing");
     if (type == "ERROR")
-      return std::unexpected(error_from_status(body["code"].integer(), api::to_compact_json(*body.raw())));
+      return std::unexpected(error_from_status(body["code"].integer(), api::to_compact_json(body.to_value())));
     std::optional<api::Update> update;
     if (type != "BOOKMARK") {
       api::Object object = api::read_or_unreadable(kind_, body);

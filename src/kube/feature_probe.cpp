@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "kube/read.h"
 #include "kube/write.h"
 

@@ -10,6 +10,8 @@ namespace {
 
 using api::Field;
 
+constexpr std::size_t most_items_a_page = 2000;
+
 /// An answer that dray cannot read is the server's fault, not the user's.
 template <class T>
 Result<T> from_server(std::string_view what, Result<T> answer) {
@@ -30,17 +32,23 @@ struct PageEnd {
 
 /// Passes a page's items to the sink one by one, since parsed JSON takes several times the memory of its text.
 Result<PageEnd> read_page(std::string_view body, const ItemSink& sink) {
-  api::JsonStream stream(body);
-  const json::value rest = DRAY_TRY(stream.next([&](const api::JsonStream::Item& item) -> Result<bool> {
+  std::optional<PageEnd> end;
+  const auto on_item = [&](const api::ListItem& item) -> Result<bool> {
     if (const Result<> added = api::read_fields(item.value, std::cref(sink.add)); !added)
       return fail(Fault::BadInput, "items[{}]: {}", item.index, added.error().message);
     return true;
-  }));
-  if (stream.has_more()) return fail(Fault::BadInput, "there is text after the list");
-  return api::read_fields(rest, [](const Field& root) {
-    std::ignore = root["items"].items();  // Throws if "items" is not a list.
-    return PageEnd{root["metadata"].required("resourceVersion"), root["metadata"]["continue"].text()};
-  });
+  };
+  const auto on_document = [&](const api::LocatedValue& document) -> Result<> {
+    if (end) return fail(Fault::BadInput, "there is text after the list");
+    return api::read_fields(document.value, [&](const Field& root) {
+      std::ignore = root["items"].items();  // Throws if "items" is not a list.
+      end = PageEnd{root["metadata"].required("resourceVersion"), root["metadata"]["continue"].text()};
+    });
+  };
+  api::TextWindow text(body);
+  DRAY_TRY(api::JsonStream(text, 0, api::ParseAhead::No).read({on_item, on_document}));
+  if (!end) return fail(Fault::BadInput, "the answer is empty");
+  return *end;
 }
 
 Result<std::string> list_pages(Client& client, const ListRequest& request, const ItemSink& sink) {
@@ -49,11 +57,16 @@ Result<std::string> list_pages(Client& client, const ListRequest& request, const
   only.is_warning = request.kind == api::Kind::Warning;
   sink.start();
   PageEnd end;
+  std::size_t limit = request.page_size.items;
   do {
-    std::string page = fmt::format("{}?limit={}{}", path, request.page_size, only.query());
+    std::string page = fmt::format("{}?limit={}{}", path, limit, only.query());
     if (!end.next.empty()) page += "&continue=" + escape_for_url(end.next);
     const std::string body = DRAY_TRY(client.send({.path = page, .stop = request.stop}));
     end = DRAY_TRY(from_server(api::info(request.kind).plural, read_page(body, sink)));
+    // It grows only step by step, since the next namespace's objects may be much larger.
+    if (limit > 0)
+      limit = std::clamp<std::size_t>(limit * request.page_size.bytes / body.size(), 1,
+                                      std::min(2 * limit, most_items_a_page));
   } while (!end.next.empty());
   return end.version;
 }
@@ -92,7 +105,7 @@ Result<std::string> list_into(Client& client, const ListRequest& request, const 
   auto version = list_pages(client, request, sink);
   if (!failed_with(version, Fault::Gone)) return version;
   ListRequest at_once = request;
-  at_once.page_size = 0;  // A single page cannot expire.
+  at_once.page_size.items = 0;  // A single page cannot expire.
   return list_pages(client, at_once, sink);
 }
 

@@ -44,11 +44,18 @@ struct ListSelector {
   [[nodiscard]] std::string query() const;
 };
 
+struct PageSize {
+  /// How many objects the first page has; 0 for all.
+  std::size_t items = 500;
+  /// About how long each further page is. Objects of one kind may have 1 KB, and those of another 30.
+  std::size_t bytes = std::size_t{8} << 20U;
+};
+
 struct ListRequest {
   api::Kind kind;
   std::string ns;
   ListSelector only;
-  std::size_t page_size = 500;
+  PageSize page_size;
   /// Which objects `list` returns. `list_into` ignores this.
   Filter keep = nullptr;
   std::stop_token stop;

@@ -1,10 +1,11 @@
 #include "kube/watch.h"
 
 #include <cstdint>
-#include <unordered_map>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "api/codec/codec.h"
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/encoding.h"
 #include "kube/event_stream.h"
 #include "os/clock.h"
@@ -12,22 +13,19 @@
 namespace dray::kube {
 namespace {
 
-/// The resource version of each delivered object. It keeps only hashes, which take a fifth of the memory.
-class DeliveredVersions {
- public:
-  void remember(const api::Meta& meta) { by_ref_[hash(meta.ref().text())] = hash(meta.resource_version); }
-  void forget(const api::ObjectRef& ref) { by_ref_.erase(hash(ref.text())); }
-  void clear() { by_ref_.clear(); }
-  [[nodiscard]] bool has(const api::Meta& meta) const {
-    const auto found = by_ref_.find(hash(meta.ref().text()));
-    return found != by_ref_.end() && found->second == hash(meta.resource_version);
+struct HashOfRef {
+  std::size_t operator()(const api::ObjectRef& ref) const {
+    return boost::hash_value(std::pair(ref.ns.view(), ref.name.view()));
   }
-
- private:
-  static std::size_t hash(const std::string& text) { return std::hash<std::string>()(text); }
-
-  std::unordered_map<std::size_t, std::size_t> by_ref_;
 };
+
+/// For each delivered object, the hash of its resource version. The keys share their text with the receiver's objects.
+using DeliveredVersions = boost::unordered_flat_map<api::ObjectRef, std::size_t, HashOfRef>;
+
+std::size_t version_hash_of(const api::Meta& meta) { return std::hash<std::string>()(meta.resource_version); }
+
+/// A watcher lists while its receiver has everything in memory, so its pages are what adds to the peak.
+constexpr PageSize small_pages{.items = 50, .bytes = std::size_t{1} << 20U};
 
 class Watcher {
  public:
@@ -57,38 +55,46 @@ class Watcher {
   };
 
   Result<> relist() {
-    api::Listing listing;
-    DeliveredVersions versions;
+    std::list<api::Object> changed;
+    std::vector<api::ObjectRef> unchanged;
     const auto start = [&] {
-      listing = {.kind = kind_};
-      versions.clear();
+      changed.clear();
+      unchanged.clear();
     };
     const auto add = [&](const api::Field& item) {
       api::Object object = api::read_or_unreadable(kind_, item);
       if (options_.keep && !options_.keep(object)) return;
       const api::Meta& meta = api::meta_of(object);
-      if (options_.omits_unchanged) versions.remember(meta);
-      if (delivered_.has(meta)) {
-        listing.unchanged.insert(meta.ref());
+      const auto known = delivered_.find(meta.ref());
+      if (known != delivered_.end() && known->second == version_hash_of(meta)) {
+        unchanged.push_back(known->first);
       } else {
-        options_.trim(listing.objects.emplace_back(std::move(object)));
+        options_.trim(changed.emplace_back(std::move(object)));
       }
     };
-    resource_version_ = DRAY_TRY(
-        list_into(client_, {.kind = kind_, .ns = options_.ns, .only = options_.only, .stop = stop_}, {start, add}));
+    const ListRequest request{
+        .kind = kind_, .ns = options_.ns, .only = options_.only, .page_size = small_pages, .stop = stop_};
+    resource_version_ = DRAY_TRY(list_into(client_, request, {start, add}));
     state_ = State::Watching;
-    delivered_ = std::move(versions);
+    api::Listing listing{
+        .kind = kind_, .objects = std::move(changed), .unchanged = {unchanged.begin(), unchanged.end()}};
+    boost::unordered::erase_if(delivered_, [&](const auto& entry) { return !listing.unchanged.contains(entry.first); });
+    for (const api::Object& object : listing.objects) remember(api::meta_of(object));
     has_delivered_forbidden_ = false;
     handlers_.on_update(std::move(listing));
     return {};
   }
 
+  void remember(const api::Meta& meta) {
+    if (options_.omits_unchanged) delivered_[meta.ref()] = version_hash_of(meta);
+  }
+
   void deliver(api::Update update) {
     if (auto* object = std::get_if<api::Object>(&update)) {
       options_.trim(*object);
-      if (options_.omits_unchanged) delivered_.remember(api::meta_of(*object));
+      remember(api::meta_of(*object));
     }
-    if (const auto* gone = std::get_if<api::ObjectId>(&update)) delivered_.forget(gone->ref);
+    if (const auto* gone = std::get_if<api::ObjectId>(&update)) delivered_.erase(gone->ref);
     handlers_.on_update(std::move(update));
   }
 

@@ -132,7 +132,7 @@ class Writer {
 Result<api::Object> put(Client& client, const api::Object& object, const WriteOptions& options) {
   api::ObjectId id = api::id_of(object);
   const bool is_new = api::meta_of(object).resource_version.empty();
-  if (is_new) id.ref.name.clear();
+  if (is_new) id.ref.name = {};
   const std::string version = DRAY_TRY(client.version_of(id.kind, options.stop));
   const std::string body =
       DRAY_TRY(Writer(client, options).send(is_new ? "POST" : "PUT", id, "", api::to_json(object, version)));

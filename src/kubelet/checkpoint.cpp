@@ -1,6 +1,6 @@
 #include "kubelet/checkpoint.h"
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 
 namespace dray::kubelet {
 

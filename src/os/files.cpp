@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <memory>
 
 #include <fcntl.h>
@@ -14,8 +15,6 @@ std::unexpected<Error> too_large(std::string_view name) {
   return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
 }
 
-}  // namespace
-
 Result<std::string> read_all(std::FILE* stream, std::string_view name) {
   std::string content;
   std::array<char, 65536> buffer{};
@@ -27,10 +26,18 @@ Result<std::string> read_all(std::FILE* stream, std::string_view name) {
   return content;
 }
 
-Result<std::string> read_file(const std::filesystem::path& path) {
+}  // namespace
+
+Result<std::size_t> size_within_limit(const std::filesystem::path& path) {
   std::error_code no_size;
-  if (const auto size = std::filesystem::file_size(path, no_size); !no_size && size > largest_input)
-    return too_large(path.native());
+  const std::size_t size = std::filesystem::file_size(path, no_size);
+  if (no_size) return 0;
+  if (size > largest_input) return too_large(path.native());
+  return size;
+}
+
+Result<std::string> read_file(const std::filesystem::path& path) {
+  DRAY_TRY(size_within_limit(path));
   const std::unique_ptr<std::FILE, decltype([](std::FILE* open) { (void)std::fclose(open); })> file(
       std::fopen(path.c_str(), "rbe"));
   if (file) return read_all(file.get(), path.native());

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -16,7 +15,8 @@ namespace dray::os {
 /// No file or stream is read past this size.
 inline constexpr std::size_t largest_input = std::size_t{4} << 30U;
 
-[[nodiscard]] Result<std::string> read_all(std::FILE* stream, std::string_view name);
+/// A file's size, or 0 if it has none, as a pipe has not. Fails if it is more than `largest_input`.
+[[nodiscard]] Result<std::size_t> size_within_limit(const std::filesystem::path& path);
 
 /// Replaces a file atomically, so that a crash leaves the old content or the new. Creates its folder if need be.
 [[nodiscard]] Result<> write_file(const std::filesystem::path& path, std::string_view content);

@@ -58,7 +58,8 @@ UnavailableCards::CardsByModel UnavailableCards::by_model(const fleet::Selection
       fleet::CardKey card = fleet::card_key_of(device);
       if (device.role == fleet::Role::WholeNode || exempt_.contains(card)) continue;
       // A card that belongs to no node may serve all of them, so each counts as a node of its own.
-      const std::string node = device.node.empty() ? fmt::format("{} {}", pool.text(), device.card_index) : device.node;
+      const std::string node =
+          device.node.empty() ? fmt::format("{} {}", pool.text(), device.card_index) : device.node.str();
       models[fleet::card_model_of(device)].nodes[node].cards.insert(std::move(card));
     }
   }

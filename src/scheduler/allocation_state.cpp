@@ -11,7 +11,7 @@ namespace {
 std::vector<api::Scalar> items_of(const api::Attribute& attribute) {
   using Items = std::vector<api::Scalar>;
   return std::visit(
-      Match{[](const api::ScalarList& list) { return list.items; }, [](const api::UnknownFields&) { return Items{}; },
+      Match{[](const api::ScalarList& list) { return *list.items; }, [](const api::UnknownFields&) { return Items{}; },
             [](const auto& scalar) { return Items{scalar}; }},
       attribute);
 }
@@ -19,7 +19,7 @@ std::vector<api::Scalar> items_of(const api::Attribute& attribute) {
 }  // namespace
 
 const api::Attribute* constrained_value(const DeviceInfo& device, const api::Constraint& constraint) {
-  return fleet::find_entry(device.spec->attributes, device.key.pool.driver, constraint.attribute);
+  return fleet::find_entry(*device.spec->attributes, device.key.pool.driver, constraint.attribute);
 }
 
 AllocationState::AllocationState(const NodeInfo& node, Ignore ignore) : node_(node), ignore_(ignore) {
@@ -52,7 +52,7 @@ bool AllocationState::has_capacity(const DeviceInfo& device, const api::Entries<
   return std::ranges::all_of(share, [&](const auto& entry) {
     const auto& [name, amount] = entry;
     Quantity::Nanos left =
-        (ignore_.allocations ? device.spec->capacity.at(name).value : device.capacity_left.at(name)).nanos();
+        (ignore_.allocations ? device.spec->capacity->at(name).value : device.capacity_left.at(name)).nanos();
     for (const Assignment& earlier : assignments_) {
       if (earlier.device == &device) left -= earlier.request->shares.at(&device).at(name).nanos();
     }

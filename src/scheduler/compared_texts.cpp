@@ -51,7 +51,7 @@ class ComparisonReader {
   bool read_comparison() {
     if (skip("==") || skip("!=")) return read_text();
     if (!skip("in") || !skip("[") || !read_text()) return false;
-    while (skip(",")) read_text();
+    while (skip(",")) read_text();  // The last comma may have no text after it.
     return skip("]");
   }
 

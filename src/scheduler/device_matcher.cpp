@@ -119,8 +119,8 @@ std::span<const DeviceInfo* const> DeviceMatcher::devices_having(std::string_vie
   if (!devices_by_text_) {
     DevicesByText& index = devices_by_text_.emplace();
     for (const DeviceInfo& device : devices_) {
-      for (const auto& [name, attribute] : device.spec->attributes) {
-        const auto* value = std::get_if<std::string>(&attribute);
+      for (const auto& [name, attribute] : *device.spec->attributes) {
+        const auto* value = std::get_if<SharedString>(&attribute);
         if (!value) continue;
         std::vector<const DeviceInfo*>& devices = index[*value];
         if (devices.size() <= most_devices_of_rare_text) devices.push_back(&device);

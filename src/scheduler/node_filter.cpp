@@ -66,7 +66,7 @@ LabelHint hint_for_label(const fleet::Fleet& fleet, const api::LabelRequirement&
   Vocabulary values;
   for (const auto& [name, node] : fleet.nodes()) {
     if (api::matches(api::LabelSelector{label}, node.meta.labels)) return {};
-    if (const std::string* value = find_in(node.meta.labels, label.key)) values.insert(*value);
+    if (const SharedString* value = find_in(node.meta.labels, label.key)) values.insert(*value);
   }
   const std::string value = join(label.values, ",");
   if (const auto similar = similar_words(value, values); !similar.empty())
@@ -91,7 +91,7 @@ NodeFilter::NodeFilter(const fleet::Fleet& fleet, const api::Pod* pod, std::vect
                        std::span<const PendingClaim> pending_claims)
     : pod_(pod), allocated_claims_(std::move(allocated_claims)), pending_claims_(pending_claims) {
   if (!pod) return;
-  for (const api::LabelRequirement& label : pod->placement.node_labels)
+  for (const api::LabelRequirement& label : pod->placement->node_labels)
     label_hints_[label.key] = hint_for_label(fleet, label);
   for (const auto& [ref, other] : fleet.pods()) {
     if (!other.node.empty() && other.phase != api::Phase::Finished) add_pod(other, other.node);
@@ -115,7 +115,7 @@ std::vector<FilterFailure> NodeFilter::failures_on(const api::Node& node) const 
   if (!pod_ && !node.ready)
     failures.push_back({Cause::Node, "is not ready", "repair the node, or restart its kubelet"});
   if (!pod_) return failures;
-  const api::Placement& placement = pod_->placement;
+  const api::Placement& placement = *pod_->placement;
   for (const api::LabelRequirement& label : placement.node_labels) {
     if (api::matches(api::LabelSelector{label}, node.meta.labels)) continue;
     const LabelHint& hint = label_hints_.at(label.key);

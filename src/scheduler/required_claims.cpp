@@ -133,7 +133,7 @@ void RequiredClaims::add(const fleet::Fleet& fleet, const api::Claim& claim) {
   if (claim.allocations.empty()) {
     add_pending_claim(*this, fleet,
                       {.label = "claim " + claim.meta.name,
-                       .requests = claim.requests,
+                       .requests = *claim.requests,
                        .constraints = claim.constraints,
                        .object = &claim});
   } else {
@@ -144,7 +144,7 @@ void RequiredClaims::add(const fleet::Fleet& fleet, const api::Claim& claim) {
 void RequiredClaims::add(const fleet::Fleet& fleet, const api::ClaimTemplate& claim_template) {
   add_pending_claim(*this, fleet,
                     {.label = "template " + claim_template.meta.name,
-                     .requests = claim_template.requests,
+                     .requests = *claim_template.requests,
                      .constraints = claim_template.constraints,
                      .awaits_creation = true});
 }

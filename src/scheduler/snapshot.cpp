@@ -83,7 +83,7 @@ void Snapshot::add_idle_pool(const fleet::Pool& pool, fleet::Viewer& viewer) {
       device.index_in_slice = index;
       device.taints = as_scheduler_sees(viewer.taints_on(known));
       if (!device.spec->shareable) continue;
-      for (const auto& [name, amount] : device.spec->capacity) device.capacity_left.emplace(name, amount.value);
+      for (const auto& [name, amount] : *device.spec->capacity) device.capacity_left.emplace(name, amount.value);
     }
   }
 }

@@ -92,7 +92,7 @@ WaitingPod WaitingPod::of(const fleet::Fleet& fleet, const api::Pod& pod) {
 
 bool WaitingPod::is_like(const WaitingPod& other) const {
   const auto fields = [](const WaitingPod& each) {
-    return std::tie(each.pod->meta.ns, each.pod->placement.gates, each.claims.allocated, each.claims.obstacles);
+    return std::tie(each.pod->meta.ns, each.pod->placement->gates, each.claims.allocated, each.claims.obstacles);
   };
   return fields(*this) == fields(other) && need_same_of_nodes(*pod, *other.pod) &&
          std::ranges::equal(claims.pending, other.claims.pending, is_same_claim);
@@ -100,7 +100,7 @@ bool WaitingPod::is_like(const WaitingPod& other) const {
 
 bool need_same_of_nodes(const api::Pod& a, const api::Pod& b) {
   const auto fields = [](const api::Pod& each) {
-    return std::tie(each.requests, each.placement.node_labels, each.placement.affinity);
+    return std::tie(each.requests, each.placement->node_labels, each.placement->affinity);
   };
   return fields(a) == fields(b) && are_same_tolerations(a.tolerations, b.tolerations);
 }

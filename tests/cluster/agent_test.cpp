@@ -77,7 +77,7 @@ TEST_P(WithAnAgent, TellsTwoDynamicMigDevicesOfOneProfileApart) {
   std::vector<api::Device> devices;
   for (int start = 0; start < 2; ++start) {
     devices.push_back(partition(fmt::format("gpu-1-mig-1g12gb-19-{}", start), "GPU-n1-0"));
-    devices.back().attributes["profile"] = "1g.12gb";
+    devices.back().attributes.edit()["profile"] = "1g.12gb";
     agent.script(fmt::format(
         "gpu0.mig{0}.id {1}\ngpu0.mig{0}.uuid MIG-{1}\ngpu0.mig{0}.name H100 MIG 1g.12gb\ngpu0.mig{0}.placement 19 {2}",
         start, 13 + start, 1 - start));

@@ -287,7 +287,9 @@ TEST_P(Anywhere, ParallelPatchesOfOneCardAllTakeEffect) {
 
 TEST_P(Anywhere, ListsComeInPages) {
   for (int i = 0; i < 5; ++i) add_node(fmt::format("n{}", i), {});
-  EXPECT_THAT(must(kube::list(plane.client(), {.kind = api::Kind::Node, .page_size = 2})).objects, SizeIs(5));
+  EXPECT_THAT(
+      must(kube::list(plane.client(), {.kind = api::Kind::Node, .page_size = {.items = 2, .bytes = 1}})).objects,
+      SizeIs(5));
 }
 
 TEST_P(Anywhere, WhatIsForbiddenIsUnknownAndNeverFree) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "kube/read.h"
 #include "os/files.h"
+#include "support/fields.h"
 #include "support/simulated_kubelet.h"
 #include "support/testing.h"
 
@@ -63,7 +64,7 @@ void ControlPlane::install_accounts() {
                           "--set", "controller.repairDrivers={gpu.nvidia.com}", "--no-hooks"}));
   json::array objects;
   for (json::value& each : must(api::parse_yaml(chart))) {
-    if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, api::Field(&each)["kind"].view()))
+    if (each.is_object() && !contains(std::array{"Deployment", "DaemonSet"}, Fields(each)["kind"].view()))
       objects.push_back(std::move(each));
   }
   create(api::to_compact_json({{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}}));
@@ -108,7 +109,7 @@ std::vector<json::value> ControlPlane::audit_log() const {
 std::vector<std::string> ControlPlane::writes() const {
   std::vector<std::string> lines;
   for (const json::value& entry : audit_log()) {
-    const api::Field event(&entry);
+    const Fields event(entry);
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string sub = event["objectRef"]["subresource"].text();
     if (event["requestURI"].view().contains("dryRun") ||

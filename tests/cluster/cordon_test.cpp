@@ -137,7 +137,7 @@ TEST_P(WithOverlays, AFightOverAnOverlayIsReported) {
 TEST_P(WithOverlays, APoolWithoutANodeIsReported) {
   api::Slice network = slice("fabric", gpus("fabric", 1));
   network.spec.node_selection = api::NodeSelection::Other;
-  network.spec.node.clear();
+  network.spec.node = {};
   network.spec.rest = {R"({"allNodes":true})"};
   publish(network);
   start_controller();

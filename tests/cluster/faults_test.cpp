@@ -14,6 +14,7 @@
 #include "kube/write.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "support/fields.h"
 #include "support/simulated_agent.h"
 
 namespace dray::test {
@@ -263,7 +264,7 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
 
   std::size_t evictions = 0;
   for (const json::value& entry : plane.audit_log()) {
-    const api::Field event(&entry);
+    const Fields event(entry);
     const std::string resource = event["objectRef"]["resource"].text();
     const std::string name = event["objectRef"]["name"].text();
     SCOPED_TRACE(api::to_compact_json(entry));

@@ -7,6 +7,7 @@
 
 #include "base/lookup.h"
 #include "cluster/scenario.h"
+#include "support/fields.h"
 
 namespace dray::test {
 namespace {
@@ -33,7 +34,7 @@ TEST_P(Anywhere, TheTaintsAndTheOverlayOfTheFirstReleaseKeepPodsOffTheirCards) {
   add_node("n1", {});
   const std::string node_uid = snapshot().nodes().at("n1").meta.uid;
   for (const json::value& object : format_1::objects(format_1::cluster_with_overlays)) {
-    if (contains(about_n1, api::Field(&object)["metadata"]["name"].view()))
+    if (contains(about_n1, Fields(object)["metadata"]["name"].view()))
       restore_stored_object(plane, object.as_object(), node_uid);
   }
   const auto overlay = [&] { return snapshot().pools().at({nvidia, "n1"}).overlay.at(0)->meta; };

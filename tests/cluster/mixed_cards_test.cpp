@@ -26,7 +26,7 @@ TEST_P(OnAMixedFleet, ATaintThatGrowsPastTheLimitKeepsItsCards) {
   const auto spoil = [&](const std::string& name, int count) {
     api::Slice changed = h100s(name, 2);
     for (int index = 0; index < count; ++index)
-      changed.spec.devices.at(static_cast<std::size_t>(index)).attributes["bad"] = true;
+      changed.spec.devices.at(static_cast<std::size_t>(index)).attributes.edit()["bad"] = true;
     publish(changed);
   };
   spoil("n1", 2);

@@ -72,7 +72,7 @@ TEST_P(WithRules, SharedCountersHoldInAnOverlayOfEitherForm) {
 TEST_P(Anywhere, AHiddenAttributeAndALoweredCapacitySteerTheScheduler) {
   auto devices = gpus("n1", 3);
   for (api::Device& device : devices) {
-    device.attributes.emplace("brand", "Acme");
+    device.attributes.edit().emplace("brand", "Acme");
     device.capacity = {{"memory", {must(Quantity::parse("80Gi"))}}};
   }
   add_node("n1", devices);
@@ -97,7 +97,7 @@ TEST_P(Anywhere, AHiddenAttributeAndALoweredCapacitySteerTheScheduler) {
 
 TEST_P(Anywhere, AFailingFilterRaisesOneEventAndTheStatusTellsTheRest) {
   auto devices = gpus("n1", 20);
-  devices[0].attributes.emplace("productName", "H100");
+  devices[0].attributes.edit().emplace("productName", "H100");
   api::Slice nvidia = slice("n1", devices);
   nvidia.spec.pool.driver = "gpu.nvidia.com";
   add_node("n1", {});
@@ -160,7 +160,7 @@ TEST_P(Anywhere, TheServerRefusesAMalformedPatch) {
 
 TEST_P(Anywhere, ATaintByCelDrainsAndCheckForetellsIt) {
   auto devices = gpus("n1", 2);
-  devices[0].attributes.emplace("bad", true);
+  devices[0].attributes.edit().emplace("bad", true);
   add_node("n1", devices);
   run({});
   start_controller();

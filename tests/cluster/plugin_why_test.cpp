@@ -121,7 +121,7 @@ TEST_P(PluginPodsAgainstTheScheduler, WhySaysFitsExactlyWhenTheSchedulerPlacesTh
     const auto found = must(explain::why(fleet, provenance, {Kind::Pod, {"ml", name}}, start_of_test));
     const api::Pod pod = await_scheduling(plane.client(), name);
     SCOPED_TRACE(fmt::format("{}\n{}\n{}\ndray: {}\nscheduler: {}{}", join(each.nodes, "\n"), join(each.tenants, "\n"),
-                             each.pod, found.summary, pod.node, pod.placement.scheduler_message));
+                             each.pod, found.summary, pod.node, pod.placement->scheduler_message));
     EXPECT_EQ(found.answer, pod.node.empty() ? Answer::DoesNotFit : Answer::Fits);
     if (pod.node.empty()) {
       EXPECT_TRUE(found.nearest_miss || !found.obstacles.empty()) << "it gives no reason";

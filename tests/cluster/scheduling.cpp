@@ -20,7 +20,7 @@ api::Pod await_scheduling(kube::Client& client, const std::string& name) {
   const bool decided = eventually(
       [&] {
         pod = std::get<api::Pod>(must(kube::get(client, {Kind::Pod, {"ml", name}})));
-        return !pod.node.empty() || !pod.placement.scheduler_message.empty();
+        return !pod.node.empty() || !pod.placement->scheduler_message.empty();
       },
       60s);
   if (!decided) throw std::runtime_error("the scheduler says nothing of " + name);

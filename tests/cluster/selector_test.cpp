@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cluster/scenario.h"
 #include "fleet/expression.h"
+#include "support/fields.h"
 
 namespace dray::test {
 namespace {
@@ -24,8 +25,9 @@ class Generator {
                                     {"index", static_cast<std::int64_t>(random_() % 8)},
                                     {"driver", api::Version{choose({"550.1.0", "580.95.5", "580.95.5-rc.1"})}}},
                      .capacity = {{"memory", {must(Quantity::parse(choose({"16Gi", "40G", "80Gi", "1500m"})))}}}};
-    if (!one_in(4)) made.attributes.emplace("example.com/healthy", !one_in(3));
-    if (one_in(2)) made.attributes.emplace("mixed", one_in(2) ? api::Attribute("3") : api::Attribute(std::int64_t{3}));
+    if (!one_in(4)) made.attributes.edit().emplace("example.com/healthy", !one_in(3));
+    if (one_in(2))
+      made.attributes.edit().emplace("mixed", one_in(2) ? api::Attribute("3") : api::Attribute(std::int64_t{3}));
     return made;
   }
 
@@ -119,10 +121,10 @@ Result<std::string> submit(kube::Client& client, const std::string& name, const 
 
 /// As verdict_of_dray; nothing while the scheduler has not decided.
 std::optional<std::string> verdict_of_scheduler(kube::Client& client, const std::string& name) {
-  const json::value claim = must(
-      api::parse_json(must(client.send({.path = "/apis/resource.k8s.io/v1/namespaces/ml/resourceclaims/" + name}))));
+  const Fields claim(must(
+      api::parse_json(must(client.send({.path = "/apis/resource.k8s.io/v1/namespaces/ml/resourceclaims/" + name})))));
   std::set<std::string> names;
-  for (const api::Field& result : api::Field(&claim)["status"]["allocation"]["devices"]["results"].items())
+  for (const api::Field& result : claim["status"]["allocation"]["devices"]["results"].items())
     names.insert(result["device"].text());
   if (!names.empty()) return join(names, " ");
   const std::string pod = must(client.send({.path = "/api/v1/namespaces/ml/pods/" + name}));

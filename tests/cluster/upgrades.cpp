@@ -19,7 +19,7 @@ void publish_slices(kube::Client& client) {
   const auto published = all<api::Slice>(client);
   for (const std::string& node : with_plugin) {
     api::Slice wanted = slice(node, gpus(node, 2));
-    for (api::Device& device : wanted.spec.devices) device.attributes["version"] = versions[node];
+    for (api::Device& device : wanted.spec.devices) device.attributes.edit()["version"] = versions[node];
     const api::Slice* old = find_by(published, wanted.meta.name, [](const api::Slice& each) { return each.meta.name; });
     if (old) wanted.meta = old->meta;
     if (!versions[node].empty() && (!old || old->spec != wanted.spec))

@@ -209,7 +209,7 @@ TEST_P(AgainstTheScheduler, WhySaysFitsExactlyWhenTheSchedulerAllocates) {
     SCOPED_TRACE(fmt::format("{}\n{}\n{}\ndray: {}\nscheduler: {}{}",
                              join(each.objects, "\n", [](const auto& object) { return object.second; }),
                              join(each.statuses, "\n", [](const auto& status) { return status.second; }), each.pod,
-                             found.summary, pod.node, pod.placement.scheduler_message));
+                             found.summary, pod.node, pod.placement->scheduler_message));
     if (found.answer == Answer::Fits) {
       EXPECT_NE(pod.node, "");
     } else if (found.answer == Answer::DoesNotFit) {

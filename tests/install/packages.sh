@@ -21,8 +21,8 @@ documents() {
   done < <(grep -oE '^  dray.*|--[a-z-]+' <<<"$help")
 }
 
-step "the .deb needs only libc, libcurl, OpenSSL and time zones, and has the plugin, completions and a man page"
-equal Depends "libc6, libcurl4, libssl3, tzdata" "$(dpkg-deb --field dist/*.deb Depends | sed 's/ ([^)]*)//g')"
+step "the .deb needs only libc, libcurl, simdjson, OpenSSL and time zones, and has the plugin, completions and a man page"
+equal Depends "libc6, libcurl4, libsimdjson14, libssl3, tzdata" "$(dpkg-deb --field dist/*.deb Depends | sed 's/ ([^)]*)//g')"
 dpkg-deb --extract dist/*.deb deb
 says "$version" deb/usr/bin/kubectl-dray version
 says cordon deb/usr/bin/kubectl_complete-dray cord

@@ -1,7 +1,8 @@
 #include "node/pod_churn.h"
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "os/clock.h"
+#include "support/fields.h"
 #include "support/process.h"
 #include "support/testing.h"
 
@@ -32,7 +33,8 @@ Result<> PodChurn::advance() {
   const json::value list = DRAY_TRY(api::parse_json(DRAY_TRY(client_.send({.path = std::string(churn_pods)}))));
   unfinished_ = 0;
   pending_pod_.clear();
-  for (const api::Field& pod : api::Field(&list)["items"].items()) {
+  const Fields pods(list);
+  for (const api::Field& pod : pods["items"].items()) {
     const std::string name = pod["metadata"]["name"].text();
     const std::string phase = pod["status"]["phase"].text();
     if (phase != "Succeeded" && phase != "Failed") {

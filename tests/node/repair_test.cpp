@@ -44,7 +44,7 @@ class RepairsOnARealNode : public OnARealNode {
   [[nodiscard]] std::string pod_on(const std::string& card) {
     for (const api::Pod& pod : all<api::Pod>(plane.client())) {
       if (pod.ready && !agent.values("DCGM_FI_DEV_GPU_UTIL", {card, "pod='" + pod.meta.name + "'"}).empty())
-        return pod.meta.name;
+        return pod.meta.name.str();
     }
     return "";
   }

@@ -9,27 +9,27 @@ api::DeviceKey key(std::string_view pool_and_device) {
   return {{driver, std::string(pool_and_device.substr(0, slash))}, std::string(pool_and_device.substr(slash + 1))};
 }
 
-api::Device gpu(std::string name, std::string id) {
+api::Device gpu(SharedString name, SharedString id) {
   return {.name = std::move(name), .attributes = {{"uuid", std::move(id)}}};
 }
 
-api::Device partition(std::string name, std::string parent_id) {
+api::Device partition(SharedString name, SharedString parent_id) {
   return {.name = std::move(name), .attributes = {{"parentUUID", std::move(parent_id)}}};
 }
 
-api::CounterSet memory_counter(std::string set, std::string_view memory) {
+api::CounterSet memory_counter(SharedString set, std::string_view memory) {
   return {.name = std::move(set), .counters = {{"memory", {Quantity::parse(memory).value()}}}};
 }
 
 api::Device consuming(api::Device device, std::string set, std::string_view memory) {
-  device.consumes.push_back(memory_counter(std::move(set), memory));
+  device.consumes.edit().push_back(memory_counter(std::move(set), memory));
   return device;
 }
 
 api::Device shareable(api::Device device, std::string_view memory, std::string_view policy) {
   const std::string amount =
       fmt::format(R"({{"value": "{}", "requestPolicy": {}}})", memory, policy.empty() ? "null" : policy);
-  device.capacity["memory"] = api::read_json(amount, api::read_amount).value();
+  device.capacity.edit()["memory"] = api::read_json(amount, api::read_amount).value();
   device.shareable = true;
   return device;
 }
@@ -47,14 +47,14 @@ api::Slice slice(const std::string& node, std::vector<api::Device> devices, int 
               .pool = {driver, node}, .generation = 1, .slice_count = of, .node = node, .devices = std::move(devices)}};
 }
 
-api::Slice of_driver(std::string name, api::Slice slice) {
-  slice.meta.name += "-" + name;
+api::Slice of_driver(SharedString name, api::Slice slice) {
+  slice.meta.name = slice.meta.name + "-" + name;
   slice.spec.pool.driver = std::move(name);
   return slice;
 }
 
-api::Device with(api::Device device, std::string attribute, std::string value) {
-  device.attributes[std::move(attribute)] = std::move(value);
+api::Device with(api::Device device, SharedString attribute, SharedString value) {
+  device.attributes.edit()[std::move(attribute)] = std::move(value);
   return device;
 }
 

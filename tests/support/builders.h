@@ -16,12 +16,12 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 /// "n1/gpu-0"
 [[nodiscard]] api::DeviceKey key(std::string_view pool_and_device);
 
-[[nodiscard]] api::Device gpu(std::string name, std::string id);
+[[nodiscard]] api::Device gpu(SharedString name, SharedString id);
 /// Without an ID of its own, as with dynamic MIG.
-[[nodiscard]] api::Device partition(std::string name, std::string parent_id);
+[[nodiscard]] api::Device partition(SharedString name, SharedString parent_id);
 /// The device, consuming this much memory from a counter set.
 [[nodiscard]] api::Device consuming(api::Device device, std::string set, std::string_view memory);
-[[nodiscard]] api::CounterSet memory_counter(std::string set, std::string_view memory);
+[[nodiscard]] api::CounterSet memory_counter(SharedString set, std::string_view memory);
 
 /// The device, with this much memory. `policy` is its requestPolicy, as JSON.
 [[nodiscard]] api::Device shareable(api::Device device, std::string_view memory, std::string_view policy = "");
@@ -31,9 +31,9 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 
 [[nodiscard]] api::Slice slice(const std::string& node, std::vector<api::Device> devices, int index = 0, int of = 1);
 /// The slice, as that of another driver.
-[[nodiscard]] api::Slice of_driver(std::string name, api::Slice slice);
+[[nodiscard]] api::Slice of_driver(SharedString name, api::Slice slice);
 /// The device, with one more attribute.
-[[nodiscard]] api::Device with(api::Device device, std::string attribute, std::string value);
+[[nodiscard]] api::Device with(api::Device device, SharedString attribute, SharedString value);
 /// As NVIDIA's driver lists the card in slot `index`: gpu-0 at 0000:10:00.0, and so on.
 [[nodiscard]] api::Device h100(std::string_view node, int index);
 /// The same card, for a virtual machine.

@@ -15,7 +15,8 @@ struct Snapshot {
 [[nodiscard]] inline Result<Snapshot> read_snapshot(std::string_view file_content) {
   Snapshot snapshot;
   const auto add = [&](api::Object object) { snapshot.objects.push_back(std::move(object)); };
-  DRAY_TRY(api::read_objects(file_content, api::Origin::Stored, {.provenance = snapshot.provenance, .add = add}));
+  api::TextWindow file(file_content);
+  DRAY_TRY(api::read_objects(file, api::Origin::Stored, {.provenance = snapshot.provenance, .add = add}));
   return snapshot;
 }
 

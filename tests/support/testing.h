@@ -9,6 +9,14 @@
 #include <gtest/gtest.h>
 
 #include "base/result.h"
+#include "base/shared_string.h"
+
+namespace dray {
+
+/// GoogleTest and RapidCheck print values with this.
+inline std::ostream& operator<<(std::ostream& out, const SharedString& text) { return out << text.view(); }
+
+}  // namespace dray
 
 namespace dray::test {
 

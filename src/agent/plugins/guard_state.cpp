@@ -1,6 +1,6 @@
 #include "agent/plugins/guard_state.h"
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/encoding.h"
 
 namespace dray::agent {

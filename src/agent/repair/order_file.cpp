@@ -1,6 +1,6 @@
 #include "agent/repair/order_file.h"
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/lookup.h"
 #include "os/durable_file.h"
 #include "os/files.h"

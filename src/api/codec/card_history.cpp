@@ -33,7 +33,7 @@ json::object history_entry_json(const HistoryEntry& entry) {
 std::string history_name_of(std::string_view card, std::string_view node) {
   const std::string id = to_lower(card);
   const std::string identity = PciAddress::parse(id) ? fmt::format("{} {}", node, id) : id;
-  return managed_meta(identity, identity).name;
+  return managed_meta(identity, identity).name.str();
 }
 
 CardHistory read_card_history(const Field& root) {

@@ -1,6 +1,7 @@
 // Claims, and the classes and rules that select devices the same way.
 
 #include "api/codec/codec.h"
+#include "api/codec/shapes.h"
 
 namespace dray::api {
 namespace {
@@ -21,9 +22,9 @@ DeviceRequest read_request(std::string name, const Field& field) {
   return request;
 }
 
-std::vector<DeviceRequest> read_requests(const Field& spec) {
+std::vector<DeviceRequest> read_requests(const Field& list) {
   std::vector<DeviceRequest> requests;
-  for (const Field& field : spec["devices"]["requests"].items()) {
+  for (const Field& field : list.items()) {
     const std::string name = field.required("name");
     const auto alternatives = field["firstAvailable"].items();
     for (const Field& alternative : alternatives) {
@@ -43,7 +44,7 @@ Constraint read_constraint(const Field& field) {
 }
 
 Allocation read_allocation(const Field& field) {
-  return {.request = field["request"].text(),
+  return {.request = field["request"].view(),
           .device = read_device_key(field),
           .admin_access = field["adminAccess"].flag(),
           .tolerations = field["tolerations"].list(read_toleration),
@@ -54,15 +55,15 @@ Allocation read_allocation(const Field& field) {
 Consumer read_consumer(const Field& field) {
   const std::string group = field["apiGroup"].text();
   return {.resource = field["resource"].text() + (group.empty() ? "" : "." + group),
-          .name = field["name"].text(),
+          .name = field["name"].view(),
           .uid = field["uid"].text()};
 }
 
 }  // namespace
 
 DeviceKey read_device_key(const Field& field) {
-  return {.pool = {.driver = field.required("driver"), .name = field.required("pool")},
-          .name = field.required("device")};
+  return {.pool = {.driver = field.required_view("driver"), .name = field.required_view("pool")},
+          .name = field.required_view("device")};
 }
 
 DeviceFilter read_filter(const Field& field) {
@@ -88,7 +89,7 @@ json::object filter_json(const DeviceFilter& filter) {
 Claim read_claim(const Field& root) {
   const Field allocation = root["status"]["allocation"];
   Claim claim{.meta = read_meta(root),
-              .requests = read_requests(root["spec"]),
+              .requests = read_shared<read_requests>(root["spec"]["devices"]["requests"]),
               .constraints = root["spec"]["devices"]["constraints"].list(read_constraint),
               .allocations = allocation["devices"]["results"].list(read_allocation),
               .node = read_single_node(allocation["nodeSelector"]),
@@ -101,7 +102,7 @@ Claim read_claim(const Field& root) {
 ClaimTemplate read_claim_template(const Field& root) {
   const Field spec = root["spec"]["spec"];
   return {.meta = read_meta(root),
-          .requests = read_requests(spec),
+          .requests = read_shared<read_requests>(spec["devices"]["requests"]),
           .constraints = spec["devices"]["constraints"].list(read_constraint)};
 }
 

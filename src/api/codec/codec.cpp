@@ -6,9 +6,9 @@ namespace dray::api {
 namespace {
 
 Owner read_owner(const Field& field) {
-  return {.api_version = field["apiVersion"].text(),
-          .kind = field["kind"].text(),
-          .name = field["name"].text(),
+  return {.api_version = field["apiVersion"].view(),
+          .kind = field["kind"].view(),
+          .name = field["name"].view(),
           .uid = field["uid"].text(),
           .controller = field["controller"].flag()};
 }
@@ -33,9 +33,9 @@ json::object meta_json(const Meta& meta) {
 /// The metadata of an unreadable object: all of it if that part can be decoded, and else only what identifies the
 /// object.
 Meta read_meta_leniently(const Field& root) {
-  if (auto meta = read_fields(*root.raw(), read_meta)) return *std::move(meta);
+  if (auto meta = read_fields(root, read_meta)) return *std::move(meta);
   const Field field = root["metadata"];
-  return {.ns = field["namespace"].text(),
+  return {.ns = field["namespace"].view(),
           .name = field.required("name"),
           .uid = field["uid"].text(),
           .resource_version = field["resourceVersion"].loose_text()};
@@ -48,7 +48,7 @@ std::string node_of(Kind kind, const Meta& meta, const Field& root) {
     case Kind::Inventory:
     case Kind::PluginReport:
     case Kind::HealthReport:
-      return meta.name;
+      return meta.name.str();
     case Kind::Repair:
       return root["spec"]["node"].text();
     case Kind::Pod:
@@ -83,15 +83,16 @@ std::set<std::string> read_set(const Field& field) {
 Meta read_meta(const Field& root) {
   const Field field = root["metadata"];
   if (!field) root.refuse("metadata is missing");
-  Meta meta{.ns = field["namespace"].text(),
-            .name = field["name"] || !field["generateName"] ? field.required("name") : field["generateName"].text(),
-            .uid = field["uid"].text(),
-            .resource_version = field["resourceVersion"].loose_text(),
-            .generation = field["generation"].integer(),
-            .created = field["creationTimestamp"].time(),
-            .deleting = field["deletionTimestamp"].time(),
-            .labels = field["labels"].map(&Field::loose_text),
-            .owners = field["ownerReferences"].list(read_owner)};
+  Meta meta{
+      .ns = field["namespace"].view(),
+      .name = field["name"] || !field["generateName"] ? field.required_view("name") : field["generateName"].view(),
+      .uid = field["uid"].text(),
+      .resource_version = field["resourceVersion"].loose_text(),
+      .generation = field["generation"].integer(),
+      .created = field["creationTimestamp"].time(),
+      .deleting = field["deletionTimestamp"].time(),
+      .labels = field["labels"].map(&Field::loose_shared),
+      .owners = field["ownerReferences"].list(read_owner)};
   for (const auto& [key, value] : field["annotations"].members()) {
     if (key.starts_with(keys::prefix)) meta.annotations.emplace(key, value.loose_text());
   }
@@ -195,9 +196,8 @@ Object read_or_unreadable(Kind kind, const Field& root) {
   } catch (const FieldError& error) {
     if (!root.is_object() || !root["metadata"]) throw;
     Unreadable object{
-        .kind = kind, .meta = read_meta_leniently(root), .problem = error.explain(error.path_in(*root.raw())).message};
-    object.node =
-        read_fields(*root.raw(), [&](const Field& same) { return node_of(kind, object.meta, same); }).value_or("");
+        .kind = kind, .meta = read_meta_leniently(root), .problem = error.explain(error.path_in(root)).message};
+    object.node = read_fields(root, [&](const Field& same) { return node_of(kind, object.meta, same); }).value_or("");
     return object;
   }
 }

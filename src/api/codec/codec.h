@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "api/object.h"
 #include "base/lookup.h"
 

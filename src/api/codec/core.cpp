@@ -14,7 +14,8 @@ LabelRequirement read_requirement(const Field& field) {
 }
 
 bool is_cordoned_by_others(const Field& root) {
-  const auto managers = root["metadata"]["managedFields"].items();
+  const Document skipped(root["metadata"]["managedFields"].to_value());
+  const auto managers = Field(skipped).items();
   const auto has_cordoned = [](const Field& entry) {
     return static_cast<bool>(entry["fieldsV1"]["f:spec"]["f:unschedulable"]);
   };
@@ -25,8 +26,8 @@ bool is_cordoned_by_others(const Field& root) {
 /// A form of a pod template that is the same for a DaemonSet and its ControllerRevision, although the revision has
 /// another order of keys and a "$patch".
 std::string canonical_form(const Field& field) {
-  if (field.raw() && field.raw()->is_array()) return "[" + join(field.items(), ",", canonical_form) + "]";
-  if (!field.is_object()) return field ? to_compact_json(*field.raw()) : "";
+  if (field.is_list()) return "[" + join(field.items(), ",", canonical_form) + "]";
+  if (!field.is_object()) return field ? to_compact_json(field.to_value()) : "";
   std::set<std::string> members;
   for (const auto& [key, member] : field.members()) {
     if (member && key != "$patch") members.insert(fmt::format("{}:{}", key, canonical_form(member)));

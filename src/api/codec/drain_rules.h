@@ -2,7 +2,7 @@
 
 // The parts that DeviceTaints, DriverUpgrades and nodes' orders have in common.
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "api/labels.h"
 #include "api/upgrade.h"
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/text.h"
 
 namespace dray::api {
@@ -55,7 +55,7 @@ Series read_queried_series(const Field& field) {
   const std::vector<Field> time_and_value = field["value"].items();
   if (time_and_value.size() != 2) field.refuse("expected one value");
   Series series{.name = field["metric"]["__name__"].text(),
-                .labels = field["metric"].map(&Field::text),
+                .labels = field["metric"].map(&Field::shared),
                 .value = field.unwrap(parse_sample_value(time_and_value.back().view()))};
   series.labels.erase("__name__");
   return series;

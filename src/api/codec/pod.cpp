@@ -275,7 +275,7 @@ Pod read_pod(const Field& root) { return read_pod_with(read_meta(root), root); }
 
 Pod read_pod_template(const Field& root, const Meta& workload) {
   Pod pod = read_pod_with(
-      {.ns = workload.ns, .name = workload.name, .labels = root["metadata"]["labels"].map(&Field::loose_text)}, root);
+      {.ns = workload.ns, .name = workload.name, .labels = root["metadata"]["labels"].map(&Field::loose_shared)}, root);
   pod.phase = Phase::Pending;
   return pod;
 }

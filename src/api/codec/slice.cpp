@@ -1,4 +1,5 @@
 #include "api/codec/codec.h"
+#include "api/codec/shapes.h"
 #include "base/lookup.h"
 
 namespace dray::api {
@@ -8,20 +9,20 @@ namespace {
 constexpr std::array<std::string_view, 4> scalar_names{"string", "int", "bool", "version"};
 
 Scalar read_scalar(std::string_view type, const Field& field) {
-  if (type == "int") return field.integer();
-  if (type == "bool") return field.flag();
-  if (type == "version") return Version{field.text()};
-  return field.text();
+  if (type == "string") return field.shared();
+  if (type == "version") return Version{field.shared()};
+  return type == "int" ? Scalar(field.integer()) : Scalar(field.flag());
 }
 
 std::string_view scalar_name_of(const Scalar& scalar) {
-  return std::visit(Match{[](const std::string&) { return "string"; }, [](std::int64_t) { return "int"; },
+  return std::visit(Match{[](const SharedString&) { return "string"; }, [](std::int64_t) { return "int"; },
                           [](bool) { return "bool"; }, [](const Version&) { return "version"; }},
                     scalar);
 }
 
 json::value scalar_json(const Scalar& scalar) {
-  return std::visit(Match{[](const Version& version) { return json::value(version.text); },
+  return std::visit(Match{[](const Version& version) { return json::value(version.text.view()); },
+                          [](const SharedString& text) { return json::value(text.view()); },
                           [](const auto& plain) { return json::value(plain); }},
                     scalar);
 }
@@ -60,15 +61,22 @@ ParsedCopy<RequestPolicy> read_policy(const Field& field) {
                                                               .step = if_given(range["step"])})};
 }
 
+Entries<Attribute> read_attributes(const Field& field) { return field.map(read_attribute); }
+Entries<Amount> read_capacity(const Field& field) { return field.map(read_amount); }
+std::vector<CounterSet> read_consumed_counters(const Field& field) { return read_counter_sets(field, "counterSet"); }
+
 Device read_device(const Field& field) {
   const Field body = field["basic"] ? field["basic"] : field;
-  return {.name = field.required("name"),
-          .attributes = body["attributes"].map(read_attribute),
-          .capacity = body["capacity"].map(read_amount),
+  // A whole card's attributes hold its ID, so only partitions have theirs in common.
+  const bool may_be_partition = static_cast<bool>(body["consumesCounters"]);
+  return {.name = field.required_view("name"),
+          .attributes =
+              may_be_partition ? read_shared<read_attributes>(body["attributes"]) : read_attributes(body["attributes"]),
+          .capacity = read_shared<read_capacity>(body["capacity"]),
           .taints = body["taints"].list(read_taint),
-          .consumes = read_counter_sets(body["consumesCounters"], "counterSet"),
+          .consumes = read_shared<read_consumed_counters>(body["consumesCounters"]),
           .shareable = body["allowMultipleAllocations"].flag(),
-          .node = body["nodeName"].text(),
+          .node = body["nodeName"].view(),
           .rest = body.rest({"name", "attributes", "capacity", "taints", "consumesCounters", "nodeName",
                              body["allowMultipleAllocations"].flag() ? "allowMultipleAllocations" : ""}),
           .nodes = read_nodes(body["nodeSelector"])};
@@ -77,10 +85,10 @@ Device read_device(const Field& field) {
 json::object device_json(const Device& device, std::string_view version) {
   json::object out{{"name", device.name}};
   json::object& body = version == "v1beta1" ? out["basic"].emplace_object() : out;
-  set_if_any(body, "attributes", object_of(device.attributes, attribute_json));
-  set_if_any(body, "capacity", object_of(device.capacity, amount_json));
+  set_if_any(body, "attributes", object_of(*device.attributes, attribute_json));
+  set_if_any(body, "capacity", object_of(*device.capacity, amount_json));
   set_if_any(body, "taints", array_of(device.taints, taint_json));
-  set_if_any(body, "consumesCounters", counter_sets_json(device.consumes, "counterSet"));
+  set_if_any(body, "consumesCounters", counter_sets_json(*device.consumes, "counterSet"));
   set_if_any(body, "allowMultipleAllocations", device.shareable);
   set_if_any(body, "nodeName", json::string(device.node));
   restore(body, device.rest);
@@ -103,7 +111,7 @@ Attribute read_attribute(const Field& field) {
   }
   for (const std::string_view type : scalar_names) {
     ScalarList list{field[std::string(type) + "s"].list([&](const Field& item) { return read_scalar(type, item); })};
-    if (!list.items.empty()) return list;
+    if (!list.items->empty()) return list;
   }
   return field.rest({});
 }
@@ -142,7 +150,7 @@ Slice read_slice(const Field& root) {
                  .shared_counters = read_counter_sets(field["sharedCounters"], "name"),
                  .pool_unknown_fields = pool.rest({"name", "generation", "resourceSliceCount"})};
   const std::string selected = read_single_node(field["nodeSelector"]);
-  if (!selected.empty() && *field["nodeSelector"].raw() == selector_of_node(selected)) {
+  if (!selected.empty() && field["nodeSelector"].to_value() == selector_of_node(selected)) {
     spec.node_selection = NodeSelection::OneBySelector;
     spec.node = selected;
   } else if (spec.node.empty()) {
@@ -158,7 +166,7 @@ Slice read_slice(const Field& root) {
 json::object attribute_json(const Attribute& attribute) {
   json::object out;
   std::visit(Match{[&](const ScalarList& list) {
-                     out[std::string(scalar_name_of(list.items.front())) + "s"] = array_of(list.items, scalar_json);
+                     out[std::string(scalar_name_of(list.items->front())) + "s"] = array_of(*list.items, scalar_json);
                    },
                    [&](const UnknownFields& other) { restore(out, other); },
                    [&](const auto& scalar) { out[scalar_name_of(scalar)] = scalar_json(scalar); }},

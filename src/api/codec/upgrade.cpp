@@ -17,7 +17,7 @@ constexpr auto timeout_fields = std::to_array<TimeoutField>({{"waitForPods", &St
 
 UpgradeSpec read_upgrade_spec(const Field& field) {
   UpgradeSpec spec{.daemon_set = {field["daemonSet"]["namespace"].text(), field["daemonSet"]["name"].text()},
-                   .node_selector = field["nodeSelector"].map(&Field::loose_text),
+                   .node_selector = field["nodeSelector"].map(&Field::loose_shared),
                    .max_parallel = field["maxParallel"] ? field["maxParallel"].count() : 1,
                    .drain = read_drain_rules(field),
                    .override_limit = field["overrideLimit"].flag(),

@@ -1,33 +1,16 @@
 #include "api/encoding/json.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include <boost/json/serialize.hpp>
-#include <boost/json/stream_parser.hpp>
 
-#include "api/encoding/json_stream.h"
+#include "api/encoding/lenient_json.h"
+#include "api/encoding/text_window.h"
 #include "base/encoding.h"
-#include "base/lookup.h"
 #include "base/text.h"
 
 namespace dray::api {
 namespace {
-
-/// The path from one value down to another, such as ".spec.devices[2]".
-std::optional<std::string> path_to(const json::value& from, const json::value* to) {
-  if (&from == to) return "";
-  if (const auto* object = from.if_object()) {
-    for (const auto& member : *object) {
-      if (auto rest = path_to(member.value(), to)) return fmt::format(".{}{}", member.key_c_str(), *rest);
-    }
-  } else if (const auto* array = from.if_array()) {
-    for (std::size_t index = 0; index < array->size(); ++index) {
-      if (auto rest = path_to((*array)[index], to)) return fmt::format("[{}]{}", index, *rest);
-    }
-  }
-  return std::nullopt;
-}
 
 void write_string(std::string& out, std::string_view text) {
   out += '"';
@@ -71,26 +54,18 @@ void write_pretty(std::string& out, const json::value& value, std::size_t indent
 
 }  // namespace
 
-std::size_t line_at(std::string_view text, std::size_t offset) {
-  return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n'));
-}
-
-std::unexpected<Error> syntax_error(std::string_view text, std::size_t offset, json::error_code error) {
-  const std::size_t line = line_at(text, offset);
+std::unexpected<Error> syntax_error(std::size_t line, json::error_code error) {
   if (error == json::error::incomplete) return fail(Fault::BadInput, "line {}: the JSON is cut short", line);
   if (error == json::error::too_deep) return fail(Fault::BadInput, "line {}: nested too deeply", line);
   return fail(Fault::BadInput, "line {}: invalid JSON ({})", line, error.message());
 }
 
 Result<std::vector<json::value>> parse_json_sequence(std::string_view text) {
-  json::parse_options options;
-  options.max_depth = deepest_nesting;
-  json::stream_parser parser({}, options);
   std::vector<json::value> values;
   for (std::size_t at = 0; !trim(text.substr(at)).empty();) {
     json::error_code error;
-    values.push_back(parse_value_at(parser, text, at, error));
-    if (error) return syntax_error(text, at, error);
+    values.push_back(parse_value_at(text, at, error));
+    if (error) return syntax_error(TextWindow(text).line_at(at), error);
   }
   return values;
 }
@@ -108,93 +83,6 @@ std::string to_pretty_json(const json::value& value) {
   write_pretty(out, value, 0);
   out += '\n';
   return out;
-}
-
-std::string FieldError::path_in(const json::value& root) const {
-  const std::string path = path_to(root, at_).value_or("");
-  return path.substr(path.starts_with('.') ? 1 : 0);
-}
-
-Error FieldError::explain(std::string_view path) const {
-  return {.fault = Fault::BadInput, .message = path.empty() ? what() : fmt::format("{}: {}", path, what())};
-}
-
-void Field::refuse_type(std::string_view expected) const {
-  refuse(
-      fmt::format("expected {}, found {}", expected, value_->is_number() ? "number" : json::to_string(value_->kind())));
-}
-
-Field Field::operator[](std::string_view key) const {
-  if (!value_) return Field();
-  expect(json::kind::object, "an object");
-  // Most objects are small, and most keys differ in length.
-  for (const auto& member : value_->get_object()) {
-    if (member.key().size() == key.size() && member.key() == key) return Field(&member.value());
-  }
-  return Field();
-}
-
-std::string_view Field::view() const {
-  if (!value_) return {};
-  expect(json::kind::string, "a string");
-  return value_->get_string();
-}
-
-std::string Field::loose_text() const {
-  if (value_ && value_->is_double()) return fmt::format("{}", value_->get_double());
-  return value_ && (value_->is_number() || value_->is_bool()) ? json::serialize(*value_) : text();
-}
-
-std::string Field::required(std::string_view key) const {
-  std::string found = (*this)[key].text();
-  if (found.empty()) refuse(fmt::format("{} is missing", key));
-  return found;
-}
-
-std::int64_t Field::integer(std::int64_t otherwise) const {
-  if (!value_) return otherwise;
-  expect(json::kind::int64, "an integer");
-  return value_->get_int64();
-}
-
-std::size_t Field::count() const { return static_cast<std::size_t>(std::max<std::int64_t>(integer(), 0)); }
-
-bool Field::flag() const {
-  if (!value_) return false;
-  expect(json::kind::bool_, "true or false");
-  return value_->get_bool();
-}
-
-std::optional<Time> Field::time() const {
-  if (!value_) return std::nullopt;
-  return unwrap(parse_time(view()));
-}
-
-std::vector<Field> Field::items() const {
-  return list([](const Field& item) { return item; });
-}
-
-std::vector<std::pair<std::string_view, Field>> Field::members() const {
-  std::vector<std::pair<std::string_view, Field>> fields;
-  if (!value_) return fields;
-  expect(json::kind::object, "an object");
-  fields.reserve(value_->get_object().size());
-  for (const auto& member : value_->get_object()) fields.emplace_back(member.key(), Field(&member.value()));
-  return fields;
-}
-
-UnknownFields Field::rest(std::initializer_list<std::string_view> modelled) const {
-  if (!value_) return {};
-  expect(json::kind::object, "an object");
-  json::object others;
-  for (const auto& member : value_->get_object()) {
-    const std::string_view key = member.key();
-    if (!member.value().is_null() && !contains(modelled, key)) others[key] = member.value();
-  }
-  UnknownFields rest{others.empty() ? "" : json::serialize(others)};
-  // These members are kept in order to be written back, which must never change them.
-  if (rest.json.contains(unrepresentable_value)) refuse("an unknown field has a value that cannot be represented");
-  return rest;
 }
 
 void set_if_any(json::object& object, std::string_view key, json::value value) {

@@ -1,135 +1,75 @@
 #include "api/encoding/json_stream.h"
 
 #include <algorithm>
-#include <optional>
+#include <array>
+#include <future>
 #include <string>
-#include <vector>
 
-#include <boost/json/monotonic_resource.hpp>
-
-#include "base/encoding.h"
-#include "base/text.h"
+#include "api/encoding/lenient_json.h"
+#include "api/encoding/yaml.h"
 
 namespace dray::api {
 namespace {
 
-json::parse_options item_options() {
-  json::parse_options options;
-  options.max_depth = deepest_nesting;
-  return options;
-}
+constexpr std::size_t kibibyte = 1024;
+/// No object of Kubernetes is longer than this, even when it is indented.
+constexpr std::size_t longest_object = 8192 * kibibyte;
+constexpr std::size_t first_batch_bytes = 16 * kibibyte;
+/// A shorter batch is not worth a thread.
+constexpr std::size_t threaded_batch_bytes = 512 * kibibyte;
 
-json::value parse_strictly(json::stream_parser& parser, std::string_view text, std::size_t& at, json::error_code& error,
-                           const json::storage_ptr& storage) {
-  parser.reset(storage);
-  at += parser.write_some(text.substr(at), error);
-  if (!error && !parser.done()) parser.finish(error);
-  json::value parsed = error ? json::value() : parser.release();
-  parser.reset();  // A half-built value in the parser must not outlive its storage.
-  return parsed;
-}
-
-/// The length of the quoted string that a text starts with, or of the whole text if the string does not end.
-std::size_t string_length(std::string_view text) {
-  std::size_t at = 1;
-  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2U : 1U;
-  return std::min(at + 1, text.size());
-}
-
-/// Whether a text starts with the escape of a UTF-16 surrogate whose second hex digit is one of these.
-bool starts_with_surrogate(std::string_view text, std::string_view digits) {
-  return text.size() >= 6 && (text.starts_with("\\ud") || text.starts_with("\\uD")) && digits.contains(text[3]);
-}
-
-void append_as_unicode(std::string& out, std::string_view quoted) {
-  constexpr std::string_view leading = "89abAB";
-  constexpr std::string_view trailing = "cdefCDEF";
-  while (!quoted.empty()) {
-    const auto character = first_character(quoted);
-    std::size_t length = character ? character->bytes : 1;
-    bool is_valid = character.has_value();
-    if (starts_with_surrogate(quoted, leading) || starts_with_surrogate(quoted, trailing)) {
-      is_valid = starts_with_surrogate(quoted, leading) && starts_with_surrogate(quoted.substr(6), trailing);
-      length = is_valid ? 12 : 6;
-    } else if (quoted.front() == '\\') {
-      length = std::min<std::size_t>(2, quoted.size());
-    }
-    out += is_valid ? quoted.substr(0, length) : "\\ufffd";
-    quoted.remove_prefix(length);
-  }
-}
-
-/// The length of the string, the number or the single other byte that a text starts with.
-std::size_t token_length(std::string_view text) {
-  if (text.front() == '"') return string_length(text);
-  if (text.front() != '-' && !is_digit(text.front())) return 1;
-  return std::min(text.find_first_not_of("0123456789+-.eE"), text.size());
-}
-
-bool has_huge_exponent(std::string_view token) {
-  const std::size_t mark = token.find_first_of("eE");
-  return mark != std::string_view::npos && token.size() - mark > 9;
-}
-
-struct Rewritten {
-  std::string text;
-  /// How many bytes of the original text `text` stands for.
-  std::size_t replaces = 0;
-};
-
-/// Copies the object or list that a text starts with, replacing what the parser cannot take; nothing if it does not
-/// end.
-/// It counts brackets instead of recursing, so that no depth can overflow the stack.
-std::optional<Rewritten> rewrite_for_parser(std::string_view text) {
-  const std::string placeholder = fmt::format("\"{}\"", unrepresentable_value);
-  Rewritten out{.replaces = text.find_first_not_of(" \t\r\n")};
-  std::size_t depth = 0;
-  while (out.replaces < text.size()) {
-    const std::string_view token = text.substr(out.replaces, token_length(text.substr(out.replaces)));
-    out.replaces += token.size();
-    const bool opens = token == "{" || token == "[";
-    if (opens) ++depth;
-    if (depth == 0) return std::nullopt;
-    if (depth > deepest_nesting) {
-      if (opens && depth == deepest_nesting + 1) out.text += placeholder;
-    } else if (token.starts_with('"')) {
-      append_as_unicode(out.text, token);
-    } else {
-      out.text += has_huge_exponent(token) ? placeholder : token;
-    }
-    if (token == "}" || token == "]") --depth;
-    if (depth == 0) return out;
-  }
-  return std::nullopt;
+/// A batch costs time for all of its text, however few items that yields. So batches grow only as they are used.
+std::size_t next_batch_bytes(std::size_t used_bytes, std::size_t items, ParseAhead ahead) {
+  const std::size_t usual = ahead == ParseAhead::Yes ? threaded_batch_bytes : 64 * kibibyte;
+  // The item that is cut off at the end is parsed twice, so a batch should have several.
+  const std::size_t for_several = 8 * used_bytes / items;
+  return std::clamp(std::max(for_several, std::min(4 * used_bytes, usual)), kibibyte, longest_object);
 }
 
 }  // namespace
 
-json::value parse_value_at(json::stream_parser& parser, std::string_view text, std::size_t& at, json::error_code& error,
-                           const json::storage_ptr& storage) {
-  const std::size_t start = at;
-  json::value parsed = parse_strictly(parser, text, at, error, storage);
-  if (!error || error == json::error::incomplete) return parsed;
-  const auto rewritten = rewrite_for_parser(text.substr(start));
-  if (!rewritten) return parsed;
-  std::size_t rewritten_at = 0;
-  json::error_code rewritten_error;
-  json::value repaired = parse_strictly(parser, rewritten->text, rewritten_at, rewritten_error, storage);
-  if (rewritten_error) return parsed;
-  error = {};
-  at = start + rewritten->replaces;
-  return repaired;
+/// Some items of a list. It does not refer to the stream, which may meanwhile be parsing the next ones.
+struct JsonStream::Batch {
+  Document items;
+  std::size_t first_line = 0;
+  /// The text of the one item, if `parse_value_at` has had to read it.
+  std::string original;
+  bool is_last = false;
+
+  [[nodiscard]] std::size_t line_of(const Field& item, std::string_view path) const {
+    if (!original.empty()) return first_line + line_in_document(original, path) - 1;
+    return first_line + count_line_feeds(items.text_before(*item.node())) + line_in_document(item.node()->text, path) -
+           1;
+  }
+};
+
+Result<> JsonStream::read(const DocumentSink& sink) {
+  while (has_more()) {
+    text_.release(at_);
+    document_start_ = at_;
+    const std::size_t start = at_;
+    const std::size_t first_line = text_.line_at(start);
+    const Document parsed(DRAY_TRY(document(sink)));
+    const auto line_of = [&](std::string_view path) {
+      return start < text_.start() ? first_line
+                                   : first_line + line_in_document(text_.read(start, at_ - start), path) - 1;
+    };
+    DRAY_TRY(sink.on_document({Field(parsed), line_of}));
+  }
+  return {};
 }
 
-JsonStream::JsonStream(std::string_view text) : text_(text), parser_({}, item_options()) {}
-
 bool JsonStream::has_more() {
-  at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
-  return at_ < text_.size();
+  for (;;) {
+    const std::string_view ahead = text_.read(at_, kibibyte);
+    const std::size_t spaces = std::min(ahead.find_first_not_of(" \t\r\n"), ahead.size());
+    at_ += spaces;
+    if (ahead.empty() || spaces < ahead.size()) return !ahead.empty();
+  }
 }
 
 bool JsonStream::skip(char symbol) {
-  if (!has_more() || text_[at_] != symbol) return false;
+  if (!has_more() || !text_.read(at_, 1).starts_with(symbol)) return false;
   ++at_;
   return true;
 }
@@ -141,37 +81,26 @@ Result<> JsonStream::expect(char symbol) {
 
 std::unexpected<Error> JsonStream::refuse(json::error_code error) {
   is_not_json_ = error != json::error::incomplete;
-  return syntax_error(text_, at_, error);
+  return syntax_error(text_.line_at(at_), error);
 }
 
-Result<json::value> JsonStream::value(const json::storage_ptr& storage) {
-  json::error_code error;
-  json::value parsed = parse_value_at(parser_, text_, at_, error, storage);
-  if (error) return refuse(error);
-  return parsed;
+Result<json::value> JsonStream::value() {
+  for (std::size_t wanted = 64 * kibibyte;; wanted *= 4) {
+    const std::string_view ahead = text_.read(at_, wanted);
+    std::size_t length = 0;
+    json::error_code error;
+    json::value parsed = parse_value_at(ahead, length, error);
+    // What the parser refuses can be replaced only once the whole value is at hand.
+    const bool needs_more = error == json::error::incomplete || length == wanted || (error && wanted < longest_object);
+    if (needs_more && ahead.size() == wanted) continue;
+    at_ += length;
+    if (error) return refuse(error);
+    return parsed;
+  }
 }
 
-Result<json::array> JsonStream::elements(const json::object& head, const OnItem& on_item) {
-  json::array left;
-  std::vector<unsigned char> scratch(std::size_t{1} << 16U);
-  do {
-    const std::size_t start = has_more() ? at_ : text_.size();
-    json::monotonic_resource arena(scratch.data(), scratch.size());
-    const json::value item = DRAY_TRY(value(&arena));
-    const bool taken = DRAY_TRY(on_item({.value = item, .head = head, .index = left.size(), .offset = start}));
-    left.push_back(taken ? json::value() : item);
-  } while (skip(','));
-  return left;
-}
-
-Result<json::array> JsonStream::items(const json::object& head, const OnItem& on_item) {
-  if (skip(']')) return json::array();
-  json::array left = DRAY_TRY(elements(head, on_item));
-  DRAY_TRY(expect(']'));
-  return left;
-}
-
-Result<json::value> JsonStream::next(const OnItem& on_item) {
+Result<json::value> JsonStream::document(const DocumentSink& sink) {
+  if (skip('[')) return DRAY_TRY(items(nullptr, sink));
   if (!skip('{')) return value();
   json::object head;
   if (skip('}')) return head;
@@ -179,11 +108,54 @@ Result<json::value> JsonStream::next(const OnItem& on_item) {
     const json::value key = DRAY_TRY(value());
     if (!key.is_string()) return refuse(json::error::syntax);
     DRAY_TRY(expect(':'));
-    json::value member = key == "items" && skip('[') ? DRAY_TRY(items(head, on_item)) : DRAY_TRY(value());
+    json::value member = key == "items" && skip('[') ? DRAY_TRY(items(&head, sink)) : DRAY_TRY(value());
     head[key.get_string()] = std::move(member);
   } while (skip(','));
   DRAY_TRY(expect('}'));
   return head;
+}
+
+Result<json::array> JsonStream::items(const json::object* head, const DocumentSink& sink) {
+  json::array left;
+  if (skip(']')) return left;
+  batch_bytes_ = first_batch_bytes;
+  std::array<Batch, 2> batches;
+  DRAY_TRY(parse_next_items(batches.front()));
+  for (std::size_t turn = 0;; ++turn) {
+    const Batch& batch = batches.at(turn % 2);
+    std::future<Result<>> next;
+    if (!batch.is_last) {
+      const bool wants_thread = ahead_ == ParseAhead::Yes && batch_bytes_ >= threaded_batch_bytes;
+      // With both policies, std::async does without a thread if there is no memory for one.
+      const auto policy = wants_thread ? std::launch::async | std::launch::deferred : std::launch::deferred;
+      next = std::async(policy, &JsonStream::parse_next_items, this, std::ref(batches.at((turn + 1) % 2)));
+    }
+    for (const Field& item : Field(batch.items).items()) {
+      const auto line_of = [&](std::string_view path) { return batch.line_of(item, path); };
+      const bool is_consumed = DRAY_TRY(sink.on_item({{item, line_of}, head, left.size()}));
+      left.push_back(is_consumed ? json::value() : DRAY_TRY(read_fields(item, std::mem_fn(&Field::to_value))));
+    }
+    if (batch.is_last) break;
+    DRAY_TRY(next.get());
+  }
+  DRAY_TRY(expect(']'));
+  return left;
+}
+
+Result<> JsonStream::parse_next_items(Batch& batch) {
+  if (!has_more()) return refuse(json::error::incomplete);
+  text_.release(at_);
+  const std::size_t start = at_;
+  batch.first_line = text_.line_at(start);
+  batch.original.clear();
+  at_ += batch.items.parse_leading_objects(text_.read(start, batch_bytes_));
+  if (at_ == start) {
+    batch.items.assign_list_of(DRAY_TRY(value()));
+    batch.original = text_.read(start, at_ - start);
+  }
+  batch_bytes_ = next_batch_bytes(at_ - start, Field(batch.items).items().size(), ahead_);
+  batch.is_last = !skip(',');
+  return {};
 }
 
 }  // namespace dray::api

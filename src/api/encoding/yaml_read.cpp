@@ -1,10 +1,11 @@
 #include <charconv>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include <yaml.h>
 
-#include "api/encoding/json_stream.h"
+#include "api/encoding/lenient_json.h"
 #include "api/encoding/yaml.h"
 #include "base/encoding.h"
 #include "base/lookup.h"
@@ -26,6 +27,7 @@ constexpr auto false_spellings =
     std::to_array<std::string_view>({"false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF"});
 
 std::optional<json::value> resolve_number(std::string_view text) {
+  if (text.find_first_of("+-.0123456789") != 0) return std::nullopt;
   std::string digits = to_lower(text);
   const bool negative = digits.starts_with('-');
   if (negative || digits.starts_with('+')) digits.erase(0, 1);
@@ -51,12 +53,35 @@ std::optional<json::value> resolve_number(std::string_view text) {
 
 std::string_view view_of(const yaml_char_t* text) { return text ? reinterpret_cast<const char*>(text) : ""; }
 
+/// Where a value starts. A document's marks are in the order of its text.
+struct LineMark {
+  std::size_t depth = 0;
+  /// The value's key, or its index as "[2]".
+  std::string step;
+  std::size_t line = 1;
+};
+
+/// The line of the deepest field on a path that starts at the first of these marks.
+std::size_t line_among(std::span<const LineMark> marks, std::string_view path) {
+  if (marks.empty()) return 1;
+  const LineMark* found = &marks.front();
+  for (const LineMark& mark : marks.subspan(1)) {
+    if (mark.depth <= found->depth) break;
+    const bool is_next = path == mark.step || path.starts_with(mark.step + ".") || path.starts_with(mark.step + "[");
+    if (mark.depth != found->depth + 1 || !is_next) continue;
+    path.remove_prefix(mark.step.size() + (path.starts_with(mark.step + ".") ? 1 : 0));
+    found = &mark;
+  }
+  return found->line;
+}
+
 /// Builds values from libyaml's events by recursive descent.
 class YamlReader {
  public:
-  explicit YamlReader(std::string_view text) {
+  /// The items of a document's list go to the sink, if there is one.
+  explicit YamlReader(TextWindow& text, const DocumentSink* sink = nullptr) : text_(text), sink_(sink) {
     yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()), text.size());
+    yaml_parser_set_input(&parser_, read_input, this);
   }
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
@@ -65,27 +90,19 @@ class YamlReader {
     yaml_parser_delete(&parser_);
   }
 
-  Result<std::vector<json::value>> documents() {
-    std::vector<json::value> values;
+  /// Nothing at the end of the text.
+  Result<std::optional<json::value>> next_document() {
+    marks_.clear();
     while (DRAY_TRY(next()) != YAML_STREAM_END_EVENT) {
       if (event_.type != YAML_DOCUMENT_START_EVENT) continue;
       DRAY_TRY(next());
-      values.push_back(DRAY_TRY(node(0)));
+      return DRAY_TRY(node(0, ""));
     }
-    return values;
+    return std::nullopt;
   }
 
-  /// Follows a path into a document, and sets `line` to that of the deepest field on the path that exists.
-  Result<> locate(std::size_t document, std::string_view path, std::size_t& line) {
-    for (std::size_t seen = 0; seen <= document; seen += event_.type == YAML_DOCUMENT_START_EVENT ? 1 : 0) {
-      if (DRAY_TRY(next()) == YAML_STREAM_END_EVENT) return {};
-    }
-    DRAY_TRY(next());
-    do {
-      line = event_.start_mark.line + 1;
-    } while (DRAY_TRY(step_into(path)));
-    return {};
-  }
+  /// The line of a field in the latest document.
+  [[nodiscard]] std::size_t line_of(std::string_view path) const { return line_among(marks_, path); }
 
  private:
   struct Anchored {
@@ -93,6 +110,14 @@ class YamlReader {
     std::size_t size = 0;
     std::size_t depth = 0;
   };
+
+  static int read_input(void* reader, unsigned char* buffer, std::size_t capacity, std::size_t* length) {
+    YamlReader& self = *static_cast<YamlReader*>(reader);
+    self.text_.release(self.offset_);
+    *length = self.text_.read(self.offset_, capacity).copy(reinterpret_cast<char*>(buffer), capacity);
+    self.offset_ += *length;
+    return 1;
+  }
 
   Result<yaml_event_type_t> next() {
     yaml_event_delete(&event_);
@@ -112,24 +137,6 @@ class YamlReader {
     return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
   }
 
-  /// Moves from the start of a collection to the start of the value that `path` begins with, and drops that part of it.
-  Result<bool> step_into(std::string_view& path) {
-    const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
-    if (path.empty() || (!is_list && event_.type != YAML_MAPPING_START_EVENT)) return false;
-    for (std::size_t index = 0; DRAY_TRY(next()) != (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT);
-         ++index) {
-      if (!is_list && event_.type != YAML_SCALAR_EVENT) return false;
-      const std::string step = is_list ? fmt::format("[{}]", index) : std::string(scalar_text());
-      if (!is_list) DRAY_TRY(next());
-      if (path == step || path.starts_with(step + ".") || path.starts_with(step + "[")) {
-        path.remove_prefix(step.size() + (path.starts_with(step + ".") ? 1 : 0));
-        return true;
-      }
-      DRAY_TRY(skip_value());
-    }
-    return false;
-  }
-
   Result<> skip_value() {
     for (int open = 0;; DRAY_TRY(next())) {
       if (event_.type == YAML_SEQUENCE_START_EVENT || event_.type == YAML_MAPPING_START_EVENT) ++open;
@@ -146,8 +153,9 @@ class YamlReader {
     return json::string(unrepresentable_value);
   }
 
-  /// The value that starts at the current event.
-  Result<json::value> node(std::size_t depth) {
+  /// The value that starts at the current event. `parent` is the mapping that it is a member of, if any.
+  Result<json::value> node(std::size_t depth, const std::string& step, const json::object* parent = nullptr) {
+    marks_.push_back({depth, step, event_.start_mark.line + 1});
     if (depth > deepest_nesting) return skip_too_deep();
     if (event_.type == YAML_ALIAS_EVENT) return alias(depth);
     const std::size_t size_before = size_++;
@@ -162,8 +170,8 @@ class YamlReader {
       value = plain ? resolve_plain_scalar(scalar_text()) : json::value(scalar_text());
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       anchor = view_of(event_.data.sequence_start.anchor);
-      json::array& array = value.emplace_array();
-      while (DRAY_TRY(next()) != YAML_SEQUENCE_END_EVENT) array.push_back(DRAY_TRY(node(depth + 1)));
+      const bool is_list_of_items = sink_ && anchor.empty() && (depth == 0 || (depth == 1 && step == "items"));
+      value = DRAY_TRY(elements(depth + 1, is_list_of_items, parent));
     } else {
       anchor = view_of(event_.data.mapping_start.anchor);
       json::object& object = value.emplace_object();
@@ -172,6 +180,29 @@ class YamlReader {
     if (!anchor.empty()) anchors_[anchor] = {.value = value, .size = size_ - size_before, .depth = deepest_ - depth};
     deepest_ = std::max(deepest_, deepest_before);
     return value;
+  }
+
+  Result<json::array> elements(std::size_t depth, bool are_for_sink, const json::object* head) {
+    json::array array;
+    while (DRAY_TRY(next()) != YAML_SEQUENCE_END_EVENT) {
+      const std::size_t first_mark = marks_.size();
+      array.push_back(DRAY_TRY(node(depth, fmt::format("[{}]", array.size()))));
+      if (are_for_sink) offer_last_item(array, head, first_mark);
+    }
+    return array;
+  }
+
+  /// An item that the sink refuses stays in its document, which may show a better reason: that it is cut short, say.
+  void offer_last_item(json::array& items, const json::object* head, std::size_t first_mark) {
+    item_.assign_list_of(items.back());
+    const auto line_in_item = [&](std::string_view path) {
+      return line_among(std::span(marks_).subspan(first_mark), path);
+    };
+    const Result<bool> is_consumed =
+        sink_->on_item({{Field(*item_.root().first_child()), line_in_item}, head, items.size() - 1});
+    if (!is_consumed.value_or(false)) return;
+    items.back() = nullptr;
+    marks_.resize(first_mark);
   }
 
   Result<json::value> alias(std::size_t depth) {
@@ -193,7 +224,7 @@ class YamlReader {
     }
     size_ += key.size();
     DRAY_TRY(next());
-    json::value value = DRAY_TRY(node(depth));
+    json::value value = DRAY_TRY(node(depth, key, &object));
     if (key != "<<") {
       object[key] = std::move(value);
       return {};
@@ -205,6 +236,11 @@ class YamlReader {
     return {};
   }
 
+  TextWindow& text_;
+  std::size_t offset_ = 0;
+  const DocumentSink* sink_;
+  Document item_;
+  std::vector<LineMark> marks_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, Anchored, std::less<>> anchors_;
@@ -223,12 +259,28 @@ json::value resolve_plain_scalar(std::string_view text) {
   return json::string(text);
 }
 
-Result<std::vector<json::value>> parse_yaml(std::string_view text) { return YamlReader(text).documents(); }
+Result<std::vector<json::value>> parse_yaml(std::string_view text) {
+  TextWindow window(text);
+  YamlReader reader(window);
+  std::vector<json::value> documents;
+  while (auto document = DRAY_TRY(reader.next_document())) documents.push_back(*std::move(document));
+  return documents;
+}
 
-std::size_t line_of(std::string_view text, std::size_t document, std::string_view path) {
-  std::size_t line = 1;
-  std::ignore = YamlReader(text).locate(document, path, line);
-  return line;
+Result<> read_yaml_stream(TextWindow& text, const DocumentSink& sink) {
+  YamlReader reader(text, &sink);
+  while (const auto value = DRAY_TRY(reader.next_document())) {
+    const Document document(*value);
+    DRAY_TRY(sink.on_document({Field(document), [&](std::string_view path) { return reader.line_of(path); }}));
+  }
+  return {};
+}
+
+std::size_t line_in_document(std::string_view text, std::string_view path) {
+  TextWindow window(text);
+  YamlReader reader(window);
+  std::ignore = reader.next_document();
+  return reader.line_of(path);
 }
 
 Result<std::vector<json::value>> parse_documents(std::string bytes) {

@@ -118,9 +118,8 @@ void copy_paths(const json::value& from, std::string_view prefix, Paths paths, j
 
 /// Keeps the messages that are about scheduling, quotas and devices. Any other may quote an image, a variable or a
 /// container's output.
-void copy_messages(Kind kind, const json::value& object, json::value& kept) {
+void copy_messages(Kind kind, const Field& root, const json::value& object, json::value& kept) {
   constexpr std::array<std::string_view, 1> message{"message"};
-  const Field root(&object);
   if (kind == Kind::Warning &&
       (root["reason"].view() == reasons::claim_not_prepared || is_about_quota(root["message"].loose_text())))
     copy_path(object, message, kept);
@@ -131,13 +130,13 @@ void copy_messages(Kind kind, const json::value& object, json::value& kept) {
   for (std::size_t index = 0; index < conditions.size(); ++index) {
     const Field& condition = conditions[index];
     if (kind == Kind::Pod ? condition["type"].view() == "PodScheduled" : is_about_quota(condition["message"].view()))
-      copy_path(*condition.raw(), message, kept.at("status").at("conditions").at(index));
+      copy_path(condition.to_value(), message, kept.at("status").at("conditions").at(index));
   }
 }
 
 /// Keeps those environment variables and host paths that give a pod direct access to GPUs, and no others.
-void copy_direct_access(const json::value& pod, json::value& kept) {
-  const Field spec = Field(&pod)["spec"];
+void copy_direct_access(const Field& pod, json::value& kept) {
+  const Field spec = pod["spec"];
   for (const char* group : {"initContainers", "containers"}) {
     const auto containers = spec[group].items();
     for (std::size_t index = 0; index < containers.size(); ++index) {
@@ -153,29 +152,30 @@ void copy_direct_access(const json::value& pod, json::value& kept) {
   const auto volumes = spec["volumes"].items();
   for (std::size_t index = 0; index < volumes.size(); ++index) {
     if (is_device_path(volumes[index]["hostPath"]["path"].view()))
-      copy_path(*volumes[index].raw(), std::array<std::string_view, 2>{"hostPath", "path"},
+      copy_path(volumes[index].to_value(), std::array<std::string_view, 2>{"hostPath", "path"},
                 kept.at("spec").at("volumes").at(index));
   }
 }
 
 }  // namespace
 
-json::value without_secrets(Kind kind, std::string_view version, const json::value& object) {
+json::value without_secrets(Kind kind, std::string_view version, const Field& root) {
+  const json::value object = root.to_value();
   json::value kept{{"apiVersion", api_version(kind, version)}, {"kind", info(kind).name}};
   for (const std::string_view field : meta_paths) {
     copy_path(object, std::array<std::string_view, 2>{"metadata", field}, kept);
   }
-  for (const auto& [key, value] : Field(&object)["metadata"]["annotations"].members()) {
+  for (const auto& [key, value] : root["metadata"]["annotations"].members()) {
     if (key.starts_with(keys::prefix) || key == volcano_group_annotation || key == index_failures_annotation)
       copy_path(object, std::array<std::string_view, 3>{"metadata", "annotations", key}, kept);
   }
   copy_paths(object, "", paths_of(kind), kept);
-  copy_messages(kind, object, kept);
+  copy_messages(kind, root, object, kept);
   if (kind == Kind::Pod) {
     copy_paths(object, "spec.", pod_spec_paths, kept);
     copy_paths(object, "status.containerStatuses.", container_status_paths, kept);
     copy_paths(object, "status.initContainerStatuses.", container_status_paths, kept);
-    copy_direct_access(object, kept);
+    copy_direct_access(root, kept);
   }
   if (kind == Kind::Job || kind == Kind::Deployment || kind == Kind::StatefulSet)
     copy_paths(object, "spec.template.spec.", pod_spec_paths, kept);

@@ -32,6 +32,8 @@ std::string_view pasting_flaw_in(std::string_view line, bool is_json) {
   if (line.starts_with("//") || (is_json && trim(line).starts_with("//")))
     return "is a kind of comment that neither JSON nor YAML has; remove that line";
   if (is_prompt_line(line)) return "is a shell's command line, not YAML or JSON; remove that line";
+  if (line.starts_with("Warning: ") || line.starts_with("Error from server"))
+    return "is a message of kubectl, not YAML or JSON; remove that line";
   if (has_no_break_space(line)) return "has a no-break space (U+00A0); replace each with a plain space";
   if (!is_json && line.starts_with('\t') && !trim(line).empty()) return "is indented with a tab; YAML needs spaces";
   return "";
@@ -39,10 +41,9 @@ std::string_view pasting_flaw_in(std::string_view line, bool is_json) {
 
 }  // namespace
 
-Result<> check_for_pasted_lines(std::string_view text) {
+Result<> check_for_pasted_lines(std::string_view text, std::size_t first_line, bool is_json) {
   constexpr std::size_t most_quoted = 60;
-  const bool is_json = trim(text).starts_with('{') || trim(text).starts_with('[');
-  std::size_t number = 0;
+  std::size_t number = first_line - 1;
   for (const auto characters : std::views::split(text, '\n')) {
     const std::string_view line(characters.begin(), characters.end());
     ++number;

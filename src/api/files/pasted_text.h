@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include "base/result.h"
@@ -9,6 +10,6 @@ namespace dray::api {
 /// Fails at the first shell prompt, Markdown fence, no-break space or the like, which come along when objects are
 /// copied from a terminal or a web page. A parser often blames another line, so call this on a text that could not be
 /// read.
-[[nodiscard]] Result<> check_for_pasted_lines(std::string_view text);
+[[nodiscard]] Result<> check_for_pasted_lines(std::string_view text, std::size_t first_line, bool is_json);
 
 }  // namespace dray::api

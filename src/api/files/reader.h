@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 
+#include "api/encoding/text_window.h"
 #include "api/object.h"
 #include "base/result.h"
 
@@ -33,15 +34,10 @@ struct ObjectSink {
   Provenance& provenance;
   /// Receives each object. An object may arrive twice, and then the later one counts.
   std::function<void(Object)> add;
-  /// Is told how many bytes from the start of the file have been read, so that their memory can be freed.
-  std::function<void(std::size_t)> passed = [](std::size_t) {};
 };
 
 /// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped, unless
 /// they are a slip for one that it knows. An error names the line and the field.
-[[nodiscard]] Result<> read_objects(std::string_view file_content, Origin origin, const ObjectSink& sink);
-
-/// Reads one of the runs that `split_list` has cut. An item without a kind of its own is an error here.
-[[nodiscard]] Result<> read_list_part(std::string_view run, const ObjectSink& sink);
+[[nodiscard]] Result<> read_objects(TextWindow& file, Origin origin, const ObjectSink& sink);
 
 }  // namespace dray::api

@@ -107,7 +107,7 @@ Result<plan::Drain> NodeDrainer::read_and_plan(NodeReader::Depth depth, const De
 void NodeDrainer::allow_for_clock_skew() {
   has_read_ = true;
   for (const api::Pod* pod : reader_.fleet().pods_on("")) {
-    const Time latest = std::max(pod->meta.created, pod->placement.unschedulable_since).value_or(Time{});
+    const Time latest = std::max(pod->meta.created, pod->placement->unschedulable_since).value_or(Time{});
     scope_.closed_at = std::max(scope_.closed_at, latest);
   }
 }

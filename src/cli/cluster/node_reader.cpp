@@ -11,7 +11,7 @@ namespace {
 using api::Kind;
 
 bool is_in_a_gang(const api::Pod& pod) { return pod.phase != api::Phase::Finished && fleet::gang_of(pod); }
-bool has_volume_claims(const api::Pod& pod) { return !pod.placement.volume_claims.empty(); }
+bool has_volume_claims(const api::Pod& pod) { return !pod.placement->volume_claims.empty(); }
 
 }  // namespace
 

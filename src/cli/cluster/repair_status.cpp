@@ -100,8 +100,7 @@ void print_repairs(const Cluster& cluster, const std::vector<api::Repair>& repai
   std::vector<Row> rows{{"NAME", "NODE", "STATE", "SINCE", "MESSAGE"}};
   std::ranges::transform(repairs, std::back_inserter(rows), row_of);
   print_table(rows);
-  const auto is_unfinished = [](const api::Repair& repair) { return !repair.status.outcome && !repair.spec.aborted; };
-  if (std::ranges::any_of(repairs, is_unfinished) && cluster.lacks_controller())
+  if (!std::ranges::all_of(repairs, &api::Repair::has_ended) && cluster.lacks_controller())
     warn(fmt::format("no controller holds the lease, so no repair makes progress; {}", how_to_start_controller));
 }
 

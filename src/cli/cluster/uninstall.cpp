@@ -1,6 +1,6 @@
 #include "cli/cluster/uninstall.h"
 
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "base/encoding.h"
 #include "base/lookup.h"
 #include "cli/cluster/await_removal.h"

@@ -44,18 +44,18 @@ using api::text_of;
 /// A row for each attribute or capacity, with its value and where that comes from. Those that a patch removes are
 /// included.
 template <class T>
-std::vector<Row> entry_rows(const fleet::Device& device, api::Entries<T> api::Device::* entries) {
+std::vector<Row> entry_rows(const fleet::Device& device, Shared<api::Entries<T>> api::Device::* entries) {
   const std::string& driver = device.key.pool.driver;
   api::Entries<Row> rows;
-  for (const auto& [name, value] : *device.effective.*entries) {
+  for (const auto& [name, value] : *(*device.effective.*entries)) {
     rows[fleet::qualified(driver, name)] = {fleet::qualified(driver, name), text_of(value),
                                             device.key.pool.is_device_plugin() ? "" : "from the driver"};
   }
   for (const fleet::AppliedPatches::Edit& edit :
        device.patching ? device.patching->edits : std::vector<fleet::AppliedPatches::Edit>{}) {
     if (edit.is_capacity != std::is_same_v<T, api::Amount>) continue;
-    const T* effective = fleet::find_entry(*device.effective.*entries, driver, edit.name);
-    const T* published = fleet::find_entry(*device.published.*entries, driver, edit.name);
+    const T* effective = fleet::find_entry(*(*device.effective.*entries), driver, edit.name);
+    const T* published = fleet::find_entry(*(*device.published.*entries), driver, edit.name);
     std::string origin = fmt::format("from ResourceSlicePatch/{}{}", edit.patch,
                                      published ? "; the driver says " + text_of(*published) : "");
     for (const fleet::AppliedPatches::Loss& loss : device.patching->losses) {
@@ -131,7 +131,7 @@ void print_entries(const fleet::Device& device) {
   print_section("Attributes", entry_rows(device, &api::Device::attributes));
   print_section("Capacity", entry_rows(device, &api::Device::capacity));
   std::vector<Row> counters;
-  for (const api::CounterSet& set : device.published->consumes) {
+  for (const api::CounterSet& set : *device.published->consumes) {
     for (const auto& [name, amount] : set.counters) counters.push_back({set.name + "/" + name, text_of(amount)});
   }
   if (!counters.empty()) print_section("Shared counters", counters);

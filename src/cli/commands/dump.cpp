@@ -79,7 +79,7 @@ Result<> run(const Arguments& arguments, const GlobalFlags& global) {
             warn(kube::explain(*unreadable).message);
             items.push_back({.id = api::id_of(object), .content = api::dump_item(*unreadable, version)});
           } else if (is_dumped(object)) {
-            items.push_back({api::id_of(object), subject_of(object), api::without_secrets(kind, version, *item.raw())});
+            items.push_back({api::id_of(object), subject_of(object), api::without_secrets(kind, version, item)});
           }
         };
         DRAY_TRY(

@@ -63,7 +63,7 @@ std::string idle_glyph() { return painted("z", Colour::Yellow); }
 std::vector<MapRow> map_rows_of(const std::vector<fleet::DeviceView>& views) {
   std::map<std::string, std::vector<const fleet::DeviceView*>, decltype(&natural_less)> by_label(natural_less);
   for (const fleet::DeviceView& view : views) {
-    by_label[view.device.node.empty() ? "pool/" + view.device.key.pool.name : view.device.node].push_back(&view);
+    by_label[view.device.node.empty() ? "pool/" + view.device.key.pool.name : view.device.node.str()].push_back(&view);
   }
   std::vector<MapRow> rows;
   rows.reserve(by_label.size());

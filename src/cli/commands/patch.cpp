@@ -131,7 +131,7 @@ Result<> check_undone(const Snapshot& after, const fleet::Resolution& target, co
         return fail(Fault::Rejected,
                     "nothing was removed: {} comes from ResourceSlicePatch/{}, which is not this target's own", name,
                     edit->patch);
-      if (device->published && fleet::find_entry(device->published->attributes, device->key.pool.driver, name)) {
+      if (device->published && fleet::find_entry(*device->published->attributes, device->key.pool.driver, name)) {
         return fail(Fault::Rejected,
                     "nothing was removed: {0} is the driver's own, not a patch's; to hide it, use --hide {0}", name);
       }

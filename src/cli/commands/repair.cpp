@@ -97,8 +97,6 @@ Result<> start(const StartArguments& arguments, const GlobalFlags& global) {
   return {};
 }
 
-bool has_ended(const api::Repair& repair) { return repair.status.outcome || repair.spec.aborted; }
-
 Result<> report_status(const StatusArguments& arguments, const GlobalFlags& global) {
   const std::string name = arguments.words.empty() ? "" : DRAY_TRY(arguments.only_word("dray repair status [NAME]"));
   if (arguments.follows) DRAY_TRY(arguments.format_flag.refuse("does not apply with --watch"));
@@ -111,7 +109,7 @@ Result<> report_status(const StatusArguments& arguments, const GlobalFlags& glob
   const Deadline deadline = arguments.deadline();
   for (const api::Repair& repair : repairs) {
     const bool is_the_one_named = !name.empty() && &repair == &repairs.back();
-    if (is_the_one_named || !has_ended(repair)) DRAY_TRY(follow_repair(cluster, repair.meta.name, deadline));
+    if (is_the_one_named || !repair.has_ended()) DRAY_TRY(follow_repair(cluster, repair.meta.name, deadline));
   }
   return {};
 }
@@ -121,7 +119,7 @@ Result<> abort(const AbortArguments& arguments, const GlobalFlags& global) {
   const Cluster cluster = DRAY_TRY(Cluster::connect(global, api::Kind::Repair));
   std::vector<api::Repair> repairs = DRAY_TRY(repairs_named(cluster, name));
   const api::Repair latest = repairs.back();
-  std::erase_if(repairs, has_ended);
+  std::erase_if(repairs, std::mem_fn(&api::Repair::has_ended));
   if (repairs.size() > 1) {
     return fail(Fault::BadInput, "\"{}\" is ambiguous; name one of: {}", name,
                 join(repairs, ", ", [](const api::Repair& repair) { return repair.meta.name; }));

@@ -144,7 +144,7 @@ void note_if_one_partition(const Snapshot& snapshot, const std::vector<fleet::De
   if (std::ranges::count(all, device.card_index, &fleet::Device::card_index) == 1) return;
   print_note(fmt::format(
       "note: this is one partition, and a cordon or a drain covers its whole card; for all who use that: dray who {}",
-      device.pci_address ? device.node + "/" + device.pci_address->text() : device.card()));
+      device.pci_address ? device.node + "/" + device.pci_address->text() : device.card().str()));
 }
 
 void print_pod_names(const std::vector<fleet::DeviceView>& views) {

@@ -57,7 +57,7 @@ Completions complete_subjects(const CompletionRequest& request) {
   for (const SubjectKind& each : subject_kinds) {
     for (const api::ObjectRef& ref : subjects_in(snapshot.fleet, each.kind)) {
       const bool is_offered = with_namespace || snapshot.ns.empty() || ref.ns == snapshot.ns;
-      if (is_offered) subjects.add(fmt::format("{}/{}", each.word, with_namespace ? ref.text() : ref.name));
+      if (is_offered) subjects.add(fmt::format("{}/{}", each.word, with_namespace ? ref.text() : ref.name.str()));
     }
   }
   return subjects;

@@ -1,19 +1,19 @@
 #include "cli/input/files.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <cstdlib>
-#include <deque>
 #include <filesystem>
-#include <future>
+#include <fstream>
 
+#include <ext/stdio_filebuf.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
-#include "api/files/list_splitter.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "os/files.h"
-#include "os/mapped_file.h"
 
 namespace dray::cli {
 namespace {
@@ -55,47 +55,22 @@ void reserve_heap([[maybe_unused]] std::size_t bytes) {
 #endif
 }
 
-using DecodedRun = std::vector<api::Object>;
-
-Result<DecodedRun> decode_run(std::string_view run) {
-  DecodedRun part;
-  part.reserve(run.size() / 1024);
-  api::Provenance unused;
-  DRAY_TRY(api::read_list_part(run, {unused, [&](api::Object object) { part.push_back(std::move(object)); }}));
-  return part;
+Result<> read_stream(std::istream& input, api::Origin origin, const api::ObjectSink& sink) {
+  api::TextWindow text(input, os::largest_input);
+  return api::read_objects(text, origin, sink);
 }
 
-/// Decodes a large list on all cores. Returns false if that fails; the caller then reads the text in one piece, which
-/// either succeeds or gives a precise error.
-bool read_in_parallel(std::string_view text, const api::ObjectSink& sink) {
-  const api::SplitList split = api::split_list(text);
-  const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1;
-  std::deque<std::future<Result<DecodedRun>>> parts;
-  for (std::size_t done = 0; done < split.runs.size(); ++done, parts.pop_front()) {
-    while (parts.size() < std::min(at_once, split.runs.size() - done)) {
-      parts.push_back(std::async(std::launch::async, decode_run, split.runs[done + parts.size()]));
-    }
-    Result<DecodedRun> part = parts.front().get();
-    if (!part) return false;
-    for (api::Object& object : *part) sink.add(std::move(object));
-    sink.passed(static_cast<std::size_t>(split.runs[done].data() - text.data()));
+Result<> read_file(const fs::path& file, api::Origin origin, const api::ObjectSink& sink) {
+  if (file == "-") {
+    // std::cin takes a read error for the end of the input.
+    __gnu_cxx::stdio_filebuf<char> buffer(stdin, std::ios::in);
+    std::istream input(&buffer);
+    return within("standard input", read_stream(input, origin, sink));
   }
-  return !split.runs.empty() && api::read_objects(split.remainder, api::Origin::Stored, {sink.provenance, sink.add});
-}
-
-Result<> read_file(const fs::path& file, api::Origin origin, api::ObjectSink sink) {
-  const std::string name = file == "-" ? "standard input" : file.string();
-  os::MappedFile mapped(file == "-" ? "" : file);
-  if (mapped.text().size() > os::largest_input) return fail(Fault::BadInput, "{} is larger than 4 GiB", name);
-  if (!mapped.text().empty()) {
-    reserve_heap(mapped.text().size());
-    sink.passed = [&](std::size_t bytes) { mapped.release(bytes); };
-    if (origin == api::Origin::Stored && read_in_parallel(mapped.text(), sink)) return {};
-    return within(name, api::read_objects(mapped.text(), origin, sink));
-  }
-  const auto content = file == "-" ? os::read_all(stdin, name) : os::read_file(file);
-  if (!content) return fail(Fault::BadInput, "{}", content.error().message);
-  return within(name, api::read_objects(*content, origin, sink));
+  reserve_heap(DRAY_TRY(os::size_within_limit(file)) / 2);
+  std::ifstream input(file, std::ios::binary);
+  if (!input) return fail(Fault::BadInput, "cannot read {}: {}", file.string(), os::errno_text(errno));
+  return within(file.string(), read_stream(input, origin, sink));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/shared_string.h"
 
 namespace dray::cli {
 
@@ -58,6 +59,7 @@ enum class Colour : std::uint8_t { Plain = 0, Red = 31, Green = 32, Yellow = 33,
 struct Cell {
   Cell(std::string_view content, Colour shade = Colour::Plain);
   Cell(const std::string& content) : Cell(std::string_view(content)) {}
+  Cell(const SharedString& content) : Cell(content.view()) {}
   Cell(const char* content) : Cell(std::string_view(content)) {}
 
   std::string text;

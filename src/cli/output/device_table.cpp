@@ -53,7 +53,7 @@ Row DeviceRows::operator()(const fleet::DeviceView& view) const {
   Row row{device.key.pool.name,
           device.key.name,
           device.key.pool.driver,
-          or_none(short_ids_ ? short_ids_->of(device.id) : device.id),
+          or_none(short_ids_ ? short_ids_->of(device.id) : device.id.str()),
           {fleet::name_of(view.state), colour_of(view.state)},
           users_cell(view)};
   if (is_wide_) add_wide_cells(row, view);
@@ -74,8 +74,8 @@ std::string DeviceRows::users_cell(const fleet::DeviceView& view) const {
 void DeviceRows::add_wide_cells(Row& row, const fleet::DeviceView& view) const {
   const fleet::Device& device = view.device;
   for (std::string text :
-       {device.node, device.parent_id, join(view.taints, ",", [](const auto& applied) { return applied.taint.text(); }),
-        fleet::model_of(device)})
+       {device.node.str(), device.parent_id.str(),
+        join(view.taints, ",", [](const auto& applied) { return applied.taint.text(); }), fleet::model_of(device)})
     row.emplace_back(or_none(std::move(text)));
   if (!has_columns_after_model()) return;
   const explain::Outage outage = explain::outage_of(snapshot_.fleet, view).value_or(explain::Outage{});

@@ -39,7 +39,7 @@ std::string name_of(const fleet::DeviceUse& use) {
   return use.pod_name.empty() ? "claim:" + use.claim->meta.ref().text() : fmt::format("{}/{}", use.ns(), use.pod_name);
 }
 
-std::string claim_name_of(const fleet::DeviceUse& use) { return use.claim ? use.claim->meta.name : ""; }
+std::string claim_name_of(const fleet::DeviceUse& use) { return use.claim ? use.claim->meta.name.str() : ""; }
 
 std::string budgets_of(const Snapshot& snapshot, const fleet::DeviceUse& use) {
   if (use.pod_name.empty()) return "<none>";

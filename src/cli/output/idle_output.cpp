@@ -35,7 +35,7 @@ void print_idle_table(const Snapshot& snapshot, std::span<const fleet::DeviceVie
     const fleet::Device& device = view.device;
     const Time since = view.activity.idle_since.value_or(snapshot.time());
     Row& row = rows.emplace_back(
-        Row{device.key.pool.name, device.key.name, or_none(short_ids ? short_ids->of(device.id) : device.id),
+        Row{device.key.pool.name, device.key.name, or_none(short_ids ? short_ids->of(device.id) : device.id.str()),
             format_age(snapshot.time() - since), holders_cell(view, name_of), holders_cell(view, owner_of)});
     if (style.is_wide())
       row.insert(row.end(),

@@ -66,10 +66,10 @@ json::object use_json(const Snapshot& snapshot, const fleet::Device& device, con
 
 /// A device's attributes or capacities, each name with its domain.
 template <class T, class Write>
-json::object entries_json(const fleet::Device& device, api::Entries<T> api::Device::* values, Write write) {
+json::object entries_json(const fleet::Device& device, Shared<api::Entries<T>> api::Device::* values, Write write) {
   json::object out;
   if (!device.published) return out;
-  for (const auto& [name, value] : *device.effective.*values)
+  for (const auto& [name, value] : *(*device.effective.*values))
     out[fleet::qualified(device.key.pool.driver, name)] = write(value);
   return out;
 }
@@ -77,8 +77,8 @@ json::object entries_json(const fleet::Device& device, api::Entries<T> api::Devi
 json::object edit_json(const fleet::Device& device, const fleet::AppliedPatches::Edit& edit) {
   json::object out{{edit.is_capacity ? "capacity" : "attribute", edit.name},
                    {"source", "ResourceSlicePatch/" + edit.patch}};
-  const auto* amount = fleet::find_entry(device.published->capacity, device.key.pool.driver, edit.name);
-  const auto* attribute = fleet::find_entry(device.published->attributes, device.key.pool.driver, edit.name);
+  const auto* amount = fleet::find_entry(*device.published->capacity, device.key.pool.driver, edit.name);
+  const auto* attribute = fleet::find_entry(*device.published->attributes, device.key.pool.driver, edit.name);
   if (amount && edit.is_capacity) out["replaced"] = api::amount_json(*amount);
   if (attribute && !edit.is_capacity) out["replaced"] = api::attribute_json(*attribute);
   return out;

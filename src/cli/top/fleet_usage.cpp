@@ -8,6 +8,15 @@
 #include "fleet/plugin_usage.h"
 
 namespace dray::cli {
+namespace {
+
+void add_holders(GpuNode& node, const std::vector<fleet::DeviceUse>& uses) {
+  for (const fleet::DeviceUse& use : uses) {
+    if (!use.is_admin_access() && !use.pod_name.empty()) node.pods.insert({use.ns(), use.pod_name});
+  }
+}
+
+}  // namespace
 
 api::Named<GpuNode> gpu_nodes_in(const fleet::Fleet& fleet) {
   api::Named<GpuNode> nodes;
@@ -22,9 +31,7 @@ api::Named<GpuNode> gpu_nodes_in(const fleet::Fleet& fleet) {
       auto& of_driver = cards[{pool.node, fleet::card_pool_of(key)}];
       if (device.published && device.role != fleet::Role::WholeNode) of_driver.insert(fleet::card_key_of(device));
       node.cards = std::max(node.cards, of_driver.size());
-      for (const fleet::DeviceUse& use : usage ? usage->uses_of(device) : fleet::claim_uses_of(fleet, device.key)) {
-        if (!use.is_admin_access() && !use.pod_name.empty()) node.pods.insert({use.ns(), use.pod_name});
-      }
+      add_holders(node, usage ? usage->uses_of(device) : fleet::claim_uses_of(fleet, device.key));
     }
   }
   for (const auto& [node, report] : fleet.health_reports()) {

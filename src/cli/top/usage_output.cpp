@@ -83,7 +83,8 @@ Cell held_cell(const UsageRow& row) { return row.lacks_pods ? std::string(unknow
 Cell pods_cell(const UsageRow& row, ListStyle style) {
   if (row.lacks_pods) return unknown;
   const bool is_narrow = width_limit(style).value_or(120) < 120;
-  return or_none(join(row.pods, ",", [&](const api::ObjectRef& pod) { return is_narrow ? pod.name : pod.text(); }));
+  return or_none(
+      join(row.pods, ",", [&](const api::ObjectRef& pod) { return is_narrow ? pod.name.str() : pod.text(); }));
 }
 
 struct UsageColumn {
@@ -110,7 +111,7 @@ std::vector<UsageColumn> subject_columns(const UsageView& view, const fleet::Sho
     case UsageGrouping::Card:
       return {node, {"GPU", unless_silent(index_of)}, {"ID", unless_silent(id_of)}};
     case UsageGrouping::Pod:
-      return {ns, {"POD", [](const UsageRow& row) { return row.owner.name; }}, node, gpus};
+      return {ns, {"POD", [](const UsageRow& row) { return row.owner.name.str(); }}, node, gpus};
     case UsageGrouping::Namespace:
       return {ns, {"PODS", [](const UsageRow& row) { return std::to_string(row.pods.size()); }}, gpus};
     case UsageGrouping::Node:

@@ -48,7 +48,7 @@ std::string staleness_of(const CheckContext& context, const fleet::Pool& pool) {
     }
   }
   for (const fleet::Device& device : pool.devices) {
-    if (!pool.complete || !device.published || !device.published->consumes.empty() ||
+    if (!pool.complete || !device.published || !device.published->consumes->empty() ||
         fleet::find_published(overlay, device.key.name))
       continue;
     const auto hides_it = [&](const auto& entry) {
@@ -69,7 +69,7 @@ std::vector<std::string> unfinished_work(const CheckContext& context) {
     if (!is_over) work.push_back("DriverUpgrade/" + name);
   }
   for (const auto& [name, repair] : context.fleet.repairs()) {
-    if (!repair.status.outcome && !repair.spec.aborted) work.push_back("DeviceRepair/" + name);
+    if (!repair.has_ended()) work.push_back("DeviceRepair/" + name);
   }
   for (const auto& [name, node] : context.fleet.nodes()) {
     for (const auto& order : {api::planned_order_of(node), api::current_order_of(node)}) {

@@ -22,7 +22,7 @@ constexpr Code order_unreadable{"Unreadable", Severity::Fault};
 /// A controller that works starts a plan well within this time.
 constexpr Duration longest_start_delay = std::chrono::minutes(1);
 
-std::string node_of(const api::ObjectId& source) { return source.kind == api::Kind::Node ? source.ref.name : ""; }
+std::string node_of(const api::ObjectId& source) { return source.kind == api::Kind::Node ? source.ref.name.str() : ""; }
 
 /// The command that repeats a node's order. It names the pods again, since a repeat does not inherit its scope.
 std::string repeat_command(const std::string& node, const api::NodeOrder& order, std::optional<Time> start) {

@@ -73,9 +73,9 @@ std::string reason_to_skip(const Check& check, const fleet::Fleet& fleet, const 
 std::vector<ClaimOrTemplate> claims_and_templates_in(const fleet::Fleet& fleet) {
   std::vector<ClaimOrTemplate> claims;
   for (const auto& [ref, each] : fleet.claim_templates())
-    claims.push_back({{Kind::ClaimTemplate, ref}, each.requests, each.constraints});
+    claims.push_back({{Kind::ClaimTemplate, ref}, *each.requests, each.constraints});
   for (const auto& [ref, claim] : fleet.claims()) {
-    claims.push_back({{Kind::Claim, ref}, claim.requests, claim.constraints, !claim.allocations.empty()});
+    claims.push_back({{Kind::Claim, ref}, *claim.requests, claim.constraints, !claim.allocations.empty()});
   }
   return claims;
 }

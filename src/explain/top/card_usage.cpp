@@ -105,7 +105,7 @@ constexpr auto namespace_labels = std::to_array<std::string_view>({"exported_nam
 
 std::string label_of(const api::Series& series, LabelNames names) {
   for (const std::string_view name : names) {
-    if (const std::string* value = find_in(series.labels, name); value && !value->empty()) return *value;
+    if (const SharedString* value = find_in(series.labels, name); value && !value->empty()) return value->str();
   }
   return "";
 }
@@ -118,7 +118,7 @@ const KnownMetric* metric_named(std::string_view name) {
 
 /// Prometheus may have added the exporter's own pod to the series of a GPU that no pod holds.
 bool is_about_its_exporter(const api::Series& series, std::string_view pod) {
-  const std::string* plain_pod = find_in(series.labels, "pod");
+  const SharedString* plain_pod = find_in(series.labels, "pod");
   if (!plain_pod || *plain_pod != pod || series.name == "dray_gpu_held") return false;
   return std::ranges::any_of(std::array{"dcgm-exporter", "dray-agent", "-metrics-exporter"},
                              [&](const char* name) { return pod.contains(name); });

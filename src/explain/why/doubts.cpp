@@ -57,7 +57,7 @@ std::vector<std::string_view> reasons_in(std::string_view message) {
 }
 
 bool scheduler_may_blame_devices(const api::Pod& pod) {
-  return std::ranges::any_of(reasons_in(pod.placement.scheduler_message), [](std::string_view reason) {
+  return std::ranges::any_of(reasons_in(pod.placement->scheduler_message), [](std::string_view reason) {
     return std::ranges::none_of(reasons_without_devices,
                                 [&](std::string_view known) { return reason.starts_with(known); });
   });
@@ -68,7 +68,7 @@ bool has_other_scheduler(const api::Pod& pod) { return pod.startup && !pod.start
 }  // namespace
 
 std::string doubt_about_fit(const api::Pod& pod) {
-  const std::string& message = pod.placement.scheduler_message;
+  const std::string& message = pod.placement->scheduler_message;
   const auto is_short = [&](const fleet::PluginRequest& each) {
     return message.contains("Insufficient " + each.resource);
   };

@@ -29,7 +29,8 @@ std::optional<api::ObjectId> workload_of(const api::Pod& pod) {
   // A Deployment names each of its ReplicaSets after itself and the hash in their pods' labels.
   const std::string suffix = fmt::format("-{}", pod.meta.label("pod-template-hash"));
   if (owner->kind == "ReplicaSet" && owner->name.ends_with(suffix))
-    return api::ObjectId{Kind::Deployment, {pod.meta.ns, owner->name.substr(0, owner->name.size() - suffix.size())}};
+    return api::ObjectId{Kind::Deployment,
+                         {pod.meta.ns, owner->name.view().substr(0, owner->name.size() - suffix.size())}};
   const std::optional<Kind> kind = api::kind_named(owner->api_version, owner->kind);
   if (!kind) return std::nullopt;
   return api::ObjectId{*kind, {pod.meta.ns, owner->name}};

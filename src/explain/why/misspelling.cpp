@@ -25,10 +25,10 @@ Vocabulary vocabulary_of(DeviceSpan devices) {
   };
   for (const DeviceInfo* device : devices) {
     add(device->key.pool.driver);
-    for (const auto& [name, amount] : device->spec->capacity) std::ranges::for_each(split(name, '/'), add);
-    for (const auto& [name, value] : device->spec->attributes) {
+    for (const auto& [name, amount] : *device->spec->capacity) std::ranges::for_each(split(name, '/'), add);
+    for (const auto& [name, value] : *device->spec->attributes) {
       std::ranges::for_each(split(name, '/'), add);
-      if (const auto* text = std::get_if<std::string>(&value)) add(*text);
+      if (const auto* text = std::get_if<SharedString>(&value)) add(*text);
     }
   }
   return words;
@@ -101,8 +101,8 @@ std::string describe_values(const std::vector<SelectorWord>& selector_words, Dev
       name.remove_prefix(name.find('/') + 1);
       if (find_by(selector_words, name, &SelectorWord::word)) values[name].insert(text());
     };
-    for (const auto& entry : device->spec->attributes) note(entry.first, [&] { return api::text_of(entry.second); });
-    for (const auto& entry : device->spec->capacity) note(entry.first, [&] { return entry.second.value.text(); });
+    for (const auto& entry : *device->spec->attributes) note(entry.first, [&] { return api::text_of(entry.second); });
+    for (const auto& entry : *device->spec->capacity) note(entry.first, [&] { return entry.second.value.text(); });
   }
   return join(values, "; ", [](const auto& entry) {
     return fmt::format("{} is {}", entry.first, join_some({entry.second.begin(), entry.second.end()}, " or ", 5));
@@ -127,7 +127,7 @@ std::string hint_for_selectors(std::span<const api::CelSelector> selectors, Devi
 Vocabulary attribute_names(DeviceSpan devices) {
   Vocabulary names;
   for (const DeviceInfo* device : devices) {
-    for (const auto& [name, value] : device->spec->attributes)
+    for (const auto& [name, value] : *device->spec->attributes)
       names.insert(fleet::qualified(device->key.pool.driver, name));
   }
   return names;

@@ -20,7 +20,7 @@ bool have_same_answer(const scheduler::WaitingPod& a, const scheduler::WaitingPo
                             a.pod->meta.owners == b.pod->meta.owners &&
                             fleet::gang_of(*a.pod) == fleet::gang_of(*b.pod);
   const bool awaits_claim = find_by(a.claims.pending, true, &scheduler::PendingClaim::awaits_creation) != nullptr;
-  const bool finds_no_node = of_a.answer == Answer::DoesNotFit && !awaits_claim && a.pod->placement.gates.empty();
+  const bool finds_no_node = of_a.answer == Answer::DoesNotFit && !awaits_claim && a.pod->placement->gates.empty();
   return (are_replicas || finds_no_node) && a.is_like(b);
 }
 

@@ -42,19 +42,19 @@ std::string hint_or(std::string hint, std::string_view otherwise) {
 Obstacle too_small(const RequestInfo& request, const DeviceList& selected) {
   Vocabulary names;
   for (const DeviceInfo* device : selected) {
-    for (const auto& [name, amount] : device->spec->capacity) names.insert(name);
+    for (const auto& [name, amount] : *device->spec->capacity) names.insert(name);
   }
   std::vector<std::string> limits;
   for (const auto& [name, amount] : request.spec->capacity) {
     if (!names.contains(name)) {
-      const std::string bare = name.substr(name.find('/') + 1);
+      const std::string bare = name.str().substr(name.view().find('/') + 1);
       return {Cause::Capacity, fmt::format("{}: no matching device has a capacity named {}", request.label(), name),
               "spell the name exactly as the driver does" +
                   (names.contains(bare) ? "; did you mean " + bare + "?" : suggestion(name, names))};
     }
     Quantity most;
     for (const DeviceInfo* device : selected) {
-      const api::Amount* capacity = find_in(device->spec->capacity, name);
+      const api::Amount* capacity = find_in(*device->spec->capacity, name);
       if (!capacity) continue;
       const api::RequestPolicy policy = capacity->policy.value ? *capacity->policy.value : api::RequestPolicy{};
       most = std::max(most, policy.values.empty() ? policy.max.value_or(capacity->value) : policy.values.back());

@@ -13,7 +13,7 @@ using scheduler::Cause;
 
 void allow_for_unseen_nodes(const fleet::Fleet& fleet, const api::Pod* pod, Explanation& out) {
   if (!fleet.nodes().empty()) return;
-  if (pod && (pod->placement.affinity || !pod->placement.node_labels.empty())) {
+  if (pod && (pod->placement->affinity || !pod->placement->node_labels.empty())) {
     out.withdraw("dray cannot tell: the pod has a nodeSelector or node affinity, and dray has seen no Node objects");
     out.nearest_miss.reset();
     out.unusable_nodes.clear();

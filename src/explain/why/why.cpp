@@ -136,10 +136,10 @@ void report_waiting(const Evidence& evidence, const api::Pod& pod, const Require
         "attached");
   weigh_gang(evidence, pod, out);
   weigh_claim_creation(evidence, claims, &pod, out);
-  if (pod.placement.gates.empty()) return;
+  if (pod.placement->gates.empty()) return;
   const Obstacle gates{
       Cause::Gated,
-      "the scheduler ignores the pod until these scheduling gates are removed: " + join(pod.placement.gates, ", "),
+      "the scheduler ignores the pod until these scheduling gates are removed: " + join(pod.placement->gates, ", "),
       "check the controller that set the gates, such as a job queue, which may itself wait for devices or quota"};
   out.hold_back("it has scheduling gates", {&gates, 1});
 }
@@ -186,7 +186,7 @@ Explanation explain_pod(const Evidence& evidence, const api::Pod& pod) {
     out.notes.emplace_back("it asks for no GPU, through DRA or a device plugin");
   if (out.answer == Answer::Fits)
     out.notes.emplace_back("dray does not check volumes, ports, or affinity and spread between pods");
-  if (const std::string& message = pod.placement.scheduler_message; !message.empty())
+  if (const std::string& message = pod.placement->scheduler_message; !message.empty())
     out.notes.push_back("the scheduler last said: " + message);
   return out;
 }

@@ -18,7 +18,7 @@ const api::Claim* claim_of(const fleet::Fleet& fleet, const api::Pod& pod, const
 
 /// The node that the pod can only go to, if anything shows one.
 std::optional<ChosenNode> chosen_node(const fleet::Fleet& fleet, const api::Pod& pod) {
-  for (const std::string& name : pod.placement.volume_claims) {
+  for (const std::string& name : pod.placement->volume_claims) {
     const api::VolumeClaim* volume = find_in(fleet.volume_claims(), api::ObjectRef{pod.meta.ns, name});
     if (volume && !volume->selected_node.empty())
       return ChosenNode{volume->selected_node,
@@ -34,7 +34,7 @@ bool could_run_on(const api::Pod& pod, const api::Node& node) {
            taint.key != api::keys::fence && taint.key != api::keys::withholding &&
            !api::tolerates(pod.tolerations, taint);
   };
-  return pod.placement.admits(node.meta) && std::ranges::none_of(node.taints, keeps_it_off);
+  return pod.placement->admits(node.meta) && std::ranges::none_of(node.taints, keeps_it_off);
 }
 
 bool is_tied_elsewhere(const fleet::Fleet& fleet, const api::Pod& pod, const std::string& node) {
@@ -46,7 +46,7 @@ bool is_tied_elsewhere(const fleet::Fleet& fleet, const api::Pod& pod, const std
 
 /// How long after the cordon or the taint a pod without a chosen node may still arrive.
 Duration arrival_window_of(const fleet::Fleet& fleet, const api::Pod& pod, Time closed_at) {
-  const api::Placement& placement = pod.placement;
+  const api::Placement& placement = *pod.placement;
   if (placement.unschedulable_since) {
     if (*placement.unschedulable_since >= whole_seconds(closed_at)) return {};
     return pod.pod_group.empty() && !pod.meta.labels.contains("scheduling.x-k8s.io/pod-group")
@@ -65,13 +65,13 @@ Duration arrival_window_of(const fleet::Fleet& fleet, const api::Pod& pod, Time 
 std::optional<Arrival> arrival_of(const fleet::Fleet& fleet, const api::Pod& pod, const Destination& destination,
                                   Time now) {
   const Time closed_at = destination.closed_at;
-  if (pod.meta.deleting || !pod.placement.gates.empty() || pod.meta.created > closed_at + binding_lag)
+  if (pod.meta.deleting || !pod.placement->gates.empty() || pod.meta.created > closed_at + binding_lag)
     return std::nullopt;
   if (auto choice = chosen_node(fleet, pod)) {
     if (!destination.nodes.contains(choice->node)) return std::nullopt;
     return Arrival{&pod, std::move(choice->node), std::move(choice->evidence), closed_at + longest_arrival};
   }
-  if (const std::string& nominated = pod.placement.nominated_node; destination.nodes.contains(nominated))
+  if (const std::string& nominated = pod.placement->nominated_node; destination.nodes.contains(nominated))
     return Arrival{&pod, nominated, "the scheduler has nominated this node for it", closed_at + longest_arrival};
 
   const Time until = closed_at + arrival_window_of(fleet, pod, closed_at);

@@ -133,7 +133,7 @@ std::vector<DrainCandidate> candidates_in(const fleet::Fleet& fleet, const CardS
     candidate.is_enforced = candidate.is_enforced && !scope.unenforced.contains(use.device.pool);
     if (use.claim && outlives_its_pods(*use.claim)) {
       const std::string& node = fleet.pools().at(use.device.pool).find(use.device.name)->node;
-      candidate.shared_claims.emplace(use.claim->meta.ref(), node.empty() ? use.claim->node : node);
+      candidate.shared_claims.emplace(use.claim->meta.ref(), node.empty() ? use.claim->node.str() : node);
     }
     candidate.evictable.push_back(std::move(use));
   }
@@ -158,7 +158,7 @@ bool could_get_a_card(const fleet::Fleet& fleet, const api::Pod& pod, SelectionM
   const auto could_be_allocated = [&](const api::PodClaim& named) {
     const api::Claim* claim = find_in(fleet.claims(), api::ObjectRef{pod.meta.ns, named.name});
     return !claim || (claim->allocations.empty() &&
-                      (claim->requests.empty() || std::ranges::any_of(claim->requests, could_be_met)));
+                      (claim->requests->empty() || std::ranges::any_of(*claim->requests, could_be_met)));
   };
   // The scheduler makes the claim for an extended resource only as it binds the pod.
   const auto serves_a_request = [&](const api::DeviceClass& device_class) {

@@ -28,12 +28,12 @@ std::string owner_in(const api::NodeOperationRecord& record) {
   return api::ObjectId{record.owner_kind(), {.name = record.owner}}.text();
 }
 
-void cordon(api::Node& node, std::string owner, std::string_view reason) {
+void cordon(api::Node& node, std::string_view owner, std::string_view reason) {
   if (has_foreign_cordon(node)) return;
   if (!node.unschedulable) uncordon(node);  // Clears the annotations of a cordon that someone else has lifted.
   node.unschedulable = true;
   node.cordon_is_foreign = false;
-  node.meta.annotations[std::string(api::keys::cordoned_by)] = std::move(owner);
+  node.meta.annotations[api::keys::cordoned_by] = owner;
   if (!reason.empty()) node.meta.annotations[std::string(api::keys::reason)] = reason;
 }
 
@@ -48,11 +48,11 @@ void uncordon(api::Node& node) {
 void pause_labels(api::Node& node, api::NodeOperationRecord& record, const std::set<std::string>& labels) {
   for (const auto& [key, former] : record.paused) {
     // A label that someone has changed since is left as they set it.
-    if (std::string* value = find_in(node.meta.labels, key); value && *value == paused_form(former)) *value = former;
+    if (SharedString* value = find_in(node.meta.labels, key); value && *value == paused_form(former)) *value = former;
   }
   record.paused.clear();
   for (const std::string& key : labels) {
-    std::string* value = find_in(node.meta.labels, key);
+    SharedString* value = find_in(node.meta.labels, key);
     if (!value || value->empty() || *value == "false" || value->ends_with(paused_label_suffix)) continue;
     record.paused.emplace(key, *value);
     *value = paused_form(*value);

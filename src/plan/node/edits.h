@@ -29,7 +29,7 @@ inline constexpr const char* driver_pod_owner = "the driver's pod";
 [[nodiscard]] std::string owner_in(const api::NodeOperationRecord& record);
 
 /// Leaves a foreign cordon as it is. A cordon that dray has set passes to the new owner.
-void cordon(api::Node& node, std::string owner, std::string_view reason = "");
+void cordon(api::Node& node, std::string_view owner, std::string_view reason = "");
 /// Lifts a cordon that dray has set, and removes dray's annotations about it. A foreign cordon stays.
 void uncordon(api::Node& node);
 

@@ -40,7 +40,7 @@ std::set<std::string> hidden_devices(const fleet::Pool& pool, const OverlayConte
       const auto* taints = find_in(content.added, device.key.name);
       const bool cannot_carry = taints && (!features.slice_taints || device.published->taints.size() + taints->size() >
                                                                          features.version().most_taints_per_device());
-      const auto& consumes = device.published->consumes;
+      const auto& consumes = *device.published->consumes;
       const auto is_hidden = [&](const api::CounterSet& set) { return counter_sets.contains(set.name); };
       if (!cannot_carry && !content.withdrawn.contains(device.key.name) && std::ranges::none_of(consumes, is_hidden))
         continue;
@@ -59,7 +59,7 @@ void set_reach(api::SliceSpec& spec, api::Features features) {
   if (features.per_device_nodes && !spec.devices.empty()) {
     spec.node_selection = api::NodeSelection::PerDevice;
     for (api::Device& device : spec.devices) device.node = spec.node;
-    spec.node.clear();
+    spec.node = {};
   } else {
     spec.node_selection = api::NodeSelection::OneBySelector;
   }
@@ -103,7 +103,7 @@ Specs overlay_specs(const fleet::Pool& pool, const OverlayContent& content, api:
 /// use that to state a preference.
 api::Meta meta_for(const fleet::Pool& pool, std::size_t index, const OverlayContent& content) {
   api::Meta meta = api::managed_meta("dray-" + pool.key.name, pool.key.text() + " 0");
-  if (index > 0) meta.name += fmt::format("-{:05}", index);
+  if (index > 0) meta.name = meta.name + fmt::format("-{:05}", index);
   meta.annotations.emplace(api::keys::overlay_node, pool.node);
   if (!content.taints.empty()) meta.annotations.emplace(api::keys::enforces, join(content.taints, ","));
   if (!content.patches.empty()) meta.annotations.emplace(api::keys::applies, join(content.patches, ","));

@@ -12,7 +12,7 @@ using Type = Assignment::Type;
 
 /// Nothing for a list, or for a type that dray does not know.
 std::optional<Type> type_of(const api::Attribute& attribute) {
-  if (std::holds_alternative<std::string>(attribute)) return Type::String;
+  if (std::holds_alternative<SharedString>(attribute)) return Type::String;
   if (std::holds_alternative<std::int64_t>(attribute)) return Type::Int;
   if (std::holds_alternative<bool>(attribute)) return Type::Bool;
   if (std::holds_alternative<api::Version>(attribute)) return Type::Version;
@@ -24,8 +24,8 @@ Type infer_type(const Assignment& assignment, const api::PatchSpec& spec, std::s
   for (const fleet::Device& device : devices) {
     if (!device.effective) continue;
     const std::string& driver = device.key.pool.driver;
-    if (fleet::find_entry(device.effective->capacity, driver, assignment.name)) return Type::Capacity;
-    const api::Attribute* attribute = fleet::find_entry(device.effective->attributes, driver, assignment.name);
+    if (fleet::find_entry(*device.effective->capacity, driver, assignment.name)) return Type::Capacity;
+    const api::Attribute* attribute = fleet::find_entry(*device.effective->attributes, driver, assignment.name);
     if (const auto type = attribute ? type_of(*attribute) : std::nullopt) return *type;
   }
   if (assignment.value == "true" || assignment.value == "false") return Type::Bool;
@@ -57,7 +57,7 @@ api::Patch find_or_new_patch(const fleet::Fleet& fleet, const api::DeviceSelecto
   }
   api::Patch patch{.meta = api::managed_meta("patch " + name_hint_for(filter), filter.text()),
                    .spec = {.filter = filter}};
-  while (fleet.patches().contains(patch.meta.name)) patch.meta.name += "-2";
+  while (fleet.patches().contains(patch.meta.name)) patch.meta.name = patch.meta.name + "-2";
   return patch;
 }
 

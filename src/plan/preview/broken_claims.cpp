@@ -229,9 +229,9 @@ ClaimImpact broken_claims(const fleet::Fleet& before, const fleet::Fleet& after,
   api::Named<ClaimResult> by_signature;
   ClaimImpact impact;
   const auto add = [&](const auto& claim) {
-    const auto [entry, is_new] = by_signature.try_emplace(signature_of(claim.requests, claim.constraints));
+    const auto [entry, is_new] = by_signature.try_emplace(signature_of(*claim.requests, claim.constraints));
     ClaimResult& result = entry->second;
-    if (is_new) result = comparison.compare({.requests = claim.requests, .constraints = claim.constraints});
+    if (is_new) result = comparison.compare({.requests = *claim.requests, .constraints = claim.constraints});
     if (result.state == ClaimState::Broken) impact.broken.push_back({{claim.kind, claim.meta.ref()}, result.reason});
     if (result.state == ClaimState::Undecided) impact.undecided.push_back({claim.kind, claim.meta.ref()});
   };

@@ -289,7 +289,7 @@ Result<Impact> ChangePreview::assess(api::Object object) {
         fmt::format("cannot tell whether {} could still be met: there are too many combinations of devices to try",
                     join_some(std::move(names), ", ", 3)));
   }
-  const auto has_requests = [](const auto& entry) { return !entry.second.requests.empty(); };
+  const auto has_requests = [](const auto& entry) { return !entry.second.requests->empty(); };
   if (before.classes().empty() &&
       (std::ranges::any_of(before.claims(), has_requests) || !before.claim_templates().empty())) {
     impact.dangers.emplace_back("cannot tell whether claims could still be met, since no DeviceClass is known");

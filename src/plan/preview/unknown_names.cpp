@@ -41,7 +41,7 @@ struct SelectableNames {
     drivers.insert(device.key.pool.driver);
     pools.insert(device.key.pool.name);
     devices.insert(device.key.name);
-    for (const std::string* id : {&device.id, &device.parent_id}) {
+    for (const SharedString* id : {&device.id, &device.parent_id}) {
       if (id->empty()) continue;
       ids.insert(*id);
       lowered_ids.insert(to_lower(*id));
@@ -61,15 +61,15 @@ std::string unknown_id_warning(const std::string& id, const Vocabulary& ids) {
 Vocabulary entry_names_beside(const fleet::Fleet& fleet, const api::Patch& patch,
                               std::span<const fleet::Device> devices) {
   Vocabulary names;
-  const auto add = [&](std::string_view driver, const auto& holder) {
-    for (const auto& [name, value] : holder.attributes) names.insert(fleet::qualified(driver, name));
-    for (const auto& [name, amount] : holder.capacity) names.insert(fleet::qualified(driver, name));
+  const auto add = [&](std::string_view driver, const auto& attributes, const auto& capacity) {
+    for (const auto& [name, value] : attributes) names.insert(fleet::qualified(driver, name));
+    for (const auto& [name, amount] : capacity) names.insert(fleet::qualified(driver, name));
   };
   for (const fleet::Device& device : devices) {
-    if (device.published) add(device.key.pool.driver, *device.published);
+    if (device.published) add(device.key.pool.driver, *device.published->attributes, *device.published->capacity);
   }
   for (const auto& [name, other] : fleet.patches()) {
-    if (name != patch.meta.name) add("", other.spec);
+    if (name != patch.meta.name) add("", other.spec.attributes, other.spec.capacity);
   }
   return names;
 }

@@ -52,8 +52,7 @@ std::string why_repairs_are_halted(const fleet::Fleet& fleet, Time now) {
 
 const api::Repair* unfinished_repair_of(const fleet::Fleet& fleet, std::string_view card) {
   for (const auto& [name, repair] : fleet.repairs()) {
-    if (!repair.status.outcome && !repair.spec.aborted && equals_ignoring_case(card_target_of(repair.spec), card))
-      return &repair;
+    if (!repair.has_ended() && equals_ignoring_case(card_target_of(repair.spec), card)) return &repair;
   }
   return nullptr;
 }

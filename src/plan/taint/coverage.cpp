@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "fleet/cards.h"
 #include "fleet/matching.h"
+#include "plan/node/driver_work.h"
 #include "plan/node/edits.h"
 #include "plan/node/orders.h"
 #include "plan/repair/limits.h"
@@ -123,6 +124,23 @@ void add_nodes_about_to_start(UnavailableCards& unavailable, const fleet::Fleet&
   }
 }
 
+/// Adds each of the changed nodes to a set, or removes it. Returns whether the set has changed.
+bool update_members(std::set<std::string>& members, const fleet::Fleet& fleet, const std::set<std::string>& changed,
+                    bool (*is_member)(const api::Node&)) {
+  bool differs = false;
+  for (const std::string& name : changed) {
+    const api::Node* node = find_in(fleet.nodes(), name);
+    const bool belongs = node && is_member(*node);
+    differs = differs || belongs != members.contains(name);
+    if (belongs) {
+      members.insert(name);
+    } else {
+      members.erase(name);
+    }
+  }
+  return differs;
+}
+
 bool is_drain_waiting(const api::DeviceTaint& taint) {
   return taint.spec.taint.effect == api::Effect::NoExecute && !taint.status.is(api::conditions::drained);
 }
@@ -232,23 +250,27 @@ bool Coverage::reselect_pool(const fleet::Fleet& fleet, const std::string& name,
   return was_or_is_selected || had_entry || entry.errors.contains(key);
 }
 
-void Coverage::invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now,
-                                 StaleKeys& stale) const {
+void Coverage::invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale) {
   for (const api::PoolKey& key : changes.usage) {
     for (const std::string& name : taints_on(key)) {
       if (by_taint_.at(name).selection.contains(key)) stale.taints.insert(name);
     }
   }
-  // A change to a Node counts as one to its own pools. Only a pool that has no one node may concern the others.
+  // A change to a Node counts as one to its own pools. A pool that has no one node depends on every node.
   for (const fleet::Pool* pool : changes.nodes.empty() ? std::vector<const fleet::Pool*>{} : fleet.pools_of("")) {
     for (const std::string& name : taints_on(pool->key)) {
       if (is_drain_waiting(fleet.taints().at(name))) stale.taints.insert(name);
     }
   }
+  // What an eviction costs a Job depends on how many of its pods are leaving other nodes.
+  const bool job_costs_may_differ = note_clearing_nodes(fleet, changes.nodes);
   for (const auto& [name, taint] : fleet.taints()) {
+    const bool names_node = changes.nodes.contains(taint.spec.selector.node);
     // A node that has no cards which a taint can select may have got or lost the labels.
     const bool follows_nodes = !taint.spec.selector.node_labels.empty() && !changes.plugin_nodes.empty();
-    if (follows_nodes || affects_drain(changes, taint, now)) stale.taints.insert(name);
+    if (names_node || follows_nodes || affects_drain(changes, taint, now) ||
+        (job_costs_may_differ && is_drain_waiting(taint)))
+      stale.taints.insert(name);
   }
 }
 
@@ -258,18 +280,13 @@ std::set<std::string> Coverage::taints_on(const api::PoolKey& pool) const {
 }
 
 bool Coverage::note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
-  bool differs = false;
-  for (const std::string& name : changed) {
-    const api::Node* node = find_in(fleet.nodes(), name);
-    const bool has_record = node && api::has_operation_record(node->meta);
-    differs = differs || has_record != operated_nodes_.contains(name);
-    if (has_record) {
-      operated_nodes_.insert(name);
-    } else {
-      operated_nodes_.erase(name);
-    }
-  }
-  return differs;
+  return update_members(operated_nodes_, fleet, changed,
+                        [](const api::Node& node) { return api::has_operation_record(node.meta); });
+}
+
+bool Coverage::note_clearing_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {
+  return update_members(clearing_nodes_, fleet, changed,
+                        [](const api::Node& node) { return driver_work_on(node) == DriverWork::Clearing; });
 }
 
 bool Coverage::note_ordered_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed) {

@@ -74,7 +74,9 @@ class Coverage {
   bool refresh_pool(const fleet::Fleet& fleet, const api::PoolKey& key, StaleKeys& stale);
   /// Selects the taint's devices in one pool again. Returns whether the taint selects, or selected, anything there.
   bool reselect_pool(const fleet::Fleet& fleet, const std::string& name, const api::PoolKey& key);
-  void invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale) const;
+  void invalidate_drains(const fleet::Fleet& fleet, const fleet::Changes& changes, Time now, StaleKeys& stale);
+  /// Returns whether the set of nodes whose pods are leaving has changed.
+  bool note_clearing_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
   [[nodiscard]] std::set<std::string> taints_on(const api::PoolKey& pool) const;
   /// Returns whether the set of nodes that upgrades and repairs have started on has changed.
   bool note_operated_nodes(const fleet::Fleet& fleet, const std::set<std::string>& changed);
@@ -91,6 +93,7 @@ class Coverage {
   UnavailableCards unavailable_{limit_};
   api::CardCounts card_counts_;
   std::set<std::string> operated_nodes_;
+  std::set<std::string> clearing_nodes_;
   std::set<std::string> ordered_nodes_;
   api::Named<std::string> due_orders_;
   bool is_committed_ = false;

@@ -100,7 +100,7 @@ TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& 
   }
   api::DeviceTaint taint = with_fresh_spec(new_taint(selector, request), request, now);
   // The name may be taken by a DeviceTaint whose selector or key someone has edited since.
-  while (fleet.taints().contains(taint.meta.name)) taint.meta.name += "-2";
+  while (fleet.taints().contains(taint.meta.name)) taint.meta.name = taint.meta.name + "-2";
   return {.taint = taint, .write = api::Put{taint}};
 }
 

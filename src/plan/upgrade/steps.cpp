@@ -123,7 +123,7 @@ StepResult UpgradeSteps::replace_driver(api::NodeOperationRecord& record) const 
 StepResult UpgradeSteps::resume(const api::NodeOperationRecord& record) const {
   if (has_old_driver()) return StepResult::go_to(Step::Evict);
   for (const api::Pod* pod : target_.fleet.pods_on(node_.meta.name)) {
-    const std::string* stale_uid = find_in(record.stale_plugins, daemon_set_ref(*pod).text());
+    const SharedString* stale_uid = find_in(record.stale_plugins, daemon_set_ref(*pod).text());
     if (!stale_uid || *stale_uid != pod->meta.uid) continue;
     StepResult result = wait_for_pod(*pod, "to stop, since it started before the new driver");
     if (!pod->meta.deleting) result.writes.emplace_back(api::Remove{api::Kind::Pod, pod->meta});

@@ -133,8 +133,7 @@ Config read_root(const Field& root) {
   if (const Field tls = root["tls_server_config"]) config.tls = read_tls(tls);
   config.headers = read_headers(root["http_server_config"]);
   config.users = read_users(root["basic_auth_users"]);
-  config.has_empty_user_list =
-      config.users.empty() && root.is_object() && root.raw()->get_object().contains("basic_auth_users");
+  config.has_empty_user_list = config.users.empty() && root.has("basic_auth_users");
   config.rate_limit = read_rate_limit(root["rate_limit"]);
   return config;
 }

@@ -165,7 +165,8 @@ TEST_F(AgentAlone, AHungCallBlocksNeitherScrapesNorTheKernelLogNorTheEnd) {
 
 TEST_F(AgentAlone, ACardThatHangsOrCannotBeOpenedIsLost) {
   agent.start_sampling({"--hang-timeout", "2s", "--recovery-period", "0s"});
-  agent.script("gpu0.status 16");
+  // An error that means no fault by itself, since it may also arrive in the middle of a sample.
+  agent.script("gpu0.status 999");
   EXPECT_TRUE(has_fault("lost"));
   EXPECT_TRUE(agent.logs("nvml-cards: GPU 0: "));
   agent.script("gpu0.status 0");

@@ -2,6 +2,7 @@
 #include "api/codec/codec.h"
 #include "api/encoding/yaml.h"
 #include "api/files/dump.h"
+#include "support/fields.h"
 #include "support/property.h"
 #include "support/snapshot.h"
 
@@ -88,11 +89,11 @@ kind: ResourceClaim
 metadata: {name: c}
 spec: {devices: {requests: [{name: old, deviceClassName: a, count: 2}, {name: new, exactly: {deviceClassName: b, allocationMode: All}},
                             {name: any, firstAvailable: [{name: big, deviceClassName: c}]}]}})");
-  ASSERT_THAT(claim.requests, SizeIs(3));
+  ASSERT_THAT(*claim.requests, SizeIs(3));
   EXPECT_EQ(claim.meta.ns, "default");
-  EXPECT_EQ(claim.requests[0].count, 2);
-  EXPECT_EQ(claim.requests[1].count, std::nullopt);
-  EXPECT_EQ(claim.requests[2].name + claim.requests[2].device_class, "any/bigc");
+  EXPECT_EQ(claim.requests->at(0).count, 2);
+  EXPECT_EQ(claim.requests->at(1).count, std::nullopt);
+  EXPECT_EQ(claim.requests->at(2).name + claim.requests->at(2).device_class, "any/bigc");
 }
 
 TEST(Pods, NameTheirClaimsHoweverTheyGotThem) {
@@ -148,17 +149,17 @@ RC_GTEST_PROP(Files, DamageGivesAnErrorOrAResultButNeverACrash, ()) {
 }
 
 TEST(Dumps, LeaveOutWhatMayBeSecret) {
-  const json::value pod = api::without_secrets(api::Kind::Pod, "v1", yaml(R"(
+  const json::value pod = api::without_secrets(api::Kind::Pod, "v1", Fields(yaml(R"(
 metadata: {name: p, annotations: {kubectl.kubernetes.io/last-applied-configuration: SECRET}}
 spec:
   containers: [{name: c, args: [SECRET], env: [{name: A, value: SECRET}], resources: {claims: [{name: gpu}]}}]
   volumes: [{name: tmp, emptyDir: {}}, {name: s, csi: {volumeAttributes: {key: SECRET}}}]
   resourceClaims: [{name: gpu, resourceClaimName: c}]
-status: {message: SECRET})"));
-  const json::value claim = api::without_secrets(api::Kind::Claim, "v1", yaml(R"(
+status: {message: SECRET})")));
+  const json::value claim = api::without_secrets(api::Kind::Claim, "v1", Fields(yaml(R"(
 metadata: {name: c}
 spec: {devices: {config: [{opaque: {parameters: SECRET}}]}}
-status: {devices: [{data: SECRET}], allocation: {devices: {config: [SECRET], results: [{driver: d, pool: p, device: x}]}}})"));
+status: {devices: [{data: SECRET}], allocation: {devices: {config: [SECRET], results: [{driver: d, pool: p, device: x}]}}})")));
   const std::string dump =
       api::to_yaml(api::make_dump({pod, claim}, {.refused = {api::Kind::Node}, .server_minor = 34}));
   EXPECT_THAT(dump, Not(HasSubstr("SECRET")));

@@ -3,6 +3,7 @@
 #include "fleet/expression.h"
 #include "os/files.h"
 #include "support/corpus.h"
+#include "support/fields.h"
 
 namespace dray::test {
 namespace {
@@ -28,14 +29,14 @@ TEST_F(Corpus, CelAgreesWithKubernetes) {
   for (const char* file : {"cel-core.jsonl", "cel-dra.jsonl", "cel-k8s-differs.jsonl"}) {
     const auto cases = must(api::parse_json_sequence(must(os::read_file(folder / file))));
     ASSERT_THAT(cases, Not(IsEmpty())) << file;
-    for (const json::value& each : cases) expect_agreement(api::Field(&each));
+    for (const json::value& each : cases) expect_agreement(Fields(each));
   }
 }
 
 TEST_F(Corpus, SelectorsThatPeopleWroteCompile) {
-  const json::value entries = must(api::parse_documents(must(os::read_file(folder / "cel-selectors.yaml")))).at(0);
-  ASSERT_FALSE(entries.as_array().empty());
-  for (const api::Field& entry : api::Field(&entries).items()) {
+  const Fields entries(must(api::parse_documents(must(os::read_file(folder / "cel-selectors.yaml")))).at(0));
+  ASSERT_FALSE(entries.items().empty());
+  for (const api::Field& entry : entries.items()) {
     EXPECT_EQ(error_of(fleet::Expression::compile(entry["expression"].view())), "(succeeded)");
   }
 }

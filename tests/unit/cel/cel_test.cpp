@@ -1,10 +1,11 @@
-#include "api/encoding/json.h"
+#include "api/encoding/field.h"
 #include "api/encoding/yaml.h"
 #include "base/text.h"
 #include "fleet/expression.h"
 #include "os/files.h"
 #include "support/builders.h"
 #include "support/corpus.h"
+#include "support/fields.h"
 #include "support/property.h"
 
 namespace dray::test {
@@ -166,12 +167,12 @@ TEST(Cel, TheLongestListOfIdsNeverRunsOutOfBudget) {
 }
 
 TEST_F(Corpus, SelectorsThatPeopleWroteCostATenthOfTheAllowanceAtMost) {
-  const json::value entries = must(api::parse_documents(must(os::read_file(folder / "cel-selectors.yaml")))).at(0);
-  ASSERT_FALSE(entries.as_array().empty());
+  const Fields entries(must(api::parse_documents(must(os::read_file(folder / "cel-selectors.yaml")))).at(0));
+  ASSERT_FALSE(entries.items().empty());
   const api::Device card{.attributes = {{"type", "gpu"}, {"productName", "NVIDIA A100"}, {"index", std::int64_t{7}}}};
   // Repeated this often, a selector that cost more would exceed the limit for one evaluation.
   const std::size_t rounds = cel::cost_limit / (fleet::cost_allowance_per_device / 10);
-  for (const api::Field& entry : api::Field(&entries).items()) {
+  for (const api::Field& entry : entries.items()) {
     const std::string source = fmt::format("lists.range({}).all(n, ({}) || true)", rounds, entry["expression"].view());
     EXPECT_EQ(must(Expression::compile(source)).test("gpu.nvidia.com", card), true) << source;
   }

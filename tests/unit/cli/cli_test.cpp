@@ -2,6 +2,7 @@
 
 #include "api/encoding/yaml.h"
 #include "base/text.h"
+#include "support/fields.h"
 #include "support/program.h"
 #include "support/testing.h"
 
@@ -25,7 +26,8 @@ TEST(Cli, GetFiltersByState) {
 
 TEST(Cli, JsonHasTheDocumentedShapeAndYamlSaysTheSame) {
   const json::value root = must(api::parse_json(dray({"get", "gpu-20F", "--from", dump, "-ojson"}).out));
-  const api::Field item = api::Field(&root)["items"].items().at(0);
+  const Fields list(root);
+  const api::Field item = list["items"].items().at(0);
   EXPECT_EQ(item["state"].view(), "Draining");
   EXPECT_EQ(item["attributes"]["gpu.nvidia.com/uuid"]["string"].view(), "GPU-20f3");
   EXPECT_EQ(item["capacity"]["gpu.nvidia.com/memory"]["value"].view(), "80Gi");

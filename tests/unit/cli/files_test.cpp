@@ -5,7 +5,6 @@
 #include "api/codec/codec.h"
 #include "api/encoding/yaml.h"
 #include "api/files/dump.h"
-#include "api/files/list_splitter.h"
 #include "base/text.h"
 #include "support/program.h"
 #include "support/property.h"
@@ -52,6 +51,16 @@ TEST(Files, AListMayNameItsItemsKindAfterThem) {
   EXPECT_THAT(snapshot.objects, SizeIs(1));
 }
 
+TEST(Files, OnlyAListOfOneKindSaysWhatItsItemsAre) {
+  EXPECT_THAT(
+      must(
+          read_snapshot(
+              R"({"apiVersion": "v1", "kind": "List", "items": [{"kind": "DeviceClass", "metadata": {"name": "c"}}]})"))
+          .objects,
+      SizeIs(1));
+  EXPECT_THAT(must(read_snapshot("kind: Menu\nitems: [{kind: Pod, name: a}, {a: b}]")).objects, IsEmpty());
+}
+
 TEST(Files, AnErrorNamesTheFileTheLineAndTheField) {
   Scratch files;
   const std::string path = files.write("bad.json", R"({
@@ -89,14 +98,14 @@ TEST(Files, AClaimIsReadWhateverItsOpaqueParametersHold) {
     for (const std::string& text : {claim + claim, fmt::format(R"({{"items": [{0}, {0}], "kind": "List"}})", claim)}) {
       const Snapshot snapshot = must(read_snapshot(text));
       ASSERT_THAT(snapshot.objects, SizeIs(2));
-      EXPECT_THAT(std::get<api::Claim>(snapshot.objects.back()).requests, SizeIs(1));
+      EXPECT_THAT(*std::get<api::Claim>(snapshot.objects.back()).requests, SizeIs(1));
       EXPECT_EQ(api::meta_of(snapshot.objects.back()).label("a"), "\xf0\x9f\x98\x80 \\ud800");
     }
   }
   const Snapshot from_yaml = must(read_snapshot(fmt::format(
       "kind: ResourceClaim\nmetadata: {{name: c}}\nspec:\n devices:\n  config: {}\n  requests: [{{name: gpu}}]",
       nested(500))));
-  EXPECT_THAT(std::get<api::Claim>(from_yaml.objects.at(0)).requests, SizeIs(1));
+  EXPECT_THAT(*std::get<api::Claim>(from_yaml.objects.at(0)).requests, SizeIs(1));
   EXPECT_THAT(error_in(fmt::format(R"({{"kind": "ResourceSlice", "metadata": {{"name": "s"}},
       "spec": {{"driver": "d", "pool": {{"name": "p"}}, "future": {}}}}})",
                                    nested(300))),
@@ -143,7 +152,8 @@ items:
             unreadable_in(snapshot));
 
   api::Provenance provenance;
-  EXPECT_THAT(error_of(api::read_objects(text, api::Origin::Manifest, {provenance, [](const api::Object&) {}})),
+  api::TextWindow file(text);
+  EXPECT_THAT(error_of(api::read_objects(file, api::Origin::Manifest, {provenance, [](const api::Object&) {}})),
               StartsWith("line 5: items[0].metadata.labels"));
 }
 
@@ -159,28 +169,25 @@ TEST(Files, OutsideADumpOnlyWhatAServerCouldHaveWrittenIsSetAside) {
   EXPECT_THAT(error_in(budget("u", "[]")), StartsWith("line 3: spec.selector"));
 }
 
-TEST(Files, ALargeListReadsTheSameInPiecesAsWhole) {
-  Scratch files;
-  const std::string whole = shell("jq -n --indent 4 --argjson nodes 200 -f " DRAY_SOURCE_DIR "/bench/fleet.jq").out;
-  ASSERT_THAT(api::split_list(whole).runs, SizeIs(3));
-  const auto get = [&](const std::string& text) { return dray({"get", "--from", files.write("fleet.json", text)}); };
-  const std::string expected = dray({"get", "--from", "-"}, whole).out;
-  EXPECT_EQ(get(whole).out, expected);
-  EXPECT_EQ(get(whole + whole).out, expected) << "a cut may fall between two lists";
-  EXPECT_THAT(get(whole.substr(0, whole.size() - 9)).err, HasSubstr("cut short"));
-
-  std::string spoilt = whole;
-  const std::size_t at = spoilt.find(R"("count": 1)", spoilt.size() / 2);
-  spoilt.replace(at, 10, R"("count":{})");
-  EXPECT_THAT(get(spoilt).err,
-              testing::ContainsRegex(fmt::format("line {}: items.[0-9]+..spec.devices", api::line_at(spoilt, at))));
+TEST(Files, AnInputThatHoldsNoObjectsForAReasonIsNoEmptyCluster) {
+  for (const auto& [script, cause] : std::map<std::string, std::string>{
+           {"dray summary --from - </", "Is a directory"},
+           {"dray summary --from - <&-", "Bad file descriptor"},
+           {"echo {} | gzip | dray summary --from -", "compressed"},
+           {"printf 'Warning: old API\\n{\\n}' | dray summary --from -", "line 1: \"Warning: old API\" is a message"},
+           {"echo '{kind: Status, status: Failure, message: pods is forbidden}' | dray summary --from -",
+            "pods is forbidden"}}) {
+    const Outcome outcome = shell(script);
+    EXPECT_EQ(outcome.status, 2) << script;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
 }
 
-TEST(Files, OneThatIsTooLargeIsRefusedUnread) {
-  Scratch files;
-  const std::string path = files.write("huge.json", "");
-  std::filesystem::resize_file(path, os::largest_input + 1);
-  EXPECT_THAT(dray({"get", "--from", path}).err, HasSubstr("larger than 4 GiB"));
+TEST(Files, AYamlListIsCalledCutShortOnlyIfItsEndIsMissing) {
+  const std::string cut = "apiVersion: v1\nitems:\n- kind: ResourceSlice\n  metadata: {name: s}\n";
+  EXPECT_THAT(error_in(cut), HasSubstr("cut short"));
+  EXPECT_EQ(error_in(cut + "kind: List\n"), "line 3: items[0]: spec is missing");
+  EXPECT_EQ(error_in(cut + "- {kind: Node, metadata: {name: n1}}\nkind: List\n"), "line 3: items[0]: spec is missing");
 }
 
 RC_GTEST_PROP(Files, AListThatIsCutShortIsRefusedWithALine, (bool as_yaml)) {

@@ -18,7 +18,8 @@ class WithLittleMemory : public testing::Test {
 };
 
 TEST_F(WithLittleMemory, RunningOutIsAClearError) {
-  const Outcome outcome = within_300_mb("head -c 1G /dev/zero | dray summary --from -");
+  const Outcome outcome = within_300_mb(
+      R"((echo [; seq -f '{"kind": "Pod", "metadata": {"name": "p%.0f"}},' 9000000) | dray summary --from -)");
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(outcome.err, StartsWith("error: out of memory"));
 }

@@ -4,6 +4,7 @@
 
 #include "agent/plugins/guard_state.h"
 #include "support/agent.h"
+#include "support/fields.h"
 #include "support/format_1.h"
 
 namespace dray::test {
@@ -55,7 +56,7 @@ TEST_F(Format1Agent, NoFieldOfTheHealthFileIsLostWhenItIsWrittenAgain) {
 TEST_F(Format1Agent, TheAnnotationOfItsTaintStillDescribesTheFault) {
   std::string annotation;
   for (const json::value& object : format_1::objects(format_1::cluster_with_rules))
-    annotation += api::Field(&object)["metadata"]["annotations"][api::keys::health].view();
+    annotation += Fields(object)["metadata"]["annotations"][api::keys::health].view();
   // The annotation has the format of the health file. An agent that has lost that file restores it from there.
   start_with(annotation);
   EXPECT_TRUE(has_the_fault());

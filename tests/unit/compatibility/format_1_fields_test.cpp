@@ -7,6 +7,7 @@
 #include "api/codec/codec.h"
 #include "api/encoding/yaml.h"
 #include "base/lookup.h"
+#include "support/fields.h"
 #include "support/format_1.h"
 #include "support/program.h"
 #include "support/snapshot.h"
@@ -61,7 +62,7 @@ void expect_in_schema(const Field& value, const Field& schema, const std::string
   if (schema["enum"]) {
     EXPECT_THAT(schema["enum"].texts(), Contains(value.text())) << path;
   }
-  if (value.raw()->is_array()) {
+  if (value.is_list()) {
     for (const Field& item : value.items()) expect_in_schema(item, schema["items"], path + "[]");
   } else if (value.is_object()) {
     for (const std::string& key : schema["required"].texts()) EXPECT_TRUE(value[key]) << path << " lacks " << key;
@@ -86,10 +87,10 @@ TEST(Format1Fields, NoneIsLostWhenAnObjectIsWrittenBack) {
   std::map<Kind, int> unchecked{{Kind::DeviceTaint, 10}, {Kind::Patch, 1}, {Kind::Upgrade, 1},
                                 {Kind::Inventory, 8},    {Kind::Rule, 5},  {Kind::Slice, 10}};
   for (const json::value& stored : objects_of_both_clusters()) {
-    const std::string api_version = Field(&stored)["apiVersion"].text();
-    const std::optional<Kind> kind = api::kind_named(api_version, Field(&stored)["kind"].view());
+    const std::string api_version = Fields(stored)["apiVersion"].text();
+    const std::optional<Kind> kind = api::kind_named(api_version, Fields(stored)["kind"].view());
     if (!kind || !unchecked.contains(*kind)) continue;
-    const api::Object object = api::read_object(*kind, Field(&stored));
+    const api::Object object = api::read_object(*kind, Fields(stored));
     const json::value encoded = encode_with_status(object, api_version.substr(api_version.find('/') + 1));
     EXPECT_THAT(written_fields(encoded), testing::IsSupersetOf(written_fields(stored))) << api::id_of(object).text();
     --unchecked.at(*kind);
@@ -114,15 +115,15 @@ TEST(Format1Fields, NoneIsPrunedOrRefusedByTheCrds) {
     crds[kind] = must(api::parse_documents(must(os::read_file(file)))).at(0);
   }
   for (json::value& stored : objects_of_both_clusters()) {
-    if (Field(&stored)["apiVersion"].view() != "dray.dev/v1alpha1") continue;
-    const std::string kind = Field(&stored)["kind"].text();
-    const json::value& crd = crds.at(api::kind_named("", kind).value_or(Kind::Event));
-    const std::vector<Field> versions = Field(&crd)["spec"]["versions"].items();
+    if (Fields(stored)["apiVersion"].view() != "dray.dev/v1alpha1") continue;
+    const std::string kind = Fields(stored)["kind"].text();
+    const Fields crd(crds.at(api::kind_named("", kind).value_or(Kind::Event)));
+    const std::vector<Field> versions = crd["spec"]["versions"].items();
     const Field* version = find_by(versions, "v1alpha1", [](const Field& each) { return each["name"].view(); });
     ASSERT_TRUE(version && (*version)["served"].flag()) << kind;
     stored.as_object().erase("apiVersion");
     stored.as_object().erase("kind");
-    expect_in_schema(Field(&stored), (*version)["schema"]["openAPIV3Schema"], kind);
+    expect_in_schema(Fields(stored), (*version)["schema"]["openAPIV3Schema"], kind);
   }
 }
 

@@ -136,9 +136,9 @@ TEST(Format1Patch, KeepsItsValuesOnTheDevices) {
     const std::vector<api::Device> devices = current.allocatable("n1");
     ASSERT_THAT(devices, SizeIs(2));
     for (const api::Device& device : devices) {
-      EXPECT_EQ(api::text_of(device.attributes.at("example.com/tier")), "gold");
-      ASSERT_THAT(device.capacity, SizeIs(1));
-      EXPECT_EQ(device.capacity.begin()->second.value.text(), "70Gi");
+      EXPECT_EQ(api::text_of(device.attributes->at("example.com/tier")), "gold");
+      ASSERT_THAT(*device.capacity, SizeIs(1));
+      EXPECT_EQ(device.capacity->begin()->second.value.text(), "70Gi");
     }
   });
 }

@@ -17,7 +17,7 @@ using std::chrono::seconds;
 constexpr std::array node_names{"n0", "n1", "n2", "n3"};
 constexpr const char* plugin_node_name = "p0";
 
-api::Meta of_driver_daemon_set(std::string name, const std::string& revision) {
+api::Meta of_driver_daemon_set(SharedString name, const std::string& revision) {
   return {.ns = "ml",
           .name = std::move(name),
           .labels = {{std::string(api::revision_label), revision}},

@@ -26,14 +26,14 @@ class BrokenClaims : public testing::Test {
   BrokenClaims() {
     std::vector<api::Device> devices = gpus("n1", 4);
     for (std::int64_t index = 0; api::Device& device : devices) {
-      device.attributes["numa"] = index++ / 2;
-      device.capacity["memory"] = {quantity("80Gi")};
+      device.attributes.edit()["numa"] = index++ / 2;
+      device.capacity.edit()["memory"] = {quantity("80Gi")};
     }
     world.put(api::DeviceClass{{.name = "gpu"}}, slice("n1", devices));
   }
 
   void add_template(std::vector<api::DeviceRequest> requests, std::vector<api::Constraint> constraints = {},
-                    std::string name = "t") {
+                    SharedString name = "t") {
     world.put(api::ClaimTemplate{{.ns = "ml", .name = std::move(name)}, std::move(requests), std::move(constraints)});
   }
 
@@ -152,7 +152,7 @@ TEST_F(BrokenClaims, ASearchThatRunsOutOfStepsIsADangerOnlyWhereTheChangeBearsOn
 TEST_F(BrokenClaims, PoolsOfNodesThatDoNotExistYetCountEachByItself) {
   for (const std::string rack : {"r1", "r2"}) {
     api::Slice of_rack = slice(rack, gpus(rack, 5));
-    of_rack.spec.node.clear();
+    of_rack.spec.node = {};
     of_rack.spec.node_selection = api::NodeSelection::Other;
     const api::NodeSelector selector{{.labels = {{.key = "rack", .values = {rack}}}}};
     of_rack.spec.nodes.value = std::make_shared<const api::NodeSelector>(selector);
@@ -169,9 +169,9 @@ api::Slice random_slice(const std::string& node, bool has_counters) {
   api::Slice published = slice(node, gpus(node, 1 + pick(4)));
   if (has_counters) published.spec.shared_counters = {memory_counter("card", "4")};
   for (api::Device& device : published.spec.devices) {
-    device.attributes.insert({{"numa", std::int64_t{pick(2)}}, {"fast", pick(3) > 0}});
+    device.attributes.edit().insert({{"numa", std::int64_t{pick(2)}}, {"fast", pick(3) > 0}});
     const std::string memory = pick(2) == 0 ? "4" : "8";
-    device.capacity["memory"] = {quantity(memory)};
+    device.capacity.edit()["memory"] = {quantity(memory)};
     if (has_counters) {
       device = consuming(device, "card", std::to_string(1 + pick(3)));
     } else if (pick(4) == 0) {
@@ -184,7 +184,7 @@ api::Slice random_slice(const std::string& node, bool has_counters) {
 api::ClaimTemplate random_template() {
   api::ClaimTemplate made{{.ns = "ml", .name = "whole"}};
   for (int left = 1 + pick(2); left > 0; --left) {
-    api::DeviceRequest& request = made.requests.emplace_back(gpu_request(fmt::format("r{}", left), 1 + pick(2)));
+    api::DeviceRequest& request = made.requests.edit().emplace_back(gpu_request(fmt::format("r{}", left), 1 + pick(2)));
     if (pick(3) == 0) request.selectors = by_cel("g.fast").filter.selectors;
     if (pick(3) == 0) request.capacity["memory"] = quantity(pick(2) == 0 ? "3" : "6");
     if (pick(6) == 0) request.tolerations = {{.op = api::Toleration::Operator::Exists}};
@@ -225,7 +225,7 @@ RC_GTEST_PROP(Check, ReportsATemplateExactlyWhenWhyStopsSayingThatItOrOneOfItsRe
   const api::ClaimTemplate whole = random_template();
   world.put(api::DeviceClass{{.name = "gpu"}}, node("n1"), node("n2"), random_slice("n1", pick(2) == 0), whole);
   if (pick(2) == 0) world.put(random_slice("n2", pick(2) == 0));
-  for (const api::DeviceRequest& request : whole.requests)
+  for (const api::DeviceRequest& request : *whole.requests)
     world.put(api::ClaimTemplate{{.ns = "ml", .name = request.name}, {request}});
   std::vector<std::string> fitting_before;
   for (const auto& [ref, each] : world.fleet.claim_templates()) {

@@ -52,7 +52,7 @@ World random_world() {
     for (api::Device& device : published.spec.devices) device = with_random_attributes(device);
     if (pick(8) == 0) published.spec.devices.push_back(published.spec.devices.front());
     if (pick(12) == 0) {
-      published.spec.node.clear();
+      published.spec.node = {};
       published.spec.node_selection = api::NodeSelection::Other;
     }
     world.put(node(name), published);

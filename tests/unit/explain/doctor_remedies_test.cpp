@@ -91,7 +91,7 @@ TEST_F(Doctor, KeepsAPatchOrATaintWhoseDevicesAreOnlyAway) {
 
 TEST_F(Doctor, FindsAClaimThatIsBeingDeletedThoughANewPodWaitsForIt) {
   api::Pod successor = pod("successor", "ca");
-  successor.node.clear();
+  successor.node = {};
   successor.phase = api::Phase::Pending;
   world.remove(Kind::Pod, "a");
   world.put(successor);

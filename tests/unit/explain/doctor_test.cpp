@@ -179,7 +179,7 @@ TEST_F(Doctor, PassesOnWhatTheControllerCannotDo) {
   EXPECT_THAT(findings(), only("Warning DrainBlocked DeviceTaint/t", "PodDisruptionBudget"));
   api::Slice everywhere = slice("fabric", {gpu("link", "LINK-0")});
   everywhere.spec.node_selection = api::NodeSelection::Other;
-  everywhere.spec.node.clear();
+  everywhere.spec.node = {};
   world.put(everywhere, device_taint("t", {.ids = {"LINK-0"}}));
   world.settle();
   EXPECT_THAT(findings(), only("Fault NotInForce DeviceTaint/t"));

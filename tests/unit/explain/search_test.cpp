@@ -22,10 +22,10 @@ bool can_be_met(const std::vector<api::Device>& devices, const scheduler::Pendin
   Quantity drawn;
   for (std::size_t at = 0; at < devices.size(); ++at) {
     if (owners[at] == requests.size()) continue;
-    if (!requests[owners[at]].selectors.empty() && !std::get<bool>(devices[at].attributes.at("fast"))) return false;
+    if (!requests[owners[at]].selectors.empty() && !std::get<bool>(devices[at].attributes->at("fast"))) return false;
     ++counts[owners[at]];
-    groups.insert(std::get<std::int64_t>(devices[at].attributes.at("numa")));
-    for (const api::CounterSet& set : devices[at].consumes) drawn = drawn + set.counters.at("memory").value;
+    groups.insert(std::get<std::int64_t>(devices[at].attributes->at("numa")));
+    for (const api::CounterSet& set : *devices[at].consumes) drawn = drawn + set.counters.at("memory").value;
   }
   return std::ranges::equal(counts, requests, {}, {}, &api::DeviceRequest::count) &&
          (claim.constraints.empty() || groups.size() == 1) && drawn <= must(Quantity::parse("4"));

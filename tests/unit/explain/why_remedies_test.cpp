@@ -35,7 +35,7 @@ TEST_F(WhyRemedy, AConstraintBlamesTheRequestWhoseDevicesLackTheAttribute) {
   EXPECT_THAT(obstacles_to(both),
               AllOf(HasSubstr("no device of request net has that attribute"), Not(HasSubstr("fewer"))));
   api::Slice elsewhere = nics("n1", 1);
-  elsewhere.spec.devices[0].attributes["x.io/bus"] = std::string("1");
+  elsewhere.spec.devices[0].attributes.edit()["x.io/bus"] = std::string("1");
   world.put(elsewhere);
   EXPECT_THAT(obstacles_to(both),
               AllOf(HasSubstr("2 with the value 0 for request gpus; and 1 with the value 1 for request net"),

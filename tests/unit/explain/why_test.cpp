@@ -21,8 +21,8 @@ class Why : public testing::Test {
   static std::vector<api::Device> gpus_of_model(const std::string& node, int count, const std::string& model) {
     auto devices = gpus(node, count);
     for (std::int64_t index = 0; api::Device& device : devices) {
-      device.attributes.insert({{"model", model}, {"numa", index++ / 2}});
-      device.capacity["memory"] = {must(Quantity::parse("80Gi"))};
+      device.attributes.edit().insert({{"model", model}, {"numa", index++ / 2}});
+      device.capacity.edit()["memory"] = {must(Quantity::parse("80Gi"))};
     }
     return devices;
   }
@@ -60,7 +60,7 @@ class Why : public testing::Test {
                                   consuming(partition("half-0", "GPU-m"), "card", "40Gi"),
                                   consuming(partition("half-1", "GPU-m"), "card", "40Gi")});
     for (api::Device& device : mig.spec.devices)
-      device.attributes["model"] = device.name.substr(0, device.name.find('-'));
+      device.attributes.edit()["model"] = device.name.str().substr(0, device.name.view().find('-'));
     mig.spec.shared_counters = {memory_counter("card", "80Gi")};
     world.put(mig);
   }

@@ -2,6 +2,7 @@
 
 #include "api/encoding/yaml.h"
 #include "api/files/dump.h"
+#include "support/fields.h"
 #include "unit/explain/why_fixture.h"
 
 namespace dray::test {
@@ -104,7 +105,7 @@ TEST_F(WhyWorkload, AStatefulSetWaitsForItsEarlierPod) {
 
 TEST_F(WhyWorkload, ADumpKeepsWhatIsNeededAndNoSecret) {
   const auto dumped = [](Kind kind, const std::string& yaml) {
-    return api::to_compact_json(api::without_secrets(kind, "v1", must(api::parse_yaml(yaml)).at(0)));
+    return api::to_compact_json(api::without_secrets(kind, "v1", Fields(must(api::parse_yaml(yaml)).at(0))));
   };
   const std::string deployment =
       dumped(Kind::Deployment,

@@ -5,6 +5,7 @@
 #include "api/files/reader.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "support/fields.h"
 #include "support/snapshot.h"
 
 namespace dray::test {
@@ -42,14 +43,14 @@ void expect_whole(const api::Object& object, const api::Field& source) {
   EXPECT_EQ(api::info(api::kind_of(object)).name, source["kind"].view());
   if (const auto* slice = std::get_if<api::Slice>(&object)) {
     const json::value again = api::spec_json(slice->spec, split(source["apiVersion"].view(), '/').back());
-    json::value original = *source["spec"].raw();
+    json::value original = source["spec"].to_value();
     original.at("pool").as_object().emplace("generation", 0);  // the default
     EXPECT_TRUE(again == original) << api::to_yaml(api::merge_patch(original, again));
   } else if (const auto* claim = std::get_if<api::Claim>(&object)) {
-    EXPECT_EQ(claim->requests.size(), requests_in(source["spec"]));
+    EXPECT_EQ(claim->requests->size(), requests_in(source["spec"]));
     EXPECT_EQ(claim->allocations.size(), source["status"]["allocation"]["devices"]["results"].items().size());
   } else if (const auto* pattern = std::get_if<api::ClaimTemplate>(&object)) {
-    EXPECT_EQ(pattern->requests.size(), requests_in(source["spec"]["spec"]));
+    EXPECT_EQ(pattern->requests->size(), requests_in(source["spec"]["spec"]));
   } else if (const auto* device_class = std::get_if<api::DeviceClass>(&object)) {
     EXPECT_EQ(device_class->selectors.size(), source["spec"]["selectors"].items().size());
   }
@@ -66,7 +67,7 @@ TEST_F(Corpus, EveryValidFileOfVendorObjectsIsReadWhole) {
     const Snapshot snapshot = must(read_snapshot(content));
     const auto items = items_of(content);
     ASSERT_EQ(snapshot.objects.size(), items.size());
-    for (std::size_t i = 0; i < items.size(); ++i) expect_whole(snapshot.objects[i], api::Field(&items[i]));
+    for (std::size_t i = 0; i < items.size(); ++i) expect_whole(snapshot.objects[i], Fields(items[i]));
   }
   EXPECT_GT(files, 0);
   RecordProperty("files", files);
@@ -76,7 +77,7 @@ TEST_F(Corpus, TolerationsMatchAsInKubernetes) {
   const auto cases = must(api::parse_json_sequence(must(os::read_file(folder / "tolerations.jsonl"))));
   ASSERT_THAT(cases, Not(IsEmpty()));
   for (const json::value& each : cases) {
-    const api::Field line(&each);
+    const Fields line(each);
     EXPECT_EQ(api::tolerates(api::read_toleration(line["toleration"]), api::read_taint(line["taint"])),
               line["expect"].flag())
         << line["name"].view();

@@ -80,7 +80,7 @@ TEST_F(PluginGpus, AreNeverFreeIfPodsCannotBeListed) {
 
 TEST_F(PluginGpus, ShareTheirModelsRowWithThoseOnDra) {
   api::Slice published = h100s("n2", 1);
-  published.spec.devices[0].attributes["productName"] = "NVIDIA H100 80GB HBM3";
+  published.spec.devices[0].attributes.edit()["productName"] = "NVIDIA H100 80GB HBM3";
   world.put(node("n2"), published);
   add_node({{"nvidia.com/gpu.product", "NVIDIA-H100-80GB-HBM3"}}, {{gpu_resource, 2}});
   EXPECT_THAT(models(), ElementsAre("NVIDIA H100 80GB HBM3: 3 on 3 cards"));

@@ -55,13 +55,13 @@ TEST(Pools, TakeIdsFromEachDriversOwnAttributes) {
       "n1",
       {{.name = "x", .attributes = {{"gpu.example.com/serial", std::int64_t{7}}, {"card", "C"}, {"uuid", "no"}}}})});
   const fleet::Device& device = fleet.pools().begin()->second.devices.at(0);
-  EXPECT_EQ(device.id + device.parent_id, "7C");
+  EXPECT_EQ(device.id + device.parent_id.str(), "7C");
 }
 
 TEST(ClaimUses, IncludeEveryPodOfASharedClaim) {
   World world;
   api::Pod waiting = pod("waiting", "shared");
-  waiting.node.clear();
+  waiting.node = {};
   world.put(slice("n1", gpus("n1", 1)), claim("shared", "n1/gpu-0", {"a", "unread"}), pod("a", "shared"), waiting);
   EXPECT_THAT(pods_using(world, "n1/gpu-0"), ElementsAre("a", "unread"));
 }

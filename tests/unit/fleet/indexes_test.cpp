@@ -62,7 +62,7 @@ TEST(BudgetIndex, TellsApartBudgetsThatShareTheirFirstLabel) {
 /// n0 has whole GPUs, n1 partitions, and n2 a device plugin. The pool "shared" has a GPU on each of two nodes.
 World world_with_every_kind_of_pool() {
   api::Slice shared = slice("shared", gpus("shared", 2));
-  shared.spec.node.clear();
+  shared.spec.node = {};
   shared.spec.node_selection = api::NodeSelection::PerDevice;
   shared.spec.devices[0].node = "n0";
   shared.spec.devices[1].node = "n1";

@@ -11,7 +11,7 @@ namespace {
 class Arrivals : public testing::Test {
  protected:
   Arrivals() {
-    waiting.node.clear();
+    waiting.node = {};
     waiting.phase = api::Phase::Pending;
     waiting.meta.created = world.now - 1min;
     world.put(node("n1"), slice("n1", gpus("n1", 1)), unallocated);
@@ -42,18 +42,18 @@ class Arrivals : public testing::Test {
 
 TEST_F(Arrivals, AreAwaitedLongUnlessTheSchedulerHasTurnedThemDown) {
   EXPECT_THAT(patience(), Each(15min));
-  waiting.placement.unschedulable_since = world.now - 1min;
+  waiting.placement.edit().unschedulable_since = world.now - 1min;
   EXPECT_THAT(patience(), Each(15s));
   waiting.pod_group = "ranks";
   EXPECT_THAT(patience(), Each(2min));
-  waiting.placement.unschedulable_since = world.now;
+  waiting.placement.edit().unschedulable_since = world.now;
   EXPECT_THAT(patience(), Each(0s));
-  waiting.placement.nominated_node = "n1";
+  waiting.placement.edit().nominated_node = "n1";
   EXPECT_THAT(patience(), Each(15min));
 }
 
 TEST_F(Arrivals, GoWhereTheirVolumeIsBeingMade) {
-  waiting.placement = {.unschedulable_since = world.now - 1min, .volume_claims = {"data"}};
+  waiting.placement.edit() = {.unschedulable_since = world.now - 1min, .volume_claims = {"data"}};
   world.put(api::VolumeClaim{{.ns = "ml", .name = "data"}, "n1"});
   EXPECT_THAT(patience(), Each(15min));
   world.put(api::VolumeClaim{{.ns = "ml", .name = "data"}, "n2"});
@@ -62,9 +62,9 @@ TEST_F(Arrivals, GoWhereTheirVolumeIsBeingMade) {
 
 TEST_F(Arrivals, LeaveOutPodsThatCannotHaveBeenChosenForTheNode) {
   const api::Pod original = waiting;
-  waiting.placement.gates = {"queue"};
+  waiting.placement.edit().gates = {"queue"};
   EXPECT_THAT(patience(), Each(0s));
-  waiting.placement = {.node_labels = {{.key = "rack", .values = {"r9"}}}};
+  waiting.placement.edit() = {.node_labels = {{.key = "rack", .values = {"r9"}}}};
   EXPECT_THAT(patience(), Each(0s));
   waiting = original;
   waiting.meta.created = world.now + 1min;
@@ -75,7 +75,7 @@ TEST_F(Arrivals, LeaveOutPodsThatCannotHaveBeenChosenForTheNode) {
 }
 
 TEST_F(Arrivals, AtACardLeaveOutPodsThatAskForAnotherKind) {
-  unallocated.requests[0].selectors = {{"device.driver == 'dra.net'"}};
+  unallocated.requests.edit()[0].selectors = {{"device.driver == 'dra.net'"}};
   world.put(unallocated);
   EXPECT_THAT(patience(), ElementsAre(15min, 0s));
 }

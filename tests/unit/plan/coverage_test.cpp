@@ -23,12 +23,28 @@ class TaintCoverage : public testing::Test {
 
 TEST_F(TaintCoverage, ANodeConcernsTheDrainsOfItsOwnCardsAndOfThoseThatAnyNodeMayUse) {
   api::Slice shared = slice("shared", gpus("shared", 1));
-  shared.spec.node.clear();
+  shared.spec.node = {};
   shared.spec.node_selection = api::NodeSelection::Other;
   apply({node("n1"), node("n2"), slice("n1", gpus("n1", 1)), slice("n2", gpus("n2", 1)), shared});
   for (const std::string pool : {"n1", "n2", "shared"})
     apply({device_taint(pool, {.ids = {fmt::format("GPU-{}-0", pool)}}, api::Effect::NoExecute)});
   EXPECT_THAT(apply({node("n1")}), ElementsAre("n1", "shared"));
+}
+
+TEST_F(TaintCoverage, ANodeThatBeginsOrEndsADrainConcernsEveryWaitingDrain) {
+  apply({node("n1"), node("n2"), slice("n1", gpus("n1", 1)),
+         device_taint("card", {.ids = {"GPU-n1-0"}}, api::Effect::NoExecute)});
+  api::Node drained = node("n2");
+  drained.unschedulable = true;
+  drained.meta.annotations[api::keys::draining] = "true";
+  EXPECT_THAT(apply({drained}), ElementsAre("card")) << "the card's Job may have a pod on that node too";
+  EXPECT_THAT(apply({drained}), IsEmpty());
+  EXPECT_THAT(apply({node("n2")}), ElementsAre("card"));
+}
+
+TEST_F(TaintCoverage, ANodeConcernsATaintThatNamesItAndSelectsNothing) {
+  apply({node("n1"), device_taint("all", {.node = "n1"}, api::Effect::NoExecute)});
+  EXPECT_THAT(apply({node("n1")}), ElementsAre("all"));
 }
 
 RC_GTEST_FIXTURE_PROP(TaintCoverage, SelectsWhatAFreshSelectionDoesAfterEachChange, ()) {

@@ -131,7 +131,7 @@ TEST_F(Drains, KnowThatAnUnreadyPodCostsAHealthyWorkloadNothing) {
 
 TEST_F(Drains, HonourTheTolerationsOfTheRequest) {
   api::Claim retries_when_busy = claim("ca", "n1/gpu-0", {"a"});
-  retries_when_busy.requests[0].tolerations = {
+  retries_when_busy.requests.edit()[0].tolerations = {
       {.op = api::Toleration::Operator::Exists, .effect = api::Effect::NoExecute, .period = 60s}};
   world.put(retries_when_busy, pod("a", "ca"));
   drain();
@@ -184,7 +184,7 @@ TEST_F(Drains, GiveAPodThatLandsLaterAClockOfItsOwn) {
   drain();
   world.pass(1h);
   api::Claim retries_when_busy = claim("ca", "n1/gpu-0", {"a"});
-  retries_when_busy.requests[0].tolerations = {
+  retries_when_busy.requests.edit()[0].tolerations = {
       {.op = api::Toleration::Operator::Exists, .effect = api::Effect::NoExecute, .period = 60s}};
   api::Pod late = pod("a", "ca");
   late.bound_at = world.now;
@@ -212,7 +212,7 @@ TEST_F(Drains, StartAfreshWhenRenewedAfterAnExpiryThatNoControllerSaw) {
 
 TEST_F(Drains, AreNotDoneWhileAPodToleratesTheTaintForGood) {
   api::Claim tolerant = claim("ca", "n1/gpu-0", {"a"});
-  tolerant.requests[0].tolerations = {{.op = api::Toleration::Operator::Exists}};
+  tolerant.requests.edit()[0].tolerations = {{.op = api::Toleration::Operator::Exists}};
   world.put(tolerant, pod("a", "ca"));
   drain();
   EXPECT_EQ(world.condition("t", "Drained"), "!PodsLeft");

@@ -4,6 +4,7 @@
 #include "api/files/dump.h"
 #include "plan/drain/drain.h"
 #include "plan/preview/impact.h"
+#include "support/fields.h"
 #include "support/snapshot.h"
 #include "support/testing.h"
 #include "support/world.h"
@@ -146,7 +147,8 @@ TEST_F(EvictionCosts, AddUpAcrossTheObjectsOfOneCheck) {
 api::Pod through_a_dump(const std::string& spec) {
   const json::value whole = must(api::parse_json(R"({"metadata": {"name": "p"}, "spec": )" + spec + "}"));
   return std::get<api::Pod>(
-      must(read_snapshot(api::to_compact_json(api::without_secrets(api::Kind::Pod, "v1", whole)))).objects.at(0));
+      must(read_snapshot(api::to_compact_json(api::without_secrets(api::Kind::Pod, "v1", Fields(whole)))))
+          .objects.at(0));
 }
 
 TEST(EmptyDirs, HoldNoDataIfTheyAreOnlySharedMemory) {

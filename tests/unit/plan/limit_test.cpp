@@ -27,7 +27,7 @@ class SafetyLimit : public testing::Test {
   void spoil(const std::string& name, int count) {
     api::Slice changed = slice(name, gpus(name, 4));
     for (int index = 0; index < count; ++index)
-      changed.spec.devices.at(static_cast<std::size_t>(index)).attributes["bad"] = true;
+      changed.spec.devices.at(static_cast<std::size_t>(index)).attributes.edit()["bad"] = true;
     world.put(changed);
     world.settle();
   }

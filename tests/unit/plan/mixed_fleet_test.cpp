@@ -27,7 +27,7 @@ struct Card {
     std::vector<api::Device> devices{shape == Shape::Partitioned ? part(0)
                                                                  : with(h100(node, slot), "productName", model)};
     if (shape != Shape::Whole) devices.push_back(shape == Shape::Partitioned ? part(1) : vfio_twin(slot));
-    if (is_bad) devices.front().attributes["bad"] = true;
+    if (is_bad) devices.front().attributes.edit()["bad"] = true;
     return devices;
   }
 };
@@ -125,14 +125,14 @@ class MixedFleet {
       made.claims.clear();
       made.visible_devices = {{"NVIDIA_VISIBLE_DEVICES", pick(2) == 0 ? card.id() : "all"}};
     } else if (way == 2) {
-      made.node.clear();
-      made.placement.volume_claims = {name};
+      made.node = {};
+      made.placement.edit().volume_claims = {name};
       world_.put(api::VolumeClaim{{.ns = "ml", .name = name}, card.node},
                  api::Claim{.meta = {.ns = "ml", .name = name}});
     } else {
       api::Claim held = claim(name, card.node + "/" + pick_from(card.entries()).name, {name});
       held.allocations.front().device.pool.driver = nvidia;
-      if (pick(4) == 0) held.requests.front().tolerations = {{.op = api::Toleration::Operator::Exists}};
+      if (pick(4) == 0) held.requests.edit().front().tolerations = {{.op = api::Toleration::Operator::Exists}};
       world_.put(held);
     }
     world_.put(made);

@@ -144,7 +144,7 @@ TEST_F(NodeDrain, KeepsToBudgetsAndNamesThem) {
 
 TEST_F(NodeDrain, WaitsForClaimsWhosePodsAreGoneOrYetToBeBound) {
   api::Pod binding = pod("binding", "cb");
-  binding.node.clear();
+  binding.node = {};
   world.put(claim("ca", "n1/gpu-0", {}));
   world.run_pod(binding, "n1/gpu-1");
   world.remove(api::Kind::Slice, "n1-slice-0");

@@ -165,7 +165,7 @@ TEST(Overlays, CannotCoverAPoolWithoutANode) {
   World world(hiding_overlays);
   api::Slice network = slice("fabric", gpus("fabric", 1));
   network.spec.node_selection = api::NodeSelection::Other;
-  network.spec.node.clear();
+  network.spec.node = {};
   world.put(network, device_taint("t", {.ids = {"GPU-fabric-0"}}, Effect::NoExecute));
   world.run_pod(pod("a", "c"), "fabric/gpu-0");
   world.settle();

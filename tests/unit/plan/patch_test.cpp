@@ -16,7 +16,7 @@ class Patches : public testing::Test {
  protected:
   Patches() {
     auto devices = gpus("n1", 2);
-    devices[0].attributes.emplace("brand", "Acme");
+    devices[0].attributes.edit().emplace("brand", "Acme");
     devices[0].capacity = {{"memory", {quantity("80Gi"), {R"({"requestPolicy":{}})"}}}};
     world.put(node("n1"), slice("n1", devices));
   }
@@ -30,8 +30,8 @@ class Patches : public testing::Test {
 
   std::string tier(const std::string& name) {
     const api::Device device = seen(name);
-    const auto* text = std::get_if<std::string>(find_in(device.attributes, "example.com/tier"));
-    return text ? *text : "";
+    const auto* text = std::get_if<SharedString>(find_in(*device.attributes, "example.com/tier"));
+    return text ? text->str() : "";
   }
 
   Result<api::PatchSpec> amend(const std::vector<std::string>& words, plan::PatchRequest request = {}) {
@@ -51,9 +51,9 @@ TEST_F(Patches, SetAndRemoveAttributesAndSetCapacityInTheDriversOwnSpelling) {
   patch.spec.capacity["gpu.example.com/memory"] = quantity("70Gi");
   world.put(patch);
   const api::Device device = seen("gpu-0");
-  EXPECT_THAT(device.attributes, ElementsAre(testing::Key("example.com/tier"), testing::Key("uuid")));
-  EXPECT_EQ(device.capacity.at("memory").value.text(), "70Gi");
-  EXPECT_THAT(device.capacity.at("memory").rest.json, HasSubstr("requestPolicy"));
+  EXPECT_THAT(*device.attributes, ElementsAre(testing::Key("example.com/tier"), testing::Key("uuid")));
+  EXPECT_EQ(device.capacity->at("memory").value.text(), "70Gi");
+  EXPECT_THAT(device.capacity->at("memory").rest.json, HasSubstr("requestPolicy"));
   EXPECT_EQ(tier("gpu-1"), "");
   EXPECT_EQ(world.condition("p", "Enforced"), "Overlay");
   EXPECT_EQ(world.fleet.patches().at("p").status.matched, 1);
@@ -156,8 +156,8 @@ TEST_F(Patches, GiveACardsPartitionsItsAttributesButNotItsCapacity) {
   patch.spec.capacity["gpu.example.com/memory"] = quantity("70Gi");
   world.put(slice("n1", {gpu("card", "G"), partition("part", "G")}), patch);
   EXPECT_EQ(tier("part"), "gold");
-  EXPECT_THAT(seen("part").capacity, IsEmpty());
-  EXPECT_THAT(seen("card").capacity, SizeIs(1));
+  EXPECT_THAT(*seen("part").capacity, IsEmpty());
+  EXPECT_THAT(*seen("card").capacity, SizeIs(1));
 }
 
 TEST(TooManyOverlays, MakePatchesWaitButNeverTaints) {

@@ -28,7 +28,7 @@ api::DaemonSet daemon_set(const std::string& name, const std::string& label, std
           .placement = {.node_labels = {{.key = "nvidia.com/gpu.deploy." + label, .values = {"true"}}}}};
 }
 
-api::Meta owned_by(const std::string& daemon_set, std::string name, const std::string& revision) {
+api::Meta owned_by(const std::string& daemon_set, SharedString name, const std::string& revision) {
   return {.ns = "ml",
           .name = std::move(name),
           .labels = {{std::string(api::revision_label), revision}},
@@ -111,7 +111,7 @@ void Rollout::publish(const std::string& node) {
   if (!plugin || !plugin->ready || !source || !source->ready) return;  // The slice of before stays.
   const std::string revision(plan::revision_of(source->meta));
   api::Slice published = slice(node, gpus(node, revision == "new" ? devices_found : 2));
-  for (api::Device& device : published.spec.devices) device.attributes["version"] = revision;
+  for (api::Device& device : published.spec.devices) device.attributes.edit()["version"] = revision;
   if (!driver_taints.empty()) published.spec.devices.at(0).taints = driver_taints;
   store(published);
 }
@@ -222,7 +222,7 @@ void Rollout::let_dray_act(const fleet::Fleet& view, std::size_t killed_after) {
   for (const api::Write& write : writes) perform(write);
   for (const api::Eviction& eviction : evictions) {
     if (!eviction.pod.name.starts_with("work-")) violations.push_back("evicted " + eviction.pod.name);
-    history.push_back(eviction.pod.name.substr(5) + " evict");
+    history.push_back(eviction.pod.name.str().substr(5) + " evict");
     terminate(eviction.pod);
   }
   if (!world.fleet.health_reports().empty()) world.settle();

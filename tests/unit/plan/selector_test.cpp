@@ -29,9 +29,9 @@ RC_GTEST_PROP(Selectors, AnswerForADeviceAsIfTheyHadSeenNoOther, ()) {
     constexpr std::array names{"x", "y", "a.io/x", "b.io/x"};
     constexpr std::array amounts{"1", "1.0"};
     const int change = pick(6);
-    if (change <= 1) device.attributes[pick_from(names)] = std::int64_t{pick(2)};
-    if (change == 2) device.attributes.erase(pick_from(names));
-    if (change == 3) device.capacity["m"].value = must(Quantity::parse(pick_from(amounts)));
+    if (change <= 1) device.attributes.edit()[pick_from(names)] = std::int64_t{pick(2)};
+    if (change == 2) device.attributes.edit().erase(pick_from(names));
+    if (change == 3) device.capacity.edit()["m"].value = must(Quantity::parse(pick_from(amounts)));
     if (change == 4) device.shareable = !device.shareable;
     if (change == 5) owner = pick(2) == 0 ? "a.io" : "b.io";
     const Result<bool> fresh = must(fleet::Expression::compile(source)).test(owner, device);
@@ -44,8 +44,8 @@ RC_GTEST_PROP(Selectors, AnswerForADeviceAsIfTheyHadSeenNoOther, ()) {
 class TaintSelectors : public testing::Test {
  protected:
   TaintSelectors() {
-    devices[0].attributes.emplace("bad", true);
-    devices[1].attributes.emplace("bad", false);
+    devices[0].attributes.edit().emplace("bad", true);
+    devices[1].attributes.edit().emplace("bad", false);
     world.put(node("n1"), slice("n1", devices), api::DeviceClass{{.name = "bad"}, by_cel("g.bad").filter.selectors});
   }
 
@@ -135,7 +135,7 @@ TEST_F(TaintSelectors, WithEffectNoneOnlyReport) {
 }
 
 TEST_F(TaintSelectors, InStockRulesTakeAnErrorForNoMatch) {
-  devices[1].attributes.erase("bad");
+  devices[1].attributes.edit().erase("bad");
   world.put(slice("n1", devices),
             api::Rule{{.name = "r"}, by_cel("g.bad").filter, {.key = "k", .effect = Effect::NoSchedule}});
   EXPECT_EQ(world.view("n1/gpu-0").state, State::Cordoned);
@@ -144,7 +144,7 @@ TEST_F(TaintSelectors, InStockRulesTakeAnErrorForNoMatch) {
 
 TEST_F(TaintSelectors, StockRulesEvictAsTheirServerVersionDoes) {
   api::Claim tolerant = claim("ca", "n1/gpu-0", {"a"});
-  tolerant.requests[0].tolerations = {{.op = api::Toleration::Operator::Exists, .effect = Effect::NoExecute}};
+  tolerant.requests.edit()[0].tolerations = {{.op = api::Toleration::Operator::Exists, .effect = Effect::NoExecute}};
   world.put(
       tolerant,
       api::Rule{.meta = {.name = "r"}, .taint = {.key = "k", .effect = Effect::NoExecute}, .has_selector = false});
@@ -186,7 +186,7 @@ TEST_F(TaintSelectors, AToleratingClaimProvesNothing) {
   world.settle();
   allocate_after(1min, "a");
   api::Claim tolerant = world.fleet.claims().begin()->second;
-  tolerant.requests[0].tolerations = {{.op = api::Toleration::Operator::Exists}};
+  tolerant.requests.edit()[0].tolerations = {{.op = api::Toleration::Operator::Exists}};
   world.put(tolerant);
   EXPECT_FALSE(world.plan_of("t").status.scheduler_ignores_taints);
 }
