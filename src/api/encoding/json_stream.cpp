@@ -1,12 +1,11 @@
 #include "api/encoding/json_stream.h"
 
 #include <algorithm>
-#include <array>
-#include <future>
 #include <string>
 
 #include "api/encoding/lenient_json.h"
 #include "api/encoding/yaml.h"
+#include "base/prefetcher.h"
 
 namespace dray::api {
 namespace {
@@ -15,8 +14,8 @@ constexpr std::size_t kibibyte = 1024;
 /// No object of Kubernetes is longer than this, even when it is indented.
 constexpr std::size_t longest_object = 8192 * kibibyte;
 constexpr std::size_t first_batch_bytes = 16 * kibibyte;
-/// A shorter batch is not worth a thread.
-constexpr std::size_t threaded_batch_bytes = 512 * kibibyte;
+/// A list that has no batch of this length is not worth a thread.
+constexpr std::size_t threaded_batch_bytes = 256 * kibibyte;
 
 /// A batch costs time for all of its text, however few items that yields. So batches grow only as they are used.
 std::size_t next_batch_bytes(std::size_t used_bytes, std::size_t items, ParseAhead ahead) {
@@ -30,6 +29,7 @@ std::size_t next_batch_bytes(std::size_t used_bytes, std::size_t items, ParseAhe
 
 /// Some items of a list. It does not refer to the stream, which may meanwhile be parsing the next ones.
 struct JsonStream::Batch {
+  Result<> outcome;
   Document items;
   std::size_t first_line = 0;
   /// The text of the one item, if `parse_value_at` has had to read it.
@@ -119,24 +119,21 @@ Result<json::array> JsonStream::items(const json::object* head, const DocumentSi
   json::array left;
   if (skip(']')) return left;
   batch_bytes_ = first_batch_bytes;
-  std::array<Batch, 2> batches;
-  DRAY_TRY(parse_next_items(batches.front()));
-  for (std::size_t turn = 0;; ++turn) {
-    const Batch& batch = batches.at(turn % 2);
-    std::future<Result<>> next;
-    if (!batch.is_last) {
-      const bool wants_thread = ahead_ == ParseAhead::Yes && batch_bytes_ >= threaded_batch_bytes;
-      // With both policies, std::async does without a thread if there is no memory for one.
-      const auto policy = wants_thread ? std::launch::async | std::launch::deferred : std::launch::deferred;
-      next = std::async(policy, &JsonStream::parse_next_items, this, std::ref(batches.at((turn + 1) % 2)));
-    }
+  Prefetcher<Batch> batches([this](Batch& batch) {
+    batch.outcome = parse_next_items(batch);
+    return batch.outcome && !batch.is_last;
+  });
+  for (;;) {
+    const Batch& batch = batches.next();
+    DRAY_TRY(batch.outcome);
+    if (ahead_ == ParseAhead::Yes && !batch.is_last && !batches.is_started() && batch_bytes_ >= threaded_batch_bytes)
+      batches.start_thread();
     for (const Field& item : Field(batch.items).items()) {
       const auto line_of = [&](std::string_view path) { return batch.line_of(item, path); };
       const bool is_consumed = DRAY_TRY(sink.on_item({{item, line_of}, head, left.size()}));
       left.push_back(is_consumed ? json::value() : DRAY_TRY(read_fields(item, std::mem_fn(&Field::to_value))));
     }
     if (batch.is_last) break;
-    DRAY_TRY(next.get());
   }
   DRAY_TRY(expect(']'));
   return left;

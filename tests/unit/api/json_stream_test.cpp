@@ -71,6 +71,20 @@ RC_GTEST_PROP(JsonStream, AgreesWithBoostOnAListThatHasATypo, ()) {
   if (whole && whole->size() == 1) RC_ASSERT(*streamed == whole->front());
 }
 
+TEST(JsonStream, ItsThreadStopsWhenTheSinkRefusesAnItem) {
+  json::array items;
+  for (int number = 0; number < 40'000; ++number)
+    items.push_back({{"number", number}, {"text", std::string(100, 'x')}});
+  const std::string text = api::to_compact_json(items);
+  api::TextWindow window(text);
+  const auto on_item = [](const api::ListItem& item) -> Result<bool> {
+    if (item.value["number"].count() != item.index) return fail(Fault::BadInput, "out of order");
+    if (item.index == 20'000) return fail(Fault::BadInput, "enough");
+    return true;
+  };
+  EXPECT_EQ(error_of(api::JsonStream(window, 0, api::ParseAhead::Yes).read({on_item, nullptr})), "enough");
+}
+
 TEST(Document, SkipsManagedFieldsAndImagesButKeepsTheirText) {
   const json::value node = must(api::parse_json(
       R"({"metadata": {"managedFields": [{"manager": "]"}], "name": "n1"}, "status": {"images": [1]}, "images": [2]})"));
