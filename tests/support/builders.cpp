@@ -21,7 +21,7 @@ api::CounterSet memory_counter(SharedString set, std::string_view memory) {
   return {.name = std::move(set), .counters = {{"memory", {Quantity::parse(memory).value()}}}};
 }
 
-api::Device consuming(api::Device device, std::string set, std::string_view memory) {
+api::Device consuming(api::Device device, SharedString set, std::string_view memory) {
   device.consumes.edit().push_back(memory_counter(std::move(set), memory));
   return device;
 }

@@ -20,7 +20,7 @@ inline constexpr Time start_of_test{std::chrono::days(20'000)};
 /// Without an ID of its own, as with dynamic MIG.
 [[nodiscard]] api::Device partition(SharedString name, SharedString parent_id);
 /// The device, consuming this much memory from a counter set.
-[[nodiscard]] api::Device consuming(api::Device device, std::string set, std::string_view memory);
+[[nodiscard]] api::Device consuming(api::Device device, SharedString set, std::string_view memory);
 [[nodiscard]] api::CounterSet memory_counter(SharedString set, std::string_view memory);
 
 /// The device, with this much memory. `policy` is its requestPolicy, as JSON.
