@@ -227,9 +227,13 @@ TEST_F(AgentAlone, AFaultOutlastsARestartButNotAReboot) {
   agent.reboot();
   agent.start_sampling({"--recovery-period", "0s"});
   EXPECT_TRUE(is_healthy());
+}
+
+TEST_F(AgentAlone, ADamagedHealthFileIsIgnoredWithAWarning) {
   agent.files.write("state/health.json", "{\"cards\": [");
   agent.start_sampling();
   EXPECT_TRUE(agent.logs("health.json is ignored"));
+  EXPECT_TRUE(is_healthy());
 }
 
 TEST_F(AgentAlone, ARealPrometheusScrapesItAndPromtoolParsesIt) {
