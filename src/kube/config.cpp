@@ -99,7 +99,8 @@ Cluster read_cluster(const Field& field, const fs::path& folder) {
                                .ca_pem = read_secret(field, "certificate-authority", folder).value,
                                .skip_verification = field["insecure-skip-tls-verify"].flag(),
                                .tls_server_name = field["tls-server-name"].text(),
-                               .proxy = field["proxy-url"].text()}};
+                               .proxy = field["proxy-url"].text(),
+                               .disables_compression = field["disable-compression"].flag()}};
   cluster.endpoint.url = field["server"].unwrap(parse_url(cluster.endpoint.url)).text();
   for (const Field& extension : field["extensions"].items()) {
     if (extension["name"].view() == "client.authentication.k8s.io/exec")

@@ -20,6 +20,8 @@ struct Endpoint {
   bool skip_verification = false;
   std::string tls_server_name;
   std::string proxy;  ///< Empty for a direct connection.
+  /// The server is not asked to gzip its answers.
+  bool disables_compression = false;
   /// What messages call a server that is not the API server, such as "Prometheus".
   std::string other_name;
 };

@@ -32,6 +32,7 @@ std::string exec_info(const ExecPlugin& plugin, const Endpoint& endpoint, bool i
     api::set_if_any(cluster, "tls-server-name", json::string(endpoint.tls_server_name));
     api::set_if_any(cluster, "insecure-skip-tls-verify", endpoint.skip_verification);
     api::set_if_any(cluster, "proxy-url", json::string(endpoint.proxy));
+    api::set_if_any(cluster, "disable-compression", endpoint.disables_compression);
     json::object config;
     api::restore(config, plugin.cluster_config);
     api::set_if_any(cluster, "config", std::move(config));

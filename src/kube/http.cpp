@@ -173,7 +173,7 @@ class Http::Connection {
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_ACCEPT_ENCODING, "gzip");
+    if (!endpoint_.disables_compression) set(CURLOPT_ACCEPT_ENCODING, "gzip");
     set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connect_timeout.count()));
     // The configuration has already decided on the proxy; keep libcurl from reading the environment again.
     set(CURLOPT_PROXY, endpoint_.proxy.c_str());

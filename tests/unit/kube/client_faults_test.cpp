@@ -60,6 +60,12 @@ class ScriptedServer : public testing::Test {
     return requests_;
   }
 
+  std::string last_header(const std::string& name) {
+    const std::scoped_lock lock(mutex_);
+    const std::string* value = find_in(last_headers_, name);
+    return value ? *value : "";
+  }
+
   /// Adds replies to the script after the server has begun to answer.
   void extend_script(std::initializer_list<Reply> replies) {
     const std::scoped_lock lock(mutex_);
@@ -107,6 +113,7 @@ class ScriptedServer : public testing::Test {
   void respond(const httplib::Request& request, httplib::Response& response) {
     const std::scoped_lock lock(mutex_);
     requests_.push_back(request.target + " " + request.get_header_value("Authorization"));
+    last_headers_ = request.headers;
     const Reply reply = script.empty() ? Reply{.stalls = true} : script.front();
     if (!script.empty()) script.pop_front();
     response.status = reply.status;
@@ -125,6 +132,7 @@ class ScriptedServer : public testing::Test {
   std::jthread thread_;
   std::mutex mutex_;
   std::vector<std::string> requests_;
+  httplib::Headers last_headers_;
 };
 
 TEST_F(ScriptedServer, ABusyServerIsAskedAgainButNotForEver) {
@@ -196,6 +204,15 @@ TEST_F(ScriptedServer, AListThatExpiresBetweenPagesStartsOver) {
   kube::Client client(config, {});
   EXPECT_THAT(must(kube::list(client, {.kind = api::Kind::Node})).objects, SizeIs(2));
   EXPECT_THAT(requests().at(1), HasSubstr("continue=a%2Bb"));
+}
+
+TEST_F(ScriptedServer, CompressionIsAskedForUnlessItIsDisabled) {
+  script = {{.body = "1"}, {.body = "2"}};
+  must(kube::Client(config, {}).send({.path = "/x"}));
+  EXPECT_EQ(last_header("Accept-Encoding"), "gzip");
+  config.endpoint.disables_compression = true;
+  must(kube::Client(config, {}).send({.path = "/x"}));
+  EXPECT_EQ(last_header("Accept-Encoding"), "");
 }
 
 TEST_F(ScriptedServer, ABrokenPageIsAnErrorAndNeverAShorterList) {

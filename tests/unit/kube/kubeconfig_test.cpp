@@ -78,7 +78,7 @@ TEST_F(Kubeconfigs, FlagsOverrideTheirParts) {
   files.write("token", "from-file");
   files.write(".kube/config", R"(
 contexts: [{name: c, context: {cluster: a, user: u, namespace: ml}}]
-clusters: [{name: a, cluster: {server: "https://a.example", tls-server-name: inner}}, {name: b, cluster: {server: "https://b.example"}}]
+clusters: [{name: a, cluster: {server: "https://a.example", tls-server-name: inner, disable-compression: true}}, {name: b, cluster: {server: "https://b.example"}}]
 users: [{name: u, user: {tokenFile: ../token}}, {name: v, user: {token: vs}}])");
   const kube::Config chosen = must(load({.context = "c", .cluster = "b", .user = "v"}));
   EXPECT_EQ(chosen.endpoint.url + " " + chosen.identity.token.value + " " + chosen.ns, "https://b.example:443 vs ml");
@@ -87,6 +87,8 @@ users: [{name: u, user: {tokenFile: ../token}}, {name: v, user: {token: vs}}])")
   const kube::Config given = must(load({.context = "c", .server = "c.example:6443", .token = "given"}));
   EXPECT_EQ(given.endpoint.url, "https://c.example:6443");
   EXPECT_EQ(given.endpoint.tls_server_name, "");
+  EXPECT_TRUE(given.endpoint.disables_compression);
+  EXPECT_FALSE(chosen.endpoint.disables_compression);
   EXPECT_EQ(must(kube::CredentialSource(given).get({})).token, "given");
 
   EXPECT_THAT(error_of(load()), HasSubstr("sets no current-context"));
