@@ -64,6 +64,15 @@ bool is_list(const Field& item, std::string_view kind) {
   return items.is_list() && std::ranges::all_of(items.items(), has_a_kind);
 }
 
+/// kubectl prints the kinds that it could list, and then its error about the others. In YAML that reads as one more
+/// key.
+void refuse_if_kubectl_failed(const Field& list) {
+  for (const auto& [key, value] : list.members()) {
+    if (key.starts_with("Error from server") || key == "error")
+      value.refuse("this is an error of kubectl, so the list is not complete");
+  }
+}
+
 /// Decodes an object from a file. If that fails, an object that a server has accepted becomes an Unreadable, and any
 /// other throws FieldError.
 Object read_stored(Kind kind, const Field& item, const Provenance& provenance) {
@@ -94,7 +103,11 @@ class FileReader {
   [[nodiscard]] Result<> read() const {
     constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
     const std::size_t start = text_.read(0, utf8_mark.size()) == utf8_mark ? utf8_mark.size() : 0;
-    const std::string_view first = trim(text_.read(start, sampled_bytes));
+    const std::string_view sample = text_.read(start, sampled_bytes);
+    const std::string_view first = trim(sample);
+    if (first.starts_with(utf8_mark))
+      return fail(Fault::BadInput, "line 1: the byte order mark is there twice; save the file again as UTF-8");
+    if (first.empty() && sample.size() < sampled_bytes && text_.status()) sink_.doubt("is empty");
     const bool is_json = first.starts_with('{') || first.starts_with('[');
     const Result<> outcome = is_json ? read_json_or_flow_style(start) : read_yaml_stream(text_, document_sink());
     DRAY_TRY(text_.status());
@@ -185,6 +198,9 @@ class FileReader {
       item.refuse("this is the server's error, not its objects: " + item["message"].text());
 
     if (is_list(item, name)) {
+      refuse_if_kubectl_failed(item);
+      if (item["metadata"].is_object() && !item["metadata"]["continue"].loose_text().empty())
+        sink_.doubt("is one page of a longer list");
       if (const Field header = item["dray"]) read_header(header, sink_.provenance);
       for (const Field& element : item["items"].items()) {
         if (element) read_item(element, ImpliedType::by_list(version, name));

@@ -34,6 +34,8 @@ struct ObjectSink {
   Provenance& provenance;
   /// Receives each object. An object may arrive twice, and then the later one counts.
   std::function<void(Object)> add;
+  /// Told why a valid file may lack objects, in words that follow the file's name: "is empty".
+  std::function<void(std::string_view)> doubt = [](std::string_view) {};
 };
 
 /// Reads a dump, or the output of `kubectl get -o json|yaml`. Kinds that dray does not know are skipped, unless

@@ -13,6 +13,7 @@
 
 #include "base/lookup.h"
 #include "base/text.h"
+#include "cli/output/console.h"
 #include "os/files.h"
 
 namespace dray::cli {
@@ -55,9 +56,10 @@ void reserve_heap([[maybe_unused]] std::size_t bytes) {
 #endif
 }
 
-Result<> read_stream(std::istream& input, api::Origin origin, const api::ObjectSink& sink) {
+Result<> read_stream(std::istream& input, const std::string& name, api::Origin origin, api::ObjectSink sink) {
+  sink.doubt = [&](std::string_view reason) { warn(fmt::format("{} {}, so objects may be missing", name, reason)); };
   api::TextWindow text(input, os::largest_input);
-  return api::read_objects(text, origin, sink);
+  return within(name, api::read_objects(text, origin, sink));
 }
 
 Result<> read_file(const fs::path& file, api::Origin origin, const api::ObjectSink& sink) {
@@ -65,12 +67,12 @@ Result<> read_file(const fs::path& file, api::Origin origin, const api::ObjectSi
     // std::cin takes a read error for the end of the input.
     __gnu_cxx::stdio_filebuf<char> buffer(stdin, std::ios::in);
     std::istream input(&buffer);
-    return within("standard input", read_stream(input, origin, sink));
+    return read_stream(input, "standard input", origin, sink);
   }
   reserve_heap(DRAY_TRY(os::size_within_limit(file)) / 2);
   std::ifstream input(file, std::ios::binary);
   if (!input) return fail(Fault::BadInput, "cannot read {}: {}", file.string(), os::errno_text(errno));
-  return within(file.string(), read_stream(input, origin, sink));
+  return read_stream(input, file.string(), origin, sink);
 }
 
 }  // namespace

@@ -175,12 +175,30 @@ TEST(Files, AnInputThatHoldsNoObjectsForAReasonIsNoEmptyCluster) {
            {"dray summary --from - <&-", "Bad file descriptor"},
            {"echo {} | gzip | dray summary --from -", "compressed"},
            {"printf 'Warning: old API\\n{\\n}' | dray summary --from -", "line 1: \"Warning: old API\" is a message"},
+           {"printf 'items: []\\nkind: List\\nError from server (Forbidden): no pods\\n' | dray summary --from -",
+            "line 3: \"Error from server (Forbidden): no pods\" is an error of kubectl"},
+           {"printf '\\357\\273\\277\\357\\273\\277{}' | dray summary --from -", "byte order mark is there twice"},
            {"echo '{kind: Status, status: Failure, message: pods is forbidden}' | dray summary --from -",
             "pods is forbidden"}}) {
     const Outcome outcome = shell(script);
     EXPECT_EQ(outcome.status, 2) << script;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   }
+}
+
+TEST(Files, AValidInputThatMayLackObjectsGetsAWarning) {
+  const auto notes_on = [](std::string_view text) {
+    const Outcome outcome = dray({"get", "--from", "-"}, text);
+    EXPECT_EQ(outcome.status, 0) << text;
+    return outcome.err;
+  };
+  for (const char* nothing : {"", "\r\n", "\xef\xbb\xbf"})
+    EXPECT_THAT(notes_on(nothing), HasSubstr("standard input is empty, so objects may be missing"));
+  for (const char* page : {R"({"kind": "PodList", "metadata": {"continue": "abc"}, "items": []})",
+                           "items: []\nkind: List\nmetadata: {continue: abc}\n"})
+    EXPECT_THAT(notes_on(page), HasSubstr("standard input is one page of a longer list"));
+  for (const char* whole : {R"({"kind": "PodList", "metadata": {"continue": ""}, "items": []})", "# nothing\n---\n"})
+    EXPECT_THAT(notes_on(whole), Not(HasSubstr("may be missing")));
 }
 
 TEST(Files, AYamlListIsCalledCutShortOnlyIfItsEndIsMissing) {
