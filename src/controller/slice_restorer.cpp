@@ -1,6 +1,7 @@
 #include "controller/slice_restorer.h"
 
 #include "base/lookup.h"
+#include "telemetry/log.h"
 
 namespace dray::controller {
 namespace {
@@ -41,6 +42,10 @@ Actions SliceRestorer::reconcile(const std::string& name, Time now) {
   plan::SliceMemory& memory = memories_[name];
   plan::remember_slices(memory, fleet, *node, settings_, now);
   plan::RestorePlan plan = plan::plan_restore(memory, fleet, *node, settings_, now);
+  for (const auto& [pool, obstacle] : plan.obstacles) {
+    if (memory.obstacles[pool] != obstacle) log::info("not restoring the slices of pool {}: {}", pool.text(), obstacle);
+  }
+  memory.obstacles = std::move(plan.obstacles);
   const auto note_restored = [this, name, start = memory.kubelet_start, slices = std::move(plan.restored)] {
     runtime().metrics.add(restored_counter, {}, static_cast<double>(slices.size()));
     if (plan::SliceMemory* current = find_in(memories_, name); current && current->kubelet_start == start)

@@ -39,6 +39,9 @@ class RestoringSlices : public OnANodeWithDrivers {
     restart_kubelet(signal);
     if (!eventually([&] { return slice_uid() != before; })) throw std::runtime_error("kubelet wipes nothing");
   }
+  [[nodiscard]] bool declines_since(std::string_view obstacle) const {
+    return eventually([&] { return controller->so_far().err.contains(obstacle); });
+  }
   /// Whether the pool comes to count as lost, with no slice put back until then.
   [[nodiscard]] bool is_left_to_the_watchdog() {
     return eventually([&] { return events().contains("PoolLost"); }) && !events().contains("SlicesRestored");
@@ -69,6 +72,7 @@ TEST_P(RestoringSlices, APodGetsItsGpuAfterEachRestartAndNeverACardThatIsOut) {
     ASSERT_TRUE(allocates({}));
   }
   EXPECT_EQ(pod_of(driver), plugin);
+  EXPECT_THAT(must(scrape("/metrics")), HasSubstr(fmt::format("dray_slices_restored_total {}\n", restarts)));
   EXPECT_THAT(events(), AllOf(HasSubstr("SlicesRestored"), Not(HasSubstr("PoolLost"))));
 }
 
@@ -97,6 +101,7 @@ TEST_P(RestoringSlices, NotAfterAReboot) {
   start_restoring({"--slice-grace", "5s"});
   run_on_node("echo another-boot >boot-id; mount --bind boot-id /proc/sys/kernel/random/boot_id");
   wipe_by_restart();
+  EXPECT_TRUE(declines_since("the node has rebooted"));
   EXPECT_TRUE(is_left_to_the_watchdog()) << events();
 }
 
@@ -118,6 +123,7 @@ TEST_P(RestoringSlices, NotOnANodeWhoseDriverIsBeingUpgraded) {
   label("nvidia.com/gpu-driver-upgrade-state=pod-restart-required");
   wipe_by_restart();
   ASSERT_TRUE(eventually([&] { return pool_state() == "Upgrading"; })) << pool_state();
+  EXPECT_TRUE(declines_since("the node is being drained or upgraded"));
   create_pod("train");
   EXPECT_TRUE(eventually([&] { return events().contains("cannot allocate all claims"); })) << events();
   EXPECT_FALSE(publishes(driver));

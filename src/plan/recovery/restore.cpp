@@ -35,12 +35,6 @@ bool has_gone_with_the_wipe(const SliceMemory& memory, const PoolCopy& copy) {
          *copy.missing_since <= *memory.kubelet_start_seen + longest_wipe_after_event;
 }
 
-/// Until the new kubelet has written the Node's status, the boot ID there may be that of an earlier boot.
-bool is_as_before(const api::Node& node, const PoolCopy& copy, Time kubelet_start) {
-  return node.reported_at >= kubelet_start && !node.boot_id.empty() && node.boot_id == copy.boot_id && node.ready &&
-         !node.meta.deleting && driver_work_on(node) == DriverWork::None;
-}
-
 bool is_running(const api::Pod* plugin) { return plugin && plugin->running_since && !plugin->meta.deleting; }
 
 bool has_outlived_kubelet(const api::Pod* plugin, Time kubelet_start) {
@@ -53,6 +47,21 @@ bool has_news(const fleet::Pool* pool, const PoolCopy& copy) {
            return find_by(copy.slices, slice->spec,
                           [](const fleet::SlicePtr& each) -> const api::SliceSpec& { return each->spec; }) != nullptr;
          });
+}
+
+/// Why the copy must not be put back now; empty if it may.
+std::string_view obstacle_to(const PoolCopy& copy, const fleet::Pool* pool, const api::Node& node,
+                             const api::Pod* plugin, Time kubelet_start) {
+  // Until then, the Node's boot ID may be that of an earlier boot.
+  if (node.reported_at < kubelet_start) return "the new kubelet has not reported the node's status";
+  if (node.boot_id.empty()) return "the node has no boot ID";
+  if (node.boot_id != copy.boot_id) return "the node has rebooted since they were published";
+  if (!node.ready || node.meta.deleting) return "the node is not Ready, or is being deleted";
+  if (driver_work_on(node) != DriverWork::None) return "the node is being drained or upgraded";
+  if (has_news(pool, copy)) return "the driver is publishing anew";
+  if (!has_outlived_kubelet(plugin, kubelet_start))
+    return "the plugin has no Ready pod that has run since before kubelet started";
+  return "";
 }
 
 api::Slice restored_copy_of(const api::Slice& slice, Time kubelet_start) {
@@ -122,10 +131,12 @@ RestorePlan plan_restore(const SliceMemory& memory, const fleet::Fleet& fleet, c
     if (!has_gone_with_the_wipe(memory, copy) || !memory.kubelet_start) continue;
     keep_earliest(plan.revisit, now + gap_poll_interval);
     const Time start = *memory.kubelet_start;
-    if (now < memory.kubelet_start_seen.value_or(now) + time_for_pod_status || !is_as_before(node, copy, start) ||
-        has_news(find_in(fleet.pools(), key), copy) ||
-        !has_outlived_kubelet(settings.plugin_on(fleet, node.meta.name, key.driver), start))
+    if (now < memory.kubelet_start_seen.value_or(now) + time_for_pod_status) continue;
+    const api::Pod* plugin = settings.plugin_on(fleet, node.meta.name, key.driver);
+    if (const auto obstacle = obstacle_to(copy, find_in(fleet.pools(), key), node, plugin, start); !obstacle.empty()) {
+      plan.obstacles.emplace(key, obstacle);
       continue;
+    }
     std::size_t count = 0;
     for (const fleet::SlicePtr& slice : copy.slices) {
       if (fleet.slice_named(slice->meta.name) || memory.restored.contains(slice->meta.name)) continue;

@@ -10,6 +10,9 @@
 
 namespace dray::plan {
 
+/// For each pool that kubelet has wiped and that is not put back: why not.
+using RestoreObstacles = std::map<api::PoolKey, std::string_view>;
+
 /// What the controller has seen of one node, and the cluster no longer shows after a wipe. A controller that starts
 /// during the gap has none of it, and so restores nothing.
 struct SliceMemory {
@@ -27,6 +30,8 @@ struct SliceMemory {
   std::optional<Time> kubelet_start_seen;
   /// The slices that have been put back since then. One that goes again was deleted on purpose.
   std::set<std::string> restored;
+  /// Those of the last plan, so that each is logged once.
+  RestoreObstacles obstacles;
 };
 
 /// Brings the memory up to date with the node, which must exist.
@@ -38,6 +43,7 @@ struct RestorePlan {
   std::vector<api::Event> events;
   /// The names of the slices that the writes put back.
   std::set<std::string> restored;
+  RestoreObstacles obstacles;
   std::optional<Time> revisit;
 };
 

@@ -54,6 +54,7 @@ class RestoredNode {
       world.perform(write);
     }
     memory.restored.merge(round.restored);
+    memory.obstacles = round.obstacles;
     const fleet::Pool* pool = find_in(world.fleet.pools(), api::PoolKey{driver, "n1"});
     return pool ? pool->current.size() : 0;
   }
@@ -107,6 +108,7 @@ TEST_F(Restore, NotForAPluginThatIsGoneNewOrNotReady) {
     change(each.plugin, each.world.now);
     each.restart_kubelet();
     EXPECT_EQ(each.after(0s), 0) << &change - changes.data();
+    EXPECT_THAT(each.memory.obstacles, ElementsAre(testing::Pair(testing::_, HasSubstr("no Ready pod"))));
   }
 }
 
