@@ -344,6 +344,16 @@ class TargetFinder {
     return fail(Fault::NotFound, "\"{}\" is ambiguous; use {}:{}", text, remedy, device_list(devices));
   }
 
+  /// While its slice is gone, a device that a claim holds is known only by its name.
+  [[nodiscard]] std::string unlisted_device_hint() const {
+    for (const Device* device : devices_) {
+      if (!device->published && device->id.empty() && !device->key.pool.is_device_plugin())
+        return fmt::format(". It may be {}, whose ID is unknown while no ResourceSlice lists it",
+                           device->key.short_text());
+    }
+    return "";
+  }
+
   [[nodiscard]] std::unexpected<Error> not_found(std::string_view text) const {
     if (fleet_.pools().empty()) {
       return fail(Fault::NotFound,
@@ -360,8 +370,8 @@ class TargetFinder {
       return fail(Fault::NotFound, "no device{} matches \"{}\"{} (see: dray get)", filters(), text, hint);
     return fail(Fault::NotFound,
                 "no device{} matches \"{}\"; use a hardware ID or its prefix, NODE/PCI-ADDRESS, POOL/DEVICE or "
-                "node/NAME (see: dray get){}",
-                filters(), text,
+                "node/NAME (see: dray get){}{}",
+                filters(), text, unlisted_device_hint(),
                 anonymous_plugin_nodes_of(fleet_).empty()
                     ? ""
                     : ". It may be behind a device plugin on a node without dray's agent, where dray sees no IDs and "

@@ -79,7 +79,8 @@ TEST_P(OnNodes, ADrainNamesTheBudgetTimesOutAndStopsWhenUncordoned) {
   set_budget(0);
   const Outcome outcome = dray({"drain", "node/n1", "--timeout", "1s"});
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("PodDisruptionBudget ml/app-budget allows 0"), HasSubstr("stays cordoned")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("PodDisruptionBudget ml/app-budget allows 0"),
+                                 HasSubstr("stays cordoned, but is NOT drained")));
   const auto drain = start({"drain", "node/n1"});
   ASSERT_TRUE(eventually([&] { return drain->so_far().out.contains("PodDisruptionBudget"); }));
   must_dray({"uncordon", "node/n1"});

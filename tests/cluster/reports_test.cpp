@@ -39,7 +39,9 @@ TEST_P(Anywhere, DoctorTellsAWipedPoolFromAnEmptyOneAndUsersStayKnown) {
   const Outcome wiped = dray({"doctor"});
   EXPECT_EQ(wiped.status, 1);
   EXPECT_THAT(wiped.out, StartsWith("Fault   PoolMissing   pool gpu.example.com/n1"));
+  EXPECT_THAT(wiped.out, HasSubstr("if kubelet has just restarted, wait a minute"));
   EXPECT_THAT(must_dray({"who", "n1/gpu-0"}), HasSubstr("Deployment/app"));
+  EXPECT_THAT(dray({"who", "GPU-n1-0"}).err, HasSubstr("It may be n1/gpu-0, whose ID is unknown"));
   publish(slice("n1", {}));
   EXPECT_THAT(dray({"doctor"}).out,
               AllOf(HasSubstr("PoolEmpty"), HasSubstr("DeviceGone"), Not(HasSubstr("PoolMissing"))));

@@ -108,7 +108,8 @@ Result<> wait_for_next_round(const Drainers& drainers, bool has_controller, cons
         drainers, [](const NodeDrainer& each) { return only_jobs_are_left(each, os::now() + job_poll_interval); });
     return deadline.wait(
         fmt::format("{}; node/{} stays cordoned{}", awaited->line(), drainer.node(),
-                    has_controller && drainer.is_recorded() ? ", and a controller goes on with the drain" : ""),
+                    has_controller && drainer.is_recorded() ? ", and a controller goes on with the drain"
+                                                            : ", but is NOT drained, and no more pods are evicted"),
         can_rest ? job_poll_interval : Duration{});
   }
   // Only the few seconds after the cordon are left, which do not count against the timeout.

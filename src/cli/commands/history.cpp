@@ -153,7 +153,7 @@ void note_what_is_not_recorded(const Snapshot& snapshot) {
   std::ranges::sort(silent);
   silent.erase(std::ranges::unique(silent).begin(), silent.end());
   if (silent.empty() || snapshot.fleet.is_forbidden(api::Kind::HealthReport)) return;
-  print_note(fmt::format("note: no fault is recorded on {} where no agent reports on health: {}",
+  print_note(fmt::format("note: faults cannot be recorded on {} where no agent reports on health: {}",
                          counted(silent.size(), "GPU node"), join_some(silent, ", ", 3)));
 }
 

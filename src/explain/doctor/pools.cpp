@@ -65,9 +65,12 @@ void check_pool(CheckContext& context, const fleet::Pool& pool) {
   };
   if (pool.current.empty()) {
     const std::string expectation = why_slices_are_expected(context, pool);
-    if (!expectation.empty())
-      report(pool_missing,
-             fmt::format("its driver publishes no ResourceSlice, but {}; {}", expectation, gap_is_normal));
+    if (expectation.empty()) return;
+    Remedy remedy = remedy_for_driver(context, pool.key.driver, pool.node);
+    remedy.advice = "if kubelet has just restarted, wait a minute. Otherwise: " + remedy.advice;
+    context.report(pool_missing, "pool " + pool.key.text(), pool.node,
+                   fmt::format("its driver publishes no ResourceSlice, but {}; {}", expectation, gap_is_normal),
+                   std::move(remedy));
     return;
   }
   const api::SliceSpec& spec = pool.current.front()->spec;
