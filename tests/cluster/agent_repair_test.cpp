@@ -102,6 +102,7 @@ TEST_P(AgentOrders, TheReportChangesOnlyWithHealthAndRemembersAMissingCard) {
   remove(api::id_of(first));
   EXPECT_TRUE(eventually([&] { return card("GPU-n1-1").facts.corrected_ecc_errors == 104; }));
 
+  ASSERT_TRUE(agent.stores("1650123"));
   agent.process.reset();
   agent.script("gpu1.uuid");
   agent.restart();
@@ -246,7 +247,7 @@ TEST_P(AgentOrders, AHungDriverFailsTheResetAndTheNodeIsRebootedOnce) {
 
 TEST_P(AgentOrders, ACardThatStaysAwayAfterTheRebootFailsItsVerification) {
   start_repairer();
-  agent.await_sample();
+  ASSERT_TRUE(agent.stores("GPU-n1-1"));
   agent.reboot();
   agent.script("gpu1.uuid");
   order(Step::Verify, "GPU-n1-1");
@@ -274,8 +275,7 @@ TEST_P(AgentOrders, NvmlIsNotLoadedBeforeTheNodeIsKnown) {
 TEST_P(AgentOrders, AnObserverThatMayNotListTaintsOrWriteReportsKeepsItsFault) {
   start_repairer();
   break_card(119);
-  ASSERT_TRUE(eventually(
-      [&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains("taintedFor"); }));
+  ASSERT_TRUE(agent.stores("taintedFor"));
   output_of(plane.kubectl({"apply", "-f", "-"}, R"(---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: node-reader, namespace: dray-system}}
 ---

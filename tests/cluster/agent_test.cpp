@@ -157,6 +157,7 @@ TEST_P(WithAnAgent, EvictsOrOnlyObservesByChoice) {
   ASSERT_TRUE(agent.shows("dray_gpu_unhealthy", {}, {1, 0}));
   agent.await_sample();
   EXPECT_THAT(taints(), IsEmpty());
+  ASSERT_TRUE(agent.stores("ailment"));
   start_agent({"--health-action", "drain"});
   EXPECT_TRUE(allocates({}));
 }

@@ -159,4 +159,10 @@ testing::AssertionResult Agent::logs(std::string_view text) const {
   return testing::AssertionResult(eventually([&] { return process->so_far().err.contains(text); }));
 }
 
+testing::AssertionResult Agent::stores(std::string_view text) const {
+  const auto stored = [&] { return os::read_file(files.path("state/health.json")).value_or(""); };
+  if (eventually([&] { return stored().contains(text); })) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "it has stored " << stored();
+}
+
 }  // namespace dray::test

@@ -59,6 +59,12 @@ class Agent {
   [[nodiscard]] testing::AssertionResult shows(std::string_view metric, const std::vector<std::string>& labels,
                                                const std::vector<double>& expected) const;
   [[nodiscard]] testing::AssertionResult logs(std::string_view text) const;
+  /// Waits until health.json has the text. The agent writes that file later than it shows a fault in its metrics.
+  [[nodiscard]] testing::AssertionResult stores(std::string_view text) const;
+  /// Waits until lines that are added to the kernel log count as new.
+  [[nodiscard]] testing::AssertionResult follows_kernel_log() const {
+    return shows("dray_agent_source_up", {"kernel-log"}, {1});
+  }
 
   Scratch files;
   std::unique_ptr<Process> process;

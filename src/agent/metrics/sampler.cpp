@@ -108,8 +108,8 @@ Result<> Sampler::run_backend(const std::stop_token& stop) {
   const std::string found = fmt::format("{} shows {}{}", factory_.name, counted(cards_.size(), "GPU"),
                                         version ? ", with driver " + *version : "");
   source_.set(std::nullopt);
-  log::info("{}", found);
   status_.set(found);
+  log::info("{}", found);
 
   bool has_event = false;
   while (!stop.stop_requested() && !must_release_driver()) {

@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "os/files.h"
 
 namespace dray::test {
 namespace {
@@ -154,6 +153,7 @@ TEST_F(AgentAlone, WaitsForTheLibraryAndThenForTheDriver) {
 
 TEST_F(AgentAlone, AHungCallBlocksNeitherScrapesNorTheKernelLogNorTheEnd) {
   agent.start_sampling();
+  ASSERT_TRUE(agent.follows_kernel_log());
   agent.script("nvmlDeviceGetTemperature hang");
   EXPECT_TRUE(eventually([&] { return agent.values("dray_gpu_sample_age_seconds").at(0) > 1; }));
   EXPECT_THAT(agent.values("DCGM_FI_DEV_GPU_TEMP"), ElementsAre(41, 41));
@@ -188,6 +188,7 @@ TEST_F(AgentAlone, ABrokenSessionIsOpenedAnewAndAnOutdatedLibraryAsksForARestart
 
 TEST_F(AgentAlone, CountsEachXidOnceWhicheverWayItComes) {
   agent.start_sampling();
+  ASSERT_TRUE(agent.follows_kernel_log());
   agent.script("xid 0 31\nxid 0 31");
   EXPECT_TRUE(agent.shows("dray_gpu_xid_errors_total", {"GPU-n1-0", "xid='31'"}, {2}));
   agent.files.append("kmsg",
@@ -219,8 +220,7 @@ TEST_F(AgentAlone, EachKindOfFaultSetsTheGaugeAndRecoveryClearsIt) {
 TEST_F(AgentAlone, AFaultOutlastsARestartButNotAReboot) {
   agent.start_sampling({"--recovery-period", "0s"});
   agent.script("xid 0 79");
-  ASSERT_TRUE(eventually(
-      [&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains("ailment"); }));
+  ASSERT_TRUE(agent.stores("ailment"));
   agent.start_sampling({"--recovery-period", "0s"});
   agent.await_sample();
   EXPECT_TRUE(has_fault("xid-79"));

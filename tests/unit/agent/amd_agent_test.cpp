@@ -25,7 +25,7 @@ class AmdAgent : public testing::Test {
     flags.insert(flags.end(), {"--recovery-period", "0s", "--settle-time", "300ms", "--max-strikes", "0"});
     agent.start(std::move(flags));
     ASSERT_TRUE(agent.logs("amdgpu shows"));
-    ASSERT_TRUE(agent.shows("dray_agent_source_up", {"kernel-log"}, {1}));
+    ASSERT_TRUE(agent.follows_kernel_log());
   }
   void start_beside_nvidia(std::vector<std::string> flags = {}) {
     tree.add_nvidia_card("0000:3b:00.0");
@@ -35,7 +35,7 @@ class AmdAgent : public testing::Test {
   void log(std::string_view message) { agent.files.append("kmsg", fmt::format("3,{},1,-;{}\n", ++records_, message)); }
   /// Stops the agent, and leaves its state as a person does who removes the card's taint.
   void dismiss_fault(const std::string& card) {
-    ASSERT_TRUE(has_stored("nextKernelRecord"));
+    ASSERT_TRUE(agent.stores("nextKernelRecord"));
     agent.process.reset();
     const std::string file = agent.files.path("state/health.json");
     gpu::HealthRecords records = must(gpu::decode_health(must(os::read_file(file))));
@@ -60,9 +60,6 @@ class AmdAgent : public testing::Test {
     auto result = agent.shows("dray_gpu_fault", {card, "fault='" + fault + "'"}, {1});
     if (result) result = agent.shows("dray_gpu_action_needed", {card, "action='" + action + "'"}, {1});
     return result ? agent.shows("dray_gpu_fault", {}, {1}) : result;
-  }
-  [[nodiscard]] bool has_stored(std::string_view text) const {
-    return eventually([&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains(text); });
   }
   [[nodiscard]] bool has_stored_no_fault() const {
     return eventually([&] { return !must(os::read_file(agent.files.path("state/health.json"))).contains("ailment"); });
@@ -142,7 +139,7 @@ TEST_F(AmdAgent, DoesNotAskForNvmlOnANodeWithOnlyAmdCards) {
 TEST_F(AmdAgent, TheFlagTurnsOffBothSysfsAndTheKernelsLines) {
   tree.add_nvidia_card("0000:3b:00.0");
   agent.start_sampling({"--amdgpu=false"});
-  ASSERT_TRUE(agent.shows("dray_agent_source_up", {"kernel-log"}, {1}));
+  ASSERT_TRUE(agent.follows_kernel_log());
   log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
   log("NVRM: Xid (PCI:0000:3b:00): 79, pid=1");
   ASSERT_TRUE(needs("GPU-n1-0", "xid-79", "Reboot"));
@@ -184,7 +181,7 @@ TEST_F(AmdAgent, AnUncorrectableErrorLastsUntilAReboot) {
   start();
   ASSERT_TRUE(needs(first, "ecc", "Reboot"));
   EXPECT_THAT(agent.values("amd_gpu_health"), ElementsAre(0, 1));
-  ASSERT_TRUE(has_stored("ailment"));
+  ASSERT_TRUE(agent.stores("ailment"));
   tree.set(first, "ras/gfx_err_count", "ue: 0\nce: 0\n");
   start();
   await_rounds();
@@ -223,14 +220,14 @@ TEST_F(AmdAgent, AFailedResetIsAFaultAndAHungJobAWarning) {
   EXPECT_TRUE(needs(second, "reset-failed", "Reboot"));
   EXPECT_THAT(agent.values("dray_gpu_warning", {first, "ring-timeout"}), ElementsAre(1));
   EXPECT_THAT(agent.values("dray_gpu_xid_errors_total"), IsEmpty());
-  ASSERT_TRUE(has_stored("ailment"));
+  ASSERT_TRUE(agent.stores("ailment"));
   start();
   EXPECT_TRUE(needs(second, "reset-failed", "Reboot"));
 }
 
 TEST_F(AmdAgent, ACardThatVanishesIsMissedAndOneInAVirtualMachineIsNot) {
   start();
-  ASSERT_TRUE(has_stored(second));
+  ASSERT_TRUE(agent.stores(second));
   agent.process.reset();
   tree.rebind(second, "vfio-pci");
   tree.remove_card(first);
@@ -252,13 +249,13 @@ TEST_F(AmdAgent, APageThatIsListedAsNotRetiredOnlyWarnsAndCountsAsRetired) {
   start();
   ASSERT_TRUE(agent.shows("dray_gpu_warning", {first, "bad-page"}, {1}));
   EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
-  EXPECT_TRUE(has_stored(R"("retiredPages":2)"));
+  EXPECT_TRUE(agent.stores(R"("retiredPages":2)"));
 }
 
 TEST_F(AmdAgent, TheFirstCountAfterARebootForAFaultIsTheBaselineHoweverLateItComes) {
   tree.set(first, "ras/gfx_err_count", "ue: 1\nce: 1\n");
   start();
-  ASSERT_TRUE(has_stored("ailment"));
+  ASSERT_TRUE(agent.stores("ailment"));
   agent.reboot();
   tree.set(first, "power/runtime_status", "suspended\n");
   start();
@@ -277,7 +274,7 @@ TEST_F(AmdAgent, ACardWhoseSerialNumberCannotBeReadIsStillTheSameCard) {
   tree.set(first, "serial_number", "S1\n");
   start();
   log("amdgpu 0000:15:00.0: amdgpu: GPU reset(2) failed");
-  ASSERT_TRUE(has_stored("ailment"));
+  ASSERT_TRUE(agent.stores("ailment"));
   tree.set(first, "serial_number", "\n");
   await_rounds();
   EXPECT_THAT(agent.values("amd_gpu_health", {"gpu_uuid='S1'"}), ElementsAre(0));
@@ -285,7 +282,7 @@ TEST_F(AmdAgent, ACardWhoseSerialNumberCannotBeReadIsStillTheSameCard) {
   start();
   await_rounds();
   EXPECT_TRUE(needs(first, "reset-failed", "Reboot"));
-  EXPECT_TRUE(has_stored(R"("serial":"S1")"));
+  EXPECT_TRUE(agent.stores(R"("serial":"S1")"));
   tree.set(first, "serial_number", "S2\n");
   EXPECT_TRUE(agent.shows("amd_gpu_health", {"gpu_uuid='S2'"}, {1}));
 }
@@ -295,7 +292,7 @@ TEST_F(AmdAgent, ACardWithTooManyBadPagesStaysOutAfterAReboot) {
   log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) succeeded!");
   start();
   ASSERT_TRUE(needs(first, "bad-page-limit", "Inspect"));
-  ASSERT_TRUE(has_stored("ailment"));
+  ASSERT_TRUE(agent.stores("ailment"));
   agent.reboot();
   start();
   await_rounds();
@@ -331,7 +328,7 @@ TEST_F(AmdAgent, ADismissedFaultComesBackOnlyWithANewLine) {
   start();
   log("amdgpu 0000:15:00.0: amdgpu: GPU reset(1) failed");
   for (int round = 0; round < 2; ++round) {
-    ASSERT_TRUE(has_stored("ailment"));
+    ASSERT_TRUE(agent.stores("ailment"));
     dismiss_fault(first);
     start();
     await_rounds();
@@ -392,7 +389,7 @@ TEST_F(AmdAgent, BesideNvidiaAnNvswitchErrorSparesAmdsCards) {
 TEST(AgentsKernelLog, AStormOfErrorsGivesFewLinesAndWarnings) {
   Agent agent;
   agent.start_sampling();
-  ASSERT_TRUE(agent.shows("dray_agent_source_up", {"kernel-log"}, {1}));
+  ASSERT_TRUE(agent.follows_kernel_log());
   std::string storm;
   for (int bus = 0; bus < 200; ++bus) {
     storm += fmt::format("4,1,1,-;NVRM: Xid (PCI:0001:{:02x}:00): 79, pid=1\n", bus);

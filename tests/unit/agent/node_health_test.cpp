@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "agent/node_requests.h"
-#include "os/files.h"
 #include "support/agent.h"
 
 namespace dray::test {
@@ -17,9 +16,6 @@ class NodeHealth : public testing::Test {
                                                const std::string& action) const {
     const auto result = agent.shows("dray_gpu_fault", {card, "fault='" + fault + "'"}, {1});
     return result ? agent.shows("dray_gpu_action_needed", {card, "action='" + action + "'"}, {1}) : result;
-  }
-  [[nodiscard]] bool has_stored(std::string_view text) const {
-    return eventually([&] { return os::read_file(agent.files.path("state/health.json")).value_or("").contains(text); });
   }
 
   Agent agent;
@@ -47,7 +43,7 @@ TEST_F(NodeHealth, ACardThatVanishesIsMissedAcrossARebootUntilAnotherTakesItsSlo
   start();
   agent.script("gpu1.uuid");
   EXPECT_TRUE(needs("GPU-n1-1", "missing", "Reboot"));
-  ASSERT_TRUE(has_stored("missing"));
+  ASSERT_TRUE(agent.stores("missing"));
   agent.reboot();
   start();
   EXPECT_TRUE(needs("GPU-n1-1", "missing", "Inspect"));
@@ -61,7 +57,7 @@ TEST_F(NodeHealth, ACardThatAVirtualMachineHasIsNotMissed) {
   create_directories(device);
   create_symlink("../../drivers/vfio-pci", device / "driver");
   agent.script("gpu1.uuid");
-  ASSERT_TRUE(has_stored("PassedThrough"));
+  ASSERT_TRUE(agent.stores("PassedThrough"));
   EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
   remove(device / "driver");
   EXPECT_TRUE(needs("GPU-n1-1", "missing", "Reboot"));
@@ -80,7 +76,7 @@ TEST_F(NodeHealth, ACardThatIsDeadAtBootWarnsAndOldErrorsOfOthersDoNot) {
 
 TEST_F(NodeHealth, OnlyAnSxidThatEndsTheFabricTakesTheCardsOut) {
   start();
-  ASSERT_TRUE(agent.shows("dray_agent_source_up", {"kernel-log"}, {1}));
+  ASSERT_TRUE(agent.follows_kernel_log());
   log("nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32");
   EXPECT_TRUE(agent.shows("dray_gpu_node_warning", {"sxid-12028"}, {1}));
   EXPECT_THAT(agent.values("dray_gpu_fault"), IsEmpty());
@@ -91,6 +87,7 @@ TEST_F(NodeHealth, OnlyAnSxidThatEndsTheFabricTakesTheCardsOut) {
 
 TEST_F(NodeHealth, TheKernelsDetailsCountThoughNvmlWasFirst) {
   start();
+  ASSERT_TRUE(agent.follows_kernel_log());
   agent.script("xid 0 149");
   ASSERT_TRUE(agent.shows("dray_gpu_warning", {"xid-149"}, {1}));
   log("NVRM: Xid (PCI:0000:3b:00): 149, NETIR Fatal XC0 i0 Link 02 (0x0 0x0 0x0 0x0 0x0 0x0)");
