@@ -19,6 +19,7 @@
 #include "kubelet/checkpoint.h"
 #include "os/environment.h"
 #include "support/snapshot.h"
+#include "support/streamed_json.h"
 #include "telemetry/web/tls.h"
 
 namespace dray {
@@ -46,6 +47,27 @@ void objects(std::string_view text) {
     if (const auto again = kube::decode(api::Kind::Slice, once))
       require(std::get<api::Slice>(*again).spec.devices.size() == std::get<api::Slice>(object).spec.devices.size());
   }
+}
+
+/// Boost does not read a fraction back exactly as it has written it.
+json::value without_fractions(const json::value& value) {
+  if (const json::array* array = value.if_array()) return api::array_of(*array, without_fractions);
+  if (const json::object* object = value.if_object()) return api::object_of(*object, without_fractions);
+  return value.is_double() ? json::value(0.0) : value;
+}
+
+/// The text becomes the items of a list, after one that ends the stream's first batch in the middle of them.
+void list(std::string_view text) {
+  const std::string filler((std::size_t{16} << 10U) - (text.size() / 2), 'x');
+  const std::string whole = fmt::format(R"([{{"":"{}"}},{}])", filler, text);
+  const Result<json::array> streamed = test::items_in(whole);
+  const bool may_be_skipped = text.contains("managedFields") || text.contains("images");
+  const bool may_be_too_deep =
+      std::ranges::count(text, '[') + std::ranges::count(text, '{') >= std::ptrdiff_t{api::deepest_nesting};
+  if (may_be_skipped || may_be_too_deep) return;
+  const auto parsed = api::parse_json_sequence(whole);
+  require(streamed.has_value() == parsed.has_value());
+  if (parsed && parsed->size() == 1) require(without_fractions(*streamed) == without_fractions(parsed->front()));
 }
 
 void kubeconfig(std::string_view text) {
@@ -124,13 +146,20 @@ void times(std::string_view text) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const auto parser =
-      dray::api::Named<void (*)(std::string_view)>{
-          {"quantity", dray::quantity},     {"version", dray::version},   {"objects", dray::objects},
-          {"kubeconfig", dray::kubeconfig}, {"watch", dray::watch},       {"counters", dray::counters},
-          {"checkpoint", dray::checkpoint}, {"jsonpath", dray::jsonpath}, {"times", dray::times},
-          {"web-config", dray::web_config}, {"request", dray::request},   {"metrics", dray::metrics}}
-          .at(dray::os::Environment::of_process()["DRAY_PARSER"]);
+  static const auto parser = dray::api::Named<void (*)(std::string_view)>{
+      {"quantity", dray::quantity},
+      {"version", dray::version},
+      {"objects", dray::objects},
+      {"kubeconfig", dray::kubeconfig},
+      {"watch", dray::watch},
+      {"counters", dray::counters},
+      {"checkpoint", dray::checkpoint},
+      {"jsonpath", dray::jsonpath},
+      {"times", dray::times},
+      {"web-config", dray::web_config},
+      {"request", dray::request},
+      {"metrics", dray::metrics},
+      {"list", dray::list}}.at(dray::os::Environment::of_process()["DRAY_PARSER"]);
   parser({reinterpret_cast<const char*>(data), size});
   return 0;
 }

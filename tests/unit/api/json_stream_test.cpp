@@ -3,10 +3,10 @@
 #include "api/encoding/json_stream.h"
 
 #include <array>
-#include <sstream>
 
 #include "support/fields.h"
 #include "support/property.h"
+#include "support/streamed_json.h"
 
 namespace dray::test {
 namespace {
@@ -27,24 +27,6 @@ json::value random_value(int depth) {
   for (int left = pick(4); left > 0; --left)
     object[pick_from(tricky_texts)] = array.emplace_back(random_value(depth - 1));
   return choice == 5 ? json::value(object) : json::value(array);
-}
-
-/// Unlike Field::to_value, this goes by the nodes and not by their text.
-json::value rebuilt(const api::Field& field) {
-  if (field.is_list()) return api::array_of(field.items(), rebuilt);
-  return field.is_object() ? api::object_of(field.members(), rebuilt) : field.to_value();
-}
-
-Result<json::array> items_in(const std::string& text, api::ParseAhead ahead = api::ParseAhead::No) {
-  json::array items;
-  std::istringstream input(text);
-  api::TextWindow window(input, text.size());
-  const auto on_item = [&](const api::ListItem& item) {
-    items.push_back(rebuilt(item.value));
-    return true;
-  };
-  DRAY_TRY(api::JsonStream(window, 0, ahead).read({on_item, [](const api::LocatedValue&) { return Result<>(); }}));
-  return items;
 }
 
 RC_GTEST_PROP(JsonStream, GivesEachItemWhereverItsBatchEnds, (bool is_indented, bool parses_ahead)) {
