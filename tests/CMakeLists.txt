@@ -47,7 +47,7 @@ function(unit_tests module)
   test_program(${module} FOLDERS unit/${module} ${ARGN})
   add_dependencies(unit-tests ${module}-tests)
   gtest_discover_tests(${module}-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
+    PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 unit_tests(api)
@@ -71,16 +71,12 @@ target_link_libraries(test-dra-driver PRIVATE dray_kube driver_protos)
 
 test_program(cluster FOLDERS cluster node
   LINKS simulated_kubelet dray_agent dray_controller dray_explain dray_kubelet kubelet_protos RUNS tested-programs test-dra-driver)
-set(DRAY_TESTS_LEFT_OUT "" CACHE STRING "The cluster tests not to run, as --gtest_filter has patterns")
 # One entry for each control plane, since that takes seconds to start.
 foreach(plane Plain134 Rules134 Upgrades134 Taints134 Shares134 Plain132 FaultsWithRules FaultsWithOverlays Deaf134
               Beta134 NoDra Mixed134 MixedRules134 Plugins132 Plugins134 Time134 TimeRules134 Repairs134)
-  add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*-${DRAY_TESTS_LEFT_OUT})
+  add_test(NAME cluster.${plane} COMMAND cluster-tests --gtest_filter=${plane}*)
   set_tests_properties(cluster.${plane} PROPERTIES LABELS cluster TIMEOUT 1200)
 endforeach()
-if(DRAY_TESTS_LEFT_OUT) # That may be all the tests of a plane.
-  set_tests_properties(cluster.Shares134 PROPERTIES SKIP_REGULAR_EXPRESSION "no test matches the filter")
-endif()
 # These have a real kubelet too.
 foreach(plane Guard134 Kubelet134 Kubelet132 Withhold134 Withhold132 Dra134 Restore134 RepairDra134 RepairPlugin132)
   add_test(NAME node.${plane} COMMAND sh -c "'${PROJECT_SOURCE_DIR}/scripts/node' check || exit 77; exec \"$0\" \"$1\""

@@ -10,4 +10,4 @@ foreach(age current old)
 endforeach()
 
 add_test(NAME nvml.DeclarationsAgreeWithNvidiasHeader COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-nvml-abi)
-set_tests_properties(nvml.DeclarationsAgreeWithNvidiasHeader PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
+set_tests_properties(nvml.DeclarationsAgreeWithNvidiasHeader PROPERTIES LABELS unit SKIP_RETURN_CODE 77 TIMEOUT 600)

@@ -46,6 +46,7 @@ void Scratch::append(std::string_view name, std::string_view content) const {
 Process::Process(std::vector<std::string> arguments, api::Named<std::string> environment, std::string_view input) {
   environment.emplace("PATH", os::Environment::of_process()["PATH"]);
   environment.emplace("HOME", scratch_.path());
+  environment.emplace("TSAN_OPTIONS", os::Environment::of_process()["TSAN_OPTIONS"]);
   std::vector<std::string> words{"env", "-i"};
   for (const auto& [name, value] : environment) words.push_back(fmt::format("{}={}", name, value));
   std::ranges::move(arguments, std::back_inserter(words));
