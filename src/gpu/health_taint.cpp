@@ -33,7 +33,7 @@ api::DeviceTaint with_fault(api::DeviceTaint taint, const HealthRecord& record, 
                          .boot_id = record.boot_id};
   // An AMD card's ID names only its slot.
   if (record.past.vendor == Vendor::Amd) annotated.past.facts.serial = record.past.facts.serial;
-  taint.meta.annotations[std::string(api::keys::health)] = encode({{std::string(card_of(taint)), annotated}});
+  taint.meta.annotations[api::keys::health] = encode({{std::string(card_of(taint)), annotated}});
   return taint;
 }
 

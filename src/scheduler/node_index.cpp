@@ -15,8 +15,7 @@ bool may_need_no_device(const RequestInfo& request) {
 
 }  // namespace
 
-NodeIndex::NodeIndex(const Snapshot& snapshot, std::span<const std::string_view> names) : size_(names.size()) {
-  for (std::size_t place = 0; place < names.size(); ++place) places_by_name_.emplace(names[place], place);
+NodeIndex::NodeIndex(const Snapshot& snapshot) {
   for (const DeviceInfo& device : snapshot.devices()) {
     if (device.pool->is_invalid()) in_invalid_pools_.push_back(&device);
   }

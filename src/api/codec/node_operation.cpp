@@ -96,7 +96,7 @@ void set_operation_record(Meta& node, const NodeOperationRecord& record) {
   set_if_any(out, "cards", array_of(record.cards, card_count_json));
   set_if_any(out, "failure", json::string(record.failure));
   if (record.attempt != 0) out["attempt"] = record.attempt;
-  node.annotations[std::string(record.repair ? keys::repair : keys::upgrade)] = to_compact_json(out);
+  node.annotations[record.repair ? keys::repair : keys::upgrade] = to_compact_json(out);
 }
 
 std::optional<RepairOrder> order_in(const NodeOperationRecord& record) {

@@ -67,7 +67,7 @@ void set_order(Meta& node, std::string_view key, const NodeOrder& order) {
   if (order.foreign_cordon_since) out["foreignCordonSince"] = format_time(*order.foreign_cordon_since);
   set_if_any(out, "ownCordon", order.has_own_cordon);
   set_if_any(out, "heldBack", json::string(order.held_back));
-  node.annotations[std::string(key)] = to_compact_json(out);
+  node.annotations[key] = to_compact_json(out);
 }
 
 }  // namespace dray::api

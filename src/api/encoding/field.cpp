@@ -66,8 +66,12 @@ Field Field::operator[](std::string_view key) const {
 }
 
 bool Field::has(std::string_view key) const {
-  const auto all = members();
-  return find_by(all, key, [](const auto& member) { return member.first; }) != nullptr;
+  if (!node_) return false;
+  expect(json::kind::object, "an object");
+  for (const JsonNode* member = node_->first_child(); member != node_->next(); member = member->next()) {
+    if (member->key == key) return true;
+  }
+  return false;
 }
 
 json::value Field::to_value() const {

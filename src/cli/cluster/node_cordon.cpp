@@ -65,7 +65,7 @@ void apply_cordon(api::Node& node, plan::OrderRequest request) {
     // A drain without a reason only amends the drain of the node's rack.
     if (!is_for_drain || !request.reason.empty()) plan::note_own_cordon(node);
   }
-  if (is_for_drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
+  if (is_for_drain) node.meta.annotations[api::keys::draining] = "true";
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ Result<> NodeReader::read_nodes(Depth depth) {
     if (name == node_ || !fleet_.nodes().contains(name)) continue;
     api::Node node = fleet_.nodes().at(name);
     node.unschedulable = true;
-    node.meta.annotations[std::string(api::keys::draining)] = "true";
+    node.meta.annotations[api::keys::draining] = "true";
     fleet_.apply({std::move(node)});
   }
   return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/unused_name.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "cli/cluster/taint_preview.h"
@@ -59,7 +60,7 @@ api::Repair repair_to_amend(const fleet::Fleet& fleet, const CardPlace& card, Ti
   if (unfinished && unfinished->spec.node == node) return *unfinished;
   api::Repair repair{.meta = api::managed_meta(id.substr(0, 12), id + format_time(now)),
                      .spec = {.card = id, .node = node}};
-  while (fleet.repairs().contains(repair.meta.name)) repair.meta.name = repair.meta.name + "-2";
+  repair.meta.name = api::unused_name(repair.meta.name, fleet.repairs());
   return repair;
 }
 

@@ -18,12 +18,6 @@ std::vector<const api::Node*> in_natural_order(const api::Named<api::Node>& node
   return sorted;
 }
 
-scheduler::NodeIndex index_of(const scheduler::Snapshot& snapshot, const std::vector<const api::Node*>& nodes) {
-  std::vector<std::string_view> names;
-  std::ranges::transform(nodes, std::back_inserter(names), name_of_node);
-  return {snapshot, names};
-}
-
 }  // namespace
 
 NodeSurvey::NodeSurvey(const scheduler::Snapshot& snapshot, const api::Pod* pod, scheduler::RequiredClaims claims)
@@ -32,7 +26,7 @@ NodeSurvey::NodeSurvey(const scheduler::Snapshot& snapshot, const api::Pod* pod,
       filter_(snapshot.fleet(), pod_ ? &*pod_ : nullptr, claims_.allocated, claims_.pending),
       placeholder_nodes_(snapshot.fleet().nodes().empty() ? snapshot.placeholder_nodes() : api::Named<api::Node>{}),
       nodes_(in_natural_order(placeholder_nodes_.empty() ? snapshot.fleet().nodes() : placeholder_nodes_)),
-      index_(index_of(snapshot, nodes_)) {
+      index_(snapshot, nodes_, name_of_node) {
   for (const api::Node* node : nodes_) {
     for (const scheduler::FilterFailure& failure : filter_.failures_on(*node))
       unusable_nodes_[failure.reason].push_back(node->meta.name);

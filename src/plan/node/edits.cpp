@@ -34,7 +34,7 @@ void cordon(api::Node& node, std::string_view owner, std::string_view reason) {
   node.unschedulable = true;
   node.cordon_is_foreign = false;
   node.meta.annotations[api::keys::cordoned_by] = owner;
-  if (!reason.empty()) node.meta.annotations[std::string(api::keys::reason)] = reason;
+  if (!reason.empty()) node.meta.annotations[api::keys::reason] = reason;
 }
 
 void uncordon(api::Node& node) {

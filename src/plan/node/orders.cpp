@@ -84,7 +84,7 @@ void start_order(api::Node& node, api::NodeOrder order) {
     order.drain = order.drain ? joined_drains(*earlier->drain, *order.drain) : *earlier->drain;
   order.has_own_cordon = !order.node_labels.empty() && has_own_cordon(node);
   if (!order.has_own_cordon) cordon(node, order.requested_by, order.reason);
-  if (order.drain) node.meta.annotations[std::string(api::keys::draining)] = "true";
+  if (order.drain) node.meta.annotations[api::keys::draining] = "true";
   record_order(node, std::move(order));
 }
 

@@ -1,5 +1,6 @@
 #include "plan/patch/edit.h"
 
+#include "api/unused_name.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "fleet/patching.h"
@@ -57,7 +58,7 @@ api::Patch find_or_new_patch(const fleet::Fleet& fleet, const api::DeviceSelecto
   }
   api::Patch patch{.meta = api::managed_meta("patch " + name_hint_for(filter), filter.text()),
                    .spec = {.filter = filter}};
-  while (fleet.patches().contains(patch.meta.name)) patch.meta.name = patch.meta.name + "-2";
+  patch.meta.name = api::unused_name(patch.meta.name, fleet.patches());
   return patch;
 }
 
@@ -102,7 +103,7 @@ Result<PatchEdit> plan_patch_edit(const fleet::Fleet& fleet, api::DeviceSelector
 
   const bool exists = fleet.patches().contains(patch.meta.name);
   if (spec.empty() && exists) return PatchEdit{patch, api::Remove{api::Kind::Patch, patch.meta}};
-  if (!request.reason.empty()) patch.meta.annotations[std::string(api::keys::reason)] = request.reason;
+  if (!request.reason.empty()) patch.meta.annotations[api::keys::reason] = request.reason;
   if (spec.empty() || (spec == before.spec && patch.meta.annotations == before.meta.annotations))
     return PatchEdit{patch};
   record_requester(patch.meta, exists, request.user, now);

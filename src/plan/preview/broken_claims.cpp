@@ -42,19 +42,13 @@ bool is_unchanged(const DeviceInfo& before, const DeviceInfo& after) {
          (before.spec == after.spec || *before.spec == *after.spec);
 }
 
-std::vector<std::string_view> names_of(std::span<const scheduler::NodeReach> nodes) {
-  std::vector<std::string_view> names;
-  std::ranges::transform(nodes, std::back_inserter(names), &scheduler::NodeReach::node);
-  return names;
-}
-
 /// A fleet with all devices free, on one side of the change. Cordoned nodes count, since they come back.
 class IdleFleet {
  public:
   IdleFleet(const fleet::Fleet& fleet, const api::Provenance& provenance, Time now)
       : snapshot_(fleet, provenance, now, Snapshot::View::IdleAndEnforced),
         nodes_(snapshot_.reach_of_possible_nodes()),
-        index_(snapshot_, names_of(nodes_)) {}
+        index_(snapshot_, nodes_, &scheduler::NodeReach::node) {}
 
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
 

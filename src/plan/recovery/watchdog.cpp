@@ -86,7 +86,7 @@ class WatchdogPlanner {
       if (stored) plan_.writes = {api::Remove{api::Kind::Inventory, stored->meta}};
     } else if (!belongs_to_node || records != stored->pools) {
       api::Meta meta = stored ? stored->meta : api::Meta{.name = node_.meta.name};
-      meta.labels[std::string(api::keys::managed_by)] = "dray";
+      meta.labels[api::keys::managed_by] = "dray";
       meta.owners = {{.api_version = "v1", .kind = "Node", .name = node_.meta.name, .uid = node_.meta.uid}};
       plan_.writes.insert(plan_.writes.begin(), api::Put{api::Inventory{std::move(meta), std::move(records)}});
     }

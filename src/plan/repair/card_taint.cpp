@@ -50,7 +50,7 @@ api::DeviceTaint wanted_taint_of(const fleet::Fleet& fleet, const api::Repair& r
       .override_limit = spec.override_limit,
       .eviction = sets_times ? eviction_for(spec, status) : stored->spec.eviction};
   if (repair_using(taint) != repair.meta.name) {
-    taint.meta.annotations[std::string(api::keys::repaired_by)] = repair.meta.name;
+    taint.meta.annotations[api::keys::repaired_by] = repair.meta.name;
     record_requester(taint.meta, false, "DeviceRepair/" + repair.meta.name, now);
   }
   return taint;

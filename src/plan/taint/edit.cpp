@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/unused_name.h"
 #include "base/lookup.h"
 #include "base/text.h"
 #include "fleet/select.h"
@@ -86,8 +87,8 @@ std::string name_hint_for(const api::DeviceSelector& selector) {
 }
 
 void record_requester(api::Meta& meta, bool is_change, const std::string& user, Time now) {
-  meta.annotations[std::string(is_change ? api::keys::changed_by : api::keys::requested_by)] = user;
-  meta.annotations[std::string(is_change ? api::keys::changed_at : api::keys::requested_at)] = format_time(now);
+  meta.annotations[is_change ? api::keys::changed_by : api::keys::requested_by] = user;
+  meta.annotations[is_change ? api::keys::changed_at : api::keys::requested_at] = format_time(now);
 }
 
 TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& selector, const TaintRequest& request,
@@ -100,7 +101,7 @@ TaintEdit plan_taint_edit(const fleet::Fleet& fleet, const api::DeviceSelector& 
   }
   api::DeviceTaint taint = with_fresh_spec(new_taint(selector, request), request, now);
   // The name may be taken by a DeviceTaint whose selector or key someone has edited since.
-  while (fleet.taints().contains(taint.meta.name)) taint.meta.name = taint.meta.name + "-2";
+  taint.meta.name = api::unused_name(taint.meta.name, fleet.taints());
   return {.taint = taint, .write = api::Put{taint}};
 }
 

@@ -105,8 +105,8 @@ RC_GTEST_PROP(DeviceMatcher, AgreesWithAnEvaluationOnEachDevice, ()) {
 RC_GTEST_PROP(NodeIndex, LeavesOutOnlyNodesOnWhichTheAnswerIsAPlainNo, ()) {
   const World world = random_world();
   const scheduler::Snapshot snapshot(world.fleet, {}, world.now);
-  constexpr std::array<std::string_view, 4> names{"n2", "n0", "n3", "n1"};
-  const scheduler::NodeIndex index(snapshot, names);
+  const std::vector<std::string_view> names{"n2", "n0", "n3", "n1"};
+  const scheduler::NodeIndex index(snapshot, names, std::identity{});
   for (int step = 0; step < 10; ++step) {
     std::array claims{scheduler::PendingClaim{.requests = {random_request()}}};
     if (pick(4) == 0) claims[0].requests[0].count.reset();
