@@ -83,7 +83,8 @@ TEST_P(Everywhere, RemovingTheTaintMidwayStopsTheEvictions) {
   add_node("n1", gpus("n1", 12));
   run({.replicas = 12});
   start_controller({"--kube-api-qps", "4", "--kube-api-burst", "1"});
-  must_dray({"taint", "node/n1", "example.com/repair:NoExecute"});
+  // The command waits for the taint's status, and on a busy machine may end only after the last eviction.
+  const auto taint = start({"taint", "node/n1", "example.com/repair:NoExecute"});
   ASSERT_TRUE(eventually([&] { return count_writes(eviction) >= 2; }));
 
   remove({Kind::DeviceTaint, the_taint().meta.ref()});
