@@ -105,8 +105,6 @@ class FileReader {
     const std::size_t start = text_.read(0, utf8_mark.size()) == utf8_mark ? utf8_mark.size() : 0;
     const std::string_view sample = text_.read(start, sampled_bytes);
     const std::string_view first = trim(sample);
-    if (first.starts_with(utf8_mark))
-      return fail(Fault::BadInput, "line 1: the byte order mark is there twice; save the file again as UTF-8");
     if (first.empty() && sample.size() < sampled_bytes && text_.status()) sink_.doubt("is empty");
     const bool is_json = first.starts_with('{') || first.starts_with('[');
     const Result<> outcome = is_json ? read_json_or_flow_style(start) : read_yaml_stream(text_, document_sink());
