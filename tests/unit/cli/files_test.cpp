@@ -175,9 +175,9 @@ TEST(Files, AnInputThatHoldsNoObjectsForAReasonIsNoEmptyCluster) {
            {"dray summary --from - <&-", "Bad file descriptor"},
            {"echo {} | gzip | dray summary --from -", "compressed"},
            {"printf 'Warning: old API\\n{\\n}' | dray summary --from -", "line 1: \"Warning: old API\" is a message"},
-           {"printf 'items: []\\nkind: List\\nError from server (Forbidden): no pods\\n' | dray summary --from -",
+           {R"(printf 'items: []\nkind: List\nError from server (Forbidden): no pods\n' | dray summary --from -)",
             "line 3: \"Error from server (Forbidden): no pods\" is an error of kubectl"},
-           {"printf '\\357\\273\\277\\357\\273\\277kind: Node' | dray summary --from -", "a stray byte order mark"},
+           {R"(printf '\357\273\277\357\273\277kind: Node' | dray summary --from -)", "a stray byte order mark"},
            {"echo '{kind: Status, status: Failure, message: pods is forbidden}' | dray summary --from -",
             "pods is forbidden"}}) {
     const Outcome outcome = shell(script);
