@@ -24,6 +24,9 @@ constexpr Duration cancel_check_interval = 200ms;
 constexpr Duration newest_stream_check_interval = 5ms;
 /// How long a call that the plugin is answering may go on when the proxy stops.
 constexpr Duration shutdown_timeout = 1s;
+/// Kubelet's calls for one pod follow each other more closely than this.
+constexpr Duration pause_between_pods = 250ms;
+constexpr Duration longest_wait_for_pause = 2s;
 
 /// Makes a preference name exactly as many devices as are needed, if there are that many, and only available ones.
 /// Kubelet would make up for a shorter one with any device, a withheld one included.
@@ -47,6 +50,7 @@ class DevicePluginProxy::Service final : public DevicePlugin::Service {
   Service& operator=(const Service&) = delete;
 
   ~Service() override {
+    wait_for_pause();
     edit([&] { is_stopping_ = true; });
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + shutdown_timeout);
   }
@@ -77,7 +81,7 @@ class DevicePluginProxy::Service final : public DevicePlugin::Service {
 
   [[nodiscard]] bool is_busy() const {
     const std::scoped_lock lock(mutex_);
-    return calls_ > 0 || Steady::now() < last_call_ + 1s;
+    return is_called_within(1s);
   }
 
   [[nodiscard]] std::size_t forwarded() const { return forwarded_; }
@@ -177,6 +181,17 @@ class DevicePluginProxy::Service final : public DevicePlugin::Service {
     change();
     changed_.notify_all();
   }
+
+  /// gRPC cancels a call that arrives while its server shuts down, and kubelet then rejects the pod.
+  void wait_for_pause() {
+    const auto deadline = Steady::now() + longest_wait_for_pause;
+    std::unique_lock lock(mutex_);
+    while (!plugin_.empty() && is_called_within(pause_between_pods) && Steady::now() < deadline)
+      changed_.wait_for(lock, pause_between_pods / 10);
+  }
+
+  /// The caller holds the mutex.
+  [[nodiscard]] bool is_called_within(Duration time) const { return calls_ > 0 || Steady::now() < last_call_ + time; }
 
   /// Waits until the plugin is there, and then answers a call.
   grpc::Status handle(const grpc::ServerContext& context, const std::function<grpc::Status(const Route&)>& answer) {

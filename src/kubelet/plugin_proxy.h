@@ -8,7 +8,8 @@
 namespace dray::kubelet {
 
 /// Answers kubelet in place of a device plugin, and passes kubelet's calls on to that plugin.
-/// Destroying it ends kubelet's streams, and fails the calls that still wait.
+/// Destroying it waits up to two seconds for a pause in kubelet's calls. It then ends kubelet's streams, and fails the
+/// calls that still wait for the plugin.
 class DevicePluginProxy {
  public:
   /// `on_stream_end` is called on another thread whenever kubelet ends a stream.
