@@ -133,6 +133,27 @@ class Faults : public Upgrades {
     EXPECT_THAT(end.err, Not(testing::ContainsRegex(fmt::format("drain-{}[^0-9].*(done|Enforced)", drains.size()))));
   }
 
+  /// A watch that is not open just then, as after a restart of the API server, lists again and notices nothing.
+  void compact_etcd_until_noticed() {
+    const auto is_noticed = [&] {
+      leader();
+      const std::size_t before = count_expired_watches();
+      compact_etcd();
+      relay->cut();
+      return eventually([&] { return count_expired_watches() > before; }, 10s);
+    };
+    EXPECT_TRUE(eventually(is_noticed, 1min));
+  }
+
+  [[nodiscard]] std::size_t count_expired_watches() const {
+    std::size_t count = 0;
+    for (const auto& replica : replicas_) {
+      const std::string log = replica ? replica->so_far().err : "";
+      for (const std::string_view line : split(log, '\n')) count += line.contains("too old") ? 1U : 0U;
+    }
+    return count;
+  }
+
   void compact_etcd() {
     const std::string revision = must(kube::list(plane.client(), {.kind = Kind::Node})).resource_version;
     const int port = std::stoi(std::string(split(plane.config().endpoint.url, ':').back())) + 1;
@@ -140,9 +161,6 @@ class Faults : public Upgrades {
              .send({.method = "POST",
                     .path = "/v3/kv/compaction",
                     .body = fmt::format(R"({{"revision": {}}})", revision)}));
-    relay->cut();
-    const auto has_noticed = [](const auto& replica) { return replica && replica->so_far().err.contains("too old"); };
-    EXPECT_TRUE(eventually([&] { return std::ranges::any_of(replicas_, has_noticed); }));
   }
 
   void refuse_requests(int status) {
@@ -227,7 +245,7 @@ TEST_P(Faults, NoPodIsEvictedWithoutCauseNothingOfOthersIsTouchedAndNothingIsLef
       {"kill the leader", [&] { leader().reset(); }},
       {"freeze the leader", [&] { freeze_leader(); }},
       {"restart the API server", [&] { restart_api_server(); }},
-      {"compact etcd and cut the watches", [&] { compact_etcd(); }},
+      {"compact etcd and cut the watches", [&] { compact_etcd_until_noticed(); }},
       {"stall the watches",
        [&] {
          relay->stall_watches();
