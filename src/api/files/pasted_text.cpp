@@ -33,7 +33,7 @@ std::string_view pasting_flaw_in(std::string_view line, bool is_json) {
     return "is a kind of comment that neither JSON nor YAML has; remove that line";
   if (is_prompt_line(line)) return "is a shell's command line, not YAML or JSON; remove that line";
   if (line.starts_with("Warning: ")) return "is a message of kubectl, not YAML or JSON; remove that line";
-  if (line.starts_with("Error from server")) return "is an error of kubectl, so the list is not complete";
+  if (is_kubectl_error(line)) return kubectl_error_flaw;
   if (line.starts_with("\ufeff")) return "starts with a stray byte order mark (U+FEFF); remove that character";
   if (has_no_break_space(line)) return "has a no-break space (U+00A0); replace each with a plain space";
   if (!is_json && line.starts_with('\t') && !trim(line).empty()) return "is indented with a tab; YAML needs spaces";
@@ -41,6 +41,10 @@ std::string_view pasting_flaw_in(std::string_view line, bool is_json) {
 }
 
 }  // namespace
+
+bool is_kubectl_error(std::string_view text) {
+  return text.starts_with("Error from server") || text.starts_with("error:");
+}
 
 Result<> check_for_pasted_lines(std::string_view text, std::size_t first_line, bool is_json) {
   constexpr std::size_t most_quoted = 60;

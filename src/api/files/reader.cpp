@@ -64,12 +64,10 @@ bool is_list(const Field& item, std::string_view kind) {
   return items.is_list() && std::ranges::all_of(items.items(), has_a_kind);
 }
 
-/// kubectl prints the kinds that it could list, and then its error about the others. In YAML that reads as one more
-/// key.
+/// In YAML, kubectl's error reads as one more key of the list.
 void refuse_if_kubectl_failed(const Field& list) {
   for (const auto& [key, value] : list.members()) {
-    if (key.starts_with("Error from server") || key == "error")
-      value.refuse("this is an error of kubectl, so the list is not complete");
+    if (is_kubectl_error(fmt::format("{}:", key))) value.refuse(fmt::format("this {}", kubectl_error_flaw));
   }
 }
 

@@ -177,6 +177,7 @@ TEST(Files, AnInputThatHoldsNoObjectsForAReasonIsNoEmptyCluster) {
            {"printf 'Warning: old API\\n{\\n}' | dray summary --from -", "line 1: \"Warning: old API\" is a message"},
            {R"(printf 'items: []\nkind: List\nError from server (Forbidden): no pods\n' | dray summary --from -)",
             "line 3: \"Error from server (Forbidden): no pods\" is an error of kubectl"},
+           {R"(printf 'items: []\nkind: List\nerror: timed out\n' | dray summary --from -)", "is an error of kubectl"},
            {R"(printf '\357\273\277\357\273\277kind: Node' | dray summary --from -)", "a stray byte order mark"},
            {"echo '{kind: Status, status: Failure, message: pods is forbidden}' | dray summary --from -",
             "pods is forbidden"}}) {
