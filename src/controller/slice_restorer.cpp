@@ -32,20 +32,26 @@ void SliceRestorer::on_suspend() {
   memories_.clear();
 }
 
+void SliceRestorer::log_new_obstacles(const std::string& node, plan::RestoreObstacles obstacles) {
+  plan::RestoreObstacles& logged = logged_obstacles_[node];
+  for (const auto& [pool, obstacle] : obstacles) {
+    if (logged[pool] != obstacle) log::info("not restoring the slices of pool {}: {}", pool.text(), obstacle);
+  }
+  logged = std::move(obstacles);
+}
+
 Actions SliceRestorer::reconcile(const std::string& name, Time now) {
   const fleet::Fleet& fleet = state().fleet;
   const api::Node* node = find_in(fleet.nodes(), name);
   if (!node) {
     memories_.erase(name);
+    logged_obstacles_.erase(name);
     return {};
   }
   plan::SliceMemory& memory = memories_[name];
   plan::remember_slices(memory, fleet, *node, settings_, now);
   plan::RestorePlan plan = plan::plan_restore(memory, fleet, *node, settings_, now);
-  for (const auto& [pool, obstacle] : plan.obstacles) {
-    if (memory.obstacles[pool] != obstacle) log::info("not restoring the slices of pool {}: {}", pool.text(), obstacle);
-  }
-  memory.obstacles = std::move(plan.obstacles);
+  log_new_obstacles(name, std::move(plan.obstacles));
   const auto note_restored = [this, name, start = memory.kubelet_start, slices = std::move(plan.restored)] {
     runtime().metrics.add(restored_counter, {}, static_cast<double>(slices.size()));
     if (plan::SliceMemory* current = find_in(memories_, name); current && current->kubelet_start == start)

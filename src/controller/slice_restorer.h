@@ -18,8 +18,11 @@ class SliceRestorer final : public KeyedController<std::string> {
   void on_suspend() override;
   [[nodiscard]] Actions reconcile(const std::string& name, Time now) override;
 
+  void log_new_obstacles(const std::string& node, plan::RestoreObstacles obstacles);
+
   plan::WatchdogSettings settings_;
   api::Named<plan::SliceMemory> memories_;
+  api::Named<plan::RestoreObstacles> logged_obstacles_;
 };
 
 }  // namespace dray::controller

@@ -30,8 +30,6 @@ struct SliceMemory {
   std::optional<Time> kubelet_start_seen;
   /// The slices that have been put back since then. One that goes again was deleted on purpose.
   std::set<std::string> restored;
-  /// Those of the last plan, so that each is logged once.
-  RestoreObstacles obstacles;
 };
 
 /// Brings the memory up to date with the node, which must exist.

@@ -54,12 +54,13 @@ class RestoredNode {
       world.perform(write);
     }
     memory.restored.merge(round.restored);
-    memory.obstacles = round.obstacles;
+    obstacles = round.obstacles;
     const fleet::Pool* pool = find_in(world.fleet.pools(), api::PoolKey{driver, "n1"});
     return pool ? pool->current.size() : 0;
   }
 
   World world;
+  plan::RestoreObstacles obstacles;
   plan::WatchdogSettings settings{.restores_slices = true};
   plan::SliceMemory memory;
   api::Node machine = node("n1");
@@ -108,7 +109,7 @@ TEST_F(Restore, NotForAPluginThatIsGoneNewOrNotReady) {
     change(each.plugin, each.world.now);
     each.restart_kubelet();
     EXPECT_EQ(each.after(0s), 0) << &change - changes.data();
-    EXPECT_THAT(each.memory.obstacles, ElementsAre(testing::Pair(testing::_, HasSubstr("no Ready pod"))));
+    EXPECT_THAT(each.obstacles, ElementsAre(testing::Pair(testing::_, HasSubstr("no Ready pod"))));
   }
 }
 
