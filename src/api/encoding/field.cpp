@@ -22,6 +22,15 @@ bool is_same_key(std::string_view a, std::string_view b) {
   return a.size() == b.size() && (a.empty() || a.front() == b.front()) && a == b;
 }
 
+/// Of a key that repeats, the last counts, as in kubectl.
+const JsonNode* find_member(const JsonNode& object, std::string_view key) {
+  const JsonNode* found = nullptr;
+  for (const JsonNode* member = object.first_child(); member != object.next(); member = member->next()) {
+    if (is_same_key(member->key, key)) found = member;
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string FieldError::path_in(const Field& root) const {
@@ -57,21 +66,14 @@ std::size_t Field::count_children() const {
 Field Field::operator[](std::string_view key) const {
   if (!node_) return {};
   expect(json::kind::object, "an object");
-  // Of a key that repeats, the last counts, as in kubectl.
-  Field found;
-  for (const JsonNode* member = node_->first_child(); member != node_->next(); member = member->next()) {
-    if (is_same_key(member->key, key)) found = Field(*member);
-  }
-  return found;
+  const JsonNode* member = find_member(*node_, key);
+  return member ? Field(*member) : Field();
 }
 
 bool Field::has(std::string_view key) const {
   if (!node_) return false;
   expect(json::kind::object, "an object");
-  for (const JsonNode* member = node_->first_child(); member != node_->next(); member = member->next()) {
-    if (member->key == key) return true;
-  }
-  return false;
+  return find_member(*node_, key) != nullptr;
 }
 
 json::value Field::to_value() const {

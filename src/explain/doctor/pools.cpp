@@ -58,21 +58,21 @@ void check_node_of_pool(CheckContext& context, const fleet::Pool& pool) {
                   "kubectl delete resourceslice " + join(pool.current, " ", name_of_slice)});
 }
 
+void check_pool_without_slices(CheckContext& context, const fleet::Pool& pool) {
+  const std::string expectation = why_slices_are_expected(context, pool);
+  if (expectation.empty()) return;
+  Remedy remedy = remedy_for_driver(context, pool.key.driver, pool.node);
+  remedy.advice = "if kubelet has just restarted, wait a minute. Otherwise: " + remedy.advice;
+  context.report(pool_missing, "pool " + pool.key.text(), pool.node,
+                 fmt::format("its driver publishes no ResourceSlice, but {}; {}", expectation, gap_is_normal),
+                 std::move(remedy));
+}
+
 void check_pool(CheckContext& context, const fleet::Pool& pool) {
   const auto report = [&](Code code, std::string evidence) {
     context.report(code, "pool " + pool.key.text(), pool.node, std::move(evidence),
                    remedy_for_driver(context, pool.key.driver, pool.node));
   };
-  if (pool.current.empty()) {
-    const std::string expectation = why_slices_are_expected(context, pool);
-    if (expectation.empty()) return;
-    Remedy remedy = remedy_for_driver(context, pool.key.driver, pool.node);
-    remedy.advice = "if kubelet has just restarted, wait a minute. Otherwise: " + remedy.advice;
-    context.report(pool_missing, "pool " + pool.key.text(), pool.node,
-                   fmt::format("its driver publishes no ResourceSlice, but {}; {}", expectation, gap_is_normal),
-                   std::move(remedy));
-    return;
-  }
   const api::SliceSpec& spec = pool.current.front()->spec;
   const api::KubernetesVersion version = context.snapshot.version();
   if (!pool.complete) {
@@ -166,7 +166,12 @@ void check_nodes_of_driver(CheckContext& context, const std::string& driver, con
 void check_pools(CheckContext& context) {
   const std::set<api::PoolKey> lost = check_lost_pools(context);
   for (const auto& [key, pool] : context.fleet.dra_pools()) {
-    if (!lost.contains(key)) check_pool(context, pool);
+    if (lost.contains(key)) continue;
+    if (pool.current.empty()) {
+      check_pool_without_slices(context, pool);
+    } else {
+      check_pool(context, pool);
+    }
   }
   if (looks_scaled_to_zero(context.fleet)) {
     context.report(
