@@ -58,7 +58,7 @@ unit_tests(fleet LINKS dray_explain RUNS dray)
 unit_tests(plan LINKS dray_explain simulated_kubelet)
 unit_tests(explain LINKS dray_explain)
 unit_tests(controller LINKS dray_controller)
-unit_tests(cli LINKS dray_cli RUNS dray)
+unit_tests(cli LINKS dray_cli RUNS dray dray-agent)
 unit_tests(agent LINKS dray_agent RUNS tested-programs)
 unit_tests(compatibility LINKS dray_agent RUNS tested-programs)
 

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "base/text.h"
+#include "os/out_of_memory.h"
 #include "os/signals.h"
 
 namespace dray::agent {
@@ -21,6 +22,7 @@ Result<> start(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  dray::os::exit_when_out_of_memory();
   // One malloc arena is enough for threads that are mostly idle, and each further arena would hold on to its peak size.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   // Pages are large and short-lived. Mapping each keeps them from fragmenting the heap.

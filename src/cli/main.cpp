@@ -1,13 +1,11 @@
 #include <csignal>
-#include <cstdio>
-#include <cstdlib>
-#include <new>
 #include <span>
 #include <tuple>
 
 #include "cli/output/console.h"
 #include "cli/parser.h"
 #include "cli/shell_completion.h"
+#include "os/out_of_memory.h"
 
 namespace dray::cli {
 namespace {
@@ -26,19 +24,13 @@ Result<> run(std::string_view program, const std::vector<std::string>& arguments
   return result;
 }
 
-/// It may run on any thread, and so neither allocates nor unwinds.
-[[noreturn]] void exit_for_lack_of_memory() {
-  std::ignore = std::fputs("error: out of memory; raise the limit, or run dray on a machine with more\n", stderr);
-  std::_Exit(1);
-}
-
 }  // namespace
 }  // namespace dray::cli
 
 int main(int argc, char** argv) {
   // A closed pipe or socket is an error to handle; it must not end a drain halfway.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  std::set_new_handler(dray::cli::exit_for_lack_of_memory);
+  dray::os::exit_when_out_of_memory();
   const auto result = dray::cli::run(argv[0], {argv + 1, argv + argc});
   if (result) return 0;
   dray::cli::print_note("error: " + result.error().message);

@@ -24,6 +24,12 @@ TEST_F(WithLittleMemory, RunningOutIsAClearError) {
   EXPECT_THAT(outcome.err, StartsWith("error: out of memory"));
 }
 
+TEST_F(WithLittleMemory, TheAgentSaysSoToo) {
+  const Outcome outcome = within_300_mb(DRAY_AGENT " --address 127.0.0.1:0 --collectors /dev/zero");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, StartsWith("error: out of memory"));
+}
+
 TEST_F(WithLittleMemory, AFilePastTheLimitIsRefusedBeforeItIsRead) {
   Scratch files;
   const std::string file = files.write("huge.json", "");
