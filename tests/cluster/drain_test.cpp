@@ -85,7 +85,8 @@ TEST_P(Everywhere, RemovingTheTaintMidwayStopsTheEvictions) {
   start_controller({"--kube-api-qps", "4", "--kube-api-burst", "1"});
   // The command waits for the taint's status, and on a busy machine may end only after the last eviction.
   const auto taint = start({"taint", "node/n1", "example.com/repair:NoExecute"});
-  ASSERT_TRUE(eventually([&] { return count_writes(eviction) >= 2; }));
+  // By the controller's log, since reading a long audit log can take as long as all the evictions.
+  ASSERT_TRUE(eventually([&] { return controller->so_far().err.contains("DeviceTaintEviction"); }));
 
   remove({Kind::DeviceTaint, the_taint().meta.ref()});
   const std::size_t so_far = count_writes(eviction);
