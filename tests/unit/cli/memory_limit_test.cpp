@@ -1,5 +1,6 @@
 // Input that does not fit in memory.
 
+#include "os/environment.h"
 #include "support/program.h"
 #include "support/testing.h"
 
@@ -12,6 +13,7 @@ class WithLittleMemory : public testing::Test {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     GTEST_SKIP() << "a sanitizer cannot start within the limit";
 #endif
+    if (!os::Environment::of_process()["DRAY_UNDER_QEMU"].empty()) GTEST_SKIP() << "the limit would bind qemu too";
   }
 
   static Outcome within_300_mb(const std::string& script) { return shell("ulimit -v 300000; " + script); }

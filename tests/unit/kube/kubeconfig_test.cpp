@@ -141,11 +141,18 @@ TEST_F(Kubeconfigs, AFailingPluginIsExplained) {
                         must(load_user(fmt::format("{{exec: {{apiVersion: v, interactiveMode: Never, {}}}}}", rest))))
                         .get({}));
   };
-  EXPECT_THAT(failure("command: no-such-plugin, installHint: see the wiki"),
-              HasSubstr("no-such-plugin is not installed\nsee the wiki"));
   EXPECT_THAT(failure("command: 'false'"), HasSubstr("exit status 1"));
   EXPECT_THAT(failure("command: 'yes'"), HasSubstr("printed more than 16 MiB"));
   EXPECT_THAT(failure("command: echo, args: [SECRET]"), AllOf(HasSubstr("invalid JSON"), Not(HasSubstr("SECRET"))));
+}
+
+TEST_F(Kubeconfigs, AMissingPluginIsReportedWithItsHint) {
+  if (!os::Environment::of_process()["DRAY_UNDER_QEMU"].empty())
+    GTEST_SKIP() << "qemu-user does not report a missing program to posix_spawn";
+  const auto config = must(
+      load_user("{exec: {apiVersion: v, interactiveMode: Never, command: no-such-plugin, installHint: see the wiki}}"));
+  EXPECT_THAT(error_of(kube::CredentialSource(config).get({})),
+              HasSubstr("no-such-plugin is not installed\nsee the wiki"));
 }
 
 TEST_F(Kubeconfigs, NoErrorQuotesASecret) {
