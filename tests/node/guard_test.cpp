@@ -66,6 +66,12 @@ class Restarts : public OnARealNode {
            std::filesystem::last_write_time(kubelet_file("device-plugins/kubelet.sock"));
   }
 
+  /// The same for one resource of several, which has no device in that checkpoint until then.
+  [[nodiscard]] bool has_received_devices_of(std::string_view resource) const {
+    return has_rewritten_checkpoint() && must(os::read_file(kubelet_file("device-plugins/kubelet_internal_checkpoint")))
+                                             .contains(fmt::format(R"("{}":["d)", resource));
+  }
+
   /// Whether kubelet follows a change in the plugin's devices, which it could not learn from the guard. The change
   /// leaves the pods' devices alone: a restarted kubelet kills a pod whose device is unhealthy when it admits it again.
   [[nodiscard]] bool is_registered(DevicePlugin& plugin, const std::string& resource = gpu_resource,
@@ -148,6 +154,7 @@ TEST_P(Restarts, SeveralPluginsEachGetTheirOwnCallsAndTheirOwnResourceBack) {
   const std::size_t starts = nics.calls("PreStartContainer");
   restart_kubelet();
   ASSERT_TRUE(has_counted_action("stood_in"));
+  ASSERT_TRUE(eventually([&] { return has_received_devices_of("other.com/nic"); }));
   std::this_thread::sleep_for(500ms);  // for the old kubelet's streams to be counted
   const std::size_t cancelled = gpus.calls("Cancel") + nics.calls("Cancel");
   EXPECT_THAT(variables_of(run_pod("new", "other.com/nic")), HasSubstr("DEVICES=other.com/nic:d2"));
