@@ -166,7 +166,7 @@ TEST_P(WithADeafScheduler, DevicesAreHiddenInsteadAndPodsDoNotGoRoundInCircles) 
   ASSERT_TRUE(eventually([&] {
     const api::DeviceTaint taint = the_taint();
     return taint.status.condition("Enforced")->reason == "SchedulerIgnoresTaints" && taint.status.is("Drained");
-  }));
+  })) << events();
   EXPECT_LE(count_writes(eviction), 3);
 
   controller->signal(SIGTERM);
