@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "kubelet/checkpoint.h"
 #include "node/grpc_servers.h"
 #include "node/real_node.h"
 #include "os/clock.h"
@@ -67,9 +68,10 @@ class Restarts : public OnARealNode {
   }
 
   /// The same for one resource of several, which has no device in that checkpoint until then.
-  [[nodiscard]] bool has_received_devices_of(std::string_view resource) const {
-    return has_rewritten_checkpoint() && must(os::read_file(kubelet_file("device-plugins/kubelet_internal_checkpoint")))
-                                             .contains(fmt::format(R"("{}":["d)", resource));
+  [[nodiscard]] bool has_received_devices_of(const std::string& resource) const {
+    if (!has_rewritten_checkpoint()) return false;
+    const std::string text = must(os::read_file(kubelet_file("device-plugins/kubelet_internal_checkpoint")));
+    return !must(kubelet::parse_checkpoint(text)).healthy[resource].empty();
   }
 
   /// Whether kubelet follows a change in the plugin's devices, which it could not learn from the guard. The change
